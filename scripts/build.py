@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = ROOT / "blender_manifest.toml"
+IN_EXTENSION = ("arguments", "cli", "job", "terminal")  # of addon/batch: what `blender -c drawless` needs
 
 
 def extension_command(blender: list[str], *arguments: str) -> None:
@@ -26,8 +27,12 @@ def build(blender: list[str], folder: Path) -> Path:
     name = f"{manifest['id']}-{manifest['version']}.zip"
     with tempfile.TemporaryDirectory() as scratch:
         staged, built = Path(scratch, "source"), Path(scratch, name)
+        shutil.copytree(ROOT / "addon", staged, ignore=shutil.ignore_patterns("__pycache__", ".*"))
         # The batch runner works outside Blender, and downloads programs, which an extension may not.
-        shutil.copytree(ROOT / "addon", staged, ignore=shutil.ignore_patterns("__pycache__", ".*", "batch"))
+        for path in (staged / "batch").glob("*.py"):
+            if path.stem not in IN_EXTENSION:
+                path.unlink()
+        (staged / "batch" / "__init__.py").touch()
         for file in (MANIFEST, ROOT / "LICENSE"):
             shutil.copy(file, staged)
         extension_command(blender, "build", "--source-dir", str(staged), "--output-filepath", str(built))

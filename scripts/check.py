@@ -89,6 +89,7 @@ def checks(blenders: list[str], pytest_options: list[str], scratch: Path) -> lis
 
     return [
         Check("lint", (PYTHON, "-m", "ruff", "check", "--output-format", "concise")),
+        Check("layers", (str(Path(PYTHON).with_name("lint-imports")), "--no-cache")),
         Check("types", (PYTHON, "-m", "mypy")),
         tests("tests outside Blender", blenders[-1], "-p", "no:pytest-blender"),
         *(tests(f"tests in {blender}", blender, "--blender-executable", blender,

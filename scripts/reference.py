@@ -8,5 +8,5 @@ PAGE = ROOT / "docs" / "command-line.md"
 MARK = "<!-- The rest of this page is written by `python3 scripts/reference.py`. -->\n"
 
 if __name__ == "__main__":
-    tables = runpy.run_path(str(ROOT / "addon" / "launch.py"))["load"]("reference").option_tables()
+    tables = runpy.run_path(str(ROOT / "addon" / "launch.py"))["load"]("batch.reference").option_tables()
     PAGE.write_text(PAGE.read_text("utf-8").partition(MARK)[0] + MARK + tables, "utf-8", newline="\n")

@@ -7,20 +7,18 @@ import bpy
 import exported
 import numpy as np
 from shown import shown
+from solids import CUBE, QUAD
 
-from drawless.export import write_level
+from drawless.blender.compat import new_node_material
+from drawless.blender.result.subject import Subject
+from drawless.blender.run import exporting, optimizing
+from drawless.model.services import completed
 from drawless.outputs import Outputs
-from drawless.pipeline import optimize
-from drawless.scene.compat import new_node_material
 from drawless.settings import read_settings
 
 ENGINE_FORMATS = ("glb", "fbx", "obj")
 FORMATS = (*ENGINE_FORMATS, "blend")
 
-QUAD = ([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)], [(0, 1, 2, 3)])
-CUBE = ([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)],
-        [(0, 1, 3, 2), (2, 3, 7, 6), (6, 7, 5, 4), (4, 5, 1, 0), (2, 6, 4, 0), (7, 3, 1, 5)])
-WEDGE = ([(0, 0, 0), (2, 0, 0), (0, 1, 0), (0.3, 0.2, 0.5)], [(0, 2, 1), (0, 1, 3), (1, 2, 3), (2, 0, 3)])  # asymmetric
 
 
 def grid(columns, rows):
@@ -213,15 +211,16 @@ class Result:
         return sorted(sorted(batch["sources"]) for batch in self.report["batches"])
 
 
+def optimize(scene, settings, formats=()):
+    return completed(optimizing(scene, settings, formats=formats))
+
+
 def export(folder, *formats, name="level", **options):
     """Optimizes the current scene and writes it, as GLB unless formats are given. Options are settings."""
     settings = read_settings({"format": list(formats or ["glb"]), **options})
     with Outputs(Path(folder, name)) as outputs:
-        level = optimize(bpy.context.scene, settings)
-        try:
-            write_level(level, settings, outputs)
-        finally:
-            level.discard()
+        level = completed(exporting(Subject(bpy.context.scene, settings), outputs))
+        level.discard()
     return Result(Path(folder, name), level.report)
 
 

@@ -1,4 +1,4 @@
-"""Tests run inside Blender, except those in the OUTSIDE folders, which start Blender or other programs themselves."""
+"""Tests run inside Blender, except those in the OUTSIDE folders, which need none or start their own."""
 
 import os
 import runpy
@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).parents[1]
-OUTSIDE = ("batch", "external")
+OUTSIDE = ("core", "model", "steps", "formats", "batch", "external")
 IN_BLENDER = "bpy" in sys.modules
 
 runpy.run_path(str(ROOT / "addon" / "launch.py"))["load"]("version")  # from here on, `import drawless` works

@@ -4,7 +4,8 @@ import json
 
 import bpy
 import numpy as np
-from builders import QUAD, add, mesh
+from builders import add, mesh
+from solids import QUAD
 
 LAYERS = ("UVMap", "Lightmap")
 

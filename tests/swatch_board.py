@@ -2,9 +2,10 @@
 
 import bpy
 import numpy as np
-from builders import QUAD, add, feed, image, material, mesh, principled
+from builders import add, feed, image, material, mesh, principled
+from solids import QUAD
 
-from drawless.scene.loading import load
+from drawless.blender.loading import load
 
 PIXELS = 24  # across each quad
 

@@ -5,7 +5,6 @@ import pytest
 from builders import (
     ENGINE_FORMATS,
     FORMATS,
-    WEDGE,
     add,
     analyze,
     camera,
@@ -21,6 +20,7 @@ from builders import (
     textured,
 )
 from shown import assert_same_triangles, shown
+from solids import WEDGE
 
 from drawless.errors import DrawlessError
 

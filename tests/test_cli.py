@@ -5,8 +5,8 @@ import signal
 import bpy
 import pytest
 
-from drawless.cli import main
-from drawless.ui.stored import store
+from drawless.batch.cli import main
+from drawless.blender.stored_settings import store
 
 
 @pytest.fixture(autouse=True)

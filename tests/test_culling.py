@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 import pytest
 from builders import (
-    CUBE,
     add,
     analyze,
     animate,
@@ -19,11 +18,12 @@ from builders import (
     light,
     material,
     mesh,
+    optimize,
     principled,
 )
+from solids import CUBE
 
 from drawless.errors import DrawlessError
-from drawless.pipeline import optimize
 from drawless.settings import read_settings
 
 BOX = (-0.5, -0.5, -0.5, 0.5, 0.5, 0.5)
@@ -55,7 +55,7 @@ def drawn(**options):
 def region_of(**options):
     level = optimize(bpy.context.scene, read_settings({"cull_gap": COARSE, **options}))
     level.discard()
-    return level.region
+    return level.level.region
 
 
 def test_the_file_has_only_the_front_of_the_wall(tmp_path):

@@ -4,11 +4,8 @@ import bpy
 import numpy as np
 import pytest
 from builders import (
-    CUBE,
     ENGINE_FORMATS,
     FORMATS,
-    QUAD,
-    WEDGE,
     add,
     coloured_by,
     cube,
@@ -22,6 +19,7 @@ from builders import (
     textured,
 )
 from shown import assert_same_triangles, shown
+from solids import CUBE, QUAD, WEDGE
 
 
 def unchanged_in_every_format(tmp_path, **options):

@@ -11,10 +11,7 @@ import bpy
 import numpy as np
 import pytest
 from builders import (
-    CUBE,
     FORMATS,
-    QUAD,
-    WEDGE,
     add,
     animate,
     collection,
@@ -32,8 +29,9 @@ from builders import (
 from exported import Contents, placed
 from shown import _mesh as read_mesh
 from shown import assert_same_triangles
+from solids import CUBE, QUAD, WEDGE
 
-from drawless.scene.lightmap_images import carry_lightmaps
+from drawless.blender.materials.lightmap_images import carry_lightmaps
 
 SEEDS = range(*map(int, os.environ.get("DRAWLESS_SEEDS", "12").split(":")))
 TILE = "lightmap_scale_offset"

@@ -1,34 +1,34 @@
 """Runs `--verify` with faults put in: into the level before export, or into the files alone."""
 
-from dataclasses import replace
 
 import bpy
-from builders import FORMATS
+from builders import FORMATS, optimize
 
-from drawless.export import write_level
+from drawless.blender.export import write_level
 from drawless.outputs import Outputs
-from drawless.pipeline import optimize
 from drawless.settings import read_settings
-from drawless.verify import verify
+from drawless.verify import findings_of, verify
 
 
 def verified(folder, formats=FORMATS, *, in_level=None, in_files=None, written=None, **options):
     """The faults found in each subject, by the end of its name."""
     settings = read_settings({"format": list(formats), **options})
     with Outputs(folder / "level") as outputs:
-        level = optimize(bpy.context.scene, settings)
+        read = optimize(bpy.context.scene, settings, settings.formats)
         if in_level:
-            in_level(level)
-        sound = level.batches
-        level.batches = [replace(batch, geometry=in_files(batch.geometry)) if in_files else batch for batch in sound]
-        write_level(level, settings, outputs)
-        level.batches = sound
+            in_level(read.level)
+        sound = [batch.geometry for batch in read.level.batches]
+        if in_files:
+            in_every_batch(in_files)(read.level)
+        write_level(read, settings, outputs)
+        for batch, geometry in zip(read.level.batches, sound):
+            batch.geometry = geometry
         if written:
             settings = written(outputs, settings) or settings
-        verdict = verify(level, settings, outputs)
+        findings = findings_of(verify(read, settings, outputs))
     faults = {entry["subject"].split(".", 1)[-1].split()[-1]: "; ".join(entry["faults"])
-              for entry in level.report["verify"]}
-    assert len(verdict.problems) == sum(map(bool, faults.values()))
+              for entry in findings["verify"]}
+    assert len(findings["problems"]) == sum(map(bool, faults.values()))
     return faults
 
 

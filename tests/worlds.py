@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from drawless.core.placing import Placements, place
-from drawless.core.vertex_cache import cache_order, slot_order
-from drawless.core.welding import Corners, weld
+from drawless.core.mesh.placing import Placements, place
+from drawless.core.mesh.streams import NORMAL, layer_streams
+from drawless.core.mesh.vertex_cache import cache_order, slot_order
+from drawless.core.mesh.welding import Corners, weld
 
 
 def corners_of(points, triangles, normals=None, uvs=(), colours=(), slots=None):
     """A mesh whose every triangle has its own three corners."""
     count = len(triangles)
     normals = np.tile([0, 0, 1], (3 * count, 1)) if normals is None else normals
-    return Corners(np.array(points, np.float32), np.array(triangles, np.int32).ravel(), np.array(normals, np.float32),
-                   [np.array(uv, np.float32) for uv in uvs], [np.array(colour, np.float32) for colour in colours],
+    streams = {NORMAL: normals} | layer_streams(uvs, colours)
+    return Corners({stream: np.array(values, np.float32) for stream, values in streams.items()},
+                   np.array(points, np.float32), np.array(triangles, np.int32).ravel(),
                    np.arange(3 * count, dtype=np.int32).reshape(-1, 3),
                    np.zeros(count, np.int32) if slots is None else np.array(slots, np.int32))
 

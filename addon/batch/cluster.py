@@ -15,9 +15,9 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 from ..errors import DrawlessError, UsageError
-from ..plan import Job, Result
-from ..stamps import PACKAGE, code_digest, code_files
+from ..model.jobs import Job, Result
 from .blender import find_blender
+from .planning.stamps import PACKAGE, code_digest, code_files
 from .pool import Pool
 
 _CONNECT_SECONDS = 10

@@ -5,13 +5,13 @@ import signal
 import sys
 import time
 
-from ..arguments import Parser
 from ..errors import DrawlessError
-from ..inputs import absolute
 from ..pages.index import write_index
-from ..terminal import complain, say, shown
 from . import display
+from .arguments import Parser
+from .planning.inputs import absolute
 from .runner import JOBS, TIMEOUT, run
+from .terminal import complain, say, shown
 
 
 def main(argv: list[str] | None = None) -> int:

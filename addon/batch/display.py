@@ -4,8 +4,9 @@ import sys
 import unicodedata
 from collections import Counter
 
-from ..plan import Result
-from ..terminal import printable, say, shown
+from ..model.jobs import Result
+from ..model.report import figure_of
+from .terminal import printable, say, shown
 
 _BAR_WIDTH = 30
 _FIGURES = {"objects": "Objects", "draw_calls": "Draw calls", "triangles": "Triangles"}
@@ -43,7 +44,8 @@ def totals(results: list[Result], seconds: float) -> str:
 
 def _row(result: Result) -> list[str]:
     report = result.report
-    figures = (f"{report['before'][key]:,} -> {report['after'][key]:,}" if report else "" for key in _FIGURES)
+    figures = (f"{figure_of(report, 'before', key):,} -> {figure_of(report, 'after', key):,}" if report else ""
+               for key in _FIGURES)
     seconds = "" if result.status == "skipped" else f"{result.seconds:.1f}"
     return [_name(result), result.status, *figures, str(len(report.get("warnings", ())) or ""), seconds]
 

@@ -4,8 +4,8 @@ import dataclasses
 import threading
 import time
 
+from ..model.jobs import Job, Result
 from ..outputs import remove_staged
-from ..plan import Job, Result
 from .process import BlenderProcess
 
 # After a scene this long, a new Blender costs little, gives the memory back and need not free the scene first.

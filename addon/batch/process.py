@@ -11,8 +11,8 @@ import sys
 import tempfile
 import threading
 
-from ..plan import Job, Result
-from ..stamps import PACKAGE
+from ..model.jobs import Job, Result
+from .planning.stamps import PACKAGE
 
 REPLY_MARK = "drawless-result:"
 

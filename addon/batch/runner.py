@@ -9,14 +9,15 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from ..inputs import absolute
+from ..model.jobs import Job, Result
 from ..outputs import prepare_folder
-from ..plan import Job, Result, plan_jobs
-from ..records import read_report
 from ..settings.option import Option, read_option
-from ..stamps import code_digest, digest, is_current
 from .blender import find_blender
 from .cluster import run_on_cluster
+from .planning import plan_jobs
+from .planning.inputs import absolute
+from .planning.records import read_report
+from .planning.stamps import code_digest, digest, is_current
 from .pool import Pool
 
 PathLike = str | os.PathLike[str]

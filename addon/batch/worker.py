@@ -6,10 +6,10 @@ import sys
 import threading
 from typing import NoReturn
 
-from ..cli import leave
-from ..job import run_job
-from ..plan import Job
-from ..stamps import code_digest
+from ..model.jobs import Job
+from .cli import leave
+from .job import run_job
+from .planning.stamps import code_digest
 from .process import REPLY_MARK
 
 _IDLE_SECONDS = 600  # on a cluster, nobody stops the Blenders of a client that was killed

@@ -125,3 +125,43 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(map(function, items))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         return list(pool.map(function, items))
+
+
+def first_equal_row(*columns: Array) -> Array:
+    """For each row of these arrays side by side, the index of the first equal row."""
+    return first_equal(row_hashes(*columns))
+
+
+def row_hashes(*columns: Array) -> Array:
+    """64 bits for each row of these (n,) or (n, k) arrays side by side."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for array in columns:
+        for column in array.T if array.ndim > 1 else [array]:
+            hashes ^= (column.astype(np.float64) + 0.0).view(np.uint64)
+            for _ in range(2):
+                hashes ^= hashes >> np.uint64(32)
+                hashes *= np.uint64(0xD6E8FEB86659FD93)
+    return hashes
+
+
+def components(count: int, a: Array, b: Array) -> Array:
+    """For each of `count` items, the number of its set when each `a` is joined to its `b`. Sets count up with items."""
+    roots = np.arange(count)
+    while len(a):
+        roots[np.maximum(a, b)] = np.minimum(a, b)
+        while not np.array_equal(above := roots.take(roots), roots):
+            roots = above
+        a, b = roots.take(a), roots.take(b)
+        a, b = a[a != b], b[a != b]
+    numbers: Array = (np.cumsum(roots == np.arange(count)) - 1).take(roots)
+    return numbers
+
+
+def unit(vectors: Array) -> Array:
+    result: Array = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300)
+    return result
+
+
+def dot(a: Array, b: Array) -> Array:
+    products: Array = np.einsum("...i,...i->...", a, b)
+    return products

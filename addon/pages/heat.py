@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.raster import cube_coordinates
+from ..core.visibility.raster import cube_coordinates
 from .markup import Markup, section, tag
 from .pictures import pictures
 

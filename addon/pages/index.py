@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from ..model.jobs import Result
+from ..model.report import figure_of
 from ..outputs import Outputs
-from ..plan import Result
 from .markup import GENERATOR, Markup, document, joined, section, table, tag
 from .scene import PAGE_SUFFIX, change, right
 
@@ -49,7 +50,7 @@ def _link(result: Result, folder: Path) -> Markup:
 def _figures(results: list[Result]) -> list[Markup]:
     cells = []
     for key in COLUMNS:
-        before, after = (sum(result.report[side][key] for result in results) for side in ("before", "after"))
+        before, after = (sum(figure_of(result.report, side, key) for result in results) for side in ("before", "after"))
         cells += [right(f"{before:,} → {after:,}"), change(before, after)]
     return cells
 

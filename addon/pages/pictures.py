@@ -4,7 +4,7 @@ import base64
 from collections.abc import Mapping
 
 from ..core.arrays import Array
-from ..core.png import encode_png
+from ..core.texture.png import encode_png
 from .markup import Markup, tag
 
 

@@ -1,12 +1,12 @@
 """The page of one scene, from its report."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import PurePosixPath
-from typing import Any
 
-from ..report import FIGURES, figure_rows
+from ..model.report import BatchEntry, CullingEntry, KeptEntry, Report, figure_of
 from .markup import Markup, document, folded, joined, names, number, section, table, tag
+from .summary import FIGURES, figure_rows
 
 PAGE_SUFFIX = ".report.html"
 ROWS_UNFOLDED = 40
@@ -15,7 +15,7 @@ HAS_OWN_PLACE = {"version", "blender", "source", "seconds", "problems", "scene",
                  "warnings", "stamp", "verify", "culling"}
 
 
-def scene_page(name: str, report: dict[str, Any], illustrations: Iterable[Markup] = ()) -> str:
+def scene_page(name: str, report: Report, illustrations: Iterable[Markup] = ()) -> str:
     """`illustrations` are the sections with pictures, which a report does not hold."""
     return document(
         name,
@@ -44,14 +44,15 @@ def right(text: str) -> Markup:
     return tag("span", text, css="number")
 
 
-def _figures(report: dict[str, Any]) -> Markup:
+def _figures(report: Report) -> Markup:
     keys = {label: key for key, label in FIGURES.items()}
     return section("Figures", table(["", *map(right, ("Before", "After", "Change"))], (
-        (label, right(before), right(after), change(report["before"][keys[label]], report["after"][keys[label]]))
+        (label, right(before), right(after),
+         change(*(figure_of(report, side, keys[label]) for side in ("before", "after"))))
         for label, before, after in figure_rows(report))))
 
 
-def _culling(culling: Mapping[str, Any] | None) -> Markup:
+def _culling(culling: CullingEntry | None) -> Markup:
     if not culling:
         return joined()
     return section("Culling", tag(
@@ -65,7 +66,7 @@ def _notices(title: str, sentences: list[str], css: str) -> Markup:
     return section(title, _folded_if_long(len(sentences), listed)) if sentences else joined()
 
 
-def _batches(batches: list[dict[str, Any]]) -> Markup:
+def _batches(batches: list[BatchEntry]) -> Markup:
     keys = [batch["key"] | batch["render_settings"] for batch in batches]
     common = {name: value for name, value in keys[0].items() if all(key.get(name) == value for key in keys)
               } if keys else {}
@@ -79,7 +80,7 @@ def _batches(batches: list[dict[str, Any]]) -> Markup:
     return section(f"Batches ({len(batches):,})", *(contents if batches else [tag("p", "Nothing could be merged.")]))
 
 
-def _kept(kept: list[dict[str, str]]) -> Markup:
+def _kept(kept: list[KeptEntry]) -> Markup:
     kinds: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for entry in kept:
         kinds[entry["kind"]][entry["reason"]].append(entry["name"])

@@ -1,25 +1,22 @@
 """The section of a scene's page that shows what `--verify` saw."""
 
-from typing import TYPE_CHECKING
 
+from ..model.comparison import Comparison
 from .markup import Markup, section, tag
 from .pictures import pictures
-
-if TYPE_CHECKING:
-    from ..verify.comparing import Comparison
 
 EXPLANATION = ("The pictures show the view that differs most, in a plain light. FBX, OBJ and GLB cannot hold every "
                "material, so in them only shapes, normals, and the names and base colours of materials are compared.")
 
 
-def verification_section(comparisons: list["Comparison"]) -> Markup:
+def verification_section(comparisons: list[Comparison]) -> Markup:
     """What failed is unfolded, or else the last file."""
     unfolded = [each for each in comparisons if each.faults] or comparisons[-1:]
     return section("Verification", tag("p", EXPLANATION, css="faint"),
                    *(_row(each, any(each is other for other in unfolded)) for each in comparisons))
 
 
-def _row(comparison: "Comparison", is_open: bool) -> Markup:
+def _row(comparison: Comparison, is_open: bool) -> Markup:
     faults = "; ".join(comparison.faults)
     outcome = tag("span", faults or "matches the source", css="bad" if faults else "good")
     captions = (f"Before, from {comparison.view}", "After", f"Different: {comparison.different:.2%}")

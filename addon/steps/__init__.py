@@ -1,1 +1,1 @@
-"""The steps of the pipeline. Each joins the scene's data to an algorithm of the core."""
+"""The steps of the pipeline. Each takes a level and returns one, and changes nothing that it was given."""

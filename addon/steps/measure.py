@@ -1,11 +1,10 @@
-"""What the level costs to draw, before and after."""
+"""Measure: report what the level costs to draw, before and after, and what each batch holds."""
 
-from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, distinct, joined, ranges, rows, run_numbers, run_starts, starts_of
-from ..core.metrics import (
+from ..core.batching.metrics import (
     Draws,
     centre_distances,
     draw_bounds,
@@ -15,18 +14,38 @@ from ..core.metrics import (
     sample_windows,
     vertex_costs,
 )
-from ..core.sight import Sight
-from ..core.vertex_cache import slot_order
-from ..level import Level
-from .draw_calls import draw_calls
-from .group import blended_surfaces
-from .viewpoint import expected_views
+from ..core.mesh.vertex_cache import slot_order
+from ..core.visibility.view_samples import ViewSamples
+from ..model.draw_calls import draw_calls
+from ..model.keys import as_json
+from ..model.level import Batch, Level
+from ..model.report import BatchEntry, Figures, Report
+from .look import expected_views
 
-Figures = dict[str, Any]
-UNSEEN = dict.fromkeys(("draw_calls_in_view", "triangles_in_view", "overdraw"))  # these need a viewpoint
+UNSEEN: Figures = {"draw_calls_in_view": None, "triangles_in_view": None, "overdraw": None}  # they need a viewpoint
 
 
-def before(level: Level) -> Figures:
+def measure(level: Level, seen: ViewSamples | None) -> Level:
+    seen = seen if len(level.world.triangles) else None
+    heat: dict[str, Array] = {}
+    findings: Report = {
+        "viewpoint": None if level.viewpoint is None else level.viewpoint.tolist(),
+        "before": _before(level, seen, heat),
+        "after": _after(level, seen, heat), "batches": [_entry(level, batch) for batch in level.batches]}
+    return level.reporting(findings).sharing_batches(heat=heat)
+
+
+def _entry(level: Level, batch: Batch) -> BatchEntry:
+    geometry = batch.geometry
+    surfaces = [level.surfaces[number] for number in geometry.materials[run_starts(geometry.materials)[:-1]]]
+    return {"name": batch.name, "key": as_json(batch.key.properties),
+            "render_settings": as_json(batch.key.settings | batch.key.light_links),
+            "draw_calls": len(surfaces), "triangles": len(geometry.triangles), "vertices": len(geometry.positions),
+            "materials": [surface.name for surface in surfaces],
+            "sources": list(dict.fromkeys(source.owner for source in batch.sources))}
+
+
+def _before(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> Figures:
     """The scene as Blender's exporters write it: a draw for each material of each object, in the source's order."""
     world, shapes, placements = level.world, level.shapes, level.placements
     order = slot_order(shapes)
@@ -34,26 +53,27 @@ def before(level: Level) -> Figures:
     parts = run_starts(run_numbers(shapes.triangle_starts), slots)
     draw_counts = np.diff(parts.searchsorted(shapes.triangle_starts))[placements.shapes]
     figures: Figures = {"objects": int(np.count_nonzero(draw_counts)), "draw_calls": int(draw_counts.sum()),
-                        "triangles": len(world.triangles), "vertices": int(world.vertex_starts[-1])}
+                        "triangles": len(world.triangles),
+                        "vertices": int(np.diff(shapes.vertex_starts)[placements.shapes].sum())}
 
     places = sample_windows(len(world.triangles))
     owners = world.owners[places]
     local = np.maximum(places - world.triangle_starts[owners] + shapes.triangle_starts[placements.shapes[owners]], 0)
     materials = placements.palette[placements.palette_starts[owners] + slots[local] * (places >= 0)]
     numbers = run_numbers(run_starts(owners.ravel(), slots[local].ravel())).reshape(places.shape)
-    numbers[blended_surfaces(level)[materials] | (places < 0)] = -1
+    numbers[level.blended[materials] | (places < 0)] = -1
     figures |= _vertex_figures(figures, shapes.geometry.triangles[order[local]], numbers)
-    if not level.sight or not len(world.triangles):
+    if not seen:
         return figures | UNSEEN
-    seen = _seen_source_draws(level, level.sight, order)
+    draws = _seen_source_draws(level, seen, order)
     boxes = np.stack(world.placement_bounds, axis=1)
-    return (figures | _in_view(level, boxes, draw_counts, np.diff(world.triangle_starts))
-            | _overdraw(level, level.sight, seen, draw_bounds(world.positions, world.triangles, seen), "before"))
+    heat["before"] = _shaded(level, seen, draws, draw_bounds(world.positions, world.triangles, draws))
+    return figures | _in_view(level, seen, boxes, draw_counts, np.diff(world.triangle_starts), heat["before"])
 
 
-def after(level: Level, plan: list[Array]) -> Figures:
+def _after(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> Figures:
     world, geometries = level.world, [batch.geometry for batch in level.batches]
-    draws = draw_calls(level, plan, level.kept_order)
+    draws = draw_calls(level)
     kept_vertices = int(np.diff(world.vertex_starts)[~level.merging].sum())
     figures: Figures = {"objects": len(run_starts(draws.objects)) - 1, "draw_calls": len(draws.objects),
                         "triangles": len(draws.sequence),
@@ -61,25 +81,26 @@ def after(level: Level, plan: list[Array]) -> Figures:
 
     triangles = np.concatenate([*(each.triangles for each in geometries), rows(world.triangles, level.kept_order)])
     places = sample_windows(len(triangles))
-    blended = blended_surfaces(level)[world.materials[draws.sequence[places]]]
+    blended = level.blended[world.materials[draws.sequence[places]]]
     figures |= _vertex_figures(figures, triangles[places], np.where(blended, -1, draws.numbers(places)))
-    if not level.sight or not len(world.triangles):
+    if not seen:
         return figures | UNSEEN
     shown, objects = draws.only(np.flatnonzero(draws.shown)), run_starts(draws.objects[draws.shown])
     boxes = draw_bounds(world.positions, world.triangles, shown)
-    return (figures | _in_view(level, joined(boxes, objects), np.diff(objects), np.diff(shown.starts[objects]))
-            | _overdraw(level, level.sight, shown, boxes, "after"))
+    heat["after"] = _shaded(level, seen, shown, boxes)
+    return figures | _in_view(level, seen, joined(boxes, objects), np.diff(objects), np.diff(shown.starts[objects]),
+                              heat["after"])
 
 
-def _seen_source_draws(level: Level, sight: Sight, order: Array) -> Draws:
+def _seen_source_draws(level: Level, seen: ViewSamples, order: Array) -> Draws:
     """The draws of the placements that have any fragment. `order` is the shapes' `slot_order`."""
     world, shapes = level.world, level.shapes
-    seen = distinct(world.owners.take(sight.fragments.triangles))
-    counts = np.diff(world.triangle_starts)[seen]
-    triangles = ranges(world.triangle_starts[seen], counts)
+    owners = distinct(world.owners.take(seen.fragments.triangles))
+    counts = np.diff(world.triangle_starts)[owners]
+    triangles = ranges(world.triangle_starts[owners], counts)
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order))
-    shifts = starts_of(counts)[:-1] - shapes.triangle_starts[level.placements.shapes[seen]]
+    shifts = starts_of(counts)[:-1] - shapes.triangle_starts[level.placements.shapes[owners]]
     sequence = np.empty_like(triangles)
     sequence[ranks.take(world.source_ranks.take(triangles)) + shifts.repeat(counts)] = triangles
     slots = shapes.geometry.materials.take(world.source_ranks.take(sequence))
@@ -96,22 +117,22 @@ def _vertex_figures(figures: Figures, windows: Array, draw_numbers: Array) -> Fi
     return {"acmr": round(shaded, 3), "overfetch": round(overfetch, 3)}
 
 
-def _in_view(level: Level, boxes: Array, draw_counts: Array, triangle_counts: Array) -> Figures:
-    """What frustum culling leaves of these objects."""
-    frusta = expected_views(level)
+def _in_view(level: Level, seen: ViewSamples, boxes: Array, draw_counts: Array, triangle_counts: Array,
+             shaded: Array) -> Figures:
+    """What frustum culling leaves of these objects, and their overdraw."""
+    frusta, mean = expected_views(level, seen), overdraw(shaded)
     return {"draw_calls_in_view": round(frusta.mean_drawn(boxes, draw_counts)),
-            "triangles_in_view": round(frusta.mean_drawn(boxes, triangle_counts))}
+            "triangles_in_view": round(frusta.mean_drawn(boxes, triangle_counts)), "overdraw": mean and round(mean, 3)}
 
 
-def _overdraw(level: Level, sight: Sight, draws: Draws, boxes: Array, moment: str) -> Figures:
+def _shaded(level: Level, seen: ViewSamples, draws: Draws, boxes: Array) -> Array:
+    """(6, n, n) how often each pixel around the first eye is shaded."""
     world = level.world
-    fragments = sight.from_first_eye()
+    fragments = seen.from_first_eye()
     places = draws.places(fragments.triangles, len(world.triangles))
     fragments, places = fragments.only(places >= 0), places[places >= 0]
-    ranks = draw_ranks(centre_distances(boxes, sight.eyes[0]))
+    ranks = draw_ranks(centre_distances(boxes, seen.eyes[0]))
     times = ranks.take(draws.numbers(places)) * len(draws.sequence) + places
     counts = np.bincount(fragments.pixels[passing(fragments.pixels, fragments.depths, times)],
-                         minlength=sight.pixels_per_eye)
-    level.heat[moment] = counts.reshape(-1, sight.size, sight.size)
-    mean = overdraw(counts)
-    return {"overdraw": mean and round(mean, 3)}
+                         minlength=seen.pixels_per_eye)
+    return counts.reshape(-1, seen.size, seen.size)

@@ -1,34 +1,28 @@
-"""Merge: make the planned batches, with their vertices in order of first use."""
+"""Merge: plan the batches, so that each holds triangles of one render key, under the vertex cap."""
 
-from collections.abc import Iterator
-from itertools import count
+from dataclasses import replace
 
-import bpy
+import numpy as np
 
-from ..core.arrays import Array, distinct, in_parallel, run_starts
-from ..core.merging import extract
-from ..core.vertex_order import FirstUse
-from ..level import Batch, Level
-from ..scene.building import previous_result_objects
-from ..scene.keys import TILE, WHOLE_TILE
+from ..core.arrays import Array
+from ..core.batching.planning import NO_GROUP, plan_batches
+from ..model.assembly import regrouped
+from ..model.level import Level
+from ..settings import Settings
 
 
-def merge(level: Level, plan: list[Array]) -> None:
-    first_use = FirstUse(len(level.world.positions))
-    extracted = in_parallel(lambda triangles: extract(level.world, triangles, first_use), plan)
-    for name, triangles, (origin, geometry) in zip(_free_names(level, len(plan)), plan, extracted):
-        owners = level.world.owners.take(triangles)
-        numbers = distinct(level.placement_sources.take(owners[run_starts(owners)[:-1]]))
-        sources = [level.sources[number] for number in numbers.tolist()]
-        del geometry.uvs[max(len(source.layout.uvs) for source in sources):]
-        del geometry.colours[max(len(source.layout.colours) for source in sources):]
-        key = level.keys[level.groups[triangles[0]]].with_properties(**{TILE: list(WHOLE_TILE)})
-        level.batches.append(Batch(name, key, origin, geometry, sources))
+def merge(level: Level, settings: Settings) -> Level:
+    if settings.cell_size:  # by each placement's centre: no source is cut at a cell's border
+        cells = np.floor(np.mean(level.world.placement_bounds, axis=0) / settings.cell_size)
+        level = _set_apart(level, True, np.unique(cells, axis=0, return_inverse=True)[1].ravel(), "cell")
+    if not settings.merge_transparent:
+        placements = np.arange(len(level.placement_sources))
+        level = _set_apart(level, level.blended.take(level.world.materials), placements, "blended")
+    return replace(level, plan=tuple(plan_batches(level.world, level.groups, settings.vertex_cap)))
 
 
-def _free_names(level: Level, needed: int) -> Iterator[str]:
-    """Ascending, since Blender is slow to create data-blocks in any other order. No engine acts on such a name."""
-    replaced = previous_result_objects(level.scene)
-    taken = {item.name for item in bpy.data.objects if item not in replaced}
-    digits = max(3, len(str(needed)))
-    return (name for number in count(1) if (name := f"Batch_{number:0{digits}}") not in taken)
+def _set_apart(level: Level, chosen: Array | bool, placement_marks: Array, why: str) -> Level:
+    """The chosen triangles then merge only with those whose placements have the same mark."""
+    triangles = np.flatnonzero(chosen & (level.groups != NO_GROUP))
+    marks = placement_marks.take(level.world.owners.take(triangles))
+    return regrouped(level, triangles, marks, lambda key, mark: key.set_apart((why, mark)))

@@ -1,32 +1,31 @@
 """Sort: order the triangles within each draw call, and the materials within each batch."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.metrics import centre_distances, draw_bounds, draw_ranks
-from ..core.ordering import by_distance, by_source
-from ..core.view_order import view_order
-from ..level import Level
+from ..core.batching.metrics import centre_distances, draw_bounds, draw_ranks
+from ..core.batching.ordering import by_distance, by_source
+from ..core.batching.view_order import view_order
+from ..core.visibility.view_samples import ViewSamples
+from ..model.draw_calls import by_batch, draw_calls
+from ..model.level import Level
 from ..settings import Settings
-from .draw_calls import by_batch, draw_calls, kept_triangles
 
 
-def sort(level: Level, plan: list[Array], settings: Settings) -> list[Array]:
-    """The plan in its new order. Kept objects' triangles go into `level.kept_order`."""
-    eye = level.sight.eyes[0] if level.sight else None
-    world = level.world
-    draws = draw_calls(level, plan, kept_triangles(level))
+def sort(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
+    eye = seen.eyes[0] if seen else None
+    world, draws = level.world, draw_calls(level)
     firsts = draws.sequence[draws.starts[:-1]]
     blended, in_batch = draws.blended, draws.in_batch
-    free = np.array([level.may_reorder(source) for source in level.sources], bool)[
-        level.placement_sources[world.owners[firsts]]] & ~blended
+    free = level.by_placement(lambda source: source.freedom.triangle_order)[world.owners[firsts]] & ~blended
     distances = np.zeros(len(firsts))
     if eye is not None and settings.sort != "none":
         distances = centre_distances(draw_bounds(world.positions, world.triangles, draws), eye)
-    if level.sight and len(firsts) and settings.sort == "auto":
-        seen = np.flatnonzero(draws.shown)
-        draws.replace(seen, view_order(world, draws.only(seen), draw_ranks(distances[seen]),
-                                       level.sight.fragments, level.sight.eyes[0]))
+    if seen and len(firsts) and settings.sort == "auto":
+        shown = np.flatnonzero(draws.shown)
+        draws.replace(shown, view_order(world, draws.only(shown), draw_ranks(distances[shown]), seen.fragments,
+                                        seen.eyes[0]))
 
     for number in np.flatnonzero((~free | (settings.sort == "exact")) & (settings.sort != "none")):
         draw = draws.sequence[draws.starts[number]:draws.starts[number + 1]]
@@ -39,5 +38,5 @@ def sort(level: Level, plan: list[Array], settings: Settings) -> list[Array]:
 
     # Within a batch, opaque materials go near to far, then blended ones far to near.
     order = np.lexsort((np.where(blended, -distances, distances) * in_batch, blended & in_batch, draws.objects))
-    *batches, level.kept_order = by_batch(draws.only(order).sequence, plan)
-    return batches
+    *plan, kept_order = by_batch(draws.only(order).sequence, level.plan)
+    return replace(level, plan=tuple(plan), kept_order=kept_order)

@@ -2,9 +2,9 @@
 
 from bpy.types import Context, Operator, Scene, UILayout
 
-from ..scene.baked_light import show_baked_light, shows_baked_light
-from ..scene.edits import not_an_edit
-from ..scene.results import LIGHTMAPS, RECORD, source_of
+from ..blender.result.baked_light import show_baked_light, shows_baked_light
+from ..blender.result.edits import not_an_edit
+from ..blender.result_record import LIGHTMAPS, RECORD, source_of
 from .layouts import paragraph
 
 SHOWN = "baked_light"  # in the record, so that a redraw need not look at the batches

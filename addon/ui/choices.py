@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from bpy.types import Context, Scene
 
+from ..blender.result.subject import Subject
+from ..blender.result_record import source_of
+from ..blender.scene.classifying import Scope
+from ..blender.stored_settings import stored, stored_values
 from ..errors import DrawlessError
-from ..scene.collecting import Scope
-from ..scene.results import source_of
-from ..scene.subject import Subject
 from ..settings import Settings, read_settings
-from .stored import stored, stored_values
 
 
 def chosen_settings(context: Context) -> Settings:

@@ -6,15 +6,15 @@ import bpy
 from bpy.types import Context, Operator, Panel
 from mathutils import Vector
 
+from ..blender.membership import view_layer_of
+from ..blender.result_record import source_of
+from ..blender.run import optimizing
+from ..blender.stored_settings import store, stored
 from ..core.arrays import rows
-from ..pipeline import optimizing
-from ..scene.results import source_of
-from ..scene.visibility import view_layer_of
 from .choices import chosen_subject
 from .panels import Sidebar
 from .previews import show_tints
 from .running import Stepped, Work
-from .stored import store, stored
 from .tints import Tint
 
 RED = (1.0, 0.0, 0.0, 0.8)
@@ -67,8 +67,9 @@ class DRAWLESS_OT_preview_culling(Stepped, Operator):
     def steps(self, context: Context) -> Work:
         subject = chosen_subject(context)
         settings = replace(subject.settings, bake_lightmaps=False, materials="copies", sort="none")
-        level = yield from subject.stepping(optimizing(subject.scene, settings, subject.scope))
-        level.discard()
+        read = yield from subject.stepping(optimizing(subject.scene, settings, subject.scope))
+        read.discard()
+        level = read.level
         figures = level.report["culling"]
         count = f"{len(level.culled):,} of {figures['triangles']:,} triangles ({figures['share_removed']:.0%}) would go"
         if figures["shadows_only"]:

@@ -9,27 +9,25 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event, FileHandler, Menu, Operator
 
+from ..blender.compat import RELATIVE_PATH_OPTIONS
+from ..blender.dependencies import dependencies
+from ..blender.result.subject import Subject, as_edited, subject_of
+from ..blender.result_record import source_of
+from ..blender.run import exporting
+from ..blender.scene.classifying import Scope
+from ..blender.stored_settings import stored
 from ..errors import DrawlessError
-from ..export import write_level
 from ..outputs import Outputs
-from ..pipeline import optimizing
-from ..scene.collecting import Scope
-from ..scene.dependencies import dependencies
-from ..scene.results import source_of
-from ..scene.subject import Subject, as_edited, subject_of
-from ..scene.temporary import Changes
 from ..settings import OPTIONS
 from .choices import chosen_settings, viewpoint_problem, with_chosen_scope
 from .findings import headline, remember
 from .layouts import draw_option, draw_scope, draw_viewpoint, split_layout
 from .operators import warn
 from .running import Stepped, Work
-from .stored import stored
 
 FORMATS = tuple(OPTIONS["format"].choices)
 MENU_ENTRIES = {"fbx": "Drawless FBX (.fbx)", "glb": "Drawless glTF (.glb)", "obj": "Drawless OBJ (.obj)",
                 "blend": "Drawless Blender Scene (.blend)"}
-RELATIVE_PATHS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 OTHER_FORMATS = (".gltf", ".usd", ".usda", ".usdc", ".usdz", ".abc", ".dae", ".ply", ".stl")
 
 _last_stems: dict[int, Path] = {}  # by the source's session_uid: the file browser opens there again
@@ -43,7 +41,7 @@ class DRAWLESS_OT_export(Stepped, Operator):
     bl_options = {"REGISTER"}
 
     filepath: StringProperty(  # type: ignore[valid-type]
-        name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE", *RELATIVE_PATHS},
+        name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE", *RELATIVE_PATH_OPTIONS},
         description="Its extension picks the format. With none, the formats in the settings are written")
     collection: StringProperty(  # type: ignore[valid-type]
         name="Collection", description="Export this collection alone, whatever the scope", options={"SKIP_SAVE"})
@@ -100,22 +98,14 @@ class DRAWLESS_OT_export(Stepped, Operator):
     def steps(self, context: Context) -> Work:
         subject = self._subject(context)
         stem, formats = self._destination(context, subject.settings.formats)
-        settings = replace(subject.settings, format=formats)
         opened = Path(bpy.data.filepath)
         with Outputs(stem, (opened, *dependencies(opened))) as outputs:
-            for extension in formats:
-                outputs.check(outputs.path(f".{extension}"))
-            level = yield from subject.stepping(optimizing(subject.scene, settings, subject.scope))
-            try:
-                if not level.report["before"]["triangles"]:
-                    raise DrawlessError("There are no faces that render, so there is nothing to export.")
-                yield 0.97, "Writing"
-                with subject.in_context(), Changes() as changes:
-                    subject.name_stand_ins(changes)
-                    write_level(level, settings, outputs)
-            finally:
-                level.discard()
-        level.report["warnings"][:0] = subject.warnings
+            level = yield from exporting(replace(subject, settings=replace(subject.settings, format=formats)), outputs)
+            level.discard()
+            if not level.report["before"]["triangles"]:
+                raise DrawlessError("There are no faces that render, so there is nothing to export.")
+            if problems := level.report["problems"]:
+                raise DrawlessError(" ".join(problems))
         warn(self, level.report["warnings"])
         remember(context.scene, "Exported", level.report)
         _last_stems[source_of(context.scene).session_uid] = stem

@@ -9,25 +9,26 @@ from typing import Any
 import bpy
 from bpy.types import Scene
 
-from ..report import figure_rows
-from ..scene.results import RECORD, REPORT, RUN, result_of, source_of
+from ..blender.result_record import RECORD, REPORT, RUN, result_of, source_of
+from ..model.report import KeptEntry, Report
+from ..pages.summary import figure_rows
 
 
 @dataclass
 class Findings:
     title: str
-    report: dict[str, Any]
+    report: Report
     run: str  # of the result that there was at the time
     pages: dict[str, int] = field(default_factory=dict)  # of each list; a closed list has none
 
     def __post_init__(self) -> None:
         self.figures = figure_rows(self.report)
-        self.kept: dict[str, list[dict[str, str]]] = {}
+        self.kept: dict[str, list[KeptEntry]] = {}
         for entry in self.report["kept"]:
             self.kept.setdefault(entry["kind"], []).append(entry)
 
 
-def headline(report: dict[str, Any]) -> str:
+def headline(report: Report) -> str:
     return f"Draw calls: {report['before']['draw_calls']:,} → {report['after']['draw_calls']:,}"
 
 
@@ -35,7 +36,7 @@ _latest: dict[int, Findings] = {}  # by the source's session_uid
 _of_results: dict[int, Findings] = {}
 
 
-def remember(scene: Scene, title: str, report: dict[str, Any]) -> None:
+def remember(scene: Scene, title: str, report: Report) -> None:
     """A report with no scene of its own. It is not saved, and gives way to the next result."""
     source = source_of(scene)
     _latest[source.session_uid] = Findings(title, report, _run_of(result_of(source)))

@@ -6,11 +6,11 @@ from typing import Any
 import bpy
 from bpy.types import Scene, UILayout
 
-from ..scene.results import source_of
+from ..blender.result_record import source_of
+from ..blender.stored_settings import names_objects
 from ..settings import OPTIONS
 from .choices import lacks_viewpoint
 from .properties import value_of
-from .stored import names_objects
 
 LETTER_WIDTH = 6.2  # pixels, at an interface scale of 1
 

@@ -1,23 +1,24 @@
 """The steps as buttons."""
 
+import json
 from dataclasses import replace
 
 from bpy.types import Context, Object, Operator, Scene
 
+from ..blender.editing.reordering import order_vertices
+from ..blender.editing.sorting import reorderable, sorting
+from ..blender.result.building import build_scene
+from ..blender.result.edits import not_an_edit
+from ..blender.result.subject import Subject, merging_only
+from ..blender.result_record import BATCHES, RECORD, REPORT, listed, result_of, source_of
+from ..blender.run import optimizing
+from ..blender.scene.viewpoint import find_viewpoint
+from ..blender.stored_settings import stored
 from ..errors import DrawlessError
-from ..pipeline import optimizing
-from ..scene.building import build_scene
-from ..scene.edits import not_an_edit
-from ..scene.reordering import order_vertices
-from ..scene.results import BATCHES, listed, result_of, source_of
-from ..scene.subject import Subject, merging_only
-from ..steps.in_place import reorderable, sorting
-from ..steps.viewpoint import find_viewpoint
 from .baked_light import switch_baked_light
 from .choices import chosen_settings, chosen_subject, viewpoint_problem
 from .findings import headline, remember
 from .running import Stepped, Work, redraw
-from .stored import stored
 
 
 def warn(operator: Operator, warnings: list[str]) -> None:
@@ -56,8 +57,9 @@ def _building(operator: Operator, context: Context, subject: Subject) -> Work:
     if subject.settings.bake_lightmaps:
         switch_baked_light(result, True)
     show(context, result)
-    warn(operator, level.report["warnings"])
-    return headline(level.report)
+    report = json.loads(result[RECORD][REPORT])
+    warn(operator, report["warnings"])
+    return headline(report)
 
 
 def show(context: Context, scene: Scene) -> None:

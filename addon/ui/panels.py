@@ -2,7 +2,7 @@
 
 from bpy.types import Context, Panel, UILayout
 
-from ..scene.results import source_of
+from ..blender.result_record import source_of
 from .baked_light import draw_baked_light
 from .findings import findings_for, headline
 from .layouts import draw_option, draw_scope, draw_viewpoint, paragraph, split_layout

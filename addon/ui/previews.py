@@ -14,7 +14,7 @@ from bpy.types import Context, Depsgraph, Operator, Scene, SpaceView3D, UILayout
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
-from ..scene.results import source_of
+from ..blender.result_record import source_of
 from .findings import add_handler, findings_for
 from .layouts import paragraph
 from .running import redraw

@@ -18,12 +18,13 @@ from bpy.props import (
 )
 from bpy.types import Context, Operator, PropertyGroup, Scene
 
-from ..scene.keys import as_json
-from ..scene.results import source_of
+from ..blender.properties import detached
+from ..blender.result_record import source_of
+from ..blender.stored_settings import PANEL_DEFAULTS, STORED, names_objects, store, stored
+from ..model.keys import as_json
 from ..settings import OPTIONS, SECTIONS, Settings, read_values
 from ..settings.option import Option
 from .running import redraw
-from .stored import PANEL_DEFAULTS, STORED, names_objects, store, stored
 
 PANEL_SECTIONS = {title: options for title, options in SECTIONS.items() if title != "Checking"}
 PANEL_OPTIONS = {name: option for options in PANEL_SECTIONS.values() for name, option in options.items()}
@@ -49,7 +50,7 @@ def value_of(scene: Scene, name: str, option: Option) -> Any:
     """The default stands in for a value that cannot be read. A run reports that."""
     if (value := stored(scene, name)) is not None:
         with suppress(ValueError):
-            return option.read(as_json(value))
+            return option.read(as_json(detached(value)))
     return _DEFAULTS[name]
 
 

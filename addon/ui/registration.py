@@ -32,6 +32,6 @@ def unregister() -> None:
 
 
 def _command(argv: list[str]) -> int:
-    from ..cli import main
+    from ..batch.cli import main
 
     return main(argv, prog="blender -c drawless")

@@ -6,7 +6,7 @@ from typing import Any
 from bpy.props import IntProperty, StringProperty
 from bpy.types import Context, Operator, Panel, UILayout
 
-from ..scene.results import source_of
+from ..blender.result_record import source_of
 from .findings import Findings, findings_for
 from .layouts import paragraph
 from .panels import Sidebar

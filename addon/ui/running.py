@@ -3,14 +3,15 @@
 import math
 import time
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import bpy
 from bpy.types import Context, Event
 
+from ..blender.temporary import indirect_links_kept
 from ..errors import DrawlessError
-from ..scene.subject import Progress
+from ..model.services import Progress
 from .choices import scope_problem, viewpoint_problem
 
 SECONDS_BETWEEN_REDRAWS = 0.1  # short steps run together, since a redraw may take longer than they do
@@ -83,7 +84,7 @@ class Stepped:
             self._cleanup.close()
 
     def _whole_work(self) -> Work:
-        with _object_mode(stay="UNDO" in self.bl_options):
+        with _object_mode(stay=(edits := "UNDO" in self.bl_options)), nullcontext() if edits else indirect_links_kept():
             return (yield from self.steps(bpy.context))
 
     def _advance(self, seconds: float) -> set[str]:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from bpy.types import Context, Object
 
+from ..blender.result_record import BATCHES, MADE, SHARED, listed, source_of
+from ..blender.scene.instances import Part, read_instances
+from ..blender.scene.prefabs import Prefabs
 from ..core.arrays import Array, rows, run_starts, stable_order
-from ..scene.instances import Part, read_instances
-from ..scene.prefabs import Prefabs
-from ..scene.results import BATCHES, MADE, SHARED, listed, source_of
 from .findings import findings_for
 
 KEPT_COLOUR = (1.0, 0.25, 0.0, 0.75)

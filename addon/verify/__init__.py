@@ -2,25 +2,24 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
 from bpy.types import Scene
 
+from ..blender.export.file_scene import FileScene
+from ..blender.scene.level import SceneLevel
+from ..blender.scene.relations import Relations
+from ..blender.temporary import Changes
 from ..errors import DrawlessError
-from ..export.staging import staged
-from ..level import Level
+from ..model.comparison import Comparison
+from ..model.engine_names import is_unseen_collider
+from ..model.report import Report
 from ..outputs import Outputs
-from ..pages.markup import Markup
-from ..pages.verification import verification_section
-from ..scene.assembling import resume_physics
-from ..scene.engine_names import is_unseen_collider
-from ..scene.relations import Relations
 from ..settings import Settings
 from . import lightmaps
 from .bindings import Bindings
-from .comparing import Comparison, Reference
+from .comparing import Baseline
 from .looks import family_name
 from .matching import count_problem
 from .reading_back import open_staged
@@ -32,29 +31,25 @@ from .views import choose_views
 RESULT = "the merged scene"
 
 
-@dataclass(frozen=True)
-class Verdict:
-    problems: list[str]
-    section: Markup  # for the scene's page
-
-
-def verify(level: Level, settings: Settings, outputs: Outputs) -> Verdict:
-    """Adds `verify` to the level's report. It opens other files, so the rest of the level is invalid afterwards."""
+def verify(read: SceneLevel, settings: Settings, outputs: Outputs) -> list[Comparison]:
+    """It opens other files, so the level's data-blocks are invalid afterwards."""
     with tempfile.TemporaryDirectory() as scratch:
-        comparisons = list(_comparisons(level, settings, outputs, Path(scratch)))
-    level.report["verify"] = [
-        {"subject": each.subject, "faults": each.faults, "different_pixels": round(each.different, 5)}
-        for each in comparisons]
-    problems = [f"Verification of {each.subject} failed: {'; '.join(each.faults)}."
-                for each in comparisons if each.faults]
-    return Verdict(problems, verification_section(comparisons))
+        return list(_comparisons(read, settings, outputs, Path(scratch)))
 
 
-def _comparisons(level: Level, settings: Settings, outputs: Outputs, scratch: Path) -> Iterator[Comparison]:
-    census, batches = level.census, [batch.name for batch in level.batches]
-    helpers = {family_name(item.name) for item in (*census.kept, *census.kept_members, *census.scattered_helpers)
-               if is_unseen_collider(item)}
-    units = level.scene.unit_settings
+def findings_of(comparisons: list[Comparison]) -> Report:
+    return {"verify": [{"subject": each.subject, "faults": each.faults, "different_pixels": round(each.different, 5)}
+                       for each in comparisons],
+            "problems": [f"Verification of {each.subject} failed: {'; '.join(each.faults)}."
+                         for each in comparisons if each.faults]}
+
+
+def _comparisons(subject: SceneLevel, settings: Settings, outputs: Outputs, scratch: Path) -> Iterator[Comparison]:
+    level, verdicts = subject.level, subject.verdicts
+    batches = [batch.name for batch in level.batches]
+    helpers = {family_name(item.name) for item in (*verdicts.kept, *verdicts.kept_members, *verdicts.scattered_helpers)
+               if is_unseen_collider(item.name)}
+    units = subject.scene.unit_settings
     metres_per_unit = 1 if units.system == "NONE" else units.scale_length
 
     def read(scene: Scene, lightmap_layer: LayerRule, table: Table | None = None) -> Triangles:
@@ -63,16 +58,13 @@ def _comparisons(level: Level, settings: Settings, outputs: Outputs, scratch: Pa
         bindings = Bindings(scene, settings.ignore_property, relations, table.for_instances if table else None)
         return read_triangles(scene, lightmap_layer, bindings, relations.moving)
 
-    source = read(level.scene, lightmaps.layer_by_name)
-    reference = Reference(level.scene, source, choose_views(level, source), bool(level.region), scratch)
-    with staged(level) as stage:
-        stage.add_kept()
-        stage.complete_kept()
-        stage.add_batches()
-        resume_physics(stage.scene)
+    source = read(subject.scene, lightmaps.layer_by_name)
+    baseline = Baseline(subject.scene, source, choose_views(level, subject.scene, source), bool(level.region), scratch)
+    with Changes() as changes:
+        stage = FileScene(subject, changes)
         table = Table(outputs, {empty.name: item.name for item, empty in stage.stand_ins.items()})
         result = read(stage.scene, lightmaps.layer_of_result, table)
-        comparison = reference.compare(RESULT, stage.scene, result, exact=True)
+        comparison = baseline.compare(RESULT, stage.scene, result, exact=True)
     comparison.faults += lightmaps.against_source(source, result, level, settings)
     comparison.faults += table.faults(result)
     yield comparison
@@ -83,7 +75,7 @@ def _comparisons(level: Level, settings: Settings, outputs: Outputs, scratch: Pa
         faults = list(_cap_faults(outputs.staged(path), batches, settings.max_vertices))
         layer = lightmaps.second_layer if path.suffix == ".glb" else lightmaps.second_or_only_layer
         file = read(bpy.context.scene, layer)
-        comparison = reference.compare(path.name, bpy.context.scene, file, exact=path.suffix == ".blend")
+        comparison = baseline.compare(path.name, bpy.context.scene, file, exact=path.suffix == ".blend")
         comparison.faults[:0] = faults
         if path.suffix != ".obj":
             comparison.faults += lightmaps.against_result(result, file, path.suffix)

@@ -6,11 +6,12 @@ from typing import Any
 
 from bpy.types import Object, Scene
 
-from ..scene.keys import LIGHTMAP, NO_LIGHTMAP, KeyReader, UnreadableValue
-from ..scene.lightmap_images import IMAGE
-from ..scene.prefabs import Prefabs, instanced_collection
-from ..scene.relations import Relations
-from ..scene.visibility import NOWHERE, scene_members, view_layer_of
+from ..blender.materials.lightmap_images import IMAGE
+from ..blender.membership import NOWHERE, scene_members, view_layer_of
+from ..blender.properties import KeyReader
+from ..blender.scene.prefabs import Prefabs, instanced_collection
+from ..blender.scene.relations import Relations
+from ..model.keys import LIGHTMAP, NO_LIGHTMAP, UnreadableValue
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Bindings:
             chain.insert(0, (item, self._scattered.get(item, NOWHERE)))
         path = tuple(link.name for link, _ in chain)
         try:
-            marks = self._keys.marks(chain)
+            render_key, tile = self._keys.key_and_tile(chain)
         except UnreadableValue:
             return Binding(path)
-        return Binding(path, marks.key.properties[LIGHTMAP], marks.tile, IMAGE in item)
+        return Binding(path, render_key.properties[LIGHTMAP], tile, IMAGE in item)

@@ -1,15 +1,14 @@
 """Holds the open scene against the source, and says what differs."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from string import digits
 
 import numpy as np
 from bpy.types import Scene
 
-from ..core.arrays import Array, in_parallel
-from ..core.charts import dot
-from .depth import Sight, look_at
+from ..core.arrays import Array, dot, in_parallel
+from ..model.comparison import Comparison
+from .depth import DepthImage, look_at
 from .looks import family_name
 from .matching import count_problem, faulty_triangles, sentence
 from .rendering import render
@@ -22,22 +21,13 @@ SHARE_ALLOWED = 0.001  # of the pixels that a view has something in
 PIXELS_ALLOWED = 12
 
 
-@dataclass
-class Comparison:
-    subject: str
-    faults: list[str]
-    different: float = 0  # the share of pixels in the worst view
-    view: str = ""
-    pictures: tuple[Array, ...] = ()  # of that view: the source, the subject and the difference
-
-
-class Reference:
+class Baseline:
     """The source, and how it looks from each view. It stays valid when other files are opened."""
 
     def __init__(self, scene: Scene, source: Triangles, views: list[View], culled: bool, scratch: Path) -> None:
         self._source, self._views, self._culled, self._scratch = source, views, culled, scratch
         everything = np.ones(len(source), bool)
-        self._sights = in_parallel(lambda view: look_at(source, view, everything, self._doubtful(view)), views)
+        self._depths = in_parallel(lambda view: look_at(source, view, everything, self._doubtful(view)), views)
         self._pictures = render(scene, views, scratch)
         self._shaded_otherwise = np.flatnonzero(_shaded_otherwise(source))
         self._result: Triangles | None = None
@@ -62,8 +52,8 @@ class Reference:
         drawn, moving = _seen_by_camera(actual, self._result), _moving(actual, self._result) & (not exact)
         marked = np.concatenate([[], *faulty.values()])
         masks, shares, failing = [], [], []
-        sights = in_parallel(lambda view: look_at(actual, view, drawn, moving), self._views)
-        for number, (before, after) in enumerate(zip(self._sights, sights)):
+        depths = in_parallel(lambda view: look_at(actual, view, drawn, moving), self._views)
+        for number, (before, after) in enumerate(zip(self._depths, depths)):
             different = self._depths_differ(before, after, exact)
             if exact:
                 different |= self._colours_differ(before, self._pictures[number], pictures[number])
@@ -90,7 +80,7 @@ class Reference:
             doubtful |= away & source.with_look(lambda look: not look.shading.two_sided)
         return doubtful
 
-    def _depths_differ(self, before: Sight, after: Sight, exact: bool) -> Array:
+    def _depths_differ(self, before: DepthImage, after: DepthImage, exact: bool) -> Array:
         nearer, farther = np.minimum(before.depth, after.depth), np.maximum(before.depth, after.depth)
         different = farther > nearer * (1 + DEPTH_TOLERANCE) + 4 * self._source.precision
         ignored = before.doubtful | after.doubtful
@@ -98,7 +88,7 @@ class Reference:
             ignored |= before.shows(np.flatnonzero(self._source.of_object(lambda item: item.moves)))
         return _patches(different & ~ignored, 2)
 
-    def _colours_differ(self, before: Sight, expected: Array, actual: Array) -> Array:
+    def _colours_differ(self, before: DepthImage, expected: Array, actual: Array) -> Array:
         different = abs(expected.astype(int) - actual).max(axis=2) > COLOUR_TOLERANCE
         return _patches(different & ~(before.doubtful | before.contested | before.shows(self._shaded_otherwise)), 3)
 

@@ -6,7 +6,7 @@ from math import tan
 import numpy as np
 
 from ..core.arrays import Array, spans
-from ..core.raster import AT_ONCE, view_fragments
+from ..core.visibility.raster import AT_ONCE, view_fragments
 from .triangles import Triangles
 from .views import SIZE, View
 
@@ -14,7 +14,7 @@ TIE = 1e-4  # of the depth
 
 
 @dataclass
-class Sight:
+class DepthImage:
     """What a view sees of some triangles. Every array is (SIZE, SIZE), top row first."""
 
     depth: Array  # infinite where there is nothing
@@ -26,7 +26,7 @@ class Sight:
         return np.isin(self.nearest, triangles)
 
 
-def look_at(triangles: Triangles, view: View, drawn: Array, doubtful: Array) -> Sight:
+def look_at(triangles: Triangles, view: View, drawn: Array, doubtful: Array) -> DepthImage:
     """`drawn` and `doubtful` are masks of the triangles."""
     chosen = np.flatnonzero(drawn)
     pieces = [_fragments(triangles.corners, chosen[some], view) for some in spans(len(chosen) or 1, AT_ONCE)]
@@ -46,7 +46,7 @@ def look_at(triangles: Triangles, view: View, drawn: Array, doubtful: Array) -> 
         return flat.reshape(SIZE, SIZE)[::-1]
 
     first = np.diff(pixels, prepend=-1) != 0
-    return Sight(picture(first, depths[first], np.inf), picture(first, owners[first], -1),
+    return DepthImage(picture(first, depths[first], np.inf), picture(first, owners[first], -1),
                  picture(doubtful[owners], True, False),
                  picture(~first & (np.diff(depths, prepend=0) < tie), True, False))
 

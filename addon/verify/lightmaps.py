@@ -4,10 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.charts import row_hashes
-from ..level import Level
-from ..scene.keys import NO_LIGHTMAP, WHOLE_TILE
+from ..core.arrays import Array, row_hashes
+from ..model.keys import NO_LIGHTMAP, WHOLE_TILE
+from ..model.level import Level
 from ..settings import Settings
 from .bindings import Binding
 from .matching import sentence, twins

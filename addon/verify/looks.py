@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 from bpy.types import Image, Material
 
-from ..materials.equality import stem
-from ..scene.lightmap_images import wired_lightmap
-from ..scene.node_graph import NodeGraph
-from ..scene.shading import Shading, read_shading
+from ..blender.materials.equality import stem
+from ..blender.materials.images import image_block, read_image
+from ..blender.materials.lightmap_images import wired_lightmap
+from ..blender.materials.node_graph import NodeGraph
+from ..blender.materials.shading import read_shading
+from ..model.materials import Shading
 
 COLOUR_TOLERANCE = 0.02
 NAME_BYTES = 50  # importers cut longer names, each at its own length
@@ -47,7 +49,7 @@ def read_look(material: Material | None) -> Look:
     if material is None:
         return Look("", shading)
     graph = NodeGraph(material)
-    missing = tuple(sorted(image.name for image in shading.images if not _is_readable(image)))
+    missing = tuple(sorted(image.name for image in shading.images if not _is_readable(image_block(image))))
     look = Look(family_name(material.name) or "_", shading, missing, bool(wired_lightmap(material)))
     shaders = [graph.feed(output.inputs["Surface"]) for output in graph.outputs()]
     if len(shaders) != 1 or shaders[0].node.type != "BSDF_PRINCIPLED" or shaders[0].groups:
@@ -57,7 +59,8 @@ def read_look(material: Material | None) -> Look:
         return replace(look, colour=tuple(base.default_value[:3]))
     node = base.links[0].from_node
     is_plain = (node.type == "TEX_IMAGE" and base.links[0].from_socket.identifier == "Color" and node.image
-                and node.image in shading.images and not node.inputs["Vector"].is_linked and _is_readable(node.image))
+                and read_image(node.image) in shading.images
+                and not node.inputs["Vector"].is_linked and _is_readable(node.image))
     return replace(look, texture_size=tuple(node.image.size) if is_plain else None)
 
 

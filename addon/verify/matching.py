@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..core.arrays import Array, run_starts
-from ..core.charts import dot, row_hashes
+from ..core.arrays import Array, dot, row_hashes, run_starts
 from .triangles import Triangles
 
 CELL = 64  # in units of precision

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import bpy
 
+from ..blender.loading import load
 from ..outputs import Outputs
-from ..scene.loading import load
 
 
 def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: float) -> None:

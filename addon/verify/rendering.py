@@ -7,9 +7,9 @@ import numpy as np
 from bpy.types import Scene
 from mathutils import Matrix
 
+from ..blender.materials.images import pixels_of
+from ..blender.membership import view_layer_of
 from ..core.arrays import Array
-from ..materials.images import pixels_of
-from ..scene.visibility import view_layer_of
 from .views import SIZE, View
 
 SAMPLES = 4

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..formats.lightmap_table import TABLE_SUFFIX
+from ..model.keys import NO_LIGHTMAP, WHOLE_TILE
 from ..outputs import Outputs
-from ..scene.keys import NO_LIGHTMAP, WHOLE_TILE
-from ..scene.lightmap_images import TABLE_SUFFIX
 from .bindings import Binding
 from .triangles import Triangles
 

@@ -10,12 +10,14 @@ import numpy as np
 from bpy.types import ID, Material, Object, Scene
 from mathutils import Matrix
 
+from ..blender.membership import view_layer_of
+from ..blender.scene.instances import slot_materials
+from ..blender.scene.meshes import MeshReader
+from ..blender.scene.prefabs import instanced_collection, is_template
+from ..blender.scene.visibility import show_what_renders
+from ..blender.temporary import Changes
 from ..core.arrays import Array
-from ..scene.instances import slot_materials
-from ..scene.prefabs import instanced_collection, is_template
-from ..scene.reading import MeshData, MeshReader
-from ..scene.temporary import Changes
-from ..scene.visibility import show_what_renders, view_layer_of
+from ..model.meshes import MeshData
 from .bindings import Binding, Bindings
 from .looks import Look, read_look
 

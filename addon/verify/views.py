@@ -8,7 +8,7 @@ from bpy.types import Scene
 from mathutils import Matrix, Vector
 
 from ..core.arrays import Array
-from ..level import Level
+from ..model.level import Level
 from .triangles import Triangles
 
 SIZE = 288
@@ -27,7 +27,7 @@ class View:
     near: float
 
 
-def choose_views(level: Level, source: Triangles) -> list[View]:
+def choose_views(level: Level, scene: Scene, source: Triangles) -> list[View]:
     if not len(source):
         return []
     # A sky dome or a stray object should not shrink the level to a dot.
@@ -39,7 +39,7 @@ def choose_views(level: Level, source: Triangles) -> list[View]:
                 for number, (matrix, angle) in enumerate(level.region.sample_views(REGION_VIEWS, 0))]
     views = []
     if (eye := level.viewpoint) is not None:
-        ahead = _ahead(level.scene, eye, centre)
+        ahead = _ahead(scene, eye, centre)
         views += [View(f"the viewpoint, looking {name}", _aimed(eye, Matrix.Rotation(radians(turn), 3, "Z") @ ahead),
                        radians(90), near) for name, turn in TURNS.items()]
     distance = radius / sin(radians(22))

@@ -1,6 +1,6 @@
 import pytest
 
-from drawless.arguments import Parser, flag
+from drawless.batch.arguments import Parser, flag
 from drawless.errors import UsageError
 from drawless.settings import OPTIONS, read_values
 

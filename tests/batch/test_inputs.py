@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from drawless.batch.planning.inputs import find_scenes
 from drawless.errors import UsageError
-from drawless.inputs import find_scenes
 
 
 def touch(folder, *names):

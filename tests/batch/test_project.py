@@ -1,7 +1,7 @@
 import pytest
 
+from drawless.batch.planning import plan_jobs
 from drawless.errors import UsageError
-from drawless.plan import plan_jobs
 from drawless.settings import read_settings
 
 TEXT = 'format = "glb"\nmax-vertices = 500\nkeep = ["扉*"]\n[overrides."mobile"]\nmax_vertices = 100\n'

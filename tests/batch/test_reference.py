@@ -1,7 +1,7 @@
 import re
 
-from drawless.project import read_project
-from drawless.reference import option_tables
+from drawless.batch.planning.project import read_project
+from drawless.batch.reference import option_tables
 
 
 def test_the_option_reference_is_current(root):

@@ -1,11 +1,13 @@
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drawless.core.atlas_layout import Limits, crop, lay_out
-from drawless.core.geometry import Geometry
-from drawless.core.splitting import split_vertices
-from drawless.core.texels import decoded, encoded, window
+from drawless.core.mesh.geometry import Geometry
+from drawless.core.mesh.splitting import split_vertices
+from drawless.core.mesh.streams import POSITION, uv_stream
+from drawless.core.texture.atlas_layout import Limits, crop, lay_out
+from drawless.core.texture.texels import decoded, encoded, window
 
 
 @given(st.lists(st.tuples(st.integers(1, 8), st.integers(1, 8)), max_size=12), st.integers(1, 200),
@@ -52,8 +54,8 @@ def test_split_vertices_serve_one_kind_and_keep_their_values(seed):
     random = np.random.default_rng(seed)
     points = random.random((8, 3))
     triangles, kinds = random.integers(8, size=(12, 3), dtype=np.int32), random.integers(3, size=12, dtype=np.int32)
-    geometry = Geometry(points, points, [points[:, :2]], [], triangles.copy(), kinds)
-    vertex_kinds = split_vertices(geometry, kinds)
+    whole = Geometry({POSITION: points, uv_stream(0): points[:, :2]}, triangles, kinds)
+    geometry, vertex_kinds = split_vertices(whole, kinds)
     assert (vertex_kinds[geometry.triangles] == kinds[:, None]).all()
     assert np.array_equal(geometry.uvs[0][geometry.triangles], points[triangles][..., :2])
     assert len(np.unique(geometry.triangles)) == len(np.unique(triangles * 3 + kinds[:, None]))

@@ -2,16 +2,16 @@ import numpy as np
 from worlds import corners_of, grid, moved, world_of
 
 from drawless.core.arrays import run_starts
-from drawless.core.dividing import divide_draws
-from drawless.core.metrics import Draws, centre_distances, draw_bounds
-from drawless.core.sight import look
+from drawless.core.batching.metrics import Draws, centre_distances, draw_bounds
+from drawless.core.batching.overdraw_dividing import divide_draws
+from drawless.core.visibility.view_samples import sample_views
 
 EYE = np.array([0.0, 0.0, 2.0])
 
 
 def parts_for(world, divisible):
     draws = Draws(np.arange(len(world.triangles)), run_starts(world.materials))
-    fragments = look(world, np.ones(2, bool), np.ones(2, bool), EYE[None]).fragments
+    fragments = sample_views(world, np.ones(2, bool), np.ones(2, bool), EYE[None]).fragments
     return divide_draws(world, draws, np.array(divisible), fragments, EYE, budget=3)
 
 

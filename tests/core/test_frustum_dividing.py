@@ -3,9 +3,9 @@ import pytest
 from worlds import grid, moved, world_of
 
 from drawless.core.arrays import run_starts
-from drawless.core.frusta import VIEWS, through_cameras, turning
-from drawless.core.frustum_dividing import DRAW_COST, divide_for_frusta
-from drawless.core.metrics import Draws, draw_bounds
+from drawless.core.batching.frustum_dividing import DRAW_COST, divide_for_frusta
+from drawless.core.batching.metrics import Draws, draw_bounds
+from drawless.core.visibility.frusta import VIEWS, through_cameras, turning
 
 EYES = np.array([[0.0, 0.0, 1.0]])
 

@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from worlds import corners_of, grid, moved, random_mesh, world_of
 
-from drawless.core.batching import NO_GROUP, plan_batches
-from drawless.core.merging import extract
-from drawless.core.placing import fold_tiles
-from drawless.core.vertex_order import FirstUse
-from drawless.core.welding import weld
+from drawless.core.batching.planning import NO_GROUP, plan_batches
+from drawless.core.mesh.extracting import extract
+from drawless.core.mesh.placing import fold_tiles
+from drawless.core.mesh.vertex_order import FirstUse
+from drawless.core.mesh.welding import weld
 
 
 def random_matrix(rng):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from worlds import acmr, grid, moved, world_of
 
-from drawless.core.metrics import overdraw, passing, sample_windows, vertex_costs
+from drawless.core.batching.metrics import overdraw, passing, sample_windows, vertex_costs
 
 
 def costs(triangles):

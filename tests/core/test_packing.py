@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drawless.core.packing import pack
+from drawless.core.texture.packing import pack
 
 
 def used(sizes, packing):

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drawless.core.raster import CUBE_FACES, cube_fragments
+from drawless.core.visibility.raster import CUBE_FACES, cube_fragments
 
 
 @given(st.integers(0, 2**32), st.booleans())

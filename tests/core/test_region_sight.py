@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from builders import CUBE, WEDGE
+from solids import CUBE, WEDGE
 
-from drawless.core.cells import Cell
-from drawless.core.culling import Scenery, narrowing, planes_of
-from drawless.core.raster import cube_fragments
-from drawless.core.solids import OPEN, closed_shells, windings
-from drawless.core.zones import ball_zone, mesh_zone
+from drawless.core.visibility.cells import Cell
+from drawless.core.visibility.culling import CullingScene, narrowing, planes_of
+from drawless.core.visibility.raster import cube_fragments
+from drawless.core.visibility.solids import OPEN, closed_shells, windings
+from drawless.core.visibility.view_volumes import ball_volume, mesh_volume
 
 BOX = np.array(CUBE[0])[np.array(CUBE[1])[:, (0, 1, 2, 0, 2, 3)].reshape(-1, 3)]
 
@@ -21,8 +21,8 @@ def turned(chance):
 def seen_from(cell, corners, two_sided, gap):
     positions, triangles = corners.reshape(-1, 3), np.arange(len(corners) * 3).reshape(-1, 3)
     everything = np.ones(len(corners), bool)
-    scenery = Scenery(positions, triangles, planes_of(positions, triangles), two_sided, two_sided)
-    *_, seen = narrowing(scenery, everything, everything, [cell], gap)
+    scene = CullingScene(positions, triangles, planes_of(positions, triangles), two_sided, two_sided)
+    *_, seen = narrowing(scene, everything, everything, [cell], gap)
     return seen
 
 
@@ -80,8 +80,9 @@ def test_a_zone_covers_its_volume_and_not_much_more():
     matrix[:3] = np.column_stack([turned(chance) * (3, 1, -2), (5, 6, 7)])
     points = chance.uniform(-1, 1, (1000, 3))
     tetrahedron = np.eye(4, 3, -1)[np.array(WEDGE[1])]
-    for zone, measure in ((ball_zone(matrix), lambda at: np.linalg.norm(at, axis=1)),
-                          (mesh_zone(matrix, tetrahedron), lambda at: np.maximum(at.sum(axis=1), 1 - at.min(axis=1)))):
+    for zone, measure in ((ball_volume(matrix), lambda at: np.linalg.norm(at, axis=1)),
+                          (mesh_volume(matrix, tetrahedron),
+                           lambda at: np.maximum(at.sum(axis=1), 1 - at.min(axis=1)))):
         along = ((points @ matrix[:3, :3].T + matrix[:3, 3]) @ zone.cell.axes.T)[:, None]
         covered = ((zone.cell.lows <= along) & (along <= zone.cell.highs)).all(axis=2).any(axis=1)
         assert covered[measure(points) <= 1].all()

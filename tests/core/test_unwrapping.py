@@ -1,10 +1,12 @@
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drawless.core.unwrapping import unwrap
-from drawless.core.uv_cover import covered, owners_overlap
-from drawless.core.welding import Corners
+from drawless.core.mesh.streams import NORMAL, filled
+from drawless.core.mesh.welding import Corners
+from drawless.core.texture.unwrapping import unwrap
+from drawless.core.texture.uv_cover import covered, owners_overlap
 
 
 def sheet(points):
@@ -12,8 +14,8 @@ def sheet(points):
     numbers = np.arange(points[..., 0].size).reshape(points.shape[:2])
     a, b, c, d = numbers[:-1, :-1], numbers[:-1, 1:], numbers[1:, 1:], numbers[1:, :-1]
     corners = np.stack([a, b, c, a, c, d], axis=-1).ravel()
-    return Corners(points.reshape(-1, 3).astype(np.float32), corners, np.tile(np.float32([0, 0, 1]), (len(corners), 1)),
-                   [], [], np.arange(len(corners)).reshape(-1, 3), np.zeros(len(corners) // 3, np.int32))
+    return Corners({NORMAL: filled(NORMAL, len(corners))}, points.reshape(-1, 3).astype(np.float32), corners,
+                   np.arange(len(corners)).reshape(-1, 3), np.zeros(len(corners) // 3, np.int32))
 
 
 def is_one_to_one(mesh, uvs):

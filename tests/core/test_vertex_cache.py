@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from worlds import acmr, grid, random_mesh
 
-from drawless.core.vertex_cache import cache_order, slot_order
-from drawless.core.welding import weld
+from drawless.core.mesh.vertex_cache import cache_order, slot_order
+from drawless.core.mesh.welding import weld
 
 
 @given(st.integers(0, 2**32))

@@ -4,16 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from worlds import acmr, corners_of, grid, moved, world_of
 
-from drawless.core.metrics import Draws, passing
-from drawless.core.ordering import by_distance
-from drawless.core.sight import FRAGMENTS_PER_VIEW, SIZE, look
-from drawless.core.view_order import view_order
+from drawless.core.batching.metrics import Draws, passing
+from drawless.core.batching.ordering import by_distance
+from drawless.core.batching.view_order import view_order
+from drawless.core.visibility.view_samples import FRAGMENTS_PER_VIEW, SIZE, sample_views
 
 ABOVE = np.array([0.1, 0.2, 3.0])
 
 
 def sight_of(world, eye):
-    return look(world, np.ones(1, bool), np.ones(1, bool), eye[None])
+    return sample_views(world, np.ones(1, bool), np.ones(1, bool), eye[None])
 
 
 def sorted_for(world, eye):

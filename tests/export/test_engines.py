@@ -3,8 +3,9 @@
 import builders as make
 import numpy as np
 import pytest
+from solids import QUAD, WEDGE
 
-from drawless.export import engines
+from drawless import engines
 from drawless.settings import read_settings
 
 UNITY = {"Drawless/DrawlessLevel.cs", "Drawless/Editor/DrawlessImporter.cs", "Drawless/Editor/DrawlessKey.cs"}
@@ -108,7 +109,7 @@ def test_unity_finds_the_mark_and_the_key(tmp_path):
 
 
 def test_unreal_gets_centimetres_with_z_up_and_its_hulls_and_sockets(tmp_path):
-    make.add("Wedge", make.mesh(make.WEDGE), (5, 0, 0))
+    make.add("Wedge", make.mesh(WEDGE), (5, 0, 0))
     make.add("SOCKET_Top", at=(0, 0, 0.5), parent=make.cube("Rock", (1, 2, 3)))
     make.cube("UCX_Rock_00", (1, 2, 3)).hide_render = True
     contents = export(tmp_path, "unreal").read("fbx")
@@ -118,7 +119,7 @@ def test_unreal_gets_centimetres_with_z_up_and_its_hulls_and_sockets(tmp_path):
     assert np.allclose(contents.node("SOCKET_Top").matrix[:3, 3], (1, 2, 3.5), atol=1e-5)
     assert np.allclose(contents.mesh("UCX_Rock_00").positions, contents.mesh("Rock").positions)
     assert np.allclose(np.unique(contents.batches[0].positions.reshape(-1, 3).round(4), axis=0),
-                       np.unique(np.add(make.WEDGE[0], (5, 0, 0)), axis=0))
+                       np.unique(np.add(WEDGE[0], (5, 0, 0)), axis=0))
 
 
 @pytest.mark.parametrize(("engine", "extension", "expected"), [
@@ -138,7 +139,7 @@ def test_merged_children_of_a_kept_parent_are_in_the_glb_once(tmp_path):
 
 
 def test_a_new_lightmap_changes_the_glb_so_that_godot_imports_it_again(tmp_path):
-    make.add("Floor", make.mesh(make.QUAD, uvs=("UVMap", "Lightmap")), lightmap_index=0)
+    make.add("Floor", make.mesh(QUAD, uvs=("UVMap", "Lightmap")), lightmap_index=0)
     written = []
     for number, shade in enumerate((0.2, 0.2, 0.8)):
         (folder := tmp_path / str(number)).mkdir()

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from builders import (
     FORMATS,
-    WEDGE,
     add,
     animate,
     camera,
@@ -26,6 +25,7 @@ from builders import (
     textured,
 )
 from shown import assert_same_triangles, shown
+from solids import WEDGE
 
 
 def add_clip(item, name, by):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from builders import FORMATS, export, image, quad, textured
 
-from drawless.scene.dependencies import dependencies
+from drawless.blender.dependencies import dependencies
 
 SETS = {"TILED": ("old wall.<UDIM>.png", ["old wall.1001", "old wall.1002"]),
         "UVTILE": ("wall_<UVTILE>.png", ["wall_u1_v1", "wall_u2_v1"]),

@@ -3,25 +3,11 @@
 import bpy
 import numpy as np
 import pytest
-from builders import (
-    QUAD,
-    WEDGE,
-    add,
-    animate,
-    collection,
-    cube,
-    export,
-    grid,
-    instance,
-    light,
-    material,
-    mesh,
-    prefab,
-    scatter,
-)
+from builders import add, animate, collection, cube, export, grid, instance, light, material, mesh, prefab, scatter
 from shown import assert_same_triangles, shown
+from solids import QUAD, WEDGE
 
-from drawless.export import staging
+from drawless.blender.export.proxies import ProxyScene
 
 pytestmark = pytest.mark.parametrize("extension", ["fbx", "glb"])
 
@@ -43,9 +29,9 @@ def test_still_instances_cost_blender_no_object_each(tmp_path, extension, monkey
         instance(f"Post {number}", post, (3 * number, 0, 0), rotation=(0, 0, number), into=streets[number % 2])
     blade = add("Blade", mesh(QUAD, [material(alpha=0.5)]), into=prefab("Plants"))
     scatter(add("Lawn", mesh(grid(8, 8)), (0, 9, 0), scale=(9, 9, 9)), blade)
-    made, run = [], staging.Stage.run
-    monkeypatch.setattr(staging.Stage, "run", lambda *args, **named: (made.append(len(bpy.data.objects)),
-                                                                      run(*args, **named)))
+    made, run = [], ProxyScene.export
+    monkeypatch.setattr(ProxyScene, "export", lambda *args, **named: made.append(len(bpy.data.objects))
+                        or run(*args, **named))
     source, before = shown(), len(bpy.data.objects)
     result = export(tmp_path, extension)
     assert made[0] - before < 20
@@ -68,8 +54,7 @@ def test_a_child_on_vertices_or_faces_shows_only_there_and_moves(tmp_path, scene
     animate(wedge(parent=ground, at=(0.1, 0, 0)))
     scene.frame_end = 24
     expected = {}
-    plays_one_clip = extension == "glb" and bpy.app.version < (4, 4)
-    for frame in (1,) if plays_one_clip else (24, 1):
+    for frame in (24, 1):
         scene.frame_set(frame)
         expected[frame] = sorted(list((each.matrix_world.translation * 1000).to_tuple(0)) for each in
                                  bpy.context.evaluated_depsgraph_get().object_instances if each.is_instance)
@@ -114,7 +99,7 @@ def test_instances_on_a_hidden_mesh_that_deforms(tmp_path, scene, extension):
     load(export(tmp_path, extension).path(extension))
     assert len(shown().all("positions")) == 16
     bpy.context.scene.frame_set(9)
-    assert (shown().all("positions")[..., 2].max() > 20) == (extension == "fbx")
+    assert shown().all("positions")[..., 2].max() > 20
 
 
 def test_a_kept_scatterer_still_shows_the_leaves_on_its_trees(tmp_path, extension):

@@ -3,8 +3,9 @@
 import bpy
 import numpy as np
 import pytest
-from builders import CUBE, QUAD, add, coloured_by, cube, export, image, material, mesh, paint, textured
+from builders import add, coloured_by, cube, export, image, material, mesh, paint, textured
 from shown import assert_same_triangles, shown
+from solids import CUBE, QUAD
 
 RED, GREEN, WHITE = (1, 0, 0, 1), (0, 1, 0, 1), (1, 1, 1, 1)
 

@@ -3,13 +3,13 @@
 import bpy
 import numpy as np
 import pytest
-from builders import WEDGE, add, animate, collection, export, instance, material, mesh, prefab, scatter
+from builders import add, animate, collection, export, instance, material, mesh, optimize, prefab, scatter
 from shown import assert_same_triangles, shown
+from solids import WEDGE
 
-from drawless.pipeline import optimize
-from drawless.scene.building import build_scene
-from drawless.scene.compat import play_strip
-from drawless.scene.temporary import Changes
+from drawless.blender.compat import play_alone, slot_of
+from drawless.blender.result.building import build_scene
+from drawless.blender.temporary import Changes
 from drawless.settings import read_settings
 
 pytestmark = pytest.mark.parametrize("extension", ["fbx", "glb"])
@@ -38,7 +38,8 @@ def assert_moves_as_in_blender(tmp_path, extension):
         bpy.ops.import_scene.gltf(filepath=str(result.path(extension)), disable_bone_shape=True)
         for block in (*bpy.data.objects, *bpy.data.shape_keys):  # it plays only the first animation
             if (data := block.animation_data) and not data.action:
-                play_strip(data, data.nla_tracks[0].strips[0], Changes())
+                strip = data.nla_tracks[0].strips[0]
+                play_alone(data, strip.action, slot_of(strip), Changes())
     else:
         bpy.ops.import_scene.fbx(filepath=str(result.path(extension)), anim_offset=0)
     for frame, points in expected.items():
@@ -196,7 +197,15 @@ def test_instances_of_a_skinned_character_have_a_skeleton_each(tmp_path, extensi
         assert len(set(bodies)) == 2
 
 
-def test_scattered_motion_is_named(tmp_path, extension):
+def test_scattered_instances_move_with_their_object(tmp_path, extension):
+    mill = prefab("Mill")
+    animate(add("Sail", mesh(WEDGE), into=mill), frames=(1, 9))
+    scatter(add("Land", mesh()), mill)
+    assert_moves_as_in_blender(tmp_path, extension)
+
+
+def test_scattered_motion_that_is_too_much_to_sample_is_named(tmp_path, extension, monkeypatch):
+    monkeypatch.setattr("drawless.blender.kept.scatters.MOST_SAMPLES", 10)
     mill = prefab("Mill")
     animate(add("Sail", mesh(WEDGE), into=mill))
     scatter(add("Land", mesh()), mill)

@@ -13,6 +13,7 @@ sys.path.insert(0, str(TESTS))
 runpy.run_path(str(TESTS.parent / "addon" / "launch.py"))["load"]("version")
 
 import builders as make  # noqa: E402
+from solids import QUAD, WEDGE  # noqa: E402
 
 
 def lightmaps(folder):
@@ -27,7 +28,7 @@ def lightmaps(folder):
 
 
 def floor_mesh(paint):
-    data = make.mesh(make.QUAD, [paint], ("UVMap", "Lightmap"))
+    data = make.mesh(QUAD, [paint], ("UVMap", "Lightmap"))
     data.uv_layers["Lightmap"].uv.foreach_set("vector", [0, 0, 1, 0, 1, 1, 0, 1])
     return data
 
@@ -57,7 +58,7 @@ def build(folder):
     hill = ([(x, y, 0.1 * math.sin(5 * x + 3 * y)) for x, y, _ in points], faces)
     group = make.add("Group", at=(-3, 1.5, 0), spawn="here")
     make.add("Hill", make.mesh(hill, [brick, moss]), scale=(3, 1.5, 1), parent=group)
-    make.add("Wedge", make.mesh(make.WEDGE, [moss]), (2.5, 1.5, 0), scale=(-1, 1, 2), layer=2, sorting_order=3)
+    make.add("Wedge", make.mesh(WEDGE, [moss]), (2.5, 1.5, 0), scale=(-1, 1, 2), layer=2, sorting_order=3)
     make.cube("Unshaded", (-2.5, -1.5, 0), moss, cast_shadows=False, receive_shadows=False)
     make.cube("Pane", (-1, -1.5, 0), make.material("Glass", (0.2, 0.4, 1), alpha=0.5))
     make.animate(make.cube("Door", (0.5, -1.5, 0), brick, layer="3", cast_shadows="off"), by=(0, 1, 2))

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from worlds import corners_of, moved, world_of
 
-from drawless.core.metrics import passing
-from drawless.core.raster import CUBE_FACES
-from drawless.core.sight import look
+from drawless.core.batching.metrics import passing
+from drawless.core.visibility.raster import CUBE_FACES
+from drawless.core.visibility.view_samples import sample_views
 
 VERTEX = "#version 330\nuniform mat4 view; in vec3 point; void main() { gl_Position = view * vec4(point, 1); }"
 FRAGMENT = "#version 330\nout vec4 colour; void main() { colour = vec4(1); }"
@@ -19,7 +19,7 @@ def test_as_many_fragments_pass_as_in_opengl(two_sided):
     rng = np.random.default_rng(5)
     points = (rng.normal(size=(3000, 1, 3)) * 6 + rng.normal(size=(3000, 3, 3))).reshape(-1, 3)
     world = world_of([corners_of(points, np.arange(len(points)).reshape(-1, 3))], [0], [moved()])
-    sight = look(world, np.array([two_sided]), np.array([True]), np.zeros((1, 3)))
+    sight = sample_views(world, np.array([two_sided]), np.array([True]), np.zeros((1, 3)))
     ours = passing(sight.fragments.pixels, sight.fragments.depths, sight.fragments.triangles).sum()
 
     gl = moderngl.create_standalone_context(backend="egl", libgl="libGL.so.1", libegl="libEGL.so.1")

@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 import pytest
 from builders import (
-    CUBE,
     add,
     animate,
     camera,
@@ -17,6 +16,7 @@ from builders import (
     light,
     material,
     mesh,
+    optimize,
     paint,
     prefab,
     principled,
@@ -24,10 +24,11 @@ from builders import (
     textured,
 )
 from lightmapped import light_reader, lit_quad, rectangles, table
+from solids import CUBE
 
-from drawless.pipeline import optimize, optimizing
-from drawless.scene.baked_light import show_baked_light, shows_baked_light
-from drawless.scene.building import build_scene
+from drawless.blender.result.baked_light import show_baked_light, shows_baked_light
+from drawless.blender.result.building import build_scene
+from drawless.blender.run import optimizing
 from drawless.settings import read_settings
 from drawless.steps import bake
 

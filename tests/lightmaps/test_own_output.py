@@ -9,8 +9,8 @@ import pytest
 from builders import animate, export, image, light, quad
 from lightmapped import light_reader, lit_quad, table
 
+from drawless.blender.loading import load
 from drawless.errors import DrawlessError
-from drawless.scene.loading import load
 
 POINTS = [(0.5, 0.5, 0), (10.5, 0.5, 0)]
 

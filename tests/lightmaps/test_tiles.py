@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 import pytest
 from builders import (
-    QUAD,
     add,
     animate,
     export,
@@ -22,6 +21,7 @@ from builders import (
     textured,
 )
 from lightmapped import gap, lit_quad, rectangles, table
+from solids import QUAD
 
 WHOLE = [0, 0, 1, 1]
 

@@ -15,13 +15,13 @@ from builders import (
     image,
     material,
     mesh,
+    optimize,
     principled,
 )
 from swatch_board import atlased, board, bumps, differences, left_out, made_of, node, noise, picture, picture_of
 
-from drawless.pipeline import optimize
-from drawless.scene.building import build_scene
-from drawless.scene.loading import load
+from drawless.blender.loading import load
+from drawless.blender.result.building import build_scene
 from drawless.settings import read_settings
 
 RED, GREEN, BLUE = np.eye(4)[:3] + np.eye(4)[3]
@@ -48,13 +48,13 @@ def bilinear(level, uvs):
 @pytest.mark.parametrize(("padding", "clean_levels"), [(16, 6), (4, 4)])
 def test_neighbours_do_not_bleed_in_mipmaps_and_a_tiling_quad_stays_out(tmp_path, padding, clean_levels):
     board(flat("Red", RED), flat("Green", GREEN, (50, 70)), flat("Blue", BLUE, (64, 33)), material("Black", (0, 0, 0)))
-    board(made_of("Tiling", Base_Color=noise("tiling", 1)), scale=4)
+    board(made_of("PackedTiles", Base_Color=noise("tiling", 1)), scale=4)
     result = export(tmp_path, *ENGINE_FORMATS, materials="atlas", atlas_padding=padding)
-    assert left_out(result) == {"Tiling": "its texture tiles"}
+    assert left_out(result) == {"PackedTiles": "its texture tiles"}
     for extension in ENGINE_FORMATS:
         (batch,) = result.read(extension).meshes
         quads = batch.centroids[:, 0].astype(int)
-        assert set(batch.materials[quads == 4]) == {"Tiling"}
+        assert set(batch.materials[quads == 4]) == {"PackedTiles"}
         assert np.ptp(batch.uvs[0][quads == 4]) == 4
         level = texels(tmp_path / "level.textures" / "Atlas_001_base_color.png")
         assert np.allclose(bilinear(level, batch.uvs[0][quads == 3].reshape(-1, 2)), (0, 0, 0, 1))

@@ -7,7 +7,6 @@ import pytest
 from builders import (
     ENGINE_FORMATS,
     FORMATS,
-    QUAD,
     add,
     analyze,
     animate,
@@ -22,9 +21,10 @@ from builders import (
     principled,
     quad,
 )
+from solids import QUAD
 from swatch_board import board, made_of, node, noise
 
-from drawless.materials import equality
+from drawless.blender.materials import equality
 
 
 def names(contents):

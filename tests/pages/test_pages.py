@@ -6,9 +6,9 @@ import re
 import bpy
 import numpy as np
 
+from drawless.model.jobs import Job, Result
 from drawless.pages.heat import COLOURS, heat_map
 from drawless.pages.index import write_index
-from drawless.plan import Job, Result
 
 
 def test_the_heat_map_has_the_sky_on_top_and_the_left_hand_on_the_left(tmp_path):

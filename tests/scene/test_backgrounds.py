@@ -2,14 +2,13 @@
 
 import bpy
 import pytest
-from builders import FORMATS, animate, collection, cube, export, instance, light, prefab
+from builders import FORMATS, animate, collection, cube, export, instance, light, optimize, prefab
 from shown import assert_same_triangles, shown
 
+from drawless.blender.result.building import build_scene
+from drawless.blender.result.edits import is_edited
+from drawless.blender.scene.limits import check_size
 from drawless.errors import DrawlessError
-from drawless.pipeline import optimize
-from drawless.scene.building import build_scene
-from drawless.scene.edits import is_edited
-from drawless.scene.limits import check_size
 from drawless.settings import read_settings
 
 

@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 from builders import (
     FORMATS,
-    QUAD,
-    WEDGE,
     add,
     analyze,
     animate,
@@ -25,6 +23,7 @@ from builders import (
     scatter,
 )
 from shown import assert_same_triangles, shown
+from solids import QUAD, WEDGE
 
 
 def exported_once_in_place(tmp_path, formats=FORMATS):

@@ -1,9 +1,9 @@
 import bpy
 import pytest
 
+from drawless.blender.scene.instance_probe import estimate_instances
+from drawless.blender.scene.limits import check_size
 from drawless.errors import DrawlessError
-from drawless.scene.instance_probe import estimate_instances
-from drawless.scene.limits import check_size
 
 LIMIT = 50_000_000
 

@@ -2,7 +2,8 @@
 
 import bpy
 import pytest
-from builders import FORMATS, WEDGE, add, collection, cube, export, instance, mesh, prefab
+from builders import FORMATS, add, collection, cube, export, instance, mesh, prefab
+from solids import WEDGE
 
 
 def link(tmp_path, kit):

@@ -3,9 +3,9 @@ import json
 import bpy
 import pytest
 
+from drawless.blender.dependencies import dependencies
+from drawless.blender.loading import check_version, load
 from drawless.errors import DrawlessError
-from drawless.scene.dependencies import dependencies
-from drawless.scene.loading import check_version, load
 
 WRITERS = {
     "blend": lambda path: bpy.ops.wm.save_as_mainfile(filepath=path, copy=True, compress=False),

@@ -2,7 +2,8 @@
 
 import bpy
 import pytest
-from builders import QUAD, add, analyze, collection, cube, export, instance, mesh, prefab, scatter
+from builders import add, analyze, collection, cube, export, instance, mesh, prefab, scatter
+from solids import QUAD
 
 
 @pytest.fixture(params=["shown", "excluded", "in no scene"])

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from builders import add, animate, camera, collection, cube, instance, light, material, prefab
 
-from drawless import cli
-from drawless.scene.baked_light import shows_baked_light
-from drawless.scene.subject import subject_of
+from drawless.batch import cli
+from drawless.blender.result.baked_light import shows_baked_light
+from drawless.blender.result.subject import subject_of
 from drawless.settings import Settings
 
 ops = bpy.ops.drawless

@@ -1,9 +1,10 @@
+
 import bpy
 import pytest
 from builders import add, animate, camera, collection, cube, instance, material, mesh, prefab
 
-from drawless.scene.edits import is_edited
-from drawless.scene.results import BATCHES, listed, source_of
+from drawless.blender.result.edits import is_edited
+from drawless.blender.result_record import BATCHES, listed, source_of
 from drawless.ui import operators
 from drawless.ui.findings import findings_for
 
@@ -153,7 +154,7 @@ def test_a_run_that_is_stopped_or_fails_leaves_the_file_as_it_was(level, invento
         assert inventory() == before
         if last[1] == "Building the result":
             break
-    monkeypatch.setattr("drawless.scene.assembling.build_mesh", lambda *_: 1 / 0)
+    monkeypatch.setattr("drawless.blender.result.assembling.build_mesh", lambda *_: 1 / 0)
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
         ops.optimize()
     assert inventory() == before

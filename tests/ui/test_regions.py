@@ -1,9 +1,10 @@
+
 import bpy
 from builders import camera, cube, material
 
-from drawless.scene.results import BATCHES, listed
+from drawless.blender.result_record import BATCHES, listed
+from drawless.blender.stored_settings import store, stored_values
 from drawless.ui import previews
-from drawless.ui.stored import store, stored_values
 
 
 def test_one_click_adds_a_region_whose_preview_matches_the_result(inventory):

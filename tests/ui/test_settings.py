@@ -4,11 +4,11 @@ import bpy
 import pytest
 from builders import add
 
+from drawless.blender.stored_settings import stored_values
 from drawless.errors import DrawlessError
 from drawless.settings import Settings, read_settings
 from drawless.ui.presets import BUILT_IN
 from drawless.ui.properties import PANEL_OPTIONS
-from drawless.ui.stored import stored_values
 from drawless.version import VERSION
 
 

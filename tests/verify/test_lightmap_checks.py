@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import FORMATS, QUAD, add, animate, feed, image, instance, light, material, mesh, prefab, principled, quad
+from builders import FORMATS, add, animate, feed, image, instance, light, material, mesh, prefab, principled, quad
 from lightmapped import lit_quad
+from solids import QUAD
 from verifying import in_every_batch, verified
+
+from drawless.core.mesh.streams import uv_stream
 
 SOUND = dict.fromkeys(("scene", *FORMATS, "lightmap.obj"), "")
 BAKE = {"bake_lightmaps": True, "lightmap_samples": 2, "lightmap_density": 4}
@@ -23,11 +26,11 @@ def tiled():
 
 
 def a_texel_off(geometry):
-    return replace(geometry, uvs=[geometry.uvs[0], geometry.uvs[1] + np.float32(1 / 4096)])
+    return geometry.with_stream(uv_stream(1), geometry.uvs[1] + np.float32(1 / 4096))
 
 
 def layer_lost(geometry):
-    return replace(geometry, uvs=geometry.uvs[:1])
+    return replace(geometry, streams={key: values for key, values in geometry.streams.items() if key != uv_stream(1)})
 
 
 @pytest.mark.parametrize("options", [{"lightmaps": ["Day"]}, BAKE], ids=["named", "baked"])
@@ -69,14 +72,14 @@ def test_a_new_layout_is_held_against_the_merged_scene(tmp_path, options):
 
 
 def test_tiles_that_were_not_folded_are_found(tiled, tmp_path, monkeypatch):
-    monkeypatch.setattr("drawless.steps.lightmaps.fold_tiles", lambda *arguments: None)
+    monkeypatch.setattr("drawless.model.assembly.fold_tiles", lambda *arguments: None)
     assert "4 triangles with other lightmap UVs" in verified(tmp_path, ["glb"])["scene"]
 
 
 def test_a_tile_that_is_mirrored_about_its_centre_is_found(tmp_path):
     def mirrored(geometry):
         uvs = geometry.uvs[1]
-        return replace(geometry, uvs=[geometry.uvs[0], 2 * uvs.mean(axis=0) - uvs])
+        return geometry.with_stream(uv_stream(1), 2 * uvs.mean(axis=0) - uvs)
 
     add("Gable", mesh((QUAD[0][:3], [(0, 1, 2)]), uvs=("UVMap", "Lightmap")), lightmap_index=0)
     assert "other lightmap UVs" in verified(tmp_path, ["glb"], in_level=in_every_batch(mirrored))["scene"]
@@ -90,7 +93,7 @@ def test_a_batch_on_another_lightmap_is_found(tiled, tmp_path):
 
 
 def test_a_moving_object_whose_layer_is_not_second_is_found(tiled, tmp_path, monkeypatch):
-    monkeypatch.setattr("drawless.export.staging.mend_kept_meshes", lambda *arguments: None)
+    monkeypatch.setattr("drawless.blender.export.file_scene.update_kept_objects", lambda *arguments: None)
     assert "2 triangles with other lightmap UVs, the first in Door" in verified(tmp_path, ["glb"])["scene"]
 
 

@@ -9,10 +9,8 @@ import bpy
 import numpy as np
 import pytest
 from builders import (
-    CUBE,
     ENGINE_FORMATS,
     FORMATS,
-    QUAD,
     add,
     animate,
     camera,
@@ -26,12 +24,14 @@ from builders import (
     textured,
 )
 from mathutils import Matrix
+from solids import CUBE, QUAD
 from verifying import in_every_batch, verified
 
-from drawless.job import run_job
-from drawless.pipeline import optimize
-from drawless.plan import plan_jobs
-from drawless.scene.loading import load
+from drawless.batch.job import run_job
+from drawless.batch.planning import plan_jobs
+from drawless.blender.loading import load
+from drawless.core.mesh.streams import NORMAL, POSITION, uv_stream
+from drawless.steps.measure import measure
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def one_hidden_triangle_flipped(geometry):
 
 
 def normals_flipped(geometry):
-    return replace(geometry, normals=-geometry.normals)
+    return geometry.with_stream(NORMAL, -geometry.normals)
 
 
 def materials_swapped(geometry):
@@ -69,11 +69,11 @@ def pebble_missing(geometry):
 
 
 def stretched(geometry):
-    return replace(geometry, positions=geometry.positions * np.float32(1.2))
+    return geometry.with_stream(POSITION, geometry.positions * np.float32(1.2))
 
 
 def uvs_shifted(geometry):
-    return replace(geometry, uvs=[layer + np.float32(0.25) for layer in geometry.uvs])
+    return geometry.with_stream(uv_stream(0), geometry.uvs[0] + np.float32(0.25))
 
 
 @pytest.mark.parametrize(("change", "message"), [
@@ -150,7 +150,7 @@ def test_with_a_region_only_its_views_count(boxes, tmp_path, eye_x, passes):
         in_every_batch(lambda geometry: without(geometry, geometry.materials == geometry.materials[
             geometry.positions[geometry.triangles[:, 0], 0].argmax()]))(level)
         looking_down = np.array(Matrix.Translation((eye_x, 0, 3)))
-        level.region = SimpleNamespace(sample_views=lambda count, seed: [(looking_down, radians(50))])
+        vars(level)["region"] = SimpleNamespace(sample_views=lambda count, seed: [(looking_down, radians(50))])
 
     faults = verified(tmp_path, ["glb"], in_level=cull_the_blue_box)
     assert (not any(faults.values())) == passes, faults
@@ -158,11 +158,11 @@ def test_with_a_region_only_its_views_count(boxes, tmp_path, eye_x, passes):
 
 def test_a_failed_scene_leaves_its_report_and_pictures_but_no_model(boxes, tmp_path, monkeypatch):
     def faulty(*arguments):
-        level = optimize(*arguments)
+        level = measure(*arguments)
         in_every_batch(materials_swapped)(level)
         return level
 
-    monkeypatch.setattr("drawless.job.optimize", faulty)
+    monkeypatch.setattr("drawless.pipeline.measure", faulty)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "boxes.blend"))
     result = run_job(*plan_jobs([tmp_path / "boxes.blend"], tmp_path / "out", {"verify": True}))
     assert result.status == "failed"

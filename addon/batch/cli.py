@@ -1,0 +1,80 @@
+"""The command line inside Blender."""
+
+import contextlib
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import bpy
+
+from ..errors import DrawlessError
+from ..model.jobs import Job, Result
+from ..outputs import prepare_folder
+from .arguments import Parser
+from .planning import plan_jobs
+from .planning.inputs import absolute
+from .terminal import complain, flush, say, shown, silenced
+
+
+def main(argv: list[str], prog: str = "blender -b [SCENE.blend] -P scripts/optimize.py --") -> int:
+    """Optimizes the open file and the inputs in `argv`, and returns the exit status."""
+    try:
+        results = _run_all(argv, prog)
+    except DrawlessError as error:
+        complain(str(error))
+        return error.exit_status
+    except SystemExit:  # --help or --version
+        return 0
+    return int(any(result.status == "failed" for result in results))
+
+
+def run_script() -> NoReturn:
+    """`main` for a Blender that was started for nothing else."""
+    for number in (signal.SIGINT, signal.SIGTERM):  # Blender's own handlers would leave staged files behind
+        signal.signal(number, signal.default_int_handler)
+    try:
+        leave(main(sys.argv[sys.argv.index("--") + 1:] if "--" in sys.argv else []))
+    except KeyboardInterrupt:
+        complain("Interrupted.")
+        leave(130)
+
+
+def leave(status: int) -> NoReturn:
+    """Ends Blender at once. Its own exit frees the scene piece by piece, which takes seconds for a large one."""
+    with contextlib.suppress(OSError):
+        flush()
+        os.rmdir(bpy.app.tempdir)
+    os._exit(status)
+
+
+def _run_all(argv: list[str], prog: str) -> list[Result]:
+    parser = Parser(prog, "Makes game levels cheap to draw.")
+    parser.add_argument("--verbose", action="store_true", help="show what Blender and its importers print")
+    arguments, values = parser.read(argv)
+    opened = [Path(bpy.data.filepath)] if bpy.data.filepath else []
+    jobs = plan_jobs(opened + arguments.inputs, arguments.output, values, arguments.config)
+    folder = absolute(arguments.output)
+    prepare_folder(folder)
+    results = [_run(job, bool(opened) and job is jobs[0], arguments.verbose) for job in jobs]
+    if len(results) > 1:
+        from ..pages.index import write_index
+
+        failed = sum(result.status == "failed" for result in results)
+        say(f"{len(results) - failed} done, {failed} failed.\nReport: {shown(write_index(results, folder))}")
+    return results
+
+
+def _run(job: Job, is_open: bool, verbose: bool) -> Result:
+    from ..pages.summary import summary
+    from .job import run_job  # imported late: --help and wrong usage need no numpy
+
+    with contextlib.nullcontext() if verbose else silenced():
+        result = run_job(job, is_open=is_open)
+    if result.status == "failed":
+        complain(f"{shown(job.source)}: {result.error}")
+    else:
+        written = ", ".join(shown(path) for path in result.outputs if path.parent == job.stem.parent)
+        say(f"{shown(job.source)}\n{summary(result.report)}\nWrote {written}\n")
+    return result

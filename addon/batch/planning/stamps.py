@@ -1,0 +1,61 @@
+"""What a scene's outputs were made from, so that a later run can tell that nothing has changed.
+
+Files are compared by content: a fresh checkout changes every date, and some tools change none.
+"""
+
+import dataclasses
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from ...model.jobs import Job
+from ...model.report import Report
+from ...settings import Settings, read_settings
+from .records import relative
+
+PACKAGE = Path(__file__).parents[2]
+
+
+def digest(path: Path) -> str | None:
+    """None for a missing file, whose later arrival is a change too."""
+    if not os.path.isfile(path):
+        return None
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def digests(paths: Iterable[Path], folder: Path) -> dict[str, str | None]:
+    return {relative(path, folder): digest(path) for path in paths}
+
+
+def code_files() -> list[Path]:
+    return sorted(path for path in PACKAGE.rglob("*") if path.is_file() and path.parent.name != "__pycache__")
+
+
+def code_digest() -> str:
+    """Stands for the version, and also tells two commits of one version apart."""
+    return hashlib.sha256(" ".join(str(digest(path)) for path in code_files()).encode()).hexdigest()
+
+
+def reported(settings: Settings) -> Any:
+    """The settings as they read back from a report."""
+    return json.loads(json.dumps(dataclasses.asdict(settings) | {"format": settings.formats}))
+
+
+def is_current(job: Job, report: Report, code: str, digest_of: Callable[[Path], str | None]) -> bool:
+    """Whether running the job would only repeat the run that wrote `report`."""
+    stamp, folder = report.get("stamp"), job.stem.parent.resolve()
+    return (
+        isinstance(stamp, dict)
+        and stamp["code"] == code
+        and not report["problems"]
+        and report["source"] == relative(job.source, folder)
+        and report["settings"] == reported(read_settings(stamp["scene_settings"], *job.layers))
+        and all(digest_of(Path(os.path.normpath(folder / name))) == known for name, known in stamp["files"].items())
+    )

@@ -1,0 +1,172 @@
+"""A short-lived scene in which Cycles bakes: the lights, the kept objects that stand still, and merged geometry."""
+
+import contextlib
+import io
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Material, Object
+
+from ..core.arrays import Array, bounds, rows
+from ..core.mesh.extracting import around
+from ..core.mesh.geometry import Geometry, join
+from ..core.mesh.streams import LIGHTMAP_SLOT
+from ..core.texture.texel_coverage import Coverage
+from ..errors import DrawlessError, cause_of
+from ..model.keys import NO_LIGHTMAP
+from ..model.layers import LayerNames
+from ..model.level import Level
+from ..model.materials import ImageData
+from ..model.sources import Source
+from .materials.for_baking import BURIAL_GLOW, TARGET, burial_detector, receiver
+from .materials.images import image_block, pixels_of, read_image
+from .result.assembling import Assembly
+from .result.meshes import build_mesh
+from .scene.freedom import blocks_light
+from .scene.level import SceneLevel
+from .scene.prefabs import instanced_collection
+from .scene_copies import emptied_copy
+from .temporary import Changes, Generated
+
+BOUNCED_RAYS = ("visible_diffuse", "visible_glossy", "visible_transmission", "visible_volume_scatter")
+CYCLES_SETTINGS = {"use_denoising": False, "use_adaptive_sampling": False, "use_animated_seed": False, "time_limit": 0,
+                   "use_layer_samples": "IGNORE", "film_exposure": 1}
+
+
+def _ray_visibility(source: Source) -> dict[str, bool]:
+    key = source.key
+    rays = {name: key.settings.get(name, True) if key else True for name in BOUNCED_RAYS}
+    rays["visible_shadow"] = key.properties["cast_shadows"] if key else True
+    return {name: visible and source.blocks_light for name, visible in rays.items()}
+
+
+class CyclesBaker:
+    """A `Baker`. Cycles prepares the whole scene anew for each object that it bakes.
+
+    So it gets one object for each lightmap, or a few if their shadows differ, with no regard for the vertex cap.
+    """
+
+    def __init__(self, read: SceneLevel) -> None:
+        self._read, self._generated = read, Generated()
+        self._targets: dict[int, list[Object]] = {}
+
+    def size_of(self, image: ImageData) -> tuple[int, int] | None:
+        width, height = image_block(image).size
+        return (width, height) if width and height else None
+
+    def close(self) -> None:
+        self._generated.remove()
+
+    def prepare(self, level: Level, lightmaps: Array, coverages: dict[int, Coverage]) -> None:
+        """Kept objects that have a tile are merged too, for the time of the bake."""
+        verdicts, world = self._read.verdicts, level.world
+        holders = [part.item if instanced_collection(part.owner) and part.owner not in verdicts.kept else part.owner
+                   for part in self._read.instances.parts]  # the object to hide, to hide each source
+        triangle_sources = level.placement_sources.take(world.owners)
+        replaced = {holders[number] for number in np.unique(triangle_sources[lightmaps != NO_LIGHTMAP]).tolist()
+                    if not level.sources[number].merges}
+        self._set_up(replaced | {item for item in (*verdicts.kept, *verdicts.kept_members)
+                                 if not blocks_light(item, verdicts)})
+        self._receiver = cache(lambda number: receiver(self._read.materials.showing(level.surfaces[number]),
+                                                       self._generated))
+        kinds: dict[object, tuple[int, Source]] = {}
+
+        def kind(source: Source) -> int:
+            traits = (*_ray_visibility(source).values(), source.merges or source.layout)
+            return kinds.setdefault(traits, (len(kinds), source))[0]
+
+        triangle_kinds = np.array([kind(source) if source.merges or holder in replaced else -1
+                                   for source, holder in zip(level.sources, holders)]).take(triangle_sources)
+        for number, source in kinds.values():
+            for index in np.unique(lightmaps[triangle_kinds == number]).tolist():
+                triangles = np.flatnonzero((triangle_kinds == number) & (lightmaps == index))
+                vertices, corners = np.unique(rows(world.triangles, triangles), return_inverse=True)
+                parts = [world.with_vertices(vertices, corners.reshape(-1, 3).astype(np.int32),
+                                             world.materials[triangles])]
+                if index != NO_LIGHTMAP:
+                    probes, mine = coverages[index].probes, triangle_kinds.take(coverages[index].probed) == number
+                    parts.append(probes.with_vertices(probes.triangles[mine].ravel(), probes.triangles[:mine.sum()],
+                                                      probes.materials[mine]))
+                self._add(join(parts), level.layer_names if source.merges else source.layout.names, source, index)
+
+    def _set_up(self, absent: set[Object]) -> None:
+        """`absent` are the kept objects to leave out."""
+        verdicts = self._read.verdicts
+        self._scene = scene = self._generated.add(emptied_copy(self._read.scene))
+        if not hasattr(scene, "cycles"):
+            raise DrawlessError("Baking needs Cycles. Enable the Cycles add-on in the preferences.")
+        scene.render.engine = "CYCLES"
+        scene.view_layers[0].material_override = None
+        for name, value in CYCLES_SETTINGS.items():
+            setattr(scene.cycles, name, value)
+        assembly = Assembly(self._read, scene, self._generated)
+        assembly.add_remainders()
+        for item in verdicts.kept.keys() - verdicts.unrendered - absent:
+            assembly.collection("Kept").objects.link(item)
+        self._hidden_members = absent.intersection(verdicts.kept_members)
+
+    def _add(self, geometry: Geometry, names: LayerNames, source: Source, lightmap: int) -> None:
+        """`geometry` is in world space, and meets light as `source` does."""
+        origin = np.mean(bounds(geometry.positions), axis=0).astype(np.float32)
+        used = set(np.unique(geometry.materials).tolist())
+        materials: list[Material | None] = [self._receiver(number) if number in used else None
+                                            for number in range(max(used) + 1)]
+        mesh = self._generated.add(build_mesh("~bake", around(geometry, origin), materials, names))
+        if lightmap != NO_LIGHTMAP:
+            mesh.uv_layers.active_index = LIGHTMAP_SLOT
+        item = self._generated.add(bpy.data.objects.new("~bake", mesh))
+        item.location = origin.tolist()
+        for name, visible in _ray_visibility(source).items():
+            setattr(item, name, visible)
+        self._scene.collection.objects.link(item)
+        self._targets.setdefault(lightmap, []).append(item)
+
+    def light(self, lightmap: int, size: tuple[int, int], samples: int, seed: int) -> Array:
+        self._scene.cycles.samples, self._scene.cycles.seed = samples, seed
+        layer, targets = self._scene.view_layers[0], self._targets[lightmap]
+        image = bpy.data.images.new("~bake", *size, alpha=True, float_buffer=True)
+        with Changes() as changes:
+            changes.callback(bpy.data.images.remove, image)
+            for item in self._hidden_members:
+                changes.set(item, "hide_render", True)
+            for material in {material for item in targets for material in item.data.materials}:
+                changes.set(material.node_tree.nodes[TARGET], "image", image)
+            layer.update()
+            try:
+                with (bpy.context.temp_override(scene=self._scene, view_layer=layer, active_object=targets[0],
+                                                object=targets[0], selected_objects=targets),
+                      contextlib.redirect_stdout(io.StringIO())):
+                    bpy.ops.object.bake(type="DIFFUSE", pass_filter={"DIRECT", "INDIRECT"}, margin=0, use_clear=True,
+                                        use_selected_to_active=False, target="IMAGE_TEXTURES", save_mode="INTERNAL")
+            except RuntimeError as error:
+                raise DrawlessError(f"Cycles could not bake: {cause_of(error)}.") from error
+            pixels = pixels_of(image).reshape(size[1], size[0], 4)
+        return np.nan_to_num(pixels, posinf=0, neginf=0)
+
+    def burial(self, lightmap: int, size: tuple[int, int], near: float, light_samples: int) -> Array:
+        with Changes() as changes:
+            changes.set(self._scene.view_layers[0], "material_override", burial_detector(near, self._generated))
+            for name in ("max_bounces", "sample_clamp_direct"):
+                changes.set(self._scene.cycles, name, 0)
+            samples = min(max(light_samples // 2, 4), 16)
+            return self.light(lightmap, size, samples, 0)[..., 0] / BURIAL_GLOW
+
+    def add_image(self, name: str, light: Array) -> ImageData:
+        """A half-float EXR, packed into the session."""
+        height, width, _ = light.shape
+        raw = self._generated.add(bpy.data.images.new("~bake", width, height, float_buffer=True))
+        raw.pixels.foreach_set(np.dstack([light.clip(0, 65504), np.ones((height, width))]).astype(np.float32).ravel())
+        plain: Any = self._generated.add(bpy.data.scenes.new("~bake"))  # the user's may be set to write a video
+        output = plain.render.image_settings
+        output.file_format, output.color_mode, output.color_depth, output.exr_codec = "OPEN_EXR", "RGB", "16", "ZIP"
+        with tempfile.TemporaryDirectory() as folder:
+            path = str(Path(folder, f"{name}.exr"))
+            raw.save_render(path, scene=plain)
+            image = bpy.data.images.load(path)
+            image.pack()
+        image.filepath_raw = f"{name}.exr"
+        return read_image(self._read.generated.add(image, name))

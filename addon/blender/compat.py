@@ -1,0 +1,107 @@
+"""What differs between Blender 4.2 and 5.x."""
+
+from typing import Any
+
+import bpy
+from bpy.types import ID, Material, Mesh, NodesModifier, NodeTree, Object
+
+from ..core.arrays import Array
+from .temporary import Changes
+
+
+def node_tree(material: Material) -> NodeTree | None:
+    """The tree that shades the material. Before 5.0 it could be switched off."""
+    return material.node_tree if bpy.app.version >= (5, 0) or material.use_nodes else None
+
+
+def new_node_material(name: str) -> Material:
+    """A material with Blender's default Principled BSDF."""
+    material = bpy.data.materials.new(name)
+    if bpy.app.version < (5, 0):
+        material.use_nodes = True
+    return material
+
+
+def like_no_material(name: str) -> Material:
+    """A material that renders as faces with none do, which had no highlights in 4.x."""
+    material = new_node_material(name)
+    if bpy.app.version < (5, 0):
+        shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+        shader.inputs["Specular IOR Level"].default_value = 0
+    return material
+
+
+def set_point_normals(mesh: Mesh, normals: Array) -> None:
+    """Before 4.5, Blender stores custom normals in 16 bits a corner, which is slow and not exact."""
+    if bpy.app.version >= (4, 5):
+        attribute: Any = mesh.attributes.new("custom_normal", "FLOAT_VECTOR", "POINT")
+        attribute.data.foreach_set("vector", normals.ravel())
+    else:
+        mesh.normals_split_custom_set_from_vertices(normals.tolist())
+
+
+def share_action(source: Object, target: Object) -> None:
+    if source.animation_data and source.animation_data.action:
+        playing: Any = source.animation_data
+        animation: Any = target.animation_data_create()
+        animation.action = playing.action
+        if bpy.app.version >= (4, 4):
+            animation.action_slot = playing.action_slot
+
+
+def node_inputs_as_properties(modifier: NodesModifier) -> list[object]:
+    """Before 5.2, a Geometry Nodes modifier holds its inputs as custom properties."""
+    return [] if hasattr(modifier, "properties") else list(modifier.values())
+
+
+def system_properties(block: ID) -> Any:
+    """From 5.0, add-ons' properties are apart from custom ones. A file from 4.x gets a copy of each in both places."""
+    return (block.bl_system_properties_get() if bpy.app.version >= (5, 0) else None) or {}
+
+
+def action_curves(action: Any, slot: Any = None) -> list[Any]:
+    """Those of one slot, or of all. Before 4.4 an action has no slots."""
+    if bpy.app.version < (4, 4):
+        return list(action.fcurves)
+    strips = [strip for layer in action.layers for strip in layer.strips]
+    bags = [strip.channelbag(slot) for strip in strips] if slot else [bag for each in strips
+                                                                      for bag in each.channelbags]
+    return [curve for bag in bags if bag for curve in bag.fcurves]
+
+
+def slot_of(player: Any) -> Any:
+    """Of animation data or an NLA strip."""
+    return getattr(player, "action_slot", None)
+
+
+def slots_of(action: Any) -> list[Any]:
+    return list(getattr(action, "slots", [None]))
+
+
+def clip_name(action: Any, track: Any) -> str:
+    """As Blender's glTF exporter has it. Before 4.4, an action served one object, so a named NLA track joined them."""
+    is_named = track and len(track.strips) == 1 and not track.name.startswith(("NlaTrack", "[Action Stash]"))
+    return track.name if is_named and bpy.app.version < (4, 4) else action.name
+
+
+def play_alone(animation: Any, action: Any, slot: Any, changes: Changes) -> None:
+    for name in ("use_tweak_mode", "use_nla"):
+        changes.set(animation, name, False)
+    if slot_of(animation):
+        changes.callback(setattr, animation, "action_slot", animation.action_slot)
+    elif slot:
+        changes.callback(setattr, animation, "last_slot_identifier", animation.last_slot_identifier)
+    changes.set(animation, "action", action)
+    if slot:
+        animation.action_slot = slot
+
+
+def set_node_input(modifier: Any, identifier: str, value: object) -> None:
+    """Before 5.2, a Geometry Nodes modifier holds its inputs as custom properties."""
+    if hasattr(modifier, "properties"):
+        getattr(modifier.properties.inputs, identifier).value = value
+    else:
+        modifier[identifier] = value
+
+
+RELATIVE_PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()

@@ -1,0 +1,45 @@
+"""The other files that a scene was loaded from."""
+
+import glob
+import json
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+import bpy
+
+from ..formats.lightmap_table import TABLE_SUFFIX
+from .materials.image_sets import files_of
+
+
+def dependencies(source: Path) -> set[Path]:
+    """Libraries, textures, caches, glTF buffers and MTL files of the open scene, also those that are missing."""
+    names = set(bpy.utils.blend_paths(absolute=True))
+    for name in list(names):
+        if "<UDIM>" in name or "<UVTILE>" in name:
+            names.update(glob.glob(re.sub("<UDIM>|<UVTILE>", "*", glob.escape(name))))
+    names.update(str(path) for image in bpy.data.images if image.source == "SEQUENCE" for path in files_of(image))
+    if source.suffix.lower() != ".blend":
+        names.add(source.stem + TABLE_SUFFIX)
+    match source.suffix.lower():
+        case ".gltf" | ".glb":
+            names.update(_gltf_files(source))
+        case ".obj":
+            names.update(_material_libraries(source))
+    return {source.parent / name for name in names if name}
+
+
+def _gltf_files(source: Path) -> list[str]:
+    with source.open("rb") as file:
+        header = file.read(20)
+        is_binary = header.startswith(b"glTF")
+        document = json.loads(file.read(int.from_bytes(header[12:16], "little")) if is_binary else header + file.read())
+    uris = (item.get("uri", "") for kind in ("buffers", "images") for item in document.get(kind, ()))
+    return [unquote(uri) for uri in uris if not uri.startswith("data:")]
+
+
+def _material_libraries(source: Path) -> list[str]:
+    """Blender also reads the MTL that has the OBJ's name."""
+    named = re.findall(rb"mtllib[ \t]+([^\r\n]+)", source.read_bytes())
+    return [f"{source.stem}.mtl", *(os.fsdecode(name.strip(b' \t"')).replace("\\", "/") for name in named)]

@@ -1,0 +1,1 @@
+"""Sorts and reorders the user's own meshes, on request."""

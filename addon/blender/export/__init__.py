@@ -1,0 +1,40 @@
+"""Writes a level that was read from Blender. To add a format, add it here and to the `format` option."""
+
+from functools import partial
+
+from ...engines import unseen_helpers, write_companions
+from ...formats.fbx import write_fbx
+from ...formats.gltf import write_glb
+from ...formats.lightmap_table import write_lightmap_table
+from ...formats.obj import write_obj
+from ...model.engine_names import GODOT_UNSEEN, UNREAL_HULL
+from ...model.kept_meshes import without_hidden
+from ...outputs import Outputs
+from ...settings import Settings
+from ..materials.lightmap_images import lightmap_files
+from ..scene.level import SceneLevel
+from .blend import write_blend
+from .fbx import translate_for_fbx
+from .gltf import translate_for_gltf
+from .mtl import translate_for_mtl
+from .textures import TextureFiles
+
+
+def write_level(read: SceneLevel, settings: Settings, outputs: Outputs) -> SceneLevel:
+    """Returns the level with the warnings that writing gave."""
+    level, textures = read.level, TextureFiles(read.level, outputs)
+    outputs.protect(lightmap_files(settings.lightmaps))
+    write_lightmap_table(level, textures.copy_lightmap, outputs)
+    for extension in settings.formats:
+        match extension:
+            case "glb":
+                write_glb(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN])),
+                          partial(translate_for_gltf, read, settings), settings, outputs)
+            case "fbx":
+                write_fbx(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN, UNREAL_HULL])),
+                          partial(translate_for_fbx, read, settings, textures), settings, outputs)
+            case "obj":
+                write_obj(level, partial(translate_for_mtl, read, textures), outputs)
+            case "blend":
+                write_blend(read, textures, outputs)
+    return read.warned(*write_companions(settings, outputs))

@@ -1,0 +1,131 @@
+"""Translates materials, lights and cameras with Blender's glTF exporter."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Image
+
+from ...formats.gltf.document import Document, Json
+from ...formats.gltf.translation import Appearance, GltfTranslation, Use
+from ...model.keys import Reference
+from ...model.materials import DEFAULT_COLOUR
+from ...settings import Settings
+from ..materials.image_sets import files_of, tile_name
+from ..materials.images import image_block
+from ..materials.library import Materials
+from ..properties import attached
+from ..scene.level import SceneLevel
+from ..temporary import Changes
+from .proxies import COLOUR_STEP, ProxyScene
+
+UNITLESS_LIGHTS = ("godot", "three")  # they take glTF's lux for a plain factor, which makes a sun 683 times too bright
+
+Triangle = tuple[Use, tuple[int, int] | None]  # of a proxy, with the UDIM tile that it lies in
+
+
+def translate_for_gltf(read: SceneLevel, settings: Settings, uses: list[Use], data: list[Reference]) -> GltfTranslation:
+    with Changes() as changes:
+        scene = ProxyScene(read, changes)
+        for image in {image for use in uses for image in use.surface.shading.images}:
+            _mend_image_set(image_block(image), scene)
+        meshes = dict(_add_meshes(scene, read.materials, uses))
+        holders = {scene.add(attached(reference)): reference for reference in data}
+        document = Document.of_glb(scene.export(
+            bpy.ops.export_scene.gltf, ".glb", export_format="GLB", use_active_scene=True, export_extras=True,
+            export_cameras=True, export_lights=True, export_animations=False, export_normals=False,
+            export_all_vertex_colors=False,
+            export_import_convert_lighting_mode="COMPAT" if settings.engine in UNITLESS_LIGHTS
+            else "SPEC").read_bytes())
+    appearances: dict[Use, Appearance] = {}
+    node_fields = {}
+    for node in document.json.get("nodes", ()):
+        if node["name"] in holders:
+            node_fields[holders[node["name"]]] = {name: node[name] for name in ("camera", "extensions") if name in node}
+        for primitive in document.json["meshes"][node["mesh"]]["primitives"] if "mesh" in node else ():
+            number = round(document.json["accessors"][primitive["attributes"]["POSITION"]]["min"][0])
+            use, tile = meshes[node["name"]][number]
+            appearance = appearances.setdefault(use, _appearance(document, primitive, use))
+            appearance.materials[tile] = primitive.get("material")
+    return GltfTranslation(_without_meshes(document), appearances, node_fields)
+
+
+def _add_meshes(scene: ProxyScene, materials: Materials, uses: list[Use]) -> Iterator[tuple[str, list[Triangle]]]:
+    """The exporter picks one tint for a mesh, and moves its UVs for UDIM tiles, so such materials stand alone."""
+    groups: dict[object, list[Triangle]] = defaultdict(list)
+    for use in uses:
+        images = map(image_block, use.surface.shading.images)
+        tiles = [divmod(tile.number - 1001, 10)[::-1] for image in images if image.source == "TILED"
+                 for tile in image.tiles]
+        is_alone = tiles or _may_have_tint(use) or use.surface.renames
+        groups[use if is_alone else use.layers] += [(use, tile) for tile in dict.fromkeys(tiles) or [None]]
+    for triangles in groups.values():
+        layers = triangles[0][0].layers
+        layers = replace(layers, uvs=layers.uvs or ("~",))
+        # The exporter fails on an Attribute node that names no attribute of the mesh.
+        missing = {name for use, _ in triangles for name in use.surface.layers if name[0] != "\0"}
+        yield scene.add_mesh([materials.showing(use.surface) for use, _ in triangles], layers,
+                             np.array([tile or (0, 0) for _, tile in triangles]),
+                             sorted(missing - {*layers.uvs, *layers.colours, "position"})), triangles
+
+
+def _may_have_tint(use: Use) -> bool:
+    colours = use.layers.colours
+    return bool(colours) and (use.surface.material is None
+                              or not use.surface.layers.isdisjoint({DEFAULT_COLOUR, *colours}))
+
+
+def _appearance(document: Document, primitive: Json, use: Use) -> Appearance:
+    appearance = Appearance({})
+    if _may_have_tint(use) and "COLOR_0" in primitive["attributes"]:
+        slots = np.rint(document.first_row(primitive["attributes"]["COLOR_0"])[::3] / COLOUR_STEP).astype(int) - 1
+        appearance.tint = tuple(takewhile(range(len(use.layers.colours)).__contains__, slots.tolist()))
+    if "material" in primitive:
+        material = document.json["materials"][primitive["material"]]
+        appearance.uv_sets = max(_uv_sets(material), default=0)
+        if use.surface.renames:
+            material["name"] = use.surface.name
+    return appearance
+
+
+def _uv_sets(value: Json) -> Iterator[int]:
+    for name, inner in value.items():
+        if isinstance(inner, dict) and name != "extras":
+            if name.endswith("Texture"):
+                yield max(inner.get("texCoord", 0), 0) + 1
+            yield from _uv_sets(inner)
+
+
+def _without_meshes(document: Document) -> Document:
+    content = {name: value for name, value in document.json.items()
+               if name not in ("nodes", "meshes", "accessors", "bufferViews")}
+    content["scenes"] = [scene | {"nodes": []} for scene in content["scenes"]]
+    rest = Document(content)
+    for image in content.get("images", ()):
+        image["bufferView"] = rest.add_view(document.views[image["bufferView"]])
+    return rest
+
+
+def _mend_image_set(image: Image, scene: ProxyScene) -> None:
+    """The exporter drops sequences, and fails on tiles that are missing or not named by `<UDIM>`.
+
+    A missing tile becomes white, which is how a missing image looks in a GLB.
+    """
+    if image.source == "SEQUENCE":
+        scene.changes.set(image, "source", "FILE")
+    files = files_of(image) if image.source == "TILED" and not image.packed_file else []
+    if files and ("<UDIM>" not in image.filepath or not all(map(Path.is_file, files))):
+        pattern = str(scene.folder / f"{image.session_uid}.<UDIM>{files[0].suffix}")
+        white = scene.generated.add(bpy.data.images.new("~white", 1, 1))
+        white.generated_color = 1, 1, 1, 1
+        for tile, file in zip(image.tiles, files, strict=True):
+            if file.is_file():
+                shutil.copyfile(file, tile_name(pattern, tile.number))
+            else:
+                white.save(filepath=tile_name(pattern, tile.number))
+        scene.changes.set(image, "filepath_raw" if image.is_dirty else "filepath", pattern)  # which reloads it

@@ -1,0 +1,128 @@
+"""Copies of the textures, in `<name>.textures` beside the exported files."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path, PureWindowsPath
+
+import bpy
+from bpy.types import Image
+
+from ...model.level import Level
+from ...model.materials import ImageData
+from ...outputs import Outputs
+from ..materials.image_sets import file_of, files_of, tile_name
+from ..materials.images import image_block, is_painted, pixels_of
+from ..temporary import Changes
+
+EXTENSIONS = {"JPEG": ".jpg", "OPEN_EXR": ".exr", "TARGA": ".tga", "TARGA_RAW": ".tga", "TIFF": ".tif"}
+
+
+class TextureFiles:
+    def __init__(self, level: Level, outputs: Outputs) -> None:
+        self._outputs = outputs
+        self.folder = outputs.path(".textures")
+        self.images = sorted({image_block(image) for surface in level.surfaces for image in surface.shading.images},
+                             key=lambda image: image.name_full)
+        self._copies: dict[Image, Path | None] = {}
+        self._taken: set[str] = set()
+        self._by_source: dict[object, Path] = {}
+        self._files: dict[str, str] = {}  # the file in the folder that each name or pattern stands for
+        lightmaps = [image_block(each.image) for each in level.lightmaps.values() if each.image]
+        outputs.protect(path for image in (*self.images, *lightmaps) for path in files_of(image))
+        atlases = {image_block(image) for surface in level.surfaces if surface.material and surface.material.is_atlas
+                   for image in surface.shading.images}
+        for image in filter(atlases.__contains__, self.images):
+            self.copy(image)  # they exist nowhere else, so they are saved also beside formats that embed them
+
+    def copy(self, image: Image) -> Path | None:
+        """Where the image's file will be, which for a UDIM set is a pattern. None if it is missing."""
+        if image not in self._copies:
+            is_set = image.source in ("TILED", "SEQUENCE")
+            self._copies[image] = self._write_set(image) if is_set else self._write(image)
+        return self._copies[image]
+
+    def copy_lightmap(self, lightmap: ImageData) -> tuple[str, str] | None:
+        """Its path from the output folder, and its colour space."""
+        if not (path := self.copy(image := image_block(lightmap))):
+            return None
+        _ = image.size[0]  # loads it, which tells the colour space
+        is_srgb = image.colorspace_settings.name == "sRGB" and path.suffix.lower() not in (".exr", ".hdr")
+        return f"{self.folder.name}/{path.name}", "srgb" if is_srgb else "linear"
+
+    def redirect(self, images: Iterable[Image], changes: Changes) -> dict[str, str]:
+        """Point images at their copies. Returns the path from the output folder for each name that exporters write."""
+        for image in images:
+            if copy := self.copy(image):
+                changes.set(image, "filepath_raw", str(copy))
+        return {name: f"{self.folder.name}/{file}" for name, file in self._files.items()}
+
+    def _write_set(self, image: Image) -> Path | None:
+        source = file_of(image)
+        packed = {Path(tile_name(source.name, tile.tile_number)): tile.packed_file for tile in image.packed_files}
+        files = sorted(packed) or [path for path in files_of(image) if path.is_file()]
+        key = image if packed else (source, *files)
+        if not files or key in self._by_source:
+            return self._by_source.get(key)
+        names = [_safe(path.name) for path in files]
+        # In front, since Blender takes the last number in a name for the frame.
+        prefixes = (f"{number}_" if number > 1 else "" for number in count(1))
+        prefix = next(each for each in prefixes if self._taken.isdisjoint((each + name).lower() for name in names))
+        for path, name in zip(files, names, strict=True):
+            staged = self._outputs.stage(self._claim(prefix + name))
+            if packed:
+                staged.write_bytes(packed[path].data)
+            else:
+                shutil.copyfile(path, staged)
+        pattern = prefix + _safe(source.name)
+        self._files.setdefault(pattern, prefix + names[0])  # FBX and MTL name one file
+        self._by_source[key] = self.folder / pattern
+        return self._by_source[key]
+
+    def _write(self, image: Image) -> Path | None:
+        source = file_of(image)
+        painted = is_painted(image)
+        if not painted and not image.packed_file:
+            if source.is_file() and source not in self._by_source:
+                self._by_source[source] = self._free_path(source.stem, source.suffix)
+                shutil.copyfile(source, self._outputs.stage(self._by_source[source]))
+            return self._by_source.get(source)
+        stem = (PureWindowsPath(image.filepath.lstrip("/\\")).stem
+                or re.sub(r"\.(png|jpe?g)$", "", image.name, flags=re.IGNORECASE))
+        _ = image.size[0]  # loads it, which tells the format
+        path = self._free_path(stem, EXTENSIONS.get(image.file_format, f".{image.file_format.lower()}"))
+        if painted:
+            _save_pixels(image, self._outputs.stage(path))
+        else:
+            self._outputs.stage(path).write_bytes(image.packed_file.data)
+        return path
+
+    def _free_path(self, stem: str, extension: str) -> Path:
+        stem = re.sub(r"[^\w.-]", "_", stem).strip(".-") or "texture"
+        name, number = f"{stem}{extension}", 1
+        while name.lower() in self._taken:
+            number += 1
+            name = f"{stem}_{number}{extension}"
+        return self._claim(name)
+
+    def _claim(self, name: str) -> Path:
+        self._taken.add(name.lower())
+        self._files[name] = name
+        return self.folder / name
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"(<UDIM>|<UVTILE>)|[^\w.-]", lambda found: found[1] or "_", name)
+
+
+def _save_pixels(image: Image, path: Path) -> None:
+    """Through a twin, since saving an image marks it as saved and binds it to the file."""
+    twin = bpy.data.images.new("twin", image.size[0], image.size[1], alpha=True, float_buffer=image.is_float)
+    try:
+        twin.colorspace_settings.name = image.colorspace_settings.name
+        twin.pixels.foreach_set(pixels_of(image))
+        twin.file_format = image.file_format
+        twin.save(filepath=str(path))
+    finally:
+        bpy.data.images.remove(twin)

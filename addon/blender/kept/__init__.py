@@ -1,0 +1,1 @@
+"""Reads kept objects as the model's nodes, skins, morphs and clips."""

@@ -1,0 +1,93 @@
+"""Gives kept nodes their meshes and skins."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...core.arrays import Array
+from ...core.mesh.transforms import IDENTITY
+from ...model.layers import arrange
+from ...model.materials import MaterialData
+from ...model.meshes import MeshData
+from ...model.nodes import Node, NodeMesh, Skin, world_matrix
+from ...model.sources import Freedom, Source
+from ..properties import exported_properties
+from ..scene.instances import slot_materials
+from ..scene.level import SceneLevel
+from .deformations import armature_of, read_deformations
+from .evaluating import current_frame, evaluating
+from .scatters import Scattered
+from .tree import Shown
+
+
+class NodeMeshes:
+    """Nodes that show one object's mesh get the same."""
+
+    def __init__(self, read: SceneLevel, warnings: list[str]) -> None:
+        self._read, self._warnings = read, warnings
+        self._made: dict[object, NodeMesh] = {}
+        self._scattered = {((part.owner, *part.via), part.item, part.mesh, tuple(part.materials)): number
+                           for number, part in enumerate(read.instances.parts) if part.is_scattered}
+
+    def of_scattered(self, each: Scattered, mesh: MeshData) -> int | Source:
+        source = self._scattered.get((each.holder, each.item, mesh, each.materials))
+        return self._unplaced(each.item, mesh, each.materials) if source is None else source
+
+    def give(self, shown: list[Shown], bones: dict[Node, dict[str, Node]]) -> list[Node]:
+        """Returns the bones that were added, for vertices that follow no other."""
+        read, added = self._read, dict[Node, Node]()
+        unplaced = self._read_unplaced({each.item: None for each in shown if each.source is None})
+        deformations = read_deformations(read.scene, [each.item for each in shown if each.deforms],
+                                         read.instances.reader, self._warnings)
+        for node, item, source, armature, deforms in shown:
+            deformation = deformations.get(item) if deforms else None
+            if (found := unplaced.get(item) if source is None else source) is None:
+                continue
+            if (key := (item, found, deformation)) not in self._made:
+                self._made[key] = NodeMesh(item.data.name, found, exported_properties(item.data), deformation,
+                                           tuple(self._variants(item.data)))
+            node.mesh = self._made[key]
+            if armature and deformation and deformation.influences:
+                joints, binds = list(bones[armature].values()), _inverse_binds(item)
+                if deformation.influences[1].max(initial=0) == len(joints):
+                    joints.append(added.setdefault(armature,
+                                                   Node("neutral_bone", armature, kind="bone", rest=IDENTITY)))
+                to_armature = np.linalg.pinv(world_matrix(armature)) @ world_matrix(node)
+                node.skin = Skin(armature, tuple(joints), binds[:len(joints)] @ to_armature)
+        return list(added.values())
+
+    def _read_unplaced(self, items: Iterable[Object]) -> dict[Object, Source]:
+        """Hidden colliders, and curves that are only a line."""
+        sources = {}
+        with evaluating(self._read.scene, items) if items else nullcontext() as evaluation:
+            depsgraph = evaluation and evaluation.at(current_frame(self._read.scene))
+            for item, shown in ((item, item.evaluated_get(depsgraph)) for item in items):
+                if (mesh := shown.to_mesh()) and len(mesh.vertices):
+                    data = self._read.instances.reader.read_anew(mesh)
+                    sources[item] = self._unplaced(item, data,
+                                                   slot_materials(shown, max(data.used_slots, default=0) + 1))
+                shown.to_mesh_clear()
+        return sources
+
+    def _unplaced(self, item: Object, mesh: MeshData, materials: Iterable[Any]) -> Source:
+        source = Source(item.name, (), mesh, tuple(map(self._read.materials.read, materials)), None, False, Freedom())
+        return replace(source, layout=arrange(mesh, source.layers_read, lightmapped=False, tiled=False))
+
+    def _variants(self, mesh: Any) -> Iterator[tuple[int, str, MaterialData]]:
+        """Those of Blender's glTF add-on, which exist while its Material Variants are switched on."""
+        for entry in getattr(mesh, "gltf2_variant_mesh_data", ()):
+            names = {each.variant_idx: each.name for each in bpy.data.scenes[0].gltf2_KHR_materials_variants_variants}
+            for number in dict.fromkeys(each.variant.variant_idx for each in entry.variants):
+                if number in names and (material := self._read.materials.read(entry.material)):
+                    yield entry.material_slot_index, names[number], material
+
+
+def _inverse_binds(item: Object) -> Array:
+    """From the armature's space to each bone's at rest, and last to the armature's own."""
+    armature: Any = armature_of(item)
+    return np.linalg.inv(np.array([*(bone.bone.matrix_local for bone in armature.pose.bones), IDENTITY]))

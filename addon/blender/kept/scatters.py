@@ -1,0 +1,114 @@
+"""Reads what kept objects instance with Geometry Nodes, particles, vertices or faces, as the source scene shows it."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object
+from mathutils import Matrix
+
+from ...core.arrays import Array
+from ...core.mesh.transforms import changes
+from ...model.meshes import MeshData
+from ..membership import Membership, view_layer_of
+from ..scene.instances import is_scattered, slot_materials
+from ..scene.level import SceneLevel
+from ..scene.prefabs import Prefabs, instanced_collection, is_template
+from ..scene.visibility import show_what_renders
+from ..temporary import Changes
+from .evaluating import Evaluation, evaluating
+from .poses import follows_plainly
+
+MOST_SAMPLES = 2_000_000  # instances times frames
+
+ObjectPath = tuple[Object, ...]  # an object of the scene, then the members of prefabs through which it shows the last
+
+
+@dataclass
+class Scattered:
+    holder: ObjectPath
+    item: Object  # the object that is instanced, or the holder if it is plain geometry
+    mesh: MeshData | None
+    materials: tuple[Any, ...]
+    matrix: Array  # in the holder's space
+    motion: Array | None = None  # the same for each frame, if it changes
+
+    @property
+    def follows_template(self) -> bool:
+        """Whether it moves just as a child does that its holder instances on vertices or faces that stand still."""
+        return self.item.parent == self.holder[-1] and is_template(self.item) and follows_plainly(self.item)
+
+
+def read_scatters(read: SceneLevel, holders: Container[ObjectPath], prefabs: Prefabs, frames: Array,
+                  warnings: list[str]) -> list[Scattered]:
+    """Meshes, lights, and the markers and hidden colliders of scattered collections."""
+    verdicts, reader, layer = read.verdicts, read.instances.reader, view_layer_of(read.scene)
+    found: dict[object, Scattered] = {}
+    reader.forget_addresses()
+    with bpy.context.temp_override(scene=read.scene, view_layer=layer), Changes() as undo:
+        show_what_renders(layer, undo)
+        _show_helpers(verdicts.scattered_helpers, undo)
+        for key, holder, instance, matrix in _instances(bpy.context.evaluated_depsgraph_get(), holders, prefabs):
+            shown, is_mesh = instance.object, instance.object.type == "MESH"
+            if len(shown.data.vertices) if is_mesh else (
+                    shown.type == "LIGHT" or shown.original in verdicts.scattered_helpers):
+                mesh = reader.read(shown.data) if is_mesh else None
+                materials = slot_materials(shown, max(mesh.used_slots, default=0) + 1) if mesh else []
+                found[key] = Scattered(holder, shown.original, mesh, tuple(materials), np.array(matrix))
+        moving = {key: each for key, each in found.items() if each.holder[-1] in verdicts.deforming or (
+            each.item in verdicts.moving and each.item != each.holder[-1] and not each.follows_template)}
+        is_too_much = len(moving) * len(frames) > MOST_SAMPLES
+        warnings += [f"The instances of {each.item.name} on {each.holder[-1].name} do not "
+                     f"{'move' if is_too_much else 'deform'} in FBX and GLB."
+                     for each in moving.values() if is_too_much or (each.item in verdicts.deforming and each.mesh
+                                                                    and each.item != each.holder[-1])]
+        if moving and not is_too_much:
+            with evaluating(read.scene, (), in_source=True) as evaluation:
+                _sample(moving, evaluation, frames, prefabs)
+    return list(found.values())
+
+
+def _instances(depsgraph: Depsgraph, holders: Container[ObjectPath],
+               prefabs: Prefabs) -> Iterator[tuple[object, ObjectPath, Any, Matrix]]:
+    """Each with a key that stays the same from frame to frame, its holder, and its matrix in the holder's space."""
+    @cache
+    def to_holder(path: ObjectPath) -> Matrix:
+        world = path[0].evaluated_get(depsgraph).matrix_world
+        for instancer, member in pairwise(path):
+            offset = Matrix.Translation(-instancer.instance_collection.instance_offset)
+            world = world @ offset @ member.evaluated_get(depsgraph).matrix_world
+        return world.inverted_safe()
+
+    for instance in depsgraph.object_instances:
+        if instance.parent and instance.show_self:
+            owner, numbers = instance.parent.original, instance.persistent_id[:]
+            via = prefabs.path(prefab, numbers) if (prefab := instanced_collection(owner)) in prefabs.contents else ()
+            if (path := (owner, *via)) in holders and is_scattered(instance, owner, via):
+                system = instance.particle_system
+                key = path, instance.object.original, numbers, system and system.name
+                yield key, path, instance, to_holder(path) @ instance.matrix_world
+
+
+def _sample(moving: dict[object, Scattered], evaluation: Evaluation, frames: Array, prefabs: Prefabs) -> None:
+    """An instance has a scale of zero while it does not exist."""
+    motions = {key: np.tile(each.matrix * (0, 0, 0, 1), (len(frames), 1, 1)) for key, each in moving.items()}
+    holders = {each.holder for each in moving.values()}
+    for number, frame in enumerate(frames.tolist()):
+        for key, _, _, matrix in _instances(evaluation.at(frame), holders, prefabs):
+            if key in motions:
+                motions[key][number] = np.array(matrix)
+    for key, motion in motions.items():
+        moving[key].motion = motion if changes(motion, 1e-4) else None
+
+
+def _show_helpers(helpers: dict[Object, Membership], undo: Changes) -> None:
+    for collection in {each for where in helpers.values() for each in where.collections if each.hide_viewport}:
+        for item in set(collection.all_objects) - helpers.keys():
+            undo.set(item, "hide_viewport", True)
+        undo.set(collection, "hide_viewport", False)
+    for item in helpers:
+        undo.set(item, "hide_viewport", False)

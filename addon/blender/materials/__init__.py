@@ -1,0 +1,1 @@
+"""Reads materials and images, and builds the materials of atlases."""

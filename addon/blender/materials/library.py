@@ -1,0 +1,69 @@
+"""The materials of a level that was read from Blender: the model's view of each, and what steps ask about them."""
+
+from collections.abc import Iterable
+from itertools import count
+
+import bpy
+from bpy.types import Material, Scene
+
+from ...core.arrays import Array
+from ...model.atlas_tiles import Tile
+from ...model.materials import ImageData, MaterialData, Surface
+from ...model.recipes import Family, Recipe
+from ...settings import Settings
+from ..properties import KeyReader
+from ..result_record import taken_names
+from ..temporary import Generated
+from .atlas_materials import build_atlas
+from .equality import first_equals
+from .images import image_block, read_image, texels_of
+from .lightmap_images import wired_lightmap
+from .recipes import read_recipe
+from .renaming import copy_with_renames
+from .shading import read_shading
+
+
+class Materials:
+    """A `MaterialLibrary`. What it makes goes into `generated`."""
+
+    def __init__(self, scene: Scene, settings: Settings, generated: Generated) -> None:
+        self.generated, self._keys = generated, KeyReader(settings.ignore_property)
+        self._read: dict[Material, MaterialData] = {}
+        self._blocks: dict[Surface, Material | None] = {Surface(None): None}
+        taken = taken_names(bpy.data.materials, scene)
+        self._atlas_names = (name for number in count(1) if (name := f"Atlas_{number:03}") not in taken)
+
+    def read(self, material: Material | None) -> MaterialData | None:
+        if material is not None and material not in self._read:
+            lightmap = wired_lightmap(material)
+            self._add(material, MaterialData(material.name, read_shading(material), lightmap and read_image(lightmap)))
+        return self._read.get(material)
+
+    def block(self, material: MaterialData | None) -> Material | None:
+        return self._blocks[Surface(material)]
+
+    def showing(self, surface: Surface) -> Material | None:
+        """The material itself, or a copy that reads layers by the surface's names."""
+        if surface not in self._blocks:
+            self._blocks[surface] = copy_with_renames(self.block(surface.material), dict(surface.renames),
+                                                      self.generated)
+        return self._blocks[surface]
+
+    def first_equals(self, materials: Iterable[MaterialData], by_name: bool) -> dict[MaterialData, MaterialData]:
+        firsts = first_equals(map(self.block, materials), by_name, self._keys)
+        return {self._read[material]: self._read[first] for material, first in firsts.items()}
+
+    def recipe(self, material: MaterialData) -> Recipe:
+        return read_recipe(self.block(material), material.shading, self._keys)
+
+    def texels(self, image: ImageData) -> Array:
+        return texels_of(image_block(image))
+
+    def add_atlas(self, family: Family, tiles: list[Tile], images: dict[str, Array], glow: float) -> MaterialData:
+        name = next(self._atlas_names)  # the block gets it later, if an earlier result still holds it
+        material = build_atlas(name, family, tiles, images, glow, self.generated)
+        return self._add(material, MaterialData(name, read_shading(material), is_atlas=True))
+
+    def _add(self, block: Material, material: MaterialData) -> MaterialData:
+        self._read[block], self._blocks[Surface(material)] = material, block
+        return material

@@ -1,0 +1,85 @@
+"""Lightmaps that exist already: named in the settings, wired in by The Lightmapper, or from an earlier run."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import bpy
+from bpy.types import Image, Material, Scene
+
+from ...errors import DrawlessError
+from ...formats.lightmap_table import TABLE_SUFFIX
+from ...model.level import Lightmap
+from ..compat import node_tree
+from ..temporary import Generated
+from .images import read_image
+
+LIGHTMAPPER_NODE = "TLM_Lightmap"
+IMAGE = "drawless_lightmap"  # on a batch: its lightmap
+IMAGES = "drawless_lightmaps"  # on a scene that Drawless exported: its lightmaps by index
+
+
+def wired_lightmap(material: Material | None) -> Image | None:
+    tree = node_tree(material) if material else None
+    return getattr(tree.nodes.get(LIGHTMAPPER_NODE), "image", None) if tree else None
+
+
+def read_lightmaps(scene: Scene, names: Sequence[str], generated: Generated) -> tuple[dict[int, Lightmap], list[str]]:
+    """By index, those that the scene carries and those that the settings name; and a warning for each missing one."""
+    lightmaps = {int(index): Lightmap(read_image(image)) for index, image in scene.get(IMAGES, {}).items() if image}
+    warnings = []
+    for index, name in (pair for pair in enumerate(names) if pair[1].strip()):
+        if image := _named_lightmap(name, generated):
+            lightmaps[index] = Lightmap(read_image(image), named=True)
+        else:
+            lightmaps.setdefault(index, Lightmap())
+            warnings.append(f"Lightmap {index} ({name}) is missing: it is neither a file nor an image in the scene.")
+    return lightmaps, warnings
+
+
+def carry_lightmaps(scene: Scene, images: dict[int, Image]) -> None:
+    if images:
+        scene[IMAGES] = {str(index): image for index, image in images.items()}
+
+
+def import_lightmaps(model: Path, scene: Scene) -> None:
+    """The formats of engines hold only indices. The table that Drawless wrote beside the model has the images."""
+    table = model.with_suffix(TABLE_SUFFIX)
+    if not table.is_file():
+        return
+    try:
+        images = {int(entry["index"]): _image_at(table.parent / entry["image"], entry["color_space"])
+                  for entry in json.loads(table.read_bytes())["lightmaps"] if entry["image"]}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise DrawlessError(f"{table.name}, which names this file's lightmaps, cannot be read ({error}). "
+                            "Mend it, or move it away.") from error
+    carry_lightmaps(scene, images)
+
+
+def _image_at(path: Path, colour_space: str) -> Image:
+    """Unlike a loaded one, it may be missing."""
+    image = bpy.data.images.new(path.name, 1, 1)
+    image.source, image.filepath = "FILE", str(path.absolute())
+    image.colorspace_settings.name = "sRGB" if colour_space == "srgb" else "Linear Rec.709"
+    return image
+
+
+def lightmap_files(names: Iterable[str]) -> set[Path]:
+    """The files behind the names that are not images of the open file."""
+    return {_path_of(name) for name in names if name.strip() and name not in bpy.data.images}
+
+
+def _named_lightmap(name: str, generated: Generated) -> Image | None:
+    """None if there is no such image and no such file."""
+    if name in bpy.data.images:
+        return bpy.data.images[name]
+    path = _path_of(name)
+    return generated.add(bpy.data.images.load(str(path))) if os.path.isfile(path) else None
+
+
+def _path_of(name: str) -> Path:
+    """From the folder of the .blend, else from the working folder, as one types it in a shell."""
+    typed = Path(name.strip().removeprefix("//").replace("\\", "/"))
+    beside = Path(bpy.data.filepath).parent / typed
+    return (typed if os.path.isfile(typed) and not os.path.isfile(beside) else beside).absolute()

@@ -1,0 +1,127 @@
+"""Reads what a material needs from the mesh and the object that it is on, and whether one can see through it."""
+
+from typing import Any
+
+from bpy.types import Material
+
+from ...model.materials import DEFAULT_COLOUR, DEFAULT_UV, Alpha, Shading
+from .images import read_image
+from .node_graph import Feed, NodeGraph
+
+# Node type: the property that names the layer it reads, and the layer it reads when that is empty.
+LAYER_READERS = {"UVMAP": ("uv_map", DEFAULT_UV), "NORMAL_MAP": ("uv_map", DEFAULT_UV),
+                 "TANGENT": ("uv_map", DEFAULT_UV), "VERTEX_COLOR": ("layer_name", DEFAULT_COLOUR),
+                 "ATTRIBUTE": ("attribute_name", "")}
+PROCEDURAL_TEXTURES = {"TEX_BRICK", "TEX_CHECKER", "TEX_GABOR", "TEX_GRADIENT", "TEX_MAGIC", "TEX_NOISE",
+                       "TEX_VORONOI", "TEX_WAVE"}
+OBJECT_NODES = {"OBJECT_INFO": "Object Info", "PARTICLE_INFO": "Particle Info", "BEVEL": "a Bevel node"}
+GLASSY_SHADERS = {"BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
+
+
+def read_shading(material: Material | None) -> Shading:
+    if material is None:
+        return Shading()
+    graph = NodeGraph(material)
+    shading = Shading(two_sided=not material.use_backface_culling)
+    outputs = graph.outputs()
+    for output in outputs:
+        shading.alpha = max(shading.alpha, _shader_alpha(graph, graph.feed(output.inputs["Surface"])))
+        if output.inputs["Volume"].is_linked:
+            shading.needs_object = "a volume"
+        if output.inputs["Displacement"].is_linked and material.displacement_method != "BUMP":
+            shading.needs_object = "true displacement"
+    for feed in graph.upstream(*(socket for output in outputs for socket in output.inputs)):
+        _note_node(graph, feed, shading)
+    plain_alpha = not graph.tree and material.diffuse_color[3] < 1
+    if plain_alpha or (material.surface_render_method == "BLENDED" and shading.alpha == Alpha.OPAQUE):
+        shading.alpha = Alpha.BLENDED
+    return shading
+
+
+def layer_read_by(node: Any) -> str:
+    """The layer that one of `LAYER_READERS` reads."""
+    name, default = LAYER_READERS[node.type]
+    return getattr(node, name) or default
+
+
+def _note_node(graph: NodeGraph, feed: Feed, shading: Shading) -> None:
+    node = feed.node
+    shading.needs_object = shading.needs_object or _object_dependence(graph, feed)
+    if node.type in LAYER_READERS and layer_read_by(node):
+        shading.layers.add(layer_read_by(node))
+    if (node.type == "TEX_COORD" and feed.socket.identifier == "UV") or (
+            node.type == "TEX_IMAGE" and graph.input(feed, "Vector").constant):
+        shading.layers.add(DEFAULT_UV)
+    if getattr(node, "image", None):
+        shading.images.add(read_image(node.image))
+    if node.type == "DISPLACEMENT" and node.space == "OBJECT":
+        shading.needs_scale = "displacement in object space"
+    if node.type in GLASSY_SHADERS or (
+            node.type == "BSDF_PRINCIPLED" and not _is(graph.input(feed, "Transmission Weight"), 0)):
+        shading.refracts = True
+
+
+def _object_dependence(graph: NodeGraph, feed: Feed) -> str:
+    node, output = feed.node, feed.socket.identifier
+    match node.type:
+        case "TEX_COORD" if output in ("Generated", "Normal") or (output == "Object" and not node.object):
+            return f"{output} coordinates"
+        case "TEX_COORD" | "UVMAP" if node.from_instancer:
+            return "the instancer's coordinates"
+        case kind if kind in PROCEDURAL_TEXTURES and graph.input(feed, "Vector").constant:
+            return f"Generated coordinates ({node.bl_label} has no vector input)"
+        case "TEX_IMAGE" if node.projection == "BOX":
+            return "box projection, which follows the object's axes"
+        case "TEX_IMAGE" if node.image and node.image.source == "TILED":
+            return "a UDIM image, which exporters split by the object's tiles"
+        case "ATTRIBUTE" if node.attribute_type in ("OBJECT", "INSTANCER"):
+            return f"the object attribute {node.attribute_name}"
+        case "ATTRIBUTE" if node.attribute_name in ("generated", "pointiness", "random_per_island"):
+            return f"the attribute {node.attribute_name}"
+        case "NEW_GEOMETRY" if output in ("Pointiness", "Random Per Island", "Tangent"):
+            return output
+        case "TANGENT" if node.direction_type == "RADIAL":
+            return "radial tangents, which follow Generated coordinates"
+        case "VECT_TRANSFORM" if "OBJECT" in (node.convert_from, node.convert_to):
+            return "a transform to or from object space"
+        case "NORMAL_MAP" | "VECTOR_DISPLACEMENT" if "OBJECT" in node.space:
+            return f"{node.bl_label} in object space"
+        case "AMBIENT_OCCLUSION" if node.only_local:
+            return "occlusion within the object"
+    return OBJECT_NODES.get(node.type, "")
+
+
+def _shader_alpha(graph: NodeGraph, shader: Feed) -> Alpha:
+    """As engines will draw it: any alpha that is not plainly 0 or 1 gets blended, whatever EEVEE does."""
+    if shader.constant:
+        return Alpha.OPAQUE
+    match shader.node.type:
+        case "BSDF_PRINCIPLED":
+            alpha = graph.input(shader, "Alpha")
+            return Alpha.OPAQUE if _is(alpha, 1) else Alpha.CLIPPED if _is_binary(graph, alpha) else Alpha.BLENDED
+        case "BSDF_TRANSPARENT":
+            return Alpha.BLENDED
+        case "MIX_SHADER":
+            factor, sides = graph.input(shader, 0), [graph.input(shader, 1), graph.input(shader, 2)]
+            if _is(factor, 0) or _is(factor, 1):
+                return _shader_alpha(graph, sides[_is(factor, 1)])
+            switched = _is_binary(graph, factor)
+            return max(Alpha.CLIPPED if switched and side.node.type == "BSDF_TRANSPARENT" else
+                       _shader_alpha(graph, side) for side in sides)
+        case "ADD_SHADER":
+            return max(_shader_alpha(graph, graph.input(shader, side)) for side in (0, 1))
+    return Alpha.OPAQUE
+
+
+def _is(feed: Feed, value: float) -> bool:
+    socket = feed.socket
+    return (feed.constant or feed.node.type == "VALUE") and getattr(socket, "default_value", None) == value
+
+
+def _is_binary(graph: NodeGraph, feed: Feed) -> bool:
+    """Whether the value is always 0 or 1."""
+    if feed.constant or feed.node.type != "MATH":
+        return _is(feed, 0) or _is(feed, 1) or feed.socket.identifier.startswith("Is ")  # Light Path
+    if feed.node.operation in ("SUBTRACT", "MULTIPLY", "MINIMUM", "MAXIMUM"):
+        return all(_is_binary(graph, graph.input(feed, side)) for side in (0, 1))
+    return feed.node.operation in ("ROUND", "GREATER_THAN", "LESS_THAN", "COMPARE")

@@ -1,0 +1,116 @@
+"""Reads custom properties and render settings as plain values and render keys."""
+
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Any
+
+import bpy
+from bpy.types import ID, Object
+
+from ..model.keys import (
+    BOOKKEEPING,
+    KeyMaker,
+    Reference,
+    RenderKey,
+    as_json,
+)
+from .membership import Membership
+
+RAYS = ("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmission", "visible_volume_scatter",
+        "visible_shadow")
+RENDER_SETTINGS = (*RAYS, "is_holdout", "is_shadow_catcher", "pass_index", "hide_probe_volume", "hide_probe_sphere",
+                   "hide_probe_plane", "lightgroup")
+LIGHT_LINKS = ("receiver_collection", "blocker_collection")
+_read_render_settings, _read_light_links = attrgetter(*RENDER_SETTINGS), attrgetter(*LIGHT_LINKS)
+
+
+class KeyReader:
+    def __init__(self, ignored: Iterable[str]) -> None:
+        self._maker = KeyMaker(ignored)
+        self._of_collections: dict[ID, dict[str, Any]] = {}
+
+    def properties(self, holder: ID) -> dict[str, Any]:
+        """The user's own custom properties, as plain Python values."""
+        return self._maker.users(holder.items(), lambda value: detached(plain(value)))
+
+    def inherited(self, membership: Membership) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        for collection in reversed(membership.collections):
+            if collection not in self._of_collections:
+                self._of_collections[collection] = self.properties(collection)
+            merged |= self._of_collections[collection]
+        return merged
+
+    def key_and_tile(self, chain: list[tuple[Object, Membership]]) -> tuple[RenderKey, tuple[float, ...] | None]:
+        """`chain` is an object, then those that instance it, outermost last. Raises UnreadableValue."""
+        values: dict[str, Any] = {}
+        for item, membership in reversed(chain):
+            values |= self.inherited(membership) | self.properties(item)
+        links = map(detached, _read_light_links(chain[0][0].light_linking))
+        return self._maker.key_and_tile(values, dict(zip(RENDER_SETTINGS, _render_settings(chain), strict=True)),
+                                        dict(zip(LIGHT_LINKS, links, strict=True)))
+
+
+def restricts_rays(instancer: Object) -> bool:
+    return instancer.is_holdout or instancer.is_shadow_catcher or not all(getattr(instancer, name) for name in RAYS)
+
+
+def _render_settings(chain: list[tuple[Object, Membership]]) -> tuple[Any, ...]:
+    values: tuple[Any, ...] = _read_render_settings(chain[0][0])
+    membership = chain[-1][1]
+    if len(chain) == 1 and not membership.holdout and not membership.indirect_only:
+        return values
+    settings = dict(zip(RENDER_SETTINGS, values))
+    for instancer in filter(restricts_rays, (item for item, _ in chain[1:])):  # it can only take visibility away
+        for name in RAYS:
+            settings[name] &= getattr(instancer, name)
+        settings["is_holdout"] |= instancer.is_holdout
+        settings["is_shadow_catcher"] |= instancer.is_shadow_catcher
+    settings["is_holdout"] |= membership.holdout
+    settings["visible_camera"] &= not membership.indirect_only
+    return tuple(settings.values())
+
+
+def plain(value: Any) -> Any:
+    """A custom property's value without Blender's wrappers. Pointers stay pointers."""
+    if isinstance(value, str | int | float | ID):
+        return value
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    if hasattr(value, "to_list"):
+        return value.to_list()
+    return [plain(item) for item in value] if isinstance(value, list) else value
+
+
+def detached(value: Any) -> Any:
+    """A plain value with references in place of pointers, as the model holds it."""
+    return _mapped(value, ID, lambda block: Reference(block.bl_rna.identifier, block.name, library_of(block)))
+
+
+def attached(value: Any) -> Any:
+    """The reverse of `detached`."""
+    return _mapped(value, Reference, _block_of)
+
+
+def library_of(block: ID) -> str | None:
+    return block.library.filepath if block.library else None
+
+
+def _block_of(reference: Reference) -> ID | None:
+    kind = getattr(bpy.types, reference.type)
+    return next(getattr(bpy.data, each.identifier) for each in bpy.data.bl_rna.properties if each.type == "COLLECTION"
+                and issubclass(kind, type(each.fixed_type))).get((reference.name, reference.library))
+
+
+def _mapped(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict):
+        return {name: _mapped(item, kind, change) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_mapped(item, kind, change) for item in value]
+    return change(value) if isinstance(value, kind) else value
+
+
+def exported_properties(holder: Any) -> dict[str, Any]:
+    """All custom properties, as Blender's glTF exporter writes them."""
+    return {name: as_json(_mapped(plain(value), ID, lambda block: {"name": block.name, "type": type(block).__name__}))
+            for name, value in holder.items() if name not in BOOKKEEPING and value is not None}

@@ -1,0 +1,1 @@
+"""Builds a level as a scene, and keeps track of that scene in a session."""

@@ -1,0 +1,134 @@
+"""A new scene with a level's kept objects and batches. Kept objects are the source's own, linked into both scenes."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Collection, Object, Scene
+
+from ...model.keys import LIGHTMAP
+from ..compat import share_action
+from ..materials.images import image_block
+from ..materials.lightmap_images import IMAGE
+from ..membership import instanced_members
+from ..properties import RENDER_SETTINGS, attached, plain
+from ..scene.level import SceneLevel
+from ..scene.prefabs import instanced_collection
+from ..temporary import Generated
+from .meshes import build_mesh
+
+STAND_IN_SUFFIX = " (merged)"
+
+
+def stand_in_name(item: Object) -> str:
+    """In a session. In a file, a stand-in has the name of the object itself."""
+    return f"{item.name}{STAND_IN_SUFFIX}"
+
+
+class Assembly:
+    """Fills `scene`. Everything that it makes goes into `generated`."""
+
+    def __init__(self, read: SceneLevel, scene: Scene, generated: Generated) -> None:
+        self.read, self.verdicts, self.scene, self.generated = read, read.verdicts, scene, generated
+        self.stand_ins: dict[Object, Object] = {}
+        self.collections: dict[str, Collection] = {}
+        self.remainders: dict[Collection, Collection | None] = {}
+
+    def collection(self, name: str) -> Collection:
+        if name not in self.collections:
+            self.collections[name] = self.generated.add(bpy.data.collections.new(name), name)
+            self.scene.collection.children.link(self.collections[name])
+        return self.collections[name]
+
+    def add_kept(self) -> None:
+        """Objects that take something from their collections get a collection that gives them the same."""
+        verdicts = self.verdicts
+        homes: dict[tuple[str, str], Collection] = {}
+        for item in verdicts.kept:
+            is_hidden = item in verdicts.unrendered and not item.hide_render
+            name, properties = "Not Rendered" if is_hidden else "Kept", verdicts.inherited.get(item, {})
+            if (kind := (name, repr(properties))) not in homes:
+                home = self.collection(name)
+                home.hide_render = is_hidden
+                homes[kind] = self._holder_of(properties, item, home) if properties else home
+            homes[kind].objects.link(item)
+        self.add_remainders()
+
+    def _holder_of(self, properties: dict[str, object], member: Object, parent: Collection) -> Collection:
+        name = f"{self.verdicts.members[member].collections[0].name} (kept)"
+        holder = self.generated.add(bpy.data.collections.new(name), name)
+        for key, value in properties.items():
+            holder[key] = attached(value)
+        parent.children.link(holder)
+        return holder
+
+    def add_remainders(self) -> None:
+        """For each collection instance whose still meshes merged, an instance of the rest."""
+        for instancer in self.verdicts.partly_kept:
+            self.collection("Kept").objects.link(self._instancer_of_remainder(instancer))
+
+    def add_batches(self) -> list[Object]:
+        level = self.read.level
+        materials, lightmaps = list(map(self.read.materials.showing, level.surfaces)), level.unwired_lightmaps()
+        items = []
+        for batch in level.batches:
+            mesh = self.generated.add(build_mesh(batch.name, batch.geometry, materials, level.layer_names), batch.name)
+            items.append(item := self.generated.add(bpy.data.objects.new(batch.name, mesh), batch.name))
+            item.location = batch.origin.tolist()
+            for name, value in attached(batch.key.properties).items():
+                item[name] = value
+            for holder, values in ((item, batch.key.settings), (item.light_linking, attached(batch.key.light_links))):
+                for name, value in values.items():
+                    if getattr(holder, name) != value:
+                        setattr(holder, name, value)
+            if image := lightmaps.get(batch.key.properties[LIGHTMAP]):
+                item[IMAGE] = image_block(image)
+            self.collection("Batches").objects.link(item)
+        return items
+
+    def stand_in(self, item: Any) -> Object:
+        """An empty in the place of an object whose geometry is merged or hidden."""
+        if item not in self.stand_ins:
+            empty: Any = self.generated.add(bpy.data.objects.new(stand_in_name(item), None), item.name)
+            for name in ("parent", "parent_type", "parent_bone", "parent_vertices", "matrix_parent_inverse",
+                         "rotation_mode", "location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle",
+                         "scale", "delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale",
+                         *RENDER_SETTINGS):
+                if (value := getattr(item, name)) != getattr(empty, name):  # each assignment slows its removal
+                    setattr(empty, name, value)
+            for name, value in (self.verdicts.inherited.get(item, {}) | dict(item.items())).items():
+                empty[name] = attached(plain(value))
+            for constraint in item.constraints:
+                empty.constraints.copy(constraint)
+            share_action(item, empty)
+            if (data := item.animation_data) and (data.drivers or not all(track.mute for track in data.nla_tracks)):
+                empty.constraints.new("COPY_TRANSFORMS").target = item
+            self.stand_ins[item] = empty
+        return self.stand_ins[item]
+
+    def _instancer_of_remainder(self, instancer: Object) -> Object:
+        empty = self.stand_in(instancer)
+        empty.instance_type = "COLLECTION"
+        empty.instance_collection = self.remainder(instancer.instance_collection)
+        return empty
+
+    def remainder(self, prefab: Any) -> Collection | None:
+        """A collection with just the members that are kept, if there are any."""
+        if prefab not in self.remainders:
+            members = []
+            for item, where in instanced_members(prefab).items():
+                if item in self.verdicts.kept_members:
+                    members.append(item)
+                elif where.renders and not item.hide_render and self._instances_kept(item):
+                    members.append(self._instancer_of_remainder(item))
+            self.remainders[prefab] = None
+            if members:
+                name = f"{prefab.name} (kept)"
+                self.remainders[prefab] = remainder = self.generated.add(bpy.data.collections.new(name), name)
+                remainder.instance_offset = prefab.instance_offset
+                for item in members:
+                    remainder.objects.link(item)
+        return self.remainders[prefab]
+
+    def _instances_kept(self, item: Object) -> bool:
+        inner = instanced_collection(item)
+        return inner is not None and self.remainder(inner) is not None

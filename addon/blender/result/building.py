@@ -1,0 +1,195 @@
+"""The result scene in an open session: `<scene> (Drawless)`, which each run replaces."""
+
+import json
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+from bpy.types import ID, Collection, Object, Scene
+
+from ...model.keys import LIGHTMAP, TILE, WHOLE_TILE
+from ..materials.images import image_block
+from ..membership import view_layer_of, with_backgrounds
+from ..properties import plain
+from ..result_record import (
+    BATCHES,
+    HELD,
+    LIGHTMAPS,
+    MADE,
+    NAME,
+    RECORD,
+    REPORT,
+    RESULT_SUFFIX,
+    RUN,
+    SET_ASIDE,
+    SHARED,
+    SOURCE,
+    TILES,
+    UNWRAPPED,
+    claimants,
+    listed,
+    result_of,
+)
+from ..scene.level import SceneLevel
+from ..scene_copies import emptied_copy
+from .assembling import Assembly, stand_in_name
+from .edits import reshaped_batches, stamp
+
+SET_ASIDE_NAME = "Edited Batches"
+HELD_KINDS = ("Excluded", "Outside the scope")
+INHERITED = "inherited"  # in the record: the names of the markers and properties that came from the source
+
+
+def build_scene(read: SceneLevel) -> Scene:
+    """Takes over the level's data-blocks. Replaces the earlier result, and carries over what the user added to it.
+
+    The scene's record has the report.
+    """
+    earlier = result_of(read.scene)
+    scene = read.generated.add(emptied_copy(read.scene))
+    assembly = Assembly(read, scene, read.generated)
+    assembly.add_kept()
+    batches = assembly.add_batches()
+    _hide_as_in_source(read, scene)
+    del read.generated.names[scene]
+    made, read.generated.names = read.generated.names, {}
+    scene[RECORD] = {
+        SOURCE: read.scene, RUN: secrets.token_hex(8), MADE: list(made), BATCHES: batches,
+        SHARED: list(read.verdicts.kept), **_lightmap_entries(read),
+        HELD: [item for item, reason in read.verdicts.kept.items() if reason.kind in HELD_KINDS],
+        INHERITED: json.dumps([*scene.keys(), *(marker.name for marker in scene.timeline_markers)])}
+    edited = False
+    if earlier:
+        read = read.warned(*_carry_over_objects(earlier, scene))
+        edited = _carry_over_settings(earlier, scene, read.scene)
+        _remove(earlier, scene)
+    scene.name = read.scene.name + RESULT_SUFFIX
+    for block, name in (made | {empty: stand_in_name(item) for item, empty in assembly.stand_ins.items()}).items():
+        if name and block.name != name:
+            block.name = name  # the earlier result held it
+    scene[RECORD].update({NAME: scene.name, REPORT: json.dumps(read.report)})
+    stamp(scene, edited=edited)
+    return scene
+
+
+def _lightmap_entries(read: SceneLevel) -> dict[str, Any]:
+    """What an export of the edited result needs to stay bound to its lightmaps."""
+    images = read.level.unwired_lightmaps()
+    lit = [(part, each)
+           for part, each in (read.parts if images else ()) if not each.merges and each.lightmap_index in images]
+    return {LIGHTMAPS: {str(index): image_block(image) for index, image in images.items()},
+            TILES: [{"object": part.item, LIGHTMAP: source.lightmap_index, TILE: source.tile or WHOLE_TILE}
+                    for part, source in lit if not source.instancers and not source.layout.unwrapped],
+            UNWRAPPED: [part.item for part, source in lit if source.layout.unwrapped]}
+
+
+def _hide_as_in_source(read: SceneLevel, scene: Scene) -> None:
+    sources = with_backgrounds(view_layer_of(read.scene))
+    layer = scene.view_layers[sources[0].name]
+    hidden = [item for item in read.verdicts.kept if not any(item.visible_get(view_layer=each) for each in sources)]
+    if hidden:
+        layer.update()
+    for item in hidden:
+        item.hide_set(True, view_layer=layer)
+
+
+def _carry_over_objects(earlier: Scene, scene: Scene) -> Iterator[str]:
+    """Yields warnings."""
+    made = set(listed(earlier, MADE))
+    ours = made.union(listed(earlier, SHARED))
+    homes = [earlier.collection, *made.intersection(earlier.collection.children_recursive)]
+    root = scene.collection
+    for child in dict.fromkeys(child for home in homes for child in home.children if child not in made):
+        root.children.link(child)
+    present = set(scene.objects)
+    for item in dict.fromkeys(item for home in homes for item in home.objects):
+        if item not in ours and item not in present:
+            root.objects.link(item)
+    _exclude_as_before(earlier, scene, made)
+    scene[RECORD][SET_ASIDE] = listed(earlier, SET_ASIDE)
+    if reshaped := reshaped_batches(earlier):
+        _set_aside(reshaped, earlier, scene)
+        yield (f"{len(reshaped):,} of the earlier batches had been edited. They are in the collection "
+               f"{SET_ASIDE_NAME}, hidden and not exported.")
+
+
+def _carry_over_settings(earlier: Scene, scene: Scene, source: Scene) -> bool:
+    """The properties, markers, camera and background that the user gave the scene. Returns whether there were any."""
+    inherited = set(json.loads(earlier[RECORD][INHERITED]))
+    properties = {name: plain(value) for name, value in earlier.items()
+                  if name not in inherited and name not in scene and not name.startswith("drawless")}
+    markers = [marker for marker in earlier.timeline_markers if marker.name not in inherited]
+    has_camera = earlier.camera and earlier.camera.name in scene.objects and earlier.camera.name not in source.objects
+    for name, value in properties.items():
+        scene[name] = value
+    for marker in markers:
+        scene.timeline_markers.new(marker.name, frame=marker.frame).camera = marker.camera
+    if has_camera:
+        scene.camera = earlier.camera
+    if earlier.background_set not in [layer.id_data for layer in with_backgrounds(view_layer_of(source))]:
+        scene.background_set = earlier.background_set
+    return bool(markers or has_camera or any(not isinstance(value, dict) for value in properties.values()))
+
+
+def _exclude_as_before(earlier: Scene, scene: Scene, made: set[ID]) -> None:
+    def layers(layer: Any) -> dict[Collection, Any]:
+        return {key: value for child in layer.children
+                for key, value in ({child.collection: child} | layers(child)).items()}
+
+    for view_layer in scene.view_layers:
+        before = layers(earlier.view_layers.get(view_layer.name, earlier.view_layers[0]).layer_collection)
+        for collection, layer in layers(view_layer.layer_collection).items():
+            if collection in before and collection not in made:
+                for name in ("exclude", "hide_viewport", "holdout", "indirect_only"):
+                    setattr(layer, name, getattr(before[collection], name))
+
+
+def _set_aside(batches: list[Object], earlier: Scene, scene: Scene) -> None:
+    """Work that went into a batch's mesh cannot go into the new batches, and must not be lost."""
+    home = next((each for each in listed(scene, SET_ASIDE) if each in scene.collection.children_recursive), None)
+    if home is None:
+        home = bpy.data.collections.new(SET_ASIDE_NAME)
+        home.hide_render = home.hide_viewport = True
+        scene.collection.children.link(home)
+        scene[RECORD][SET_ASIDE] = [home]
+    for batch in batches:
+        for holder in batch.users_collection:
+            if holder in earlier.collection.children_recursive:
+                holder.objects.unlink(batch)
+        home.objects.link(batch)
+        batch.name = batch.data.name = f"Edited {batch.name}"
+    earlier[RECORD][MADE] = [block for block in listed(earlier, MADE) if block not in batches]
+
+
+def _remove(earlier: Scene, scene: Scene) -> None:
+    for window in bpy.context.window_manager.windows:
+        if window.scene == earlier:
+            window.scene = scene
+    doomed, shared = set(listed(earlier, MADE)), listed(earlier, SHARED)
+    bpy.data.scenes.remove(earlier)
+    for copy in claimants(scene[RECORD][SOURCE]):
+        if copy != scene:
+            del copy[RECORD]
+    for other in bpy.data.scenes:
+        if other != scene:  # the user linked it into another scene, or copied the result
+            doomed.difference_update(other.objects, other.collection.children_recursive)
+    for item in scene.objects:
+        if item.parent in doomed:
+            world = item.parent.matrix_basis @ item.matrix_parent_inverse @ item.matrix_basis
+            item.parent = None
+            item.matrix_basis = world
+    bpy.data.batch_remove([*_unused(doomed), *(item for item in shared if not item.users)])
+
+
+def _unused(doomed: set[ID]) -> set[ID]:
+    """The user may have given a batch's mesh or material to an object of their own."""
+    users: dict[Any, set[Any]] = bpy.data.user_map(subset=list(doomed))
+
+    def is_used(block: ID) -> bool:
+        return not isinstance(block, Object) and any(
+            user not in doomed and not isinstance(user, Scene | Collection) for user in users[block])
+
+    while used := set(filter(is_used, doomed)):
+        doomed = doomed - used
+    return doomed

@@ -1,0 +1,1 @@
+"""Reads a scene: what it shows, and which of its objects are kept."""

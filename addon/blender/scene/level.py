@@ -1,0 +1,98 @@
+"""Reads a scene as a level."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+from bpy.types import Scene
+
+from ...core.visibility.region import Region
+from ...model.assembly import assemble
+from ...model.level import Level
+from ...model.report import Report
+from ...model.sources import FREE, Source
+from ...settings import Settings
+from ..materials.images import read_image
+from ..materials.library import Materials
+from ..materials.lightmap_images import IMAGE, read_lightmaps
+from ..result_record import taken_names
+from ..temporary import Generated
+from .classifying import Classifier, Scope, Verdicts
+from .freedom import blocks_light, freedoms
+from .instances import Instances, Part
+from .regions import read_view_volumes
+from .viewpoint import find_viewpoint
+
+
+@dataclass(frozen=True)
+class SceneLevel:
+    """A level, with the data-blocks behind it. It owns some, until `discard` or until `build_scene` takes them."""
+
+    level: Level
+    scene: Scene
+    verdicts: Verdicts
+    instances: Instances  # its parts are the level's sources, in order
+    materials: Materials
+    generated: Generated
+
+    @property
+    def report(self) -> Report:
+        return self.level.report
+
+    @property
+    def parts(self) -> Iterator[tuple[Part, Source]]:
+        return zip(self.instances.parts, self.level.sources, strict=True)
+
+    def warned(self, *warnings: str) -> "SceneLevel":
+        return replace(self, level=self.level.warned(*warnings))
+
+    def discard(self) -> None:
+        self.generated.remove()
+
+
+def read_level(scene: Scene, settings: Settings, scope: Scope | None, materials: Materials) -> SceneLevel:
+    viewpoint = find_viewpoint(scene, settings)
+    classifier = Classifier(scene, settings, scope, materials)
+    verdicts, instances = classifier.verdicts, classifier.instances
+    level = assemble(scene.name, _sources(classifier, materials), instances.part_numbers, instances.matrices, settings)
+    region = None
+    if settings.cull_region or settings.cull_box:
+        opaque = level.by_surface(lambda surface: surface.shading.hides)
+        region = Region(read_view_volumes(scene, settings, verdicts), level.world, opaque)
+    # Lights that do not render count too: the game may switch them on.
+    has_shadows = region is not None and any(item.type == "LIGHT" and item.data.use_shadow
+                                             for item in (*scene.objects, *verdicts.members, *verdicts.kept_members))
+    lightmaps, missing = read_lightmaps(scene, settings.lightmaps, materials.generated)
+    level = replace(level, viewpoint=viewpoint, region=region, has_shadows=has_shadows, lightmaps=lightmaps,
+                    taken_names=frozenset(taken_names(bpy.data.objects, scene)))
+    level = level.reporting({
+        "kept": [{"name": item.name, "kind": reason.kind, "reason": reason.text}
+                 for item, reason in (verdicts.kept_members | verdicts.kept).items()],
+        "not_rendered": [item.name for item in verdicts.members if item in verdicts.unrendered],
+        "warnings": verdicts.warnings}).warned(*level.report["warnings"], *_missing_libraries(verdicts), *missing)
+    return SceneLevel(level, scene, verdicts, instances, materials, materials.generated)
+
+
+def _sources(classifier: Classifier, materials: Materials) -> list[Source]:
+    verdicts, instances = classifier.verdicts, classifier.instances
+    times = np.bincount(instances.part_numbers, minlength=len(instances.parts)).tolist()
+    kept = freedoms({part: shown for part, shown in zip(instances.parts, times) if not classifier.merges(part)},
+                    verdicts)
+
+    def source(part: Part) -> Source:
+        (key, tile), item, merges = classifier.keys.get(part, (None, None)), part.item, part not in kept
+        image = item.get(IMAGE)
+        return Source(item.name, tuple(each.name for each in (part.owner, *part.via) if each != item), part.mesh,
+                      tuple(map(materials.read, part.materials)), key, merges, kept.get(part, FREE), tile,
+                      read_image(image) if image else None,
+                      merges or (blocks_light(part.owner, verdicts) and blocks_light(item, verdicts)))
+
+    return list(map(source, instances.parts))
+
+
+def _missing_libraries(verdicts: Verdicts) -> Iterator[str]:
+    for item in verdicts.members if bpy.data.libraries else ():
+        for block in (item, item.data, item.instance_collection):
+            if block and block.is_missing:
+                yield f"{item.name} needs {block.name} from the library {block.library.filepath}, which is missing."

@@ -1,0 +1,24 @@
+"""Finds the viewpoint that the settings or the scene name."""
+
+import numpy as np
+from bpy.types import Scene
+
+from ...core.arrays import Array
+from ...errors import DrawlessError
+from ...settings import Settings
+from ...settings.option import suggestion
+from ..membership import view_layer_of
+
+
+def find_viewpoint(scene: Scene, settings: Settings) -> Array | None:
+    camera = scene.objects.get(settings.camera) if settings.camera else scene.camera
+    if settings.camera and camera is None:
+        names = [item.name for item in scene.objects if item.type in ("CAMERA", "EMPTY")]
+        raise DrawlessError(f"The scene has no camera or object {settings.camera!r}."
+                            f"{suggestion(settings.camera, names)}")
+    if settings.viewpoint is not None:
+        return np.array(settings.viewpoint, float)
+    if camera is None:
+        return None
+    view_layer_of(scene).update()
+    return np.array(camera.matrix_world.translation, float)

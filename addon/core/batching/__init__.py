@@ -1,0 +1,1 @@
+"""Which triangles share a draw call, in which order, and what that costs."""

@@ -1,0 +1,83 @@
+"""Matrices as the translations, rotations and scales that files hold. All work on (n, 4, 4) stacks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, dot, unit
+
+IDENTITY = np.eye(4)
+Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])  # from Z up
+THINNEST = 1e-6  # in place of a scale of zero on one axis, from which no engine could tell the normals
+SHEAR_TOLERANCE = 1e-4
+
+
+class Transforms(NamedTuple):
+    translation: Array  # (n, 3)
+    rotation: Array  # (n, 4) quaternions: x, y, z, w
+    scale: Array  # (n, 3); all negative for a matrix that mirrors
+
+
+def decomposed(matrices: Array) -> Transforms:
+    """Shear is lost: see `has_shear`."""
+    linear = np.nan_to_num(matrices[:, :3, :3], posinf=0, neginf=0)
+    scale = np.linalg.norm(linear, axis=1) * np.where(np.linalg.det(linear) < 0, -1, 1)[:, None]
+    left, _, right = np.linalg.svd(linear / np.where(scale == 0, 1, scale)[:, None])
+    left[:, :, 2] *= np.sign(np.linalg.det(left @ right))[:, None]  # an axis of no length may point either way
+    scale[(scale == 0) & (np.count_nonzero(scale, axis=1) == 2)[:, None]] = THINNEST
+    return Transforms(np.nan_to_num(matrices[:, :3, 3], posinf=0, neginf=0), _quaternions(left @ right), scale)
+
+
+def _quaternions(turns: Array) -> Array:
+    """Of the outer product of a quaternion with itself, the longest row is the most precise."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = turns.transpose(1, 2, 0)
+    products = np.array([[1 + xx - yy - zz, xy + yx, xz + zx, zy - yz], [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+                         [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy], [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz]])
+    quaternions = unit(products[np.einsum("iin->ni", products).argmax(axis=1), :, np.arange(len(turns))])
+    return np.where(quaternions[:, 3:] < 0, -quaternions, quaternions)
+
+
+def continuous(quaternions: Array) -> Array:
+    """A sequence in which each takes the short way from the one before."""
+    flips = np.cumsum(dot(quaternions, np.concatenate([quaternions[:1], quaternions[:-1]])) < 0) % 2
+    return np.where(flips[:, None], -quaternions, quaternions)
+
+
+def euler_angles(quaternions: Array) -> Array:
+    """(n, 3) XYZ. Unlike the usual formula, this stays precise where the turn around Y is near a right angle."""
+    x, y, z, w = quaternions.T
+    total, difference = np.arctan2(x + z, w - y), np.arctan2(z - x, w + y)
+    pitch = 2 * np.arctan2(np.hypot(w + y, z - x), np.hypot(w - y, x + z)) - np.pi / 2
+    return _wrapped(np.stack([total - difference, pitch, total + difference], axis=1))
+
+
+def continuous_angles(angles: Array) -> Array:
+    """A sequence of Euler angles with no jumps. Each rotation has two sets, and whole turns do not count."""
+    other = angles * (1, -1, 1) + np.pi
+    staying, switching = (np.abs(_wrapped(each[1:] - angles[:-1])).sum(axis=1) for each in (angles, other))
+    flips = np.append(0, np.cumsum(switching < staying) % 2)
+    return np.unwrap(np.where(flips[:, None], other, angles), axis=0)
+
+
+def _wrapped(angles: Array) -> Array:
+    return angles - 2 * np.pi * np.rint(angles / (2 * np.pi))
+
+
+def has_shear(matrices: Array) -> Array:
+    """For each matrix, whether its axes are not at right angles."""
+    axes = unit(np.nan_to_num(matrices[:, :3, :3]).transpose(0, 2, 1))
+    return np.abs(dot(axes, axes[:, (1, 2, 0)])).max(axis=1) > SHEAR_TOLERANCE
+
+
+def stretch_of(matrix: Array) -> Array:
+    """The (4, 4) matrix with no shear from which this one is only a rotation away."""
+    turn, scale, _ = np.linalg.svd(matrix[:3, :3])
+    stretch = matrix.copy()
+    stretch[:3, :3] = turn * np.maximum(scale, THINNEST * scale[0] or THINNEST)
+    stretch[:3, 2] *= np.sign(np.linalg.det(turn)) * (-1 if np.linalg.det(matrix) < 0 else 1)
+    return stretch
+
+
+def changes(values: Array, tolerance: float = 1e-5) -> bool:
+    """Whether the rows of a sequence differ by more than rounding."""
+    return bool((np.abs(values - values[0]) > tolerance * np.maximum(np.abs(values[0]), 1)).any())

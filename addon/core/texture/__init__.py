@@ -1,0 +1,1 @@
+"""Atlases and lightmaps: layout, unwrapping and filtering."""

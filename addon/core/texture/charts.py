@@ -1,0 +1,36 @@
+"""Charts: the connected pieces of a surface in a UV layer, and sums over them."""
+
+import numpy as np
+
+from ..arrays import Array, components, first_equal_row, rows, run_numbers
+from ..mesh.placing import World
+from ..mesh.streams import LIGHTMAP_SLOT
+
+
+def lightmap_charts(world: World) -> Array:
+    """For each vertex, the number of its island in the lightmap layer. No island spans two placements."""
+    twins = first_equal_row(run_numbers(world.vertex_starts), world.positions, world.uvs[LIGHTMAP_SLOT])
+    a, b, c = world.triangles.T
+    return components(len(twins), np.concatenate([a, a, twins]), np.concatenate([b, c, np.arange(len(twins))]))
+
+
+def area_vectors(positions: Array, triangles: Array) -> Array:
+    """(n, 3) normals, each twice as long as its triangle's area."""
+    a, b, c = (rows(positions, corner).astype(np.float64) for corner in triangles.T)
+    return np.cross(b - a, c - a)
+
+
+def sums(numbers: Array, values: Array, count: int) -> Array:
+    """(count, k) sums of (n, k) values by number."""
+    return np.stack([np.bincount(numbers, column, count) for column in values.T], axis=1)
+
+
+def extremes(numbers: Array, values: Array, count: int) -> tuple[Array, Array]:
+    """The (count, k) lowest and highest of (n, k) values by number; zero for a number that does not occur."""
+    low, high = (np.full((values.shape[1], count), start, values.dtype) for start in (np.inf, -np.inf))
+    for axis, column in enumerate(values.T):
+        np.minimum.at(low[axis], numbers, column)
+        np.maximum.at(high[axis], numbers, column)
+    absent = low > high
+    low[absent] = high[absent] = 0
+    return low.T, high.T

@@ -1,0 +1,99 @@
+"""From raw bakes to a finished lightmap: less noise, and no black around or under anything.
+
+Light is (height, width, 3). `charts` is (height, width): each texel's chart, or NOBODY. No filter mixes two charts.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import Array
+from .uv_cover import NOBODY
+
+Window = tuple[slice, slice]
+
+NOISE_WIDTHS = 3.0  # a difference of this many standard deviations counts as detail
+BURIED_REACH = 2  # texels
+
+
+def _neighbours(step: int) -> Iterator[tuple[Window, Window, float]]:
+    """For each of 8 directions: the texels that have a neighbour there, those neighbours, and a binomial weight."""
+    sides = {-1: slice(None, -step), 0: slice(None), 1: slice(step, None)}
+    for y in sides:
+        for x in sides:
+            if x or y:
+                yield (sides[-y], sides[-x]), (sides[y], sides[x]), 0.25 if x and y else 0.5
+
+
+def noise(first: Array, second: Array) -> float:
+    """How far two independent bakes lie from their mean, as a share of it, on a scale close to a display's."""
+    a, b = (np.sqrt(np.abs(half).sum(axis=2)) for half in (first, second))
+    return float(np.abs(a - b).sum() / max((a + b).sum(), 1e-30))
+
+
+def denoised(first: Array, second: Array, charts: Array) -> Array:
+    """The mean of two independent bakes, smoothed as far as their difference shows it to be noisy.
+
+    An a-trous wavelet filter that variance steers, after Schied and others, "Spatiotemporal Variance-Guided Filtering".
+    """
+    light = np.ascontiguousarray(((first + second) / 2).transpose(2, 0, 1))
+    variance = (((first - second) / 2) ** 2).sum(axis=2)
+    for step in (1, 2):
+        total, weights = variance.copy(), np.ones_like(variance)
+        for here, there, weight in _neighbours(step):
+            share = (charts[here] == charts[there]) * np.float32(weight)
+            total[here] += share * variance[there]
+            weights[here] += share
+        variance = total / weights
+    for step in (1, 2, 4):
+        total, weights, spread = light.copy(), np.ones_like(variance), variance.copy()
+        for here, there, weight in _neighbours(step):
+            distance = ((light[:, *here] - light[:, *there]) ** 2).sum(axis=0)
+            share = np.exp(-distance / (NOISE_WIDTHS**2 * (variance[here] + variance[there]) + np.float32(1e-12)))
+            share *= (charts[here] == charts[there]) * np.float32(weight)
+            total[:, *here] += share * light[:, *there]
+            weights[here] += share
+            spread[here] += share * share * variance[there]
+        light, variance = total / weights, spread / weights**2
+    return np.ascontiguousarray(light.transpose(1, 2, 0))
+
+
+def unburied(light: Array, charts: Array, burial: Array) -> Array:
+    """Texels inside other objects are black and would show as a dark rim, so they take the light of open ones nearby.
+
+    `burial` is a noisy measure from 0 to 1. A little of it is believed only beside a texel that is wholly buried.
+    """
+    buried = burial > 0.4
+    for here, there, _ in _neighbours(1):
+        buried[here] |= (burial[here] > 0.05) & (burial[there] > 0.9)
+    grown, _ = _grown(light, (charts != NOBODY) & ~buried, BURIED_REACH, charts)
+    brighter: Array = np.maximum(light, grown)
+    return brighter
+
+
+def padded(light: Array, filled: Array, reach: int) -> Array:
+    """Each chart continued outwards. Farther texels get the mean, so that small mipmaps do not darken."""
+    grown, known = _grown(light, filled, reach, np.zeros(filled.shape, np.int8))
+    grown[~known] = light[filled].mean(axis=0) if filled.any() else 0
+    return grown
+
+
+def _grown(light: Array, known: Array, reach: int, charts: Array) -> tuple[Array, Array]:
+    height, width = known.shape
+    light = np.pad(light * known[..., None], ((1, 1), (1, 1), (0, 0)))
+    known, charts = np.pad(known, 1), np.pad(charts, 1)
+    inside = np.pad(np.ones((height, width), bool), 1)
+    for _ in range(reach):
+        near = np.zeros_like(known)
+        for here, there, _ in _neighbours(1):
+            near[here] |= known[there]
+        ys, xs = np.nonzero(near & inside & ~known)
+        total, weights = np.zeros((len(ys), 3), np.float32), np.zeros(len(ys), np.float32)
+        for y, x in np.ndindex(3, 3):
+            there_too = (ys + y - 1, xs + x - 1)
+            share = (known[there_too] & (charts[there_too] == charts[ys, xs])) * np.float32(1 if 1 in (y, x) else 0.01)
+            total += share[:, None] * light[there_too]
+            weights += share
+        light[ys, xs] = total / np.maximum(weights, 1e-9)[:, None]
+        known[ys, xs] = weights > 0
+    return light[1:-1, 1:-1].copy(), known[1:-1, 1:-1]

@@ -1,0 +1,152 @@
+"""Packs lightmaps: tiles for pieces of a lightmap layer, sized by their area in the world and padded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, in_parallel, rows, spans
+from ..mesh.placing import World
+from ..mesh.streams import LIGHTMAP_SLOT
+from .charts import extremes
+from .packing import Packing, pack
+
+LEAST_DENSITY, MOST_DENSITY = 2.0, 32.0  # texels per metre, when it is chosen to fit
+LIKELY_FILL = 0.96  # of a bin, by the packer
+UNTIED = -1
+TRIANGLES_AT_ONCE = 1 << 16
+
+
+@dataclass
+class Pieces:
+    """Each is a whole object or one of its charts."""
+
+    low: Array  # (n, 2) the corner of its UVs' bounds
+    extent: Array  # (n, 2) their size
+    metres: Array  # (n, 2) the same in the world
+    places: Array  # (n, 3) a point on it
+
+    def __getitem__(self, chosen: Array) -> "Pieces":
+        return Pieces(*(rows(values, chosen) for values in (self.low, self.extent, self.metres, self.places)))
+
+
+@dataclass
+class PackedTiles:
+    sheets: Array  # (n,) the lightmap of each piece
+    tiles: Array  # (n, 4) scales and offsets
+    sides: list[int]  # of each lightmap, which is square
+    density: float
+    shrunk: Array  # (n,) whether the piece was too large for a lightmap at that density
+
+
+def measure_pieces(world: World, vertex_pieces: Array, triangles: Array) -> Pieces:
+    """The pieces that the vertices are numbered into, as far as these triangles show them."""
+    uvs, count = world.uvs[LIGHTMAP_SLOT], int(vertex_pieces.max()) + 1
+
+    def measures(part: slice) -> tuple[int, Array]:
+        a, b, c = rows(world.triangles, triangles[part]).T
+        p, q = (np.ascontiguousarray((rows(world.positions, end) - rows(world.positions, a)).T) for end in (b, c))
+        s, t = (np.ascontiguousarray((rows(uvs, end) - rows(uvs, a)).T, np.float64) for end in (b, c))
+        pp, pq, qq = (p * p).sum(axis=0), (p * q).sum(axis=0), (q * q).sum(axis=0)
+        # Metres per unit of U and of V, each times the area in UV space.
+        along = [np.sqrt(np.abs(pp * t[k] ** 2 - 2 * pq * s[k] * t[k] + qq * s[k] ** 2)) for k in (1, 0)]
+        columns = np.sqrt(np.abs(pp * qq - pq * pq)), np.abs(s[0] * t[1] - s[1] * t[0]), *along
+        pieces = vertex_pieces.take(a)
+        first = int(pieces.min())
+        return first, np.stack([np.bincount(pieces - first, column) for column in columns]) / 2
+
+    totals = np.zeros((4, count))
+    for first, partial in in_parallel(measures, spans(len(triangles), TRIANGLES_AT_ONCE)):
+        totals[:, first:first + partial.shape[1]] += partial
+    area, uv_area, along_u, along_v = totals
+    low, high = extremes(vertex_pieces, uvs, count)
+    extent = high.astype(np.float64) - low
+    with np.errstate(all="ignore"):
+        scale, aspect = np.sqrt(area / np.minimum(uv_area, extent.prod(axis=1))), np.sqrt(along_u / along_v)
+        metres = np.nan_to_num(extent * np.stack([scale * aspect, scale / aspect], axis=1), posinf=0)
+    vertices = np.zeros(count, np.int64)
+    vertices[vertex_pieces] = np.arange(len(vertex_pieces))
+    return Pieces(low, extent, metres, rows(world.positions, vertices))
+
+
+def pack_tiles(pieces: Pieces, smallest: Array, ties: Array, density: float, limit: int, padding: int) -> PackedTiles:
+    """`smallest` is each piece's least side in texels. Pieces with the same tie share a lightmap, unless it is UNTIED.
+
+    With a density of 0, the most that fits one lightmap is found.
+    """
+    room = limit - 2 * padding
+
+    def sizes(texels_per_metre: float) -> Array:
+        wanted = np.maximum(np.ceil(pieces.metres * texels_per_metre - 1e-3), smallest[:, None])
+        padded: Array = np.minimum(wanted, room).astype(np.int64) + 2 * padding
+        return padded
+
+    def seems_to_fit(texels_per_metre: float) -> bool:
+        return bool(np.multiply(*sizes(texels_per_metre).T).sum() <= LIKELY_FILL * limit**2)
+
+    if not density:
+        density = MOST_DENSITY if seems_to_fit(LEAST_DENSITY) else LEAST_DENSITY
+        while density > LEAST_DENSITY and not (seems_to_fit(density) and not pack(sizes(density), limit).bins.any()):
+            density = max(round(density * 0.96, 2), LEAST_DENSITY)
+    padded = sizes(density)
+    shrunk = np.maximum(*pieces.metres.T) * density > room + 1
+    packing = _pack_neighbours_together(padded, pieces.places, limit)
+    if len(packing.extents) > 1 and (ties != UNTIED).any():
+        padded, packing = _pack_tied(padded, pieces.places, ties, limit, padding)
+        shrunk |= (padded < sizes(density)).any(axis=1)
+    sides = np.minimum(-(-packing.extents[:, 0] // 4) * 4, limit)  # GPUs compress blocks of 4 by 4
+    side = sides.take(packing.bins)[:, None]
+    spread = pieces.extent > 0
+    inner = np.maximum(padded - 2 * padding, 1) * spread
+    scales = inner / side / np.where(spread, pieces.extent, 1)
+    offsets = (packing.corners + (padded - inner) / 2) / side - pieces.low * scales
+    return PackedTiles(packing.bins, np.concatenate([scales, offsets], axis=1), sides.tolist(), density, shrunk)
+
+
+def _pack_tied(sizes: Array, places: Array, ties: Array, limit: int, padding: int) -> tuple[Array, Packing]:
+    """Tied pieces are packed into a block first, and shrink if it must. Returns the sizes that they end up with."""
+    sizes, blocks = sizes.copy(), sizes.copy()
+    leaders, within = np.arange(len(sizes)), np.zeros_like(sizes)
+    for tie in np.unique(ties[ties != UNTIED]):
+        members = np.flatnonzero(ties == tie)
+        while (block := pack(sizes[members], limit)).bins.any():
+            if sizes[members].max() == 1:  # more charts than texels: they have to share
+                block = Packing(block.bins, block.corners, np.array([[limit, limit]]))
+                break
+            has_room = sizes[members].max() > 2 * padding + 1
+            sizes[members] = np.maximum(sizes[members] * 9 // 10, 2 * padding + 1 if has_room else 1)
+        leaders[members], within[members], blocks[members[0]] = members[0], block.corners, block.extents[0]
+    firsts, numbers = np.unique(leaders, return_inverse=True)
+    packing = _pack_neighbours_together(blocks[firsts], places[firsts], limit)
+    return sizes, Packing(packing.bins[numbers], packing.corners[numbers] + within, packing.extents)
+
+
+def _pack_neighbours_together(sizes: Array, places: Array, limit: int) -> Packing:
+    """A batch has one lightmap, so one that covers a part of the level gives compact batches. Fewer still wins."""
+    fewest = pack(sizes, limit, square=True)
+    if len(fewest.extents) == 1:
+        return fewest
+    order = _along_z_curve(places)
+    areas = np.multiply(*sizes.T)
+    totals = areas.take(order).cumsum()
+    bins, corners, extents = np.zeros_like(fewest.bins), np.zeros_like(fewest.corners), []
+    waiting, taken, placed = order[:0], 0, 0
+    for number in range(len(fewest.extents)):
+        reach = int(totals.searchsorted(placed + limit**2)) + 1
+        waiting, taken = np.concatenate([waiting, order[taken:reach]]), max(taken, reach)
+        packing = pack(rows(sizes, waiting), limit, square=True)
+        fits = packing.bins == 0
+        bins[waiting[fits]], corners[waiting[fits]] = number, packing.corners[fits]
+        extents.append(packing.extents[0])
+        placed += areas.take(waiting[fits]).sum()
+        waiting = waiting[~fits]
+        if placed == totals[-1]:
+            return Packing(bins, corners, np.array(extents))
+    return fewest
+
+
+def _along_z_curve(places: Array) -> Array:
+    columns = [column - column.min() for column in places.T]
+    scale = 127 / max(*(column.max() for column in columns), 1e-30)
+    spread = sum((np.arange(128) >> bit & 1) << 3 * bit for bit in range(7))
+    codes = sum(np.take(spread, (column * scale).astype(np.int64)) << axis for axis, column in enumerate(columns))
+    return np.argsort(codes, kind="stable")

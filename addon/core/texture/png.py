@@ -1,0 +1,24 @@
+"""PNG files from arrays. Blender's writer needs four floats a texel, and cannot write to memory."""
+
+import struct
+import zlib
+
+import numpy as np
+
+from ..arrays import Array
+
+COLOUR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
+ABOVE_FILTER = 2
+
+
+def encode_png(texels: Array) -> bytes:
+    """`texels` is (height, width, 1, 3 or 4) uint8, with the bottom row first, as in Blender."""
+    height, width, channels = texels.shape
+    rows = texels[::-1].reshape(height, -1)
+    filtered = np.full((height, 1 + width * channels), ABOVE_FILTER, np.uint8)
+    filtered[:, 1:] = rows
+    filtered[1:, 1:] -= rows[:-1]
+    chunks = [b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, COLOUR_TYPES[channels], 0, 0, 0),
+              b"IDAT" + zlib.compress(filtered.data, 3), b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)

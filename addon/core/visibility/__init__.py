@@ -1,0 +1,1 @@
+"""What can be seen from a point or from a region."""

@@ -1,0 +1,61 @@
+"""Frustum culling as engines do it: the box around an object against the four sides of a camera's view.
+
+Boxes are (..., 2, 3): the lowest and the highest corner.
+"""
+
+import numpy as np
+
+from ..arrays import Array, scattered
+
+VIEWS = 64
+HALF_WIDTH, HALF_HEIGHT = np.radians([45.7, 30])  # 60 degrees high at 16:9
+SAMPLE = 2048  # boxes that stand for all
+
+
+class Frusta:
+    """Views from (VIEWS, 3) eyes. `axes` is (3, VIEWS, 3): right, up and forward. Half angles are (VIEWS, 1) or one."""
+
+    def __init__(self, eyes: Array, axes: Array, half_width: Array, half_height: Array) -> None:
+        right, up, forward = axes
+        inward = np.concatenate([np.sin(angle) * forward + np.cos(angle) * side for angle, side in (
+            (half_width, right), (half_width, -right), (half_height, up), (half_height, -up))])
+        self.limits = (inward * np.tile(eyes, (4, 1))).sum(axis=1)
+        # These pick the corner of a box that lies deepest inside each side.
+        self.factors = np.concatenate([np.minimum(inward, 0), np.maximum(inward, 0)], axis=1).T
+
+    def share_seeing(self, boxes: Array) -> Array:
+        """For each box, the share of the views that draw it."""
+        inside = boxes.reshape(-1, 6) @ self.factors >= self.limits
+        shares: Array = inside.reshape(*boxes.shape[:-2], 4, VIEWS).all(axis=-2).mean(axis=-1)
+        return shares
+
+    def mean_drawn(self, boxes: Array, amounts: Array) -> float:
+        """Of something that each box holds an amount of, such as triangles, how much the mean view draws."""
+        if len(boxes) <= SAMPLE:
+            return float(amounts @ self.share_seeing(boxes))
+        return float(amounts.sum() * self.share_seeing(typical(boxes, amounts)).mean())
+
+
+def turning(eyes: Array, stray: float = 0) -> Frusta:
+    """Level views in all directions, from each of the eyes in turn, and from up to `stray` beside them."""
+    headings = np.arange(VIEWS) * (2 * np.pi / VIEWS)
+    offsets = _level(2 * np.pi * scattered(VIEWS)) * stray * (np.arange(VIEWS) % 5 / 4)[:, None]
+    axes = np.stack([_level(headings - np.pi / 2), np.tile([0, 0, 1], (VIEWS, 1)), _level(headings)])
+    return Frusta(np.resize(eyes, (VIEWS, 3)) + offsets, axes, HALF_WIDTH, HALF_HEIGHT)
+
+
+def through_cameras(views: list[tuple[Array, float]]) -> Frusta:
+    """Each is a camera's 4x4 matrix and the full angle of a square view."""
+    matrices, angles = (np.array(values) for values in zip(*views))
+    axes = (matrices[:, :3, :3] * (1, 1, -1)).transpose(2, 0, 1)
+    return Frusta(matrices[:, :3, 3], axes, angles[:, None] / 2, angles[:, None] / 2)
+
+
+def typical(boxes: Array, amounts: Array) -> Array:
+    """A sample in which each box appears in proportion to its amount."""
+    sample: Array = boxes[amounts.cumsum().searchsorted(scattered(SAMPLE) * amounts.sum())]
+    return sample
+
+
+def _level(headings: Array) -> Array:
+    return np.stack([np.cos(headings), np.sin(headings), np.zeros_like(headings)], axis=1)

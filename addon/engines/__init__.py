@@ -1,0 +1,68 @@
+"""The scripts that an engine needs beside the level. To add one, put it into the engine's folder here."""
+
+import os
+import re
+from pathlib import Path
+
+from ..model.engine_names import GODOT_UNSEEN, UNREAL_HULL
+from ..outputs import Outputs
+from ..settings import Settings
+from .checksums import COMMENT_MARKS, is_edited, stated_checksum, with_checksum
+
+TEMPLATES = Path(__file__).parent
+GODOT_SCRIPT = "drawless_import.gd"
+GODOT_SETTINGS = '[remap]\n\nimporter="scene"\nimporter_version=1\n\n[params]\n\nimport_script/path="{script}"\n'
+# Godot takes settings that lack these for an old project's.
+GODOT_CURRENT = {".glb": "gltf/naming_version=2\n", ".fbx": "fbx/importer=0\nfbx/naming_version=2\n"}
+UNSEEN_HELPERS = {"godot": [GODOT_UNSEEN], "unreal": [UNREAL_HULL], "unity": [], "three": []}
+
+
+def unseen_helpers(settings: Settings, for_any_engine: list[re.Pattern[str]]) -> list[re.Pattern[str]]:
+    """The names of hidden objects that are exported all the same. An engine that does not act on them draws them."""
+    return UNSEEN_HELPERS.get(settings.engine, for_any_engine)
+
+
+def write_companions(settings: Settings, outputs: Outputs) -> list[str]:
+    """Writes the engine's scripts, and returns warnings.
+
+    All the scenes of a run share them, since Unity compiles no project that holds a class twice.
+    """
+    templates = TEMPLATES / settings.engine
+    warnings: list[str] = []
+    for template in sorted(path for path in templates.rglob("*") if path.suffix in COMMENT_MARKS):
+        path = outputs.root / template.relative_to(templates)
+        if settings.engine == "unity":
+            path = _copy_in_unity_project(path) or path
+        _write_script(template, path, outputs, warnings)
+    if settings.engine == "godot":
+        for suffix in GODOT_CURRENT:
+            if outputs.path(suffix) in outputs.paths:
+                _name_import_script(suffix, outputs, warnings)
+    return warnings
+
+
+def _write_script(template: Path, path: Path, outputs: Outputs, warnings: list[str]) -> None:
+    text = with_checksum(template)
+    if not path.is_file() or not is_edited(path):
+        outputs.stage(path).write_bytes(text.encode())
+    elif stated_checksum(path.read_text("utf-8-sig", "replace")) != stated_checksum(text):
+        warnings.append(f"{path.name} was edited, so it is left as it is, but Drawless has another version of it. "
+                        "Move it away to get that one.")
+
+
+def _copy_in_unity_project(path: Path) -> Path | None:
+    """Where an earlier run, or the user, put this script."""
+    assets = (folder for folder in path.parents
+              if folder.name == "Assets" and folder.with_name("ProjectSettings").is_dir())
+    return next((copy for folder in assets for copy in sorted(folder.rglob(path.name))), None)
+
+
+def _name_import_script(suffix: str, outputs: Outputs, warnings: list[str]) -> None:
+    """Godot completes this file of import settings, and from then on it is the user's."""
+    path = outputs.path(f"{suffix}.import")
+    script = Path(os.path.relpath(outputs.root / GODOT_SCRIPT, outputs.folder)).as_posix()
+    if not path.exists():
+        outputs.stage(path).write_bytes((GODOT_SETTINGS.format(script=script) + GODOT_CURRENT[suffix]).encode())
+    elif 'import_script/path=""' in path.read_text("utf-8", "replace"):
+        warnings.append(f"Godot imports {path.stem} without the script that keeps it optimized. "
+                        f"In the Import dock, choose {GODOT_SCRIPT} as its Import Script.")

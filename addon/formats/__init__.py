@@ -1,0 +1,1 @@
+"""Files from the model. Nothing here needs Blender."""

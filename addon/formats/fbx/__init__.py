@@ -1,0 +1,159 @@
+"""Writes a level as a binary FBX file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Array, in_parallel
+from ...core.mesh.geometry import used_in_order
+from ...core.mesh.transforms import IDENTITY, Y_UP, continuous_angles, decomposed, euler_angles
+from ...model.kept_meshes import KeptMesh, kept_meshes, node_properties
+from ...model.keys import Reference, as_json
+from ...model.level import Batch, Level
+from ...model.materials import MaterialData
+from ...model.nodes import Channel, Node, local_matrices, world_matrix
+from ...outputs import Outputs
+from ...settings import Settings
+from .deformers import add_morphs, add_skin
+from .file import FbxFile, Long, Record, decode_text, encode_value, fields
+from .geometry import Polygons, batch_polygons, geometry_records, kept_polygons
+from .objects import SCENE, FbxObjects, row, table, user_row
+from .takes import Curves, add_takes
+
+CREATOR_MARK = " - Drawless"  # by which Unity's import script knows the file
+TRANSFORM = {"Lcl Translation": "T", "Lcl Rotation": "R", "Lcl Scaling": "S"}
+# From FBX's axes to the model's: its lights look along -Y, and its cameras along +X.
+AXES = {"light": Y_UP.T, "camera": np.array([[0.0, 0, 1, 0], [0, 1, 0, 0], [-1, 0, 0, 0], [0, 0, 0, 1]])}
+MODEL_ROWS = [row("DefaultAttributeIndex", "int", "Integer", "", 0), row("InheritType", "enum", "", "", 1)]
+MODEL_END = fields(MultiLayer=0, MultiTake=0, Shading=b"C\1", Culling="CullingOff")
+
+
+@dataclass
+class FbxTranslation:
+    """A level's materials, lights and cameras in FBX's terms, which its reader supplies to the writer."""
+
+    file: FbxFile  # with its header, and no models; the writer adds to it
+    axes: Array  # (4, 4) from the level's world to the file's
+    materials: dict[MaterialData | None, Long]
+    attributes: dict[Reference, tuple[Long, list[Record]]]  # with the properties that a model needs beside each
+
+
+def write_fbx(level: Level, translate: Callable[[list[MaterialData | None], list[Reference]], FbxTranslation],
+              settings: Settings, outputs: Outputs) -> None:
+    """`translate` gets what the file shows of the level's materials, lights and cameras."""
+    kept = kept_meshes(level)
+    meshes: dict[KeptMesh | Batch, tuple[Polygons, Sequence[MaterialData | None]]] = {
+        mesh: (kept_polygons(mesh), mesh.materials) for mesh in dict.fromkeys(kept.values())}
+    of_surfaces = [surface.material for surface in level.surfaces]  # FBX materials do not name layers
+    meshes |= {batch: (batch_polygons(batch, level.layer_names), of_surfaces) for batch in level.batches}
+    geometries = dict(zip(meshes, in_parallel(lambda mesh: _geometry(*mesh, settings), meshes.values())))
+    translation = translate(list(dict.fromkeys(each for _, materials in geometries.values() for each in materials)),
+                            list(dict.fromkeys(node.data for node in level.nodes if node.data)))
+    writer = _Writer(level, translation, geometries)
+    shown: dict[Node, KeptMesh | Batch | None] = {node: kept[node.mesh] if node.mesh else None for node in level.nodes}
+    for batch in level.batches:
+        matrix = np.eye(4)
+        matrix[:3, 3] = batch.origin
+        shown[Node(batch.name, None, matrix, properties=as_json(batch.key.properties))] = batch
+    writer.add_models(shown)
+    add_takes(writer.objects, translation.file.root.one(b"Takes"), level.clips, writer.curves_of)
+    writer.objects.count_types()
+    creator = translation.file.root.one(b"FBXHeaderExtension").one(b"Creator")
+    creator.encoded = encode_value(decode_text(creator.encoded) + CREATOR_MARK)
+    translation.file.write(outputs.stage(outputs.path(".fbx")))
+
+
+def _geometry(polygons: Polygons, by_slot: Sequence[MaterialData | None],
+              settings: Settings) -> tuple[list[Record], list[MaterialData | None]]:
+    """Its records and its materials. Faces with none need one only beside others, whose they would take."""
+    used, slots = used_in_order(polygons.slots)
+    materials = list(dict.fromkeys(by_slot[slot] for slot in used))
+    places = np.array([materials.index(by_slot[slot]) for slot in used],
+                      np.int32).take(slots) if any(materials) else None
+    # Unreal warns of meshes without smoothing groups.
+    return geometry_records(polygons, places, settings.engine == "unreal"), materials if any(materials) else []
+
+
+class _Writer:
+    def __init__(self, level: Level, translation: FbxTranslation,
+                 geometries: dict[KeptMesh | Batch, tuple[list[Record], list[MaterialData | None]]]) -> None:
+        self.objects = FbxObjects(translation.file)
+        self._level, self._translation, self._geometries = level, translation, geometries
+        self._world_axes = np.linalg.inv(translation.axes)
+        self._models: dict[Node, Long] = {}
+        self._written: dict[object, tuple[Long, list[Long]]] = {}  # a geometry, and the channels of its morphs
+        self._channels: dict[Node, list[Long]] = {}
+
+    def add_models(self, shown: dict[Node, KeptMesh | Batch | None]) -> None:
+        moving = {channel.node for clip in self._level.clips if clip.take for channel in clip.channels
+                  if channel.path == "matrix"}
+        # Some importers move a skinned child twice: with its armature, and with its bones.
+        needs_parent = moving | {node.parent for node in shown}
+        freed = {node for node in shown if node.skin and node.parent == node.skin.armature and node not in needs_parent}
+        matrices, own, above = (np.reshape(each, (-1, 4, 4)) for each in (
+            [world_matrix(node) if node in freed else node.matrix for node in shown],
+            [self._axes_of(node) for node in shown],
+            [self._axes_of(None if node in freed else node.parent) for node in shown]))
+        translations, rotations, scales = decomposed(local_matrices(matrices, own, above))
+        transforms = zip(translations.tolist(), np.degrees(euler_angles(rotations)).tolist(), scales.tolist())
+        for (node, mesh), transform in zip(shown.items(), transforms):
+            rows = [row(name, name, "", "A+" if node in moving else "A", *values)
+                    for name, values in zip(TRANSFORM, transform)]
+            parent = self._models[node.parent] if node.parent and node not in freed else SCENE
+            self.objects.attach(self._add_model(node, rows, mesh is not None), parent)
+        for node, mesh in shown.items():
+            if mesh:
+                self._add_mesh(node, mesh)
+
+    def _axes_of(self, node: Node | None) -> Array:
+        return AXES.get(node.kind, IDENTITY) if node else self._world_axes
+
+    def _add_model(self, node: Node, rows: list[Record], has_mesh: bool) -> Long:
+        objects, properties = self.objects, node_properties(self._level, node)
+        subtype = "Mesh" if has_mesh else {"object": "Null", "bone": "LimbNode"}.get(node.kind, node.kind.title())
+        attribute, more = self._translation.attributes[node.data] if node.data else (None, [])
+        rows += [*MODEL_ROWS, *more, *(user_row(name, value) for name, value in properties.items())]
+        model = self._models[node] = objects.add("Model", node.name, "Model", subtype, *fields(Version=232),
+                                                 table(rows),
+                                                 *MODEL_END)
+        if subtype in ("Null", "LimbNode"):  # `fbx_type` is how Blender's users ask for a LodGroup
+            attribute = objects.add("NodeAttribute", node.name, "NodeAttribute",
+                                    str(properties.get("fbx_type") or subtype),
+                                    *fields(TypeFlags="Null" if subtype == "Null" else "Skeleton"), table())
+        if attribute:
+            objects.attach(attribute, model)
+        return model
+
+    def _add_mesh(self, node: Node, mesh: KeptMesh | Batch) -> None:
+        """Each skinned model has a geometry of its own, or all would follow the first skeleton."""
+        objects, (records, materials) = self.objects, self._geometries[mesh]
+        if (key := node if node.skin else mesh) not in self._written:
+            own = node.mesh
+            morphs = own.deformation.morphs if own and own.deformation else ()
+            rows = [*(row(morph.name, "Number", "", "A", 100.0 * morph.weight) for morph in morphs),
+                    *(user_row(name, value) for name, value in (own.properties if own else {}).items())]
+            geometry = objects.add("Geometry", (own or node).name, "Geometry", "Mesh", table(rows), *records)
+            channels = add_morphs(objects, geometry, mesh, morphs) if morphs and isinstance(mesh, KeptMesh) else []
+            self._written[key] = geometry, channels
+            if node.skin:
+                add_skin(objects, geometry, node, self._models, self._translation.axes)
+        geometry, self._channels[node] = self._written[key]
+        for part in (geometry, *(self._translation.materials[material] for material in materials)):
+            objects.attach(part, self._models[node])
+
+    def curves_of(self, channel: Channel) -> Iterator[Curves]:
+        node, values = channel.node, channel.values
+        if channel.path == "weights":
+            for target, weights in zip(self._channels[node], values.T, strict=True):
+                yield target, "DeformPercent", "DeformPercent", {"DeformPercent": 100 * weights}
+        elif node.data and channel.path == "lens":
+            millimetres = values * (1, 1000 * np.linalg.norm(self._translation.axes[0]))
+            for name, curve in zip(("FocalLength", "FocusDistance"), millimetres.T):
+                yield self._translation.attributes[node.data][0], name, name, {name: curve}
+        else:
+            translation, rotation, scale = decomposed(
+                local_matrices(values, self._axes_of(node), self._axes_of(node.parent)))
+            angles = np.degrees(continuous_angles(euler_angles(rotation)))
+            for (name, label), curves in zip(TRANSFORM.items(), (translation, angles, scale)):
+                yield self._models[node], name, label, dict(zip("XYZ", curves.T))

@@ -1,0 +1,136 @@
+"""A binary FBX 7.4 file as a tree whose values stay encoded, so that what is not replaced passes through."""
+
+import struct
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...errors import DrawlessError
+
+HEADER_SIZE = 27
+RECORD_HEADER = struct.Struct("<IIIB")  # where it ends, its number of values, their size, the size of its name
+ARRAY = struct.Struct("<cIII")  # its type, its number of values, whether they are compressed, their size
+CLOSING_ID_SIZE = 20
+CLOSING_SIZE = 140  # the version, zeros and a fixed mark
+ARRAY_TYPES = {"d": "<f8", "f": "<f4", "i": "<i4", "l": "<i8"}
+SCALAR_SIZES = {b"B": 1, b"C": 1, b"Y": 2, b"I": 4, b"F": 4, b"D": 8, b"L": 8}
+
+
+@dataclass
+class Record:
+    name: bytes
+    count: int
+    encoded: bytes
+    children: list["Record"]
+    closed: bool  # whether an empty record follows the children
+
+    def all(self, name: bytes) -> list["Record"]:
+        return [child for child in self.children if child.name == name]
+
+    def one(self, name: bytes) -> "Record":
+        return self.all(name)[0]
+
+    def walk(self) -> Iterator["Record"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def values(self) -> list[bytes]:
+        """Each value with its type code. Not for records that hold arrays."""
+        values, at = [], 0
+        while at < len(self.encoded):
+            size = SCALAR_SIZES.get(self.encoded[at:at + 1]) or 4 + struct.unpack_from("<I", self.encoded, at + 1)[0]
+            values.append(self.encoded[at:at + 1 + size])
+            at += 1 + size
+        return values
+
+
+class Long(int):
+    """An id or a time, which has 64 bits."""
+
+
+Value = str | int | float | bytes | Array  # bytes are encoded already
+
+
+def encode_value(value: Value) -> bytes:
+    if isinstance(value, str):
+        data = value.encode(errors="replace")
+        return struct.pack("<cI", b"S", len(data)) + data
+    if isinstance(value, int):
+        return struct.pack("<cq", b"L", value) if isinstance(value, Long) else struct.pack("<ci", b"I", value)
+    if isinstance(value, np.ndarray):
+        return encode_array(value, "d" if value.dtype.kind == "f" else "i")
+    return value if isinstance(value, bytes) else struct.pack("<cd", b"D", value)
+
+
+def encode_array(values: Array, code: str) -> bytes:
+    packed = zlib.compress(np.ascontiguousarray(values, ARRAY_TYPES[code]).data, 1)
+    return ARRAY.pack(code.encode(), values.size, 1, len(packed)) + packed
+
+
+def new_record(name: str, *values: Value, children: Iterable[Record] = ()) -> Record:
+    listed = list(children)
+    closed = bool(listed) or not values or name in ("AnimationStack", "AnimationLayer")
+    return Record(name.encode(), len(values), b"".join(map(encode_value, values)), listed, closed)
+
+
+def fields(**values: Value) -> list[Record]:
+    """A record with one value for each."""
+    return [new_record(name, value) for name, value in values.items()]
+
+
+def decode_text(value: bytes) -> str:
+    """An object's name is followed by its class, which is cut off."""
+    return value[5:].split(b"\0\1")[0].decode()
+
+
+def decode_integers(value: bytes) -> Array:
+    _, _, is_packed, _ = ARRAY.unpack_from(value)
+    data = value[ARRAY.size:]
+    return np.frombuffer(zlib.decompress(data) if is_packed else data, "<i4")
+
+
+class FbxFile:
+    def __init__(self, data: bytes) -> None:
+        records, end = _read_list(data, HEADER_SIZE, len(data))
+        self.root = Record(b"", 0, b"", records, True)
+        self._header = data[:HEADER_SIZE]
+        self._closing_id, self._closing = data[end:end + CLOSING_ID_SIZE], data[-CLOSING_SIZE:]
+
+    def write(self, path: Path) -> None:
+        blocks = [self._header]
+        end = _write_list(self.root, blocks, HEADER_SIZE) + CLOSING_ID_SIZE
+        with path.open("wb") as file:
+            file.writelines([*blocks, self._closing_id, bytes(16 - end % 16), self._closing])
+
+
+def _read_list(data: bytes, at: int, limit: int) -> tuple[list[Record], int]:
+    records = []
+    while at < limit:
+        end, count, size, name_size = RECORD_HEADER.unpack_from(data, at)
+        at += RECORD_HEADER.size
+        if not end:
+            break
+        values_at, children_at = at + name_size, at + name_size + size
+        records.append(Record(data[at:values_at], count, data[values_at:children_at],
+                          _read_list(data, children_at, end)[0], children_at < end))
+        at = end
+    return records, at
+
+
+def _write_list(parent: Record, blocks: list[bytes], at: int) -> int:
+    for record in parent.children:
+        place = len(blocks)
+        blocks += [b"", record.encoded]
+        at = _write_list(record, blocks, at + RECORD_HEADER.size + len(record.name) + len(record.encoded))
+        if at >= 2**32:
+            raise DrawlessError("The level is too large for an FBX file, which holds 4 GB.")
+        blocks[place] = RECORD_HEADER.pack(at, record.count, len(record.encoded), len(record.name)) + record.name
+    if parent.closed:
+        blocks.append(bytes(RECORD_HEADER.size))
+        at += RECORD_HEADER.size
+    return at

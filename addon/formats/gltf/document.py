@@ -1,0 +1,83 @@
+"""A glTF document in memory: its JSON, and the bytes of each buffer view."""
+
+import json
+import struct
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array, bounds
+from ...errors import DrawlessError
+
+COMPONENT_TYPES = {"int8": 5120, "uint8": 5121, "int16": 5122, "uint16": 5123, "uint32": 5125, "float32": 5126}
+TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
+VERTEX_BUFFER, INDEX_BUFFER = 34962, 34963
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Document:
+    json: Json = field(default_factory=lambda: {"asset": {"version": "2.0"}, "scene": 0, "scenes": [{}]})
+    views: list[memoryview] = field(default_factory=list)
+
+    @staticmethod
+    def of_glb(data: bytes) -> "Document":
+        start = 28 + int.from_bytes(data[12:16], "little")
+        content, binary = json.loads(data[20:start - 8]), memoryview(data)[start:]
+        return Document(content, [binary[view.get("byteOffset", 0):][:view["byteLength"]]
+                                  for view in content.get("bufferViews", ())])
+
+    def add(self, kind: str, item: Json) -> int:
+        self.json.setdefault(kind, []).append(item)
+        return len(self.json[kind]) - 1
+
+    def add_view(self, data: Any, **more: object) -> int:
+        self.views.append(memoryview(data).cast("B"))
+        return self.add("bufferViews", more)
+
+    def add_accessor(self, values: Array, target: int | None = VERTEX_BUFFER, *, bounded: bool = False,
+                     may_be_sparse: bool = False, **more: object) -> int:
+        """`values` is (count,) or (count, width)."""
+        values = np.ascontiguousarray(values)
+        if bounded:
+            more["min"], more["max"] = (corner.tolist() for corner in bounds(values.reshape(len(values), -1)))
+        if may_be_sparse and len(used := np.flatnonzero(values.any(axis=1))) < len(values) / 2:
+            used = used if len(used) else np.zeros(1, int)
+            more["sparse"] = {"count": len(used), "values": {"bufferView": self.add_view(values[used])}, "indices": {
+                "bufferView": self.add_view(used.astype(np.uint32)), "componentType": COMPONENT_TYPES["uint32"]}}
+        else:
+            more["bufferView"] = self.add_view(values, **({"target": target} if target else {}))
+        return self.add("accessors", {"componentType": COMPONENT_TYPES[values.dtype.name], "count": len(values),
+                                      "type": TYPES[values[0].size], **more})
+
+    def first_row(self, accessor_index: int) -> Array:
+        """From 0 to 1 if the accessor holds integers."""
+        accessor = self.json["accessors"][accessor_index]
+        dtype = np.dtype(next(name for name, code in COMPONENT_TYPES.items() if code == accessor["componentType"]))
+        row = np.frombuffer(self.views[accessor["bufferView"]], dtype, int(accessor["type"][-1]),
+                            accessor.get("byteOffset", 0))
+        return row if dtype.kind == "f" else row / np.iinfo(dtype).max
+
+    def write(self, path: Path) -> None:
+        blocks: list[bytes | memoryview] = []
+        size = 0
+        for view, data in zip(self.json.get("bufferViews", ()), self.views, strict=True):
+            view |= {"buffer": 0, "byteOffset": size, "byteLength": len(data)}
+            blocks += [data, bytes(-len(data) % 4)]
+            size += len(data) + len(blocks[-1])
+        self.json["buffers"] = [{"byteLength": size}] if size else []
+        for holder in (self.json, *self.json["scenes"]):
+            for name in [name for name, value in holder.items() if value == []]:  # glTF forbids empty lists
+                del holder[name]
+        text = json.dumps(self.json, separators=(",", ":"), allow_nan=False).encode()
+        text += b" " * (-len(text) % 4)
+        total = 20 + len(text) + (8 + size if size else 0)
+        if total >= 2**32:
+            raise DrawlessError("The level is too large for a GLB file, which holds 4 GB.")
+        with path.open("wb") as file:
+            file.write(struct.pack("<4sIII4s", b"glTF", 2, total, len(text), b"JSON") + text)
+            if size:
+                file.writelines([struct.pack("<I4s", size, b"BIN\0"), *blocks])

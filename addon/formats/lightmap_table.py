@@ -1,0 +1,60 @@
+"""Writes `<name>.lightmaps.json`: the image and the tile of each exported mesh."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from ..model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE
+from ..model.level import Level, Lightmap
+from ..model.materials import ImageData
+from ..model.sources import Source
+from ..outputs import Outputs
+
+TABLE_SUFFIX = ".lightmaps.json"
+
+# Writes an image beside the level. Returns its path from there and its colour space, or None if it is missing.
+CopyImage = Callable[[ImageData], tuple[str, str] | None]
+# By its name and its instancer's: whether a mesh is kept, its index and its tile.
+Meshes = dict[tuple[str, str | None], tuple[bool, int, tuple[float, ...]]]
+
+
+def write_lightmap_table(level: Level, copy_image: CopyImage, outputs: Outputs) -> None:
+    """Nothing is written for a level that has no lightmap index, tile or new layout."""
+    meshes: Meshes = {(batch.name, None): (False, batch.key.properties[LIGHTMAP], WHOLE_TILE)
+                      for batch in level.batches}
+    kept = defaultdict(list)
+    for source in level.sources:
+        if not source.merges and source.mesh.used_slots:
+            kept[source.name].append(source)
+    for sources in kept.values():
+        meshes |= _told_apart(sources)
+    if "lightmap_packing" not in level.report and all(
+            (index, tile) == (NO_LIGHTMAP, WHOLE_TILE) for _, index, tile in meshes.values()):
+        return
+    lightmaps = {index: _entry(level.lightmaps.get(index, Lightmap()), copy_image)
+                 for index in sorted({index for _, index, _ in meshes.values()} - {NO_LIGHTMAP})}
+    document = {
+        "version": 1,
+        "lightmaps": [{"index": index, **entry} for index, entry in lightmaps.items()],
+        "meshes": [{"name": name, "kept": kept, "instancer": instancer, "lightmap_index": index,
+                    "image": lightmaps.get(index, {}).get("image"), "scale_offset": tile}
+                   for (name, instancer), (kept, index, tile) in meshes.items()]}
+    text = json.dumps(document, indent=1, ensure_ascii=False)
+    outputs.stage(outputs.path(TABLE_SUFFIX)).write_text(text + "\n", "utf-8", "backslashreplace")
+
+
+def _told_apart(sources: list[Source]) -> Meshes:
+    """Where one object shows, by the scene's instancers. If one shows it with two tiles, by the nearest instancers."""
+    def name(source: Source, depth: int) -> tuple[str, str | None]:
+        return source.name, source.instancers[depth] if source.instancers else None
+
+    entries = [(True, source.lightmap_index, source.tile or WHOLE_TILE) for source in sources]
+    outermost, nearest = ([name(source, depth) for source in sources] for depth in (0, -1))
+    is_enough = len(set(zip(outermost, entries))) == len(set(outermost))
+    return dict(zip(outermost if is_enough else nearest, entries))
+
+
+def _entry(lightmap: Lightmap, copy_image: CopyImage) -> dict[str, Any]:
+    image, colour_space = (copy_image(lightmap.image) if lightmap.image else None) or (None, None)
+    return {"image": image, "color_space": colour_space, "size": lightmap.size}

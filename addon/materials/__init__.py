@@ -1,1 +1,0 @@
-"""Combining materials: which are equal, what each is made of, and the atlases that replace them."""

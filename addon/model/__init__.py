@@ -1,0 +1,1 @@
+"""A level as plain data. Readers make it, steps take and return it, and writers consume it."""

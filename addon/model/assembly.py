@@ -1,0 +1,130 @@
+"""Assembles a level from the sources that a reader found: lays out their layers, welds them and places them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from ..core.arrays import Array, run_starts, starts_of
+from ..core.batching.ordering import by_material
+from ..core.batching.planning import NO_GROUP
+from ..core.mesh.placing import Placements, World, fold_tiles, place
+from ..core.mesh.vertex_cache import cache_order, slot_order
+from ..core.mesh.welding import weld
+from ..core.texture.charts import area_vectors
+from ..core.texture.unwrapping import unwrap
+from ..settings import Settings
+from .keys import WHOLE_TILE, RenderKey
+from .layers import MOST_UV_LAYERS, LayerNames, Layout, arrange, arranged, lightmap_layer, name_layers, with_lightmap
+from .level import Level
+from .materials import MaterialData, Surface, shading_of
+from .meshes import MeshData
+from .report import some
+from .sources import Source
+
+
+def assemble(name: str, sources: Sequence[Source], placement_sources: Array, matrices: Array,
+             settings: Settings) -> Level:
+    """`matrices` is (placements, 4, 4). The level's sources are these, in this order, each with its layout."""
+    laid_out = _laid_out(sources, settings.bake_lightmaps)
+    layer_names = name_layers((source.layout, source.layers_read) for source in laid_out if source.merges)
+    surfaces, palette = _surfaces(laid_out, layer_names)
+
+    numbers: dict[tuple[MeshData, Layout], int] = {}
+    source_shapes = np.array([numbers.setdefault((each.mesh, each.layout), len(numbers)) for each in laid_out],
+                             np.int32)
+    shapes = weld([arranged(mesh, layout) for mesh, layout in numbers])
+    is_free = np.zeros(len(numbers), bool)
+    is_free[source_shapes[[source.freedom.triangle_order for source in laid_out]]] = True
+
+    finite = np.isfinite(matrices).all(axis=(1, 2))
+    warnings = [f"{sources[number].owner} has a transform that is not a number, and is left out."
+                for number in np.unique(placement_sources[~finite])]
+    shown = placement_sources[finite]
+    palette_starts = starts_of(np.array([len(source.materials) for source in sources]))
+    placements = Placements(source_shapes[shown], matrices[finite], palette_starts[shown], np.array(palette, np.int32))
+    world = place(shapes, cache_order(shapes, is_free) if settings.sort == "auto" else slot_order(shapes), placements)
+    if any(source.layout.has_lightmap for source in laid_out):
+        fold_tiles(world, np.array([source.tile or WHOLE_TILE for source in laid_out])[shown])
+
+    keys, groups = grouped(laid_out, shown, world)
+    kept = by_material(world, np.flatnonzero(groups == NO_GROUP))
+    level = Level(laid_out, surfaces, layer_names, shapes, placements, shown, world, keys, groups, kept,
+                  {"scene": name, "warnings": []})
+    return level.warned(*warnings, *_missing_images(laid_out, surfaces))
+
+
+def grouped(sources: Sequence[Source], placement_sources: Array, world: World) -> tuple[tuple[RenderKey, ...], Array]:
+    """The distinct keys of the sources that merge, and each triangle's."""
+    numbers: dict[RenderKey, int] = {}
+    groups = np.array([numbers.setdefault(source.key, len(numbers)) if source.merges and source.key else NO_GROUP
+                       for source in sources], np.int32)
+    return tuple(numbers), groups[placement_sources].take(world.owners)
+
+
+def regrouped(level: Level, triangles: Array, marks: Array, key_of: Callable[[RenderKey, int], RenderKey]) -> Level:
+    """With new keys for some triangles that merge, made from the old key and a non-negative mark for each."""
+    packed = level.groups.take(triangles).astype(np.int64) << 32 | marks
+    starts = run_starts(packed)
+    pairs, runs = np.unique(packed[starts[:-1]], return_inverse=True)
+    numbers: dict[RenderKey, int] = {}
+    new = [numbers.setdefault(key_of(level.keys[pair >> 32], pair & 0xFFFFFFFF), len(numbers))
+           for pair in pairs.tolist()]
+    groups = level.groups.copy()
+    groups[triangles] = (np.array(new, np.int32) + len(level.keys)).take(runs).repeat(np.diff(starts))
+    return replace(level, keys=(*level.keys, *numbers), groups=groups)
+
+
+def _laid_out(sources: Sequence[Source], baking: bool) -> tuple[Source, ...]:
+    """To bake, sources with no lightmap layer get a mesh that has one."""
+    lacking = {source: source.mesh for source in sources if baking and _lacks_lightmap_layer(source)}
+    meshes = list(dict.fromkeys(lacking.values()))
+    unwrapped = dict(zip(meshes,
+                         map(with_lightmap, meshes, unwrap([mesh.corners for mesh in meshes]) if meshes else ())))
+    layouts: dict[object, Layout] = {}
+
+    def laid_out(source: Source) -> Source:
+        mesh, tile = (unwrapped[source.mesh], None) if source in lacking else (source.mesh, source.tile)
+        moves = tile not in (None, WHOLE_TILE) or (baking and source.merges and not source.shown_lightmap)
+        if (kind := (mesh, source.materials, source.is_lightmapped, moves)) not in layouts:
+            layouts[kind] = arrange(mesh, source.layers_read, source.is_lightmapped, moves, source in lacking)
+        return replace(source, mesh=mesh, tile=tile, layout=layouts[kind])
+
+    return tuple(map(laid_out, sources))
+
+
+def _lacks_lightmap_layer(source: Source) -> bool:
+    """A layer that is zero on some faces, as after a join with a mesh that had none, counts as none."""
+    mesh, corners = source.mesh, source.mesh.corners
+    if not (source.key and source.freedom.lightmap_layer and len(corners.triangles)) or (
+            len(mesh.uv_names) >= MOST_UV_LAYERS):
+        return False
+    # Without a tile to say otherwise, a mesh's only layer is laid out for its textures, and may repeat.
+    name = lightmap_layer(mesh.uv_names, source.is_lightmapped and (source.tile is not None or len(mesh.uv_names) > 1))
+    if name is None or (uvs := mesh.layer(name)) is None:
+        return True
+    blank = corners.triangles[~uvs[corners.triangles].any(axis=(1, 2))]
+    return not source.shown_lightmap and bool(area_vectors(corners.points, corners.corner_points[blank]).any())
+
+
+def _surfaces(sources: Sequence[Source], names: LayerNames) -> tuple[tuple[Surface, ...], list[int]]:
+    """The distinct surfaces, and the number of the one in each slot of each source."""
+    numbers: dict[Surface, int] = {}
+
+    @cache
+    def number(material: MaterialData | None, layout: Layout | None) -> int:
+        renames = names.renames(layout, shading_of(material).layers) if layout else {}
+        return numbers.setdefault(Surface(material, tuple(renames.items())), len(numbers))
+
+    palette = [number(material, source.layout if source.merges else None) if slot in source.mesh.used_slots else 0
+               for source in sources for slot, material in enumerate(source.materials)]
+    return tuple(numbers), palette
+
+
+def _missing_images(sources: Sequence[Source], surfaces: Sequence[Surface]) -> Iterator[str]:
+    images = {image for surface in surfaces for image in surface.shading.images if image.is_missing}
+    for image in sorted(images, key=lambda image: image.name):
+        materials = {surface.material for surface in surfaces if image in surface.shading.images}
+        users = [source.owner for source in sources if materials.intersection(source.materials)]
+        yield f"The image {image.name} ({image.path}) is missing. It is used by {some(users)}."

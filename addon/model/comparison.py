@@ -1,0 +1,14 @@
+"""What verification saw of the merged scene or of one file."""
+
+from dataclasses import dataclass
+
+from ..core.arrays import Array
+
+
+@dataclass
+class Comparison:
+    subject: str
+    faults: list[str]
+    different: float = 0  # the share of pixels in the worst view
+    view: str = ""
+    pictures: tuple[Array, ...] = ()  # of that view: the source, the subject and the difference

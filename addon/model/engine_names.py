@@ -1,0 +1,54 @@
+"""Names that an engine acts on when it imports a file."""
+
+import re
+from typing import Any
+
+_COPY_NUMBER = r"[\d\s._]*$"
+_GODOT_HIDDEN = "colonly|convcolonly|occonly|navmesh"
+_GODOT_ALL = f"{_GODOT_HIDDEN}|col|convcol|occ|rigid|vehicle|wheel|noimp"
+
+GODOT_SUFFIX = re.compile(rf"[-_]({_GODOT_ALL}){_COPY_NUMBER}|\$({_GODOT_ALL})", re.IGNORECASE)
+GODOT_UNSEEN = re.compile(rf"[-_]({_GODOT_HIDDEN}){_COPY_NUMBER}|\$({_GODOT_HIDDEN})", re.IGNORECASE)
+UNREAL_HULL = re.compile(r"^(?:UCX|UBX|UCP|USP|MCDCX)_(.+)", re.IGNORECASE | re.DOTALL)
+UNREAL_SOCKET = re.compile(r"^SOCKET_", re.IGNORECASE)
+LEVEL_OF_DETAIL = re.compile(r"_LOD\d+(\.\d+)?$", re.IGNORECASE)
+
+MEANINGS = {GODOT_SUFFIX: "a Godot import hint", UNREAL_HULL: "an Unreal collision hull",
+            UNREAL_SOCKET: "an Unreal socket", LEVEL_OF_DETAIL: "a level of detail"}
+
+
+def is_unseen_collider(name: str) -> bool:
+    return bool(UNREAL_HULL.search(name) or GODOT_UNSEEN.search(name))
+
+
+def is_stand_in(name: str) -> bool:
+    """Whether it is a collider or a lower level of detail, either of which would wrap what it stands for."""
+    return is_unseen_collider(name) or bool(re.search(r"_LOD0*[1-9]\d*(\.\d+)?$", name, re.IGNORECASE))
+
+
+def named_for_engines(mesh_names: dict[Any, str]) -> dict[Any, str]:
+    """Of some objects, those that have such a name or that one points at, each with the explanation."""
+    by_name = {item: item.name for item in mesh_names}
+    found: dict[Any, str] = {}
+    hulls: dict[str, str] = {}
+    for item, name in by_name.items():
+        for pattern, meaning in MEANINGS.items():
+            if pattern.search(name):
+                found[item] = f"its name marks {meaning}"
+        if GODOT_SUFFIX.search(mesh_names[item]):
+            found.setdefault(item, f"its mesh's name marks {MEANINGS[GODOT_SUFFIX]}")
+        if hull := UNREAL_HULL.search(name):
+            hulls |= dict.fromkeys(_possible_targets(hull[1]), name)
+        if item.parent and UNREAL_SOCKET.search(name):
+            found.setdefault(item.parent, f"it carries the socket {name}")
+    for item, name in by_name.items():
+        if hull_name := hulls.get(name.lower()):
+            found.setdefault(item, f"it is the render mesh of the hull {hull_name}")
+    return found
+
+
+def _possible_targets(rest: str) -> set[str]:
+    """`Wall_01.001` may be a hull of itself, of `Wall_01`, of `Wall.001` or of `Wall`."""
+    uncopied = re.sub(r"\.\d+$", "", rest)
+    return {name.lower() for name in (rest, uncopied, re.sub(r"_\d+(?=(\.\d+)?$)", "", rest),
+                                      re.sub(r"_\d+$", "", uncopied))}

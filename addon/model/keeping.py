@@ -1,0 +1,191 @@
+"""Why an object is kept as it is, whichever reader found it. To add a reason, add it to a method that lists them."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from ..core.mesh.welding import weld
+from ..settings import Settings
+from ..settings.option import read_switch
+from .engine_names import named_for_engines
+from .keys import KEEP, UnreadableValue, matches, read_property
+from .materials import Alpha, MaterialData, shading_of
+from .meshes import MeshData
+
+FEWEST_TRIANGLES_TO_ORDER = 64  # a smaller mesh gains too little
+FEWEST_TRIANGLES_PER_DRAW = 4096
+FEWEST_SPARED_TRIANGLES = 65536
+# The user asked for the first two as they are. The slots of the third say in which order its faces blend.
+HANDS_OFF = {"Excluded", "Outside the scope", "Transparent"}
+
+
+@dataclass(frozen=True)
+class Reason:
+    kind: str  # a heading to list objects under
+    text: str
+    caution: bool = False  # `drawless_keep` set to false overrides it
+
+
+class Item(Protocol):
+    """An object or a node."""
+
+    name: str
+    parent: Any
+
+
+class ShownMesh(NamedTuple):
+    mesh: MeshData
+    materials: Sequence[MaterialData | None]  # those that its faces use
+    is_scaled: bool = False
+    is_solid: bool = True  # whether it is ever shown with no scale of zero
+    repeats: int = 0  # from `repeated_meshes`
+
+
+T = TypeVar("T", bound=Item)
+K = TypeVar("K")
+
+
+class KeepRules(ABC, Generic[T]):
+    """A reader supplies the facts through the abstract methods."""
+
+    def __init__(self, items: Iterable[T], settings: Settings) -> None:
+        self.settings = settings
+        self._named = named_for_engines({item: self.mesh_name(item) for item in items})
+        self._passed_down: dict[T, list[Reason]] = {}
+
+    @abstractmethod
+    def mesh_name(self, item: T) -> str:
+        """Empty if it has no mesh."""
+
+    @abstractmethod
+    def motion(self, item: T) -> str:
+        """Why it moves or deforms; empty if it stands still."""
+
+    @abstractmethod
+    def keep_value(self, item: T) -> object:
+        """Its own `drawless_keep`, or the one that it inherits from a collection, as typed. None if there is none."""
+
+    @abstractmethod
+    def own_properties(self, item: T) -> dict[str, Any]:
+        """As `KeyMaker.users` leaves them."""
+
+    @abstractmethod
+    def needs(self, item: T) -> Iterator[Reason]:
+        """The reader's own reasons that also keep the item's descendants, such as that something refers to it."""
+
+    @abstractmethod
+    def nature(self, item: T) -> Iterator[Reason]:
+        """The reader's own reasons that say nothing of the item's descendants, such as that it is a light."""
+
+    def of_object(self, item: T) -> Reason | None:
+        return self.decide(item, (*self.for_whole_branch(item), *self.nature(item), *self._inherited(item)))
+
+    def decide(self, item: T, reasons: Iterable[Reason]) -> Reason | None:
+        """The first reason that the user has not overridden."""
+        return next((each for each in reasons if not each.caution or self._keep_switch(item) is not False), None)
+
+    def for_whole_branch(self, item: T) -> Iterator[Reason]:
+        """Reasons that also keep the item's descendants."""
+        if motion := self.motion(item):
+            yield Reason("Animated or deformed", motion)
+        keep = self._keep_switch(item)
+        if isinstance(keep, UnreadableValue):
+            yield Reason("Unreadable value", str(keep))
+        elif keep:
+            yield Reason("Excluded", f"it is excluded by {KEEP}")
+        if self.settings.keep and matches(item.name, self.settings.keep):
+            yield Reason("Excluded", "it is excluded by a keep pattern")
+        if item in self._named:
+            yield Reason("Named for an engine", self._named[item], caution=True)
+        yield from self.needs(item)
+
+    def of_mesh(self, shown: ShownMesh) -> Iterator[Reason]:
+        """Reasons that show only once one of an item's meshes is read."""
+        if shown.mesh.loose:
+            yield Reason("Loose geometry", "it has loose points or edges")
+        for material in filter(None, shown.materials):
+            shading = material.shading
+            attribute = min(shading.layers & shown.mesh.other_attributes, default="")
+            if need := (shading.needs_object or (shown.is_scaled and shading.needs_scale)
+                        or (attribute and f"the attribute {attribute}")):
+                yield Reason("Material depends on the object", f"its material {material.name} uses {need}",
+                             caution=True)
+
+    def of_meshes(self, shown: Sequence[ShownMesh]) -> Iterator[Reason]:
+        """Reasons that lie in all that an item shows."""
+        alphas = {shading_of(material).alpha for each in shown for material in each.materials}
+        if not alphas:
+            yield Reason("No faces", "it shows no faces")
+        elif not any(each.is_solid for each in shown):
+            yield ZERO_SCALE
+        elif alphas == {Alpha.BLENDED} and not self.settings.merge_transparent:
+            yield Reason("Transparent", "it is alpha-blended, and engines sort transparent objects one by one")
+        elif times := shown[0].repeats:
+            yield Reason("Repeated", f"it is one of {times} instances of a large mesh, which merging would store "
+                                     f"{times} times", caution=True)
+
+    def of_empty(self, item: T, has_children: bool) -> Reason | None:
+        """One that only groups merged objects has no use afterwards."""
+        is_marker = not has_children or self.own_properties(item)
+        return Reason("Marker", "it is an empty that marks something") if is_marker else None
+
+    def unmatched_patterns(self, items: Iterable[T]) -> list[str]:
+        """A warning for each."""
+        names = [item.name for item in items] if self.settings.keep else []
+        return [f"No object's name matches the keep pattern {pattern}." for pattern in self.settings.keep
+                if not any(matches(name, [pattern]) for name in names)]
+
+    def _inherited(self, item: T) -> list[Reason]:
+        """The strongest reason among the item's ancestors, if there is one."""
+        unjudged = []
+        ancestor = item.parent
+        while ancestor and ancestor not in self._passed_down:
+            unjudged.append(ancestor)
+            ancestor = ancestor.parent
+        inherited = self._passed_down[ancestor] if ancestor else []
+        for ancestor in reversed(unjudged):
+            handed = [replace(each, text=f"its ancestor {ancestor.name} is kept: {each.text}")
+                      for each in self.for_whole_branch(ancestor) if self.decide(ancestor, [each])]
+            inherited = self._passed_down[ancestor] = sorted(handed + inherited, key=lambda each: each.caution)[:1]
+        return inherited
+
+    def _keep_switch(self, item: T) -> bool | UnreadableValue | None:
+        try:
+            return None if (value := self.keep_value(item)) is None else bool(read_property(KEEP, read_switch, value))
+        except UnreadableValue as error:
+            return error
+
+
+ZERO_SCALE = Reason("Zero scale", "it has a scale of zero")
+
+
+def as_ancestor(of: Item) -> Reason:
+    return Reason("Parent", f"it is an ancestor of {of.name}, which is kept")
+
+
+def may_reorder(mesh: MeshData, reason: Reason | None) -> bool:
+    """Whether the triangles of a kept object's own mesh are worth sorting, and may be."""
+    return bool(reason and reason.kind not in HANDS_OFF and not mesh.faults
+                and len(mesh.corners.triangles) >= FEWEST_TRIANGLES_TO_ORDER)
+
+
+def repeated_meshes(uses: Iterable[tuple[K, MeshData, int]], settings: Settings) -> dict[K, int]:
+    """Large meshes that many objects share, each with how many. Holding one once beats the draw calls saved.
+
+    A use is what the file calls the mesh, its content, and how often one object shows it.
+    """
+    if (settings.cull_region or settings.cull_box or settings.bake_lightmaps or settings.materials == "atlas"
+            or settings.sort == "exact"):  # these need batches
+        return {}
+    times, meshes = Counter[K](), dict[K, MeshData]()
+    for name, mesh, shown in (use for use in uses if is_large(use[1])):
+        times[name], meshes[name] = times[name] + shown, mesh
+    return {name: times[name] for name, mesh in meshes.items()
+            if (times[name] - 1) * len(mesh.corners.triangles) >= FEWEST_SPARED_TRIANGLES
+            and len(weld([mesh.corners]).geometry.positions) <= settings.max_vertices}
+
+
+def is_large(mesh: MeshData) -> bool:
+    return len(mesh.corners.triangles) >= FEWEST_TRIANGLES_PER_DRAW * max(len(mesh.used_slots), 1)

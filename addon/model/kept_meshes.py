@@ -1,0 +1,112 @@
+"""The meshes of kept nodes as files get them: with what the steps made of their layers, materials and order."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, stable_order
+from ..core.mesh.streams import uv_stream
+from ..core.mesh.welding import Corners
+from .atlas_tiles import in_atlases
+from .keys import LIGHTMAP, TILE, WHOLE_TILE
+from .layers import LayerNames, arranged
+from .level import Level
+from .materials import MaterialData
+from .meshes import Loose, MeshData
+from .nodes import Node, NodeMesh, Skin
+from .sources import Source
+
+
+@dataclass(frozen=True, eq=False)
+class KeptMesh:
+    origin: NodeMesh  # the first of those that share it
+    corners: Corners  # at rest
+    order: Array  # of the triangles, by slot
+    materials: tuple[MaterialData | None, ...]  # by slot
+    layer_names: LayerNames
+    loose: Loose | None
+
+    @property
+    def used_slots(self) -> list[int]:
+        """Loose geometry has the first."""
+        return sorted({*np.unique(self.corners.slots).tolist(), *([0] if self.loose else [])})
+
+
+def kept_meshes(level: Level) -> dict[NodeMesh, KeptMesh]:
+    """Objects that share a mesh and its materials go on sharing it, in the order of the first."""
+    firsts: dict[int | Source, tuple[int, Array]] = {}
+    for placement, triangles in level.kept_placements():
+        firsts.setdefault(int(level.placement_sources[placement]), (placement, triangles))
+    shared: dict[object, KeptMesh] = {}
+
+    def kept(mesh: NodeMesh) -> KeptMesh:
+        source = _source(level, mesh)
+        key = (mesh.name, mesh.deformation, source.mesh, source.materials, source.layout, source.atlas_tiles,
+               source.freedom)
+        if key not in shared:
+            rest = mesh.deformation.rest if mesh.deformation else source.mesh
+            corners = finished(source, rest)
+            order = np.arange(len(corners.triangles))
+            if source.freedom.triangle_order and mesh.source in firsts:
+                order = level.source_triangles(*firsts[mesh.source])
+            shared[key] = KeptMesh(mesh, corners, order.take(stable_order(corners.slots.take(order))), source.materials,
+                                   source.layout.names, rest.loose)
+        return shared[key]
+
+    return {mesh: kept(mesh) for mesh in dict.fromkeys(node.mesh for node in level.nodes) if mesh}
+
+
+def finished(source: Source, mesh: MeshData) -> Corners:
+    """A kept source's mesh, or another state of it, with its layers in position and its faces in their atlas tiles.
+
+    If its faces may change, each is in the first slot that holds its material.
+    """
+    corners = arranged(mesh, source.layout)
+    slots = corners.slots.clip(max=len(source.materials) - 1)
+    if source.atlas_tiles:
+        moves = [(tile, corners.uvs[source.layout.slots[layer][1]], corners.triangles[slots == slot])
+                 for slot, layer, tile in source.atlas_tiles]
+        corners = replace(corners, streams=corners.streams | {uv_stream(0): in_atlases(corners.uvs[0], moves)})
+    if source.freedom.faces:
+        slots = np.array([source.materials.index(material) for material in source.materials], np.int32).take(slots)
+    return replace(corners, slots=slots)
+
+
+def with_lightmap_binding(properties: Mapping[str, Any], source: Source, level: Level) -> dict[str, Any]:
+    """A kept object's properties, with the index and the tile that Drawless may have chosen."""
+    bound = dict(properties)
+    if not source.instancers and source.lightmap_index in level.lightmaps:
+        bound |= {LIGHTMAP: source.lightmap_index, TILE: list(source.tile or WHOLE_TILE)}
+        if bound[TILE] == list(WHOLE_TILE):  # which would outrank the tile of an instance of its collection
+            del bound[TILE]
+    return bound
+
+
+def node_properties(level: Level, node: Node) -> dict[str, Any]:
+    return with_lightmap_binding(node.properties, _source(level, node.mesh), level) if node.mesh else node.properties
+
+
+def without_hidden(level: Level, wanted: Sequence[re.Pattern[str]]) -> Level:
+    """Without the hidden colliders whose names match no pattern. One that has children stays, with no mesh."""
+    unwanted = {node for node in level.nodes if node.is_hidden and not any(each.search(node.name) for each in wanted)}
+    if not unwanted:
+        return level
+    parents = {node.parent for node in level.nodes}
+    new: dict[Node, Node] = {}
+    for node in (node for node in level.nodes if node in parents or node not in unwanted):
+        new[node] = replace(node, parent=node.parent and new[node.parent], mesh=None if node in unwanted else node.mesh)
+    for node in new.values():
+        if skin := node.skin:
+            joints = tuple(new[joint] for joint in skin.joints)
+            node.skin = Skin(new[skin.armature], joints, skin.inverse_binds) if node.mesh else None
+    clips = [replace(clip,
+                     channels=tuple(each._replace(node=new[each.node]) for each in clip.channels if each.node in new
+                                          and (each.path != "weights" or new[each.node].mesh))) for clip in level.clips]
+    return level.sharing_batches(nodes=tuple(new.values()), clips=tuple(clips))
+
+
+def _source(level: Level, mesh: NodeMesh) -> Source:
+    return level.sources[mesh.source] if isinstance(mesh.source, int) else mesh.source

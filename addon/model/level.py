@@ -1,0 +1,136 @@
+"""The level that readers make, steps take and return, and writers consume."""
+
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count, filterfalse, pairwise
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, distinct, in_parallel, run_starts
+from ..core.mesh.extracting import extract
+from ..core.mesh.geometry import Geometry
+from ..core.mesh.placing import Placements, World
+from ..core.mesh.streams import POSITION, is_layer
+from ..core.mesh.vertex_order import FirstUse
+from ..core.mesh.welding import Shapes
+from ..core.visibility.region import Region
+from .keys import TILE, WHOLE_TILE, RenderKey
+from .layers import LayerNames
+from .materials import Alpha, ImageData, Surface
+from .nodes import Clip, Node
+from .report import Report
+from .sources import Source
+
+
+@dataclass(eq=False)
+class Batch:
+    name: str
+    key: RenderKey
+    origin: Array  # (3,)
+    geometry: Geometry  # around the origin; each material's triangles are consecutive
+    sources: list[Source]
+
+
+@dataclass(frozen=True)
+class Lightmap:
+    image: ImageData | None = None
+    size: tuple[int, int] | None = None  # in texels, if Drawless laid it out or baked it
+    wired: bool = False  # whether materials show the image already
+    named: bool = False  # whether the settings name the image
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Every field is true of the level at every stage. A step that changes one returns a new level."""
+
+    sources: tuple[Source, ...]
+    surfaces: tuple[Surface, ...]  # what each of the world's material numbers stands for
+    layer_names: LayerNames  # of all batches
+    shapes: Shapes  # the distinct meshes, as they were read
+    placements: Placements
+    placement_sources: Array  # (placements,) indices into `sources`
+    world: World  # kept objects too: they hide things, and count in the figures
+    keys: tuple[RenderKey, ...]
+    groups: Array  # for each triangle: an index into `keys`, or NO_GROUP if it is kept or culled
+    kept_order: Array  # the triangles of kept placements, by placement and material, as engines get them
+    report: Report
+    plan: tuple[Array, ...] = ()  # each batch's triangles
+    nodes: tuple[Node, ...] = ()  # parents first; read only for a format that holds them
+    clips: tuple[Clip, ...] = ()
+    lightmaps: Mapping[int, Lightmap] = field(default_factory=dict)  # by index
+    viewpoint: Array | None = None
+    region: Region | None = None  # where the camera stays, if the user said
+    has_shadows: bool = False  # whether any light casts them
+    taken_names: frozenset[str] = frozenset()  # that no batch may have
+    culled: Array = field(default_factory=lambda: np.empty(0, np.int64))  # the triangles that the camera never sees
+    heat: Mapping[str, Array] = field(default_factory=dict)  # "before" and "after": (6, n, n) shaded fragments
+
+    def by_placement(self, value_of: Callable[[Source], object], dtype: type = bool) -> Array:
+        return np.array([value_of(source) for source in self.sources], dtype).take(self.placement_sources)
+
+    def by_surface(self, holds: Callable[[Surface], object]) -> Array:
+        return np.array([bool(holds(surface)) for surface in self.surfaces], bool)
+
+    def sources_of(self, placements: Array) -> list[Source]:
+        return [self.sources[number] for number in distinct(self.placement_sources.take(placements)).tolist()]
+
+    @cached_property
+    def merging(self) -> Array:
+        """For each placement, whether it merges."""
+        return self.by_placement(lambda source: source.merges)
+
+    @cached_property
+    def blended(self) -> Array:
+        """For each surface, whether it is alpha-blended."""
+        return self.by_surface(lambda surface: surface.shading.alpha == Alpha.BLENDED)
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        """The plan as meshes, with their vertices in order of first use.
+
+        Names ascend, since Blender is slow to create data-blocks in any other order. No engine acts on such a name.
+        """
+        digits = max(3, len(str(len(self.plan))))
+        names = (name for number in count(1) if (name := f"Batch_{number:0{digits}}") not in self.taken_names)
+        first_use = FirstUse(len(self.world.positions))
+        meshes = in_parallel(lambda triangles: self.extracted(triangles, first_use), self.plan)
+        return [Batch(name, self.keys[self.groups[triangles[0]]].with_properties(**{TILE: list(WHOLE_TILE)}), *mesh)
+                for name, triangles, mesh in zip(names, self.plan, meshes)]
+
+    def extracted(self, triangles: Array, first_use: FirstUse) -> tuple[Array, Geometry, list[Source]]:
+        """An origin, some of the world's triangles around it with just the streams of their sources, and those."""
+        owners = self.world.owners.take(triangles)
+        sources = self.sources_of(owners[run_starts(owners)[:-1]])
+        own = {POSITION}.union(*(layout.streams for layout in {source.layout for source in sources}), *(
+            filterfalse(is_layer, mesh.corners.streams) for mesh in {source.mesh for source in sources}))
+        streams = {stream: values for stream, values in self.world.streams.items() if stream in own}
+        return *extract(replace(self.world, streams=streams), triangles, first_use), sources
+
+    def kept_placements(self) -> Iterator[tuple[int, Array]]:
+        """Each one that has faces, and its triangles in order."""
+        owners = self.world.owners.take(self.kept_order)
+        for first, last in pairwise(run_starts(owners).tolist()):
+            yield int(owners[first]), self.kept_order[first:last]
+
+    def source_triangles(self, placement: int, triangles: Array) -> Array:
+        """The numbers that some of a placement's triangles have in its source's mesh."""
+        return self.world.source_ranks.take(triangles) - self.shapes.triangle_starts[self.placements.shapes[placement]]
+
+    def unwired_lightmaps(self) -> dict[int, ImageData]:
+        """By index, the images that no material shows, so that a scene must hold them some other way."""
+        return {index: each.image for index, each in self.lightmaps.items() if each.image and not each.wired}
+
+    def sharing_batches(self, **fields: Any) -> "Level":
+        """`replace` for fields that batches do not depend on, so that those are not extracted again."""
+        level = copy.copy(self)
+        vars(level).update(fields)
+        return level
+
+    def reporting(self, findings: Report) -> "Level":
+        return self.sharing_batches(report=self.report | findings)
+
+    def warned(self, *warnings: str) -> "Level":
+        return self.reporting({"warnings": list(dict.fromkeys((*self.report["warnings"], *warnings)))})

@@ -1,0 +1,80 @@
+"""Materials and images, as far as steps must know them. The rest of each stays with the reader that found it."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+DEFAULT_UV = "\0uv"  # stands for the layer that is active for rendering; no layer can have this name
+DEFAULT_COLOUR = "\0colour"
+
+
+class Alpha(IntEnum):
+    OPAQUE = 0
+    CLIPPED = 1
+    BLENDED = 2
+
+
+@dataclass(frozen=True)
+class ImageData:
+    name: str
+    library: str | None = None
+    path: str = field(default="", compare=False)
+    is_missing: bool = field(default=False, compare=False)
+
+
+@dataclass
+class Shading:
+    """What a material needs from the mesh and the object that it is on, and whether one can see through it."""
+
+    alpha: Alpha = Alpha.OPAQUE
+    refracts: bool = False
+    two_sided: bool = True  # as Blender draws it
+    layers: set[str] = field(default_factory=set)  # the UV layers, colours and other attributes that it reads
+    images: set[ImageData] = field(default_factory=set)
+    needs_object: str = ""  # what it uses that would change on a batch
+    needs_scale: str = ""  # the same, but only if the object is scaled
+
+    @property
+    def hides(self) -> bool:
+        """Whether nothing behind it can be seen."""
+        return self.alpha == Alpha.OPAQUE and not self.refracts
+
+
+@dataclass(frozen=True, eq=False)
+class MaterialData:
+    name: str
+    shading: Shading = field(default_factory=Shading)
+    lightmap: ImageData | None = None  # that it shows already
+    is_atlas: bool = False
+
+
+NO_SHADING = Shading()
+
+
+def shading_of(material: MaterialData | None) -> Shading:
+    return material.shading if material else NO_SHADING
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A material as some triangles show it: on a batch, the layers that it reads may have other names."""
+
+    material: MaterialData | None
+    renames: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.material.name if self.material else ""
+
+    @property
+    def shading(self) -> Shading:
+        return shading_of(self.material)
+
+    @property
+    def layers(self) -> set[str]:
+        """Those that it reads, by their names on the mesh."""
+        return {dict(self.renames).get(name, name) for name in self.shading.layers}
+
+    @property
+    def has_back(self) -> bool:
+        """Whether engines draw both sides. With no material they draw only the front, although Blender draws both."""
+        return self.material is not None and self.shading.two_sided

@@ -1,0 +1,47 @@
+"""A mesh as a reader found it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.mesh.streams import colour_stream, layer_streams, uv_stream
+from ..core.mesh.welding import Corners
+
+
+class Loose(NamedTuple):
+    """Geometry that is part of no face. Each of its points has a corner, after those of the faces."""
+
+    edges: Array  # (n, 2) corners
+    points: Array  # (n,) the corners that are on no edge
+
+
+@dataclass(frozen=True, eq=False)
+class MeshData:
+    corners: Corners  # its UV and colour streams follow the names below
+    uv_names: tuple[str, ...] = ()
+    colour_names: tuple[str, ...] = ()
+    render_uv: str = ""  # the layers that materials read by default
+    render_colour: str = ""
+    other_attributes: frozenset[str] = frozenset()
+    vectors: dict[str, Array] = field(default_factory=dict)  # (corners, 2) of those that could serve as UVs
+    loose: Loose | None = None
+    faults: tuple[str, ...] = ()
+
+    @cached_property
+    def used_slots(self) -> list[int]:
+        return np.flatnonzero(np.bincount(self.corners.slots)).tolist()
+
+    def with_uv_layers(self, layers: dict[str, Array]) -> "MeshData":
+        streams = self.corners.streams | layer_streams([*self.corners.uvs, *layers.values()], ())
+        return replace(self, uv_names=(*self.uv_names, *layers), corners=replace(self.corners, streams=streams))
+
+    def layer(self, name: str) -> Array | None:
+        """The values of a UV layer, a colour attribute or one of the vectors."""
+        if name in self.vectors:
+            return self.vectors[name]
+        if name in self.uv_names:
+            return self.corners.streams[uv_stream(self.uv_names.index(name))]
+        return self.corners.streams[colour_stream(self.colour_names.index(name))] if name in self.colour_names else None

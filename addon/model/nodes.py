@@ -1,0 +1,92 @@
+"""What is kept, as a file holds it: a tree of nodes, with skins, morphs and clips.
+
+Matrices are (4, 4), with Z up. Lights and cameras look along -Z, and bones point along +Y.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.mesh.transforms import IDENTITY
+from .keys import Reference
+from .materials import MaterialData
+from .meshes import MeshData
+from .sources import Source
+
+
+@dataclass(frozen=True)
+class Morph:
+    name: str
+    weight: float
+    offsets: Array  # (points, 3)
+    normals: Array  # (corners, 3) at full weight
+
+
+@dataclass(frozen=True, eq=False)
+class Deformation:
+    rest: MeshData  # with no pose and no morph
+    morphs: tuple[Morph, ...] = ()
+    influences: tuple[Array, Array, Array] | None = None  # a point, one of the skin's joints and a weight for each
+
+
+@dataclass(frozen=True, eq=False)
+class NodeMesh:
+    name: str
+    source: int | Source  # a number in the level's sources, unless it shows no faces there, like a hidden collider
+    properties: dict[str, Any] = field(default_factory=dict)
+    deformation: Deformation | None = None
+    variants: tuple[tuple[int, str, MaterialData], ...] = ()  # a slot, a variant's name, and its material there
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    armature: "Node"
+    joints: tuple["Node", ...]
+    inverse_binds: Array  # (joints, 4, 4) from the mesh's space to each joint's, at rest
+
+
+@dataclass(eq=False)
+class Node:
+    name: str
+    parent: "Node | None" = field(default=None, repr=False)
+    matrix: Array = field(default_factory=lambda: IDENTITY)  # in the parent's space, with no shear
+    kind: Literal["object", "bone", "light", "camera"] = "object"
+    properties: dict[str, Any] = field(default_factory=dict)
+    extras: dict[str, Any] = field(default_factory=dict)  # add-ons' data, which only glTF gets
+    data: Reference | None = None  # a light's or a camera's, which each format's exporter translates
+    mesh: NodeMesh | None = None
+    skin: Skin | None = field(default=None, repr=False)
+    rest: Array | None = None  # a bone's matrix with no pose
+    is_hidden: bool = False  # a collider, which only an engine that acts on its name should get
+
+
+class Channel(NamedTuple):
+    """One property of a node over time. Instances of one object share their `values`."""
+
+    node: Node
+    path: Literal["matrix", "weights", "lens"]
+    values: Array  # for each time: a matrix, a weight for each morph, or a focal length and a focus distance
+    keyed: Mapping[str, str] = {}  # STEP or LINEAR, for what has keys of translation, rotation, scale and weights
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The motion of one object, or of the whole scene. Clips of one name play together."""
+
+    name: str  # in glTF, which gets none that has no name
+    take: str  # the same for FBX
+    times: Array  # seconds
+    channels: tuple[Channel, ...]
+    is_timeline: bool = False  # whether it is the whole scene's
+
+
+def local_matrices(matrices: Array, own_axes: Array, parent_axes: Array) -> Array:
+    """In a format that turns the axes of some nodes. Each of those matrices is from the format's to the model's."""
+    return np.linalg.inv(parent_axes) @ matrices @ own_axes
+
+
+def world_matrix(node: Node) -> Array:
+    return world_matrix(node.parent) @ node.matrix if node.parent else node.matrix

@@ -1,0 +1,71 @@
+"""What steps ask of the reader that made a level: the work on materials and light that needs more than the model."""
+
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from typing import Protocol, TypeVar
+
+from ..core.arrays import Array
+from ..core.texture.texel_coverage import Coverage
+from .atlas_tiles import Tile
+from .level import Level
+from .materials import ImageData, MaterialData
+from .recipes import Family, Recipe
+
+Progress = tuple[float, str]  # the share that is done, and what comes next
+
+
+class MaterialLibrary(Protocol):
+    def first_equals(self, materials: Iterable[MaterialData], by_name: bool) -> dict[MaterialData, MaterialData]:
+        """For each material that has an equal with a shorter or earlier name, the first of them."""
+
+    def recipe(self, material: MaterialData) -> Recipe:
+        """Raises Unfit."""
+
+    def texels(self, image: ImageData) -> Array:
+        """(height, width, 4), with straight alpha: the file's own bytes, or linear floats if it has more bits."""
+
+    def add_atlas(self, family: Family, tiles: list[Tile], images: dict[str, Array], glow: float) -> MaterialData:
+        """A new material with these texels in its channels. `glow` is the strength of its emission."""
+
+
+class Baker(Protocol):
+    def size_of(self, image: ImageData) -> tuple[int, int] | None:
+        """None if it cannot be read."""
+
+    def prepare(self, level: Level, lightmaps: Array, coverages: dict[int, Coverage]) -> None:
+        """Sets up what the calls below bake. `lightmaps` has each triangle's index."""
+
+    def light(self, lightmap: int, size: tuple[int, int], samples: int, seed: int) -> Array:
+        """(height, width, 4) diffuse light. Alpha is 0 where nothing was baked."""
+
+    def burial(self, lightmap: int, size: tuple[int, int], near: float, light_samples: int) -> Array:
+        """(height, width) how much of each texel's view is the back of a face, or is nearer than `near`."""
+
+    def add_image(self, name: str, light: Array) -> ImageData:
+        """A finished lightmap, from (height, width, 3) light."""
+
+    def close(self) -> None:
+        """Takes down what `prepare` set up."""
+
+
+R = TypeVar("R")
+
+
+def completed(work: Generator[Progress, None, R]) -> R:
+    """Runs work to its end, with nobody to show its progress to."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as end:
+            return end.value
+
+
+def within(low: float, high: float, work: Generator[Progress, None, R]) -> Generator[Progress, None, R]:
+    """Work whose progress fills only this part of the whole."""
+    with closing(work):
+        while True:
+            try:
+                share, doing = next(work)
+            except StopIteration as end:
+                return end.value
+            yield low + (high - low) * share, doing

@@ -1,1 +1,0 @@
-"""From Blender data to arrays, and back."""

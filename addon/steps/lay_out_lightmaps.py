@@ -1,0 +1,198 @@
+"""Lay out lightmaps: number those that objects bring, and give tiles to objects whose lightmap layers overlap."""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from ..core.arrays import Array, rows, run_numbers
+from ..core.batching.planning import NO_GROUP
+from ..core.mesh.streams import LIGHTMAP_SLOT, uv_stream
+from ..core.texture.charts import lightmap_charts
+from ..core.texture.lightmap_packing import UNTIED, measure_pieces, pack_tiles
+from ..core.texture.uv_cover import owners_overlap
+from ..model.assembly import grouped, regrouped
+from ..model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE
+from ..model.level import Level, Lightmap
+from ..model.materials import ImageData
+from ..model.meshes import MeshData
+from ..model.report import PackingEntry, some
+from ..model.sources import Source
+from ..settings import Settings
+
+# The least side in texels. A kept object's tile holds all its charts, with whatever margins they were given.
+SMALLEST_TILE, SMALLEST_CHART, SMALLEST_BAKED_TILE = 4, 2, 32
+
+
+def lay_out_lightmaps(level: Level, settings: Settings) -> Level:
+    if not any(source.layout.has_lightmap for source in level.sources):
+        return level
+    level = _with_attached(level)
+    level = level.warned(*(f"Lightmap {index} ({each.image.path}) is missing."
+                           for index, each in level.lightmaps.items()
+                           if each.image and each.image.is_missing and (each.wired or not settings.bake_lightmaps)))
+    free = _free_placements(level, settings)
+    return _Layouts(level, settings, free).settled() if free.any() or settings.bake_lightmaps else level
+
+
+def _unused_indices(sources: Sequence[Source], lightmaps: Container[int]) -> Iterator[int]:
+    used = {source.lightmap_index for source in sources}
+    return (index for index in count() if index not in used and index not in lightmaps)
+
+
+def _with_attached(level: Level) -> Level:
+    """Each image that objects bring with them gets an index of its own.
+
+    The Lightmapper's objects have no index, and the batches of different levels may have the same.
+    """
+    sources, lightmaps = list(level.sources), dict(level.lightmaps)
+    unused, named = _unused_indices(sources, lightmaps), {index for index, each in lightmaps.items() if each.named}
+    indices: dict[ImageData, int] = {}
+    for number, source in enumerate(sources):
+        own, shown = source.lightmap_index, source.shown_lightmap
+        image = shown or (source.lightmap if own != NO_LIGHTMAP and own not in named else None)
+        if image and source.layout.has_lightmap:
+            if image not in indices:
+                is_vacant = own != NO_LIGHTMAP and lightmaps.get(own, Lightmap()).image in (None, image)
+                indices[image] = own if is_vacant else next(unused)
+                lightmaps[indices[image]] = Lightmap(image, wired=bool(shown))
+            if own != indices[image]:
+                sources[number] = source.on_lightmap(indices[image])
+    if not indices:
+        return level
+    keys, groups = grouped(sources, level.placement_sources, level.world)
+    return replace(level, sources=tuple(sources), lightmaps=lightmaps, keys=keys, groups=groups)
+
+
+def _free_placements(level: Level, settings: Settings) -> Array:
+    """Those whose lightmap UVs may move: nothing was baked for them, and nothing else reads them."""
+    baking = settings.bake_lightmaps
+    bound = {index for index, lightmap in level.lightmaps.items() if lightmap.wired or not baking}
+
+    def is_free(source: Source) -> bool:
+        if not source.key or source.tile or not source.layout.has_lightmap or source.lightmap_index in bound:
+            return False
+        return not source.layout.lightmap_is_read if source.merges else baking and source.freedom.tile
+
+    return level.by_placement(is_free) & (np.diff(level.world.triangle_starts) > 0)
+
+
+class _Layouts:
+    """Decides for the objects of each lightmap index whether they keep their layout, and packs those that do not."""
+
+    def __init__(self, level: Level, settings: Settings, free: Array) -> None:
+        self.level, self.settings, self.free = level, settings, free
+        self.sources, self.lightmaps, self.world = list(level.sources), dict(level.lightmaps), level.world
+        self.indices = level.by_placement(lambda source: source.lightmap_index, int)
+        self.unwrapped = level.by_placement(lambda source: source.layout.unwrapped)
+        self.fixed = ~free & level.by_placement(lambda source: source.layout.has_lightmap and (
+            source.merges or source.is_lightmapped))
+        self.triangle_indices = self.indices.take(level.world.owners)
+        self.unused = _unused_indices(self.sources, self.lightmaps)
+
+    def settled(self) -> Level:
+        moves = []
+        for index in np.unique(self.indices[self.free | self.fixed]).tolist():
+            members = self.indices == index
+            own = members & self.free & ~self.unwrapped
+            moving = members & self.free & (self.unwrapped | self._needs_tiles(own, members & self.fixed, index))
+            staying = members & (self.free | self.fixed) & ~moving
+            if staying.any() and index == NO_LIGHTMAP and self.settings.bake_lightmaps:
+                self._number(staying, next(self.unused))
+            if moving.any():
+                moves.append((moving, None if staying.any() else index))
+        if moves:
+            self._pack(moves)
+        level = replace(self.level, sources=tuple(self.sources), lightmaps=self.lightmaps, world=self.world)
+        merged = np.flatnonzero(level.groups != NO_GROUP)
+        return regrouped(level, merged, self.triangle_indices.take(merged) + 1,
+                         lambda key, mark: key.with_properties(**{LIGHTMAP: mark - 1}))
+
+    def _needs_tiles(self, own: Array, fixed: Array, index: int) -> bool:
+        if not own.any():
+            return False
+        if self.settings.bake_lightmaps and index == NO_LIGHTMAP and own.sum() == 1:
+            return True  # one object alone is no layout, and would take a whole lightmap
+        world = self.level.world
+        mine, others = (np.flatnonzero(chosen.take(world.owners)) for chosen in (own, fixed))
+        return owners_overlap(world.uvs[LIGHTMAP_SLOT], rows(world.triangles, mine), world.owners.take(mine),
+                              rows(world.triangles, others))
+
+    def _number(self, placements: Array, index: int) -> None:
+        level = self.level
+        self.triangle_indices[placements.take(level.world.owners)] = index
+        for number in np.unique(level.placement_sources[placements & ~level.merging]).tolist():
+            self.sources[number] = self.sources[number].on_lightmap(index)
+
+    def _pack(self, moves: list[tuple[Array, int | None]]) -> None:
+        """Each move is some placements, and the index that they had if nothing else uses it."""
+        level, world, settings = self.level, self.level.world, self.settings
+        vertex_pieces, piece_placements, smallest = self._pieces()
+        moving = np.logical_or.reduce([placements for placements, _ in moves])
+        triangles = np.flatnonzero(moving.take(world.owners))
+        report: list[PackingEntry] = []
+        pieces = measure_pieces(world, vertex_pieces, triangles)
+        tiles = np.tile([1.0, 1.0, 0.0, 0.0], (len(smallest), 1))
+        indices = np.full(len(smallest), NO_LIGHTMAP)
+        for placements, index in moves:
+            chosen = np.flatnonzero(placements.take(piece_placements) & (smallest > 0))
+            owners = piece_placements.take(chosen)
+            ties = np.where(level.merging.take(owners), UNTIED, owners)
+            tiling = pack_tiles(pieces[chosen], smallest.take(chosen), ties, settings.lightmap_density,
+                                settings.lightmap_size, settings.lightmap_padding)
+            # An index that is not needed would stop these objects merging with those that have no layer.
+            needs_number = settings.bake_lightmaps or len(tiling.sides) > 1
+            own = [] if index is None or (index == NO_LIGHTMAP and needs_number) else [index]
+            numbers = own + [next(self.unused) for _ in tiling.sides[len(own):]]
+            tiles[chosen], indices[chosen] = tiling.tiles, np.take(numbers, tiling.sheets)
+            self.lightmaps |= {number: Lightmap(size=(side, side)) for number, side in zip(numbers, tiling.sides)
+                               if number != NO_LIGHTMAP}
+            report.append({"objects": int(placements.sum()), "density": tiling.density, "indices": numbers,
+                           "sizes": tiling.sides})
+            if tiling.shrunk.any() and settings.lightmap_density:
+                names = some([source.owner for source in level.sources_of(owners[tiling.shrunk])])
+                self.level = self.level.warned(
+                    f"A lightmap of {settings.lightmap_size} texels is too small for {names} at {tiling.density:g} "
+                    "texels per metre, so the density there is lower.")
+        self.level = self.level.reporting({"lightmap_packing": report})
+
+        uvs = world.uvs[LIGHTMAP_SLOT].copy()
+        for axis, column in enumerate(uvs.T):
+            column[:] = column * tiles[:, axis].take(vertex_pieces) + tiles[:, 2 + axis].take(vertex_pieces)
+        self.world = world.with_stream(uv_stream(LIGHTMAP_SLOT), uvs)
+        self.triangle_indices[triangles] = indices.take(vertex_pieces.take(world.triangles[:, 0].take(triangles)))
+        for placement in np.flatnonzero(moving & ~level.merging).tolist():
+            source = self.sources[number := level.placement_sources[placement]]
+            tile = tuple(tiles[placement].tolist())
+            if source.layout.unwrapped:
+                source, tile = replace(source, mesh=self._packed(source.mesh, placement)), WHOLE_TILE
+            self.sources[number] = source.on_lightmap(int(self.triangle_indices[world.triangle_starts[placement]]),
+                                                      tile)
+
+    def _packed(self, mesh: MeshData, placement: int) -> MeshData:
+        """A kept object's mesh, with its packed UVs in the layer that unwrapping added."""
+        world, corners = self.world, mesh.corners
+        triangles = np.arange(*world.triangle_starts[placement:placement + 2])
+        own = corners.triangles[self.level.source_triangles(placement, triangles)]
+        is_mirrored = np.linalg.det(self.level.placements.matrices[placement, :3, :3]) < 0
+        uvs = np.zeros_like(corners.uvs[-1])
+        uvs[own[:, (0, 2, 1)] if is_mirrored else own] = world.uvs[LIGHTMAP_SLOT][world.triangles[triangles]]
+        return replace(mesh, corners=replace(corners, streams=corners.streams | {uv_stream(len(corners.uvs) - 1): uvs}))
+
+    def _pieces(self) -> tuple[Array, Array, Array]:
+        """Each vertex's piece, and each piece's placement and least side, which is 0 if it has no vertices.
+
+        The first pieces are the placements. To bake, those whose UVs we write are taken apart, so that each chart has
+        its own padding and density.
+        """
+        level = self.level
+        owners, placements = run_numbers(level.world.vertex_starts), np.arange(len(self.free))
+        if not self.settings.bake_lightmaps:
+            return owners, placements, np.full(len(placements), SMALLEST_TILE)
+        apart = (level.merging | self.unwrapped).take(owners)
+        pieces = np.where(apart, lightmap_charts(level.world) + len(placements), owners)
+        piece_placements, smallest = np.zeros((2, pieces.max() + 1), np.int64)
+        piece_placements[pieces] = owners
+        smallest[pieces] = np.where(pieces < len(placements), SMALLEST_BAKED_TILE, SMALLEST_CHART)
+        return pieces, piece_placements, smallest

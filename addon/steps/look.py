@@ -1,0 +1,35 @@
+"""Look: sample what the camera sees. Dividing, sorting and measuring all take that sample."""
+
+import numpy as np
+
+from ..core.visibility.frusta import VIEWS, Frusta, through_cameras, turning, typical
+from ..core.visibility.view_samples import ViewSamples, sample_views
+from ..errors import DrawlessError
+from ..model.level import Level
+from ..settings import Settings
+
+REGION_EYES = 6
+STRAY = 0.1  # how far the camera moves, as a share of the median distance of the level's triangles
+
+
+def expected_views(level: Level, seen: ViewSamples | None) -> Frusta:
+    """The frusta that costs are averaged over. With no viewpoint and no region, the camera may be anywhere."""
+    if level.region and level.region.is_cameras:
+        return through_cameras(level.region.sample_views(VIEWS, seed=0))
+    places = typical(np.stack(level.world.placement_bounds, axis=1), np.diff(level.world.triangle_starts)).mean(axis=1)
+    if not seen:
+        return turning(places)
+    eyes = seen.eyes
+    return turning(eyes, 0 if level.region else STRAY * np.median(np.linalg.norm(places - eyes[0], axis=1)))
+
+
+def look_around(level: Level, settings: Settings) -> ViewSamples | None:
+    """What is seen from the viewpoint, and from places all over the camera's region. None if there is neither."""
+    eyes = np.empty((0, 3)) if level.viewpoint is None else level.viewpoint[None]
+    if level.region:
+        eyes = np.concatenate([eyes, level.region.eyes(REGION_EYES - len(eyes))])
+    if len(eyes):
+        return sample_views(level.world, level.by_surface(lambda surface: surface.has_back), ~level.blended, eyes)
+    if settings.sort == "exact":
+        raise DrawlessError("An exact sort needs a viewpoint. Give one, or name a camera, or add one to the scene.")
+    return None
