@@ -12,6 +12,7 @@ import numpy as np
 from bpy.types import Image
 
 from ...formats.gltf.document import Document, Json
+from ...formats.gltf.references import texture_infos
 from ...formats.gltf.translation import Appearance, GltfTranslation, Use
 from ...model.keys import Reference
 from ...model.materials import DEFAULT_COLOUR
@@ -83,22 +84,14 @@ def _may_have_tint(use: Use) -> bool:
 def _appearance(document: Document, primitive: Json, use: Use) -> Appearance:
     appearance = Appearance({})
     if _may_have_tint(use) and "COLOR_0" in primitive["attributes"]:
-        slots = np.rint(document.first_row(primitive["attributes"]["COLOR_0"])[::3] / COLOUR_STEP).astype(int) - 1
+        slots = np.rint(document.floats(primitive["attributes"]["COLOR_0"])[0, ::3] / COLOUR_STEP).astype(int) - 1
         appearance.tint = tuple(takewhile(range(len(use.layers.colours)).__contains__, slots.tolist()))
     if "material" in primitive:
         material = document.json["materials"][primitive["material"]]
-        appearance.uv_sets = max(_uv_sets(material), default=0)
+        appearance.uv_sets = max((max(info.get("texCoord", 0), 0) + 1 for info in texture_infos(material)), default=0)
         if use.surface.renames:
             material["name"] = use.surface.name
     return appearance
-
-
-def _uv_sets(value: Json) -> Iterator[int]:
-    for name, inner in value.items():
-        if isinstance(inner, dict) and name != "extras":
-            if name.endswith("Texture"):
-                yield max(inner.get("texCoord", 0), 0) + 1
-            yield from _uv_sets(inner)
 
 
 def _without_meshes(document: Document) -> Document:

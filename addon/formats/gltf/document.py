@@ -13,6 +13,8 @@ from ...errors import DrawlessError
 
 COMPONENT_TYPES = {"int8": 5120, "uint8": 5121, "int16": 5122, "uint16": 5123, "uint32": 5125, "float32": 5126}
 TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
+DTYPES = {code: name for name, code in COMPONENT_TYPES.items()}
+WIDTHS = {name: width for width, name in TYPES.items()} | {"MAT2": 4, "MAT3": 9}
 VERTEX_BUFFER, INDEX_BUFFER = 34962, 34963
 
 Json = dict[str, Any]
@@ -53,13 +55,30 @@ class Document:
         return self.add("accessors", {"componentType": COMPONENT_TYPES[values.dtype.name], "count": len(values),
                                       "type": TYPES[values[0].size], **more})
 
-    def first_row(self, accessor_index: int) -> Array:
-        """From 0 to 1 if the accessor holds integers."""
-        accessor = self.json["accessors"][accessor_index]
-        dtype = np.dtype(next(name for name, code in COMPONENT_TYPES.items() if code == accessor["componentType"]))
-        row = np.frombuffer(self.views[accessor["bufferView"]], dtype, int(accessor["type"][-1]),
-                            accessor.get("byteOffset", 0))
-        return row if dtype.kind == "f" else row / np.iinfo(dtype).max
+    def array(self, index: int) -> Array:
+        """An accessor's (count, width) values as they are stored. The array may be read-only."""
+        accessor = self.json["accessors"][index]
+        values = self._stored(accessor, accessor["componentType"], accessor["count"], WIDTHS[accessor["type"]])
+        if sparse := accessor.get("sparse"):
+            values = values.copy()
+            indices = self._stored(sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1)[:, 0]
+            values[indices] = self._stored(sparse["values"], accessor["componentType"], len(indices), values.shape[1])
+        return values
+
+    def floats(self, index: int) -> Array:
+        """An accessor's (count, width) values as float32: from 0 or -1 to 1, if it is normalized."""
+        values = self.array(index)
+        if self.json["accessors"][index].get("normalized") and values.dtype.kind != "f":
+            return np.maximum(values / np.float32(np.iinfo(values.dtype).max), -1).astype(np.float32)
+        return values.astype(np.float32)
+
+    def _stored(self, holder: Json, component_type: int, length: int, width: int) -> Array:
+        dtype = np.dtype(DTYPES[component_type])
+        if "bufferView" not in holder:
+            return np.zeros((length, width), dtype)
+        stride = self.json["bufferViews"][holder["bufferView"]].get("byteStride", width * dtype.itemsize)
+        return np.ndarray((length, width), dtype, self.views[holder["bufferView"]], holder.get("byteOffset", 0),
+                          (stride, dtype.itemsize))
 
     def write(self, path: Path) -> None:
         blocks: list[bytes | memoryview] = []

@@ -16,12 +16,12 @@ from ...model.kept_meshes import KeptMesh
 from ...model.level import Batch, Level
 from ...model.materials import Surface
 from .document import INDEX_BUFFER, Document, Json
+from .references import VARIANTS
 from .translation import Appearance, GltfTranslation, Use
 
 POINTS, LINES = 0, 1
 INFLUENCES = 4  # joints for each vertex
 JOINTS, WEIGHTS = Stream("JOINTS_0", "plain", (0,) * INFLUENCES), Stream("WEIGHTS_0", "plain", (0,) * INFLUENCES)
-VARIANTS = "KHR_materials_variants"
 
 
 def batch_uses(level: Level, batch: Batch) -> dict[int, Use]:

@@ -1,0 +1,65 @@
+"""Where a glTF document holds indices into its lists."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .document import Json
+
+PRIMITIVE = "meshes/*/primitives/*"
+VARIANTS = "KHR_materials_variants"
+INSTANCING = "EXT_mesh_gpu_instancing"
+
+# For each list, the paths that lead to indices into it. * is every member, and ** every texture info below.
+# No list is pointed into from one that comes after it.
+REFERENCES = {
+    "scenes": ["scene"],
+    "nodes": ["scenes/*/nodes/*", "nodes/*/children/*", "skins/*/joints/*", "skins/*/skeleton",
+              "animations/*/channels/*/target/node"],
+    "cameras": ["nodes/*/camera"],
+    "skins": ["nodes/*/skin"],
+    "meshes": ["nodes/*/mesh"],
+    "materials": [f"{PRIMITIVE}/material", f"{PRIMITIVE}/extensions/{VARIANTS}/mappings/*/material"],
+    "textures": ["materials/*/**/index"],
+    "samplers": ["textures/*/sampler"],
+    "images": ["textures/*/source", *(f"textures/*/extensions/{name}/source" for name in (
+        "EXT_texture_webp", "EXT_texture_avif", "KHR_texture_basisu", "MSFT_texture_dds"))],
+    "accessors": [f"{PRIMITIVE}/attributes/*", f"{PRIMITIVE}/indices", f"{PRIMITIVE}/targets/*/*",
+                  "skins/*/inverseBindMatrices", "animations/*/samplers/*/input", "animations/*/samplers/*/output",
+                  f"nodes/*/extensions/{INSTANCING}/attributes/*"],
+    "bufferViews": ["accessors/*/bufferView", "accessors/*/sparse/indices/bufferView",
+                    "accessors/*/sparse/values/bufferView", "images/*/bufferView"],
+}
+# The extensions that hold no index into those lists but the ones above.
+KNOWN_EXTENSIONS = {
+    VARIANTS, INSTANCING, "EXT_texture_webp", "EXT_texture_avif", "KHR_texture_basisu", "MSFT_texture_dds",
+    "KHR_texture_transform", "KHR_lights_punctual", "KHR_animation_pointer", "KHR_node_visibility", "KHR_xmp_json_ld",
+    "KHR_node_selectability", "KHR_node_hoverability", "EXT_materials_bump", *(f"KHR_materials_{name}" for name in (
+        "anisotropy", "clearcoat", "diffuse_transmission", "dispersion", "emissive_strength", "ior", "iridescence",
+        "pbrSpecularGlossiness", "sheen", "specular", "transmission", "unlit", "volume"))}
+
+
+def places(content: Json, kind: str) -> list[tuple[Any, Any]]:
+    """Each index into one list, as the object or list that holds it and its key there."""
+    return [place for path in REFERENCES[kind] for place in _follow(content, path.split("/"))]
+
+
+def texture_infos(material: Json) -> Iterator[Json]:
+    for name, inner in material.items():
+        if isinstance(inner, dict) and name != "extras":
+            if name.endswith("Texture") and "index" in inner:
+                yield inner
+            else:
+                yield from texture_infos(inner)
+
+
+def _follow(holder: Any, path: list[str]) -> Iterator[tuple[Any, Any]]:
+    step, *rest = path
+    if step == "**":
+        yield from (place for info in texture_infos(holder) for place in _follow(info, rest))
+        return
+    members = range(len(holder)) if isinstance(holder, list) else holder
+    for key in members if step == "*" else [step] * (step in members):
+        if rest:
+            yield from _follow(holder[key], rest)
+        else:
+            yield holder, key
