@@ -1,14 +1,13 @@
 """The other files that a scene was loaded from."""
 
 import glob
-import json
 import os
 import re
 from pathlib import Path
-from urllib.parse import unquote
 
 import bpy
 
+from ..formats.gltf.loading import gltf_files
 from ..formats.lightmap_table import TABLE_SUFFIX
 from .materials.image_sets import files_of
 
@@ -24,19 +23,10 @@ def dependencies(source: Path) -> set[Path]:
         names.add(source.stem + TABLE_SUFFIX)
     match source.suffix.lower():
         case ".gltf" | ".glb":
-            names.update(_gltf_files(source))
+            names.update(map(str, gltf_files(source.absolute())))
         case ".obj":
             names.update(_material_libraries(source))
     return {source.parent / name for name in names if name}
-
-
-def _gltf_files(source: Path) -> list[str]:
-    with source.open("rb") as file:
-        header = file.read(20)
-        is_binary = header.startswith(b"glTF")
-        document = json.loads(file.read(int.from_bytes(header[12:16], "little")) if is_binary else header + file.read())
-    uris = (item.get("uri", "") for kind in ("buffers", "images") for item in document.get(kind, ()))
-    return [unquote(uri) for uri in uris if not uri.startswith("data:")]
 
 
 def _material_libraries(source: Path) -> list[str]:

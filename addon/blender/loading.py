@@ -1,21 +1,20 @@
 """Opens a scene file in place of whatever is open. Scripts embedded in it never run."""
 
 import codecs
-import os
 import re
 from pathlib import Path
 
 import bpy
 
 from ..errors import DrawlessError, cause_of
-from ..model.jobs import SCENE_SUFFIXES
+from ..formats.readable import check_readable
 from .materials.lightmap_images import import_lightmaps
 
 _OLDEST_TESTED = (4, 3)  # the sample scenes are saved by it, and must open in 4.2 too
 
 
 def load(path: Path) -> None:
-    _check_readable(path)
+    check_readable(path)
     suffix = path.suffix.lower()
     try:
         if suffix == ".blend":
@@ -36,22 +35,6 @@ def check_version() -> None:
         raise DrawlessError(
             f"The file is from Blender {saved_by[0]}.{saved_by[1]}, and this is {bpy.app.version_string}, "
             "which could lose parts of it. Use a newer Blender.")
-
-
-def _check_readable(path: Path) -> None:
-    if not os.path.exists(path):
-        raise DrawlessError("There is no such file or folder.")
-    if path.suffix.lower() not in SCENE_SUFFIXES or not path.is_file():
-        raise DrawlessError(f"This is not a scene file. Drawless reads {', '.join(SCENE_SUFFIXES)}.")
-    try:
-        with path.open("rb") as file:
-            start = file.read(64)
-    except OSError as error:
-        raise DrawlessError(f"Cannot read the file: {error.strerror}.") from error
-    if not start:
-        raise DrawlessError("The file is empty.")
-    if start.startswith(b"version https://git-lfs"):
-        raise DrawlessError("The file is a Git LFS pointer, not the scene. Run `git lfs pull`.")
 
 
 def _import(path: Path) -> None:

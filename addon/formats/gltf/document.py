@@ -24,6 +24,7 @@ Json = dict[str, Any]
 class Document:
     json: Json = field(default_factory=lambda: {"asset": {"version": "2.0"}, "scene": 0, "scenes": [{}]})
     views: list[memoryview] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # about the file that it was loaded from
 
     @staticmethod
     def of_glb(data: bytes) -> "Document":
