@@ -27,18 +27,18 @@ _read_render_settings, _read_light_links = attrgetter(*RENDER_SETTINGS), attrget
 class KeyReader:
     def __init__(self, ignored: Iterable[str]) -> None:
         self._maker = KeyMaker(ignored)
-        self._of_collections: dict[ID, dict[str, Any]] = {}
+        self._known: dict[ID, dict[str, Any]] = {}
 
     def properties(self, holder: ID) -> dict[str, Any]:
         """The user's own custom properties, as plain Python values."""
-        return self._maker.users(holder.items(), lambda value: detached(plain(value)))
+        if holder not in self._known:
+            self._known[holder] = self._maker.users(holder.items(), lambda value: detached(plain(value)), holder.name)
+        return self._known[holder]
 
     def inherited(self, membership: Membership) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         for collection in reversed(membership.collections):
-            if collection not in self._of_collections:
-                self._of_collections[collection] = self.properties(collection)
-            merged |= self._of_collections[collection]
+            merged |= self.properties(collection)
         return merged
 
     def key_and_tile(self, chain: list[tuple[Object, Membership]]) -> tuple[RenderKey, tuple[float, ...] | None]:

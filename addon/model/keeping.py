@@ -10,7 +10,7 @@ from ..core.mesh.welding import weld
 from ..settings import Settings
 from ..settings.option import read_switch
 from .engine_names import named_for_engines
-from .keys import KEEP, UnreadableValue, matches, read_property
+from .keys import ENGINE_PROPERTIES, KEEP, UnreadableValue, is_internal, matches, read_property
 from .materials import Alpha, MaterialData, shading_of
 from .meshes import MeshData
 
@@ -19,6 +19,7 @@ FEWEST_TRIANGLES_PER_DRAW = 4096
 FEWEST_SPARED_TRIANGLES = 65536
 # The user asked for the first two as they are. The slots of the third say in which order its faces blend.
 HANDS_OFF = {"Excluded", "Outside the scope", "Transparent"}
+OWN_PROPERTY = "Custom property"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class KeepRules(ABC, Generic[T]):
     def __init__(self, items: Iterable[T], settings: Settings) -> None:
         self.settings = settings
         self._named = named_for_engines({item: self.mesh_name(item) for item in items})
+        self._merging_properties = list(settings.merge_property)
         self._passed_down: dict[T, list[Reason]] = {}
 
     @abstractmethod
@@ -79,6 +81,10 @@ class KeepRules(ABC, Generic[T]):
     def nature(self, item: T) -> Iterator[Reason]:
         """The reader's own reasons that say nothing of the item's descendants, such as that it is a light."""
 
+    def property_names(self, item: T) -> Iterable[str]:
+        """For `keep_property`. A reader adds those that `own_properties` leaves out, and those of collections."""
+        return self.own_properties(item)
+
     def of_object(self, item: T) -> Reason | None:
         return self.decide(item, (*self.for_whole_branch(item), *self.nature(item), *self._inherited(item)))
 
@@ -97,9 +103,15 @@ class KeepRules(ABC, Generic[T]):
             yield Reason("Excluded", f"it is excluded by {KEEP}")
         if self.settings.keep and matches(item.name, self.settings.keep):
             yield Reason("Excluded", "it is excluded by a keep pattern")
+        if name := self._property_matching(item, self.settings.keep_property):
+            yield Reason("Excluded", f"it is excluded by the property {name}")
         if item in self._named:
             yield Reason("Named for an engine", self._named[item], caution=True)
         yield from self.needs(item)
+        if own := [name for name in self.own_properties(item)
+                   if name not in ENGINE_PROPERTIES and not matches(name, self._merging_properties)]:
+            yield Reason(OWN_PROPERTY, f"it has the custom property {min(own)}, by which the game may find it",
+                         caution=True)
 
     def of_mesh(self, shown: ShownMesh) -> Iterator[Reason]:
         """Reasons that show only once one of an item's meshes is read."""
@@ -133,9 +145,15 @@ class KeepRules(ABC, Generic[T]):
 
     def unmatched_patterns(self, items: Iterable[T]) -> list[str]:
         """A warning for each."""
-        names = [item.name for item in items] if self.settings.keep else []
-        return [f"No object's name matches the keep pattern {pattern}." for pattern in self.settings.keep
-                if not any(matches(name, [pattern]) for name in names)]
+        items = list(items)
+        return [*(f"No object's name matches the keep pattern {pattern}." for pattern in self.settings.keep
+                  if not any(matches(item.name, [pattern]) for item in items)),
+                *(f"No object has a property that matches {pattern}." for pattern in self.settings.keep_property
+                  if not any(self._property_matching(item, [pattern]) for item in items))]
+
+    def _property_matching(self, item: T, patterns: Sequence[str]) -> str:
+        names = self.property_names(item) if patterns else ()
+        return min((name for name in names if matches(name, patterns) and not is_internal(name)), default="")
 
     def _inherited(self, item: T) -> list[Reason]:
         """The strongest reason among the item's ancestors, if there is one."""

@@ -1,6 +1,7 @@
 """The render key: what objects must agree on to merge. To add a key, add a row to `KEY_PROPERTIES`."""
 
 import contextlib
+import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -15,6 +16,13 @@ SHADOWS_ONLY = "shadows_only"
 NO_LIGHTMAP = -1
 WHOLE_TILE = (1.0, 1.0, 0.0, 0.0)
 BOOKKEEPING = {"cycles", "cycles_visibility", "_RNA_UI"}
+# What tools leave on objects unasked. It keeps no object and sets none apart, but a kept object carries it.
+LEFT_BY_TOOLS = (
+    "MaxHandle", "MapChannel:*", "mr displacement *",  # 3ds Max
+    "currentUVSet", "lockInfluenceWeights", "filmboxTypeID",  # Maya
+    "DefaultAttributeIndex", "InheritType", "IsNull", "RotationActive", "ScalingMax",  # FBX's own, through converters
+    "cycles_curves", "glTF2ExportSettings", "gltf2_*",  # Blender
+    "arm_cached", "arm_*_index", "TLM_*", "ant_landscape", "blenderkit", "hops")  # add-ons
 
 
 @dataclass(frozen=True)
@@ -109,12 +117,13 @@ class KeyMaker:
         self._counts: dict[str, bool] = {}
         self._keys: dict[Hashable, RenderKey] = {}
 
-    def users(self, properties: Iterable[tuple[str, Any]], read: Callable[[Any], Any] = lambda value: value
-              ) -> dict[str, Any]:
-        """Those that are the user's own, are not ignored and have a value."""
+    def users(self, properties: Iterable[tuple[str, Any]], read: Callable[[Any], Any] = lambda value: value,
+              holder: str = "") -> dict[str, Any]:
+        """Those that are the user's own, are not ignored and have a value. `holder` is the name of what has them."""
         found = {name: read(value) for name, value in properties if self._is_users(name)}
         return {name: value for name, value in found.items()
-                if value not in (None, [], {}) and not (value == "" and name in ENGINE_PROPERTIES)}
+                if _says_something(value) and not (value == "" and name in ENGINE_PROPERTIES)
+                and not (name == "name" and _bare(value) == _bare(holder))}  # three.js repeats each node's name
 
     def key_and_tile(self, values: dict[str, Any], settings: dict[str, Any],
                      light_links: dict[str, Any]) -> tuple[RenderKey, tuple[float, ...] | None]:
@@ -131,8 +140,24 @@ class KeyMaker:
         if name not in self._counts:
             # A wildcard must not take away what engines render by.
             ignored = name in self._ignored if name in ENGINE_PROPERTIES else matches(name, self._ignored)
-            self._counts[name] = not (ignored or name in BOOKKEEPING or name.startswith("drawless"))
+            self._counts[name] = not (ignored or is_internal(name) or matches(name, LEFT_BY_TOOLS))
         return self._counts[name]
+
+
+def is_internal(name: str) -> bool:
+    return name in BOOKKEEPING or name.startswith("drawless")
+
+
+def _says_something(value: object) -> bool:
+    """Add-ons leave empty groups, and converters put what other tools left into groups."""
+    if isinstance(value, dict):
+        return any(_says_something(item) and not matches(name, LEFT_BY_TOOLS) for name, item in value.items())
+    return value not in (None, [])
+
+
+def _bare(name: object) -> str:
+    """Without what tools change in a name: punctuation, and the number of a copy."""
+    return re.sub(r"[\W_]|[\d._]+$", "", str(name))
 
 
 def _with_defaults(values: dict[str, Any], casts_shadows: bool) -> dict[str, Any]:

@@ -24,9 +24,17 @@ class Merging:
     keep: tuple[str, ...] = declare((), Option(
         "texts", "Keep",
         "Leave objects with this name as they are, because the game looks them up. * and ? are wildcards", "PATTERN"))
+    keep_property: tuple[str, ...] = declare((), Option(
+        "texts", "Keep by Property",
+        "Leave every object as it is that has this custom property, or is in a collection that has it. "
+        "* and ? are wildcards", "PATTERN"))
+    merge_property: tuple[str, ...] = declare((), Option(
+        "texts", "Merge by Property",
+        "Let objects that have this custom property merge where its values agree. The batch carries it. "
+        "* and ? are wildcards", "PATTERN"))
     ignore_property: tuple[str, ...] = declare((), Option(
         "texts", "Ignore Properties",
-        "Let objects merge although this custom property differs, and drop it. * and ? are wildcards", "PATTERN"))
+        "Let objects merge whatever this custom property says, and drop it. * and ? are wildcards", "PATTERN"))
     merge_transparent: bool = declare(False, Option(
         "switch", "Merge Transparent",
         "Merge alpha-blended faces too, sorted far to near. Use it when the camera stays near the viewpoint"))

@@ -14,7 +14,7 @@ def test_each_property_sets_apart_and_the_batch_carries_it(tmp_path):
     for name, value in VALUES.items():
         cube(name, **{name: value})
         cube(f"{name} twin", into=collection(name, **{name: value}))
-    result = export(tmp_path, "glb", "fbx", "blend")
+    result = export(tmp_path, "glb", "fbx", "blend", merge_property=["*"])
     assert result.merged == sorted([["Plain"], *([name, f"{name} twin"] for name in VALUES)])
     for extension in ("glb", "fbx", "blend"):
         contents = result.read(extension)
@@ -31,7 +31,7 @@ def test_each_property_sets_apart_and_the_batch_carries_it(tmp_path):
 def test_values_count_as_people_type_them(name, values):
     for value in values:
         cube(**({} if value is None else {name: value}))
-    result = analyze()
+    result = analyze(merge_property=["*"])
     assert (len(result.merged), result.kept) == (1, {})
 
 
@@ -94,7 +94,7 @@ def test_light_linking_sets_emitters_apart():
 def test_ignored_properties_and_bookkeeping_do_not_count():
     cube("A", export_id=1).cycles.use_motion_blur = False
     cube("B", export_id=2)
-    assert len(analyze().merged) == 2
+    assert len(analyze(merge_property=["export_id"]).merged) == 2
     (batch,) = analyze(ignore_property=["export_*"]).report["batches"]
     assert "export_id" not in batch["key"]
 

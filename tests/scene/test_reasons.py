@@ -207,7 +207,7 @@ def test_lights_cameras_and_markers_are_kept_and_grouping_empties_go(tmp_path):
     add("Spawn", parent=add("Spawns"))
     light()
     camera()
-    result = export(tmp_path, *FORMATS)
+    result = export(tmp_path, *FORMATS, merge_property=["event"])
     for extension in ("glb", "fbx", "blend"):
         contents = result.read(extension)
         assert sorted(contents.names) == ["Batch_001", "Camera", "Lamp", "Spawn", "Spawns", "Trigger"]

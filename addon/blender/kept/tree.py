@@ -8,6 +8,7 @@ import numpy as np
 from bpy.types import Collection, Object
 
 from ...model.engine_names import is_unseen_collider
+from ...model.keeping import OWN_PROPERTY
 from ...model.keys import ENGINE_PROPERTIES, as_json
 from ...model.nodes import Node
 from ...model.sources import Source
@@ -100,13 +101,16 @@ class Tree:
 
         for item, is_rendered in members.items():
             here, inner = (*path, item), instanced_collection(item)
-            is_kept = is_whole or item in (verdicts.kept_members if path else verdicts.kept)
+            reason = (verdicts.kept_members if path else verdicts.kept).get(item)
+            is_kept = is_whole or bool(reason)
             if not is_rendered:
                 if is_kept and item.type in INVISIBLE_TYPES and not item.is_instancer:
                     node_of(item)
                 elif is_kept and item.type in SURFACE_TYPES and is_unseen_collider(item.name) and not is_template(item):
                     show(item, None)
                     nodes[item].is_hidden = True
+                elif reason and reason.kind == OWN_PROPERTY and not is_template(item):  # such as a trigger's box
+                    node_of(item)
             elif (is_kept or inner in self._with_kept) and (path or not is_template(item)):
                 # Outside the prefabs whose paths are traced, a part names only the last member.
                 source = self._own_sources.get(here, self._own_sources.get((here[0], item)))

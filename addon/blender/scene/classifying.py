@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...model.engine_names import is_unseen_collider
-from ...model.keeping import ZERO_SCALE, Reason, ShownMesh, as_ancestor, is_large, repeated_meshes
+from ...model.keeping import OWN_PROPERTY, ZERO_SCALE, Reason, ShownMesh, as_ancestor, is_large, repeated_meshes
 from ...model.keys import RenderKey, UnreadableValue
 from ...settings import Settings
 from ..materials.library import Materials
@@ -144,7 +144,8 @@ class Classifier:
 
     def _judge_member(self, item: Object, where: Membership, parts: list[Part]) -> Reason | None:
         if not renders(item, where):
-            return self._rules.of_object(item) if is_unseen_collider(item.name) else None
+            reason = self._rules.of_object(item)
+            return reason if reason and (is_unseen_collider(item.name) or reason.kind == OWN_PROPERTY) else None
         if inner := instanced_collection(item):
             return self._rules.of_object(item) or (None if self._prefabs.contents[inner] else self._as_marker(item))
         return self._rules.of_object(item) or self._judge_parts(item, parts)

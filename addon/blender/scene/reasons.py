@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from bpy.types import Object
+from bpy.types import ID, Object
 
 from ...model.engine_names import named_for_engines
 from ...model.keeping import KeepRules, Reason
@@ -25,6 +25,8 @@ class Rules(KeepRules[Object]):
         super().__init__(members, settings)
         self._members, self._keys = members, keys
         self.relations = Relations()
+        # Before Blender 5.0, the settings of add-ons are among the custom properties.
+        self._merging_properties += [each.identifier for each in Object.bl_rna.properties if each.is_runtime]
         self._metaballs = Counter(_family(item) for item in members if item.type == "META")
 
     def admit(self, sources: dict[Object, Membership]) -> None:
@@ -46,8 +48,13 @@ class Rules(KeepRules[Object]):
         return self.relations.moving.get(item, "")
 
     def keep_value(self, item: Object) -> object:
-        holders = item, *self._members.get(item, NOWHERE).collections
-        return next((holder[KEEP] for holder in holders if KEEP in holder), None)
+        return next((holder[KEEP] for holder in self._with_collections(item) if KEEP in holder), None)
+
+    def property_names(self, item: Object) -> list[str]:
+        return [name for holder in self._with_collections(item) for name, _ in holder.items()]
+
+    def _with_collections(self, item: Object) -> tuple[ID, ...]:
+        return item, *self._members.get(item, NOWHERE).collections
 
     def own_properties(self, item: Object) -> dict[str, Any]:
         return self._keys.properties(item)
