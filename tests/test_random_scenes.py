@@ -33,7 +33,12 @@ from solids import CUBE, QUAD, WEDGE
 
 from drawless.blender.materials.lightmap_images import carry_lightmaps
 
-SEEDS = range(*map(int, os.environ.get("DRAWLESS_SEEDS", "12").split(":")))
+ONCE_FAILED = (  # they stand for these cases only while the levels are drawn in the same way
+    93, 229, 323,  # an instanced child took the layer of its own collection, not its instancer's
+    103, 167, 220,  # Blender gives equal ids to what an instancer's grandchildren instance
+)
+ASKED = os.environ.get("DRAWLESS_SEEDS")
+SEEDS = range(*map(int, ASKED.split(":"))) if ASKED else (*range(12), *ONCE_FAILED)
 TILE = "lightmap_scale_offset"
 KINDS = {"mesh": 20, "empty": 4, "light": 2, "curve": 1, "instance": 8, "nodes": 2, "particles": 1, "duplicator": 1}
 

@@ -75,7 +75,7 @@ def _add_scattered(scattered: list[Scattered], tree: Tree, meshes: NodeMeshes,
     followers, sampled = [], []
     for each in scattered:
         holder, item = tree.holders[each.holder], each.item
-        node = tree.add(item, holder, holder, is_rendered=True)
+        node = tree.add(item, holder, holder, is_rendered=True, is_scattered=True)
         node.matrix = each.matrix
         if each.motion is not None:
             sampled.append(Channel(node, "matrix", each.motion))

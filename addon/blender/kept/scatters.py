@@ -1,5 +1,6 @@
 """Reads what kept objects instance with Geometry Nodes, particles, vertices or faces, as the source scene shows it."""
 
+from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -83,6 +84,7 @@ def _instances(depsgraph: Depsgraph, holders: Container[ObjectPath],
             world = world @ offset @ member.evaluated_get(depsgraph).matrix_world
         return world.inverted_safe()
 
+    seen = Counter[object]()  # Blender gives equal ids to what an instancer's grandchildren instance
     for instance in depsgraph.object_instances:
         if instance.parent and instance.show_self:
             owner, numbers = instance.parent.original, instance.persistent_id[:]
@@ -90,7 +92,8 @@ def _instances(depsgraph: Depsgraph, holders: Container[ObjectPath],
             if (path := (owner, *via)) in holders and is_scattered(instance, owner, via):
                 system = instance.particle_system
                 key = path, instance.object.original, numbers, system and system.name
-                yield key, path, instance, to_holder(path) @ instance.matrix_world
+                seen[key] += 1
+                yield (key, seen[key]), path, instance, to_holder(path) @ instance.matrix_world
 
 
 def _sample(moving: dict[object, Scattered], evaluation: Evaluation, frames: Array, prefabs: Prefabs) -> None:

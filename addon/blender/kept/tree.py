@@ -51,9 +51,10 @@ class Tree:
         self._with_kept = self.prefabs.holding(lambda item, _: item in verdicts.kept_members)
         self._add_members({item: item not in verdicts.unrendered for item in roots}, (), None, is_whole=False)
 
-    def add(self, item: Object, parent: Node | None, holder: Node | None, is_rendered: bool) -> Node:
+    def add(self, item: Object, parent: Node | None, holder: Node | None, is_rendered: bool,
+            is_scattered: bool = False) -> Node:
         """A node for the object. It takes what engines render by from its holder, unless it has its own."""
-        properties, extras = self._properties(item)
+        properties, extras = self._properties(item, is_scattered)
         if holder:
             properties = {name: value for name, value in holder.properties.items()
                           if name in ENGINE_PROPERTIES} | properties
@@ -73,13 +74,13 @@ class Tree:
             self.nodes += bones.values()
         return node
 
-    def _read_properties(self, item: Object) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _read_properties(self, item: Object, is_scattered: bool) -> tuple[dict[str, Any], dict[str, Any]]:
         """Its own and those that its collections and its shadow setting imply; and add-ons' data."""
         registered = {each.identifier for each in item.bl_rna.properties if each.is_runtime} if item.keys() else set()
         own = exported_properties(item)
         extras = {name: value for name, value in exported_properties(system_properties(item)).items()
                   if name not in ENGINE_PROPERTIES} | {name: own.pop(name) for name in registered & own.keys()}
-        return as_json(self._verdicts.implied_properties(item)) | own, extras
+        return as_json(self._verdicts.implied_properties(item, is_scattered)) | own, extras
 
     def _add_members(self, members: dict[Object, bool], path: ObjectPath, holder: Node | None, is_whole: bool) -> None:
         """`members` tells whether each renders. Unless the holder `is_whole`, its still meshes merged."""

@@ -56,9 +56,12 @@ class Verdicts:
     scene_is_referenced: bool = False
     warnings: list[str] = field(default_factory=list)
 
-    def implied_properties(self, item: Object) -> dict[str, object]:
-        """What its collections and its shadow setting say, which a file holds only as the object's own properties."""
-        inherited = self.inherited.get(item) or self.scattered.get(item, {})
+    def implied_properties(self, item: Object, is_scattered: bool = False) -> dict[str, object]:
+        """What its collections and its shadow setting say, which a file holds only as the object's own properties.
+
+        For a scattered copy, only the collections that are scattered count.
+        """
+        inherited = (self.scattered if is_scattered else self.inherited).get(item, {})
         return ({} if item.visible_shadow else {"cast_shadows": False}) | inherited
 
 
