@@ -5,4 +5,5 @@ import sys
 from pathlib import Path
 
 load = runpy.run_path(str(Path(__file__).resolve().parents[1] / "addon" / "launch.py"))["load"]
+load("batch.blender").allow_apt()
 sys.exit(load("batch.command").main())

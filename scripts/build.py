@@ -47,9 +47,10 @@ def main() -> None:
     folder = parser.parse_args().output
 
     sys.path.insert(0, str(ROOT))
-    from addon.batch.blender import find_blender
+    from addon.batch.blender import allow_apt, find_blender
     from addon.errors import DrawlessError
 
+    allow_apt()
     try:
         print(build(find_blender(), folder))
     except (DrawlessError, OSError) as error:

@@ -118,9 +118,10 @@ def main() -> int:
     options, pytest_options = parser.parse_known_args()
 
     sys.path.insert(0, str(ROOT))
-    from addon.batch.blender import find_blender
+    from addon.batch.blender import allow_apt, find_blender
     from addon.errors import DrawlessError
 
+    allow_apt()
     try:
         blenders = options.blender or find_blender()
         install_tools()

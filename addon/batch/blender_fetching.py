@@ -14,6 +14,7 @@ from ..errors import DrawlessError
 
 LAUNCHER = "blender.cmd" if sys.platform == "win32" else "blender"
 WHEEL_PYTHONS = ((3, 11), (3, 13))
+UNPACKING_TOOLS = ("mmdebstrap", "bubblewrap", "debian-archive-keyring")  # these go onto the machine itself
 
 # The tests run inside this Blender too, and Mesa gives it a window under Xvfb.
 DEBIAN_PACKAGES = (
@@ -58,12 +59,12 @@ def fetch_debian(suite: str, beside: tuple[str, ...] = ()) -> Path:
         raise DrawlessError("Debian's package needs apt-get and root.")
 
     def install(folder: Path) -> None:
-        _say(f"Unpacking Blender from Debian {suite} into {folder} (about 1.5 GB), "
-             "after installing mmdebstrap and bubblewrap with apt-get.")
         root = folder / "root"
         if not all(map(shutil.which, ("mmdebstrap", "bwrap"))):
+            _say(f"Installing with apt-get: {', '.join(UNPACKING_TOOLS)}.")
             _run("apt-get", "update")
-            _run("apt-get", "install", "-y", "mmdebstrap", "bubblewrap", "debian-archive-keyring")
+            _run("apt-get", "install", "-y", *UNPACKING_TOOLS)
+        _say(f"Unpacking Blender from Debian {suite} into {folder} (about 1.5 GB).")
         _run("rm", "-rf", "--one-file-system", root)  # an interrupted run may have left /dev mounted in it
         # Follow the machine's own policy on the age of package indexes.
         policy = folder / "apt.conf"

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from drawless.batch import blender, blender_fetching
+from drawless.batch import blender, blender_fetching, run
 from drawless.batch.blender import find_blender, version_of
 from drawless.errors import DrawlessError, UsageError
 
@@ -13,7 +13,8 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the programs he
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """A machine with no Blender, no apt-get and no wheel for its Python."""
-    monkeypatch.delenv("BLENDER", raising=False)
+    for name in ("BLENDER", blender.ALLOW_APT):
+        monkeypatch.delenv(name, raising=False)
     for name, value in {"HOME": tmp_path, "PATH": tmp_path / "bin", "DRAWLESS_CACHE": tmp_path / "cache"}.items():
         monkeypatch.setenv(name, str(value))
     places = [place for place in blender.INSTALL_PLACES["linux"] if place.startswith("~")]
@@ -66,9 +67,27 @@ def test_a_wrong_variable_is_an_error_and_not_a_reason_to_look_elsewhere(home, m
 
 
 def test_with_no_way_to_fetch_it_says_what_to_install(home, capsys):
-    with pytest.raises(DrawlessError, match=r"no bpy wheel.*needs apt-get and root.*Install Blender 4.2 or later"):
+    with pytest.raises(DrawlessError, match=r"no bpy wheel.*DRAWLESS_ALLOW_APT=1.*Install Blender 4.2 or later"):
         find_blender()
     assert "Found no Blender" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="apt-get is for Linux")
+def test_apt_get_runs_only_when_it_is_allowed_and_after_saying_what_for(home, monkeypatch, capsys):
+    calls = home / "calls"
+    program(home / "bin/apt-get", "")
+    (home / "bin/apt-get").write_text(f'#!/bin/sh\necho "$@" >> "{calls}"\n')
+    monkeypatch.setattr("os.geteuid", lambda: 0)
+    (home / "a.obj").write_text("v 0 0 0\n")
+    with pytest.raises(DrawlessError, match="Cannot fetch"):
+        run(home / "a.obj", home / "out")
+    assert not calls.exists()
+    monkeypatch.setenv(blender.ALLOW_APT, "1")
+    with pytest.raises(DrawlessError, match="Cannot fetch"):  # this apt-get installs nothing
+        find_blender()
+    said = capsys.readouterr().err
+    assert calls.read_text().splitlines()[1] == "install -y mmdebstrap bubblewrap debian-archive-keyring"
+    assert "Installing with apt-get: mmdebstrap, bubblewrap, debian-archive-keyring." in said
 
 
 def test_the_wheel_launcher_acts_on_arguments_as_blender_does(root, tmp_path):
