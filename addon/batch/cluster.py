@@ -10,6 +10,7 @@ import io
 import queue
 import secrets
 import threading
+import time
 import zipfile
 from collections.abc import Callable, Generator
 from typing import Any
@@ -19,9 +20,11 @@ from ..model.jobs import Job, Result
 from .blender import find_blender
 from .planning.stamps import PACKAGE, code_digest, code_files
 from .pool import Pool
+from .terminal import complain
 
 _CONNECT_SECONDS = 10
 _FIRST_WORKER_SECONDS = 300
+_LATE_WORKER_SECONDS = 30  # when all that have joined are unfit
 
 _pools: dict[str, Pool] = {}  # on a Dask worker: the Blenders of each run
 _pools_lock = threading.Lock()
@@ -50,36 +53,61 @@ def run_on_cluster(jobs: list[Job], address: str, timeout: float) -> Generator[R
 
 
 def _feed(client: Any, jobs: list[Job], timeout: float) -> Generator[Result, None, None]:
-    """Submits one job for each free thread. Given all at once, Dask queues some behind a long one while others idle."""
+    """Submits one job for each free thread. Given all at once, Dask queues some behind a long one while others idle.
+
+    A worker that can do no job hands its job back and gets no more, or it would fail most of them, being so quick.
+    """
     call, run_id = _send_code(client), secrets.token_hex(8)
     waiting = collections.deque(jobs)
     running: dict[Any, Job] = {}
     finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    unfit: dict[str, str] = {}  # the cause, by address
+    last_hope = time.monotonic()
     try:
         while waiting or running:
             if client.status != "running":
                 raise ConnectionError
-            for _ in range(min(len(waiting), sum(client.nthreads().values()) - len(running))):
+            present = client.nthreads()
+            threads = {address: count for address, count in present.items() if address not in unfit}
+            if threads or not present:
+                last_hope = time.monotonic()
+            elif time.monotonic() - last_hope > _LATE_WORKER_SECONDS:
+                raise DrawlessError(f"No Dask worker can do the scenes. {unfit[min(present)]}")
+            for _ in range(min(len(waiting), sum(threads.values()) - len(running))):
                 job = waiting.popleft()
-                future = client.submit(call, "run_job", run_id, job.to_json(), timeout, pure=False)
+                future = client.submit(call, "run_job", run_id, job.to_json(), timeout, pure=False,
+                                       workers=list(threads), allow_other_workers=True)  # in case these die
                 running[future] = job
                 future.add_done_callback(finished.put)
             with contextlib.suppress(queue.Empty):  # look again for workers that have joined
                 future = finished.get(timeout=0.5)
-                yield _result(running.pop(future), future)
+                job = running.pop(future)
+                if future.status == "finished" and isinstance(refusal := future.result(), tuple):
+                    address, cause = refusal
+                    if address not in unfit:
+                        complain(f"The Dask worker {address} gets no scenes. {cause}", "Warning")
+                    unfit[address] = cause
+                    waiting.appendleft(job)
+                else:
+                    yield _result(job, future)
     finally:
         if client.status == "running":
             client.cancel(list(running))
             client.run(call, "end_run", run_id, on_error="ignore")
 
 
-def run_job(run_id: str, job: str, timeout: float) -> str:
-    """On a Dask worker."""
+def run_job(run_id: str, job: str, timeout: float) -> str | tuple[str, str]:
+    """On a Dask worker: the result, or else the worker's address and why it can do no job."""
+    import distributed
+
+    read = Job.from_json(job)
     try:
-        result = _pool(run_id, timeout).run(Job.from_json(job))
+        if not read.root.is_dir():
+            raise DrawlessError(f"It does not see the output folder {read.root}.")
+        pool = _pool(run_id, timeout)
     except DrawlessError as error:
-        result = Result(Job.from_json(job), "failed", f"On the Dask worker: {error}")
-    return result.to_json()
+        return distributed.get_worker().address, str(error)
+    return pool.run(read).to_json()
 
 
 def end_run(run_id: str) -> None:

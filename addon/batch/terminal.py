@@ -3,34 +3,47 @@
 import contextlib
 import ctypes
 import os
+import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 
 @contextlib.contextmanager
 def silenced() -> Iterator[None]:
-    """Drops what is printed within the block, by Python and by Blender's own code."""
+    """Drops what is printed within the block, by Python and by Blender's own code.
+
+    Python's streams are replaced too: in a Windows console they raise OSError once their descriptors lead elsewhere.
+    """
     flush()
     saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
     try:
-        with open(os.devnull, "wb") as nowhere:
+        with (open(os.devnull, "w", encoding="utf-8", errors="replace") as nowhere,
+              contextlib.redirect_stdout(nowhere), contextlib.redirect_stderr(nowhere)):
             for descriptor in saved:
                 os.dup2(nowhere.fileno(), descriptor)
-        yield
+            yield
     finally:
-        flush()
+        _flush_blender()
         for descriptor, original in saved.items():
             os.dup2(original, descriptor)
             os.close(original)
+
+
+def on_interrupt(handler: Callable[[int, Any], object]) -> None:
+    """For Ctrl-C, for the signal by which CI cancels a job, and for Ctrl-Break on Windows."""
+    for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), handler)
 
 
 def say(text: str) -> None:
     print(printable(text), flush=True)
 
 
-def complain(text: str) -> None:
-    print(printable(f"Error: {text}"), file=sys.stderr, flush=True)
+def complain(text: str, kind: str = "Error") -> None:
+    print(printable(f"{kind}: {text}"), file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:
@@ -48,4 +61,8 @@ def shown(path: Path) -> str:
 def flush() -> None:
     sys.stdout.flush()
     sys.stderr.flush()
+    _flush_blender()
+
+
+def _flush_blender() -> None:
     ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)  # Blender prints through the C library

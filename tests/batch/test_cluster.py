@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import sys
 
@@ -6,7 +7,7 @@ import pytest
 
 from drawless.batch import DrawlessError, run
 
-pytest.importorskip("distributed")
+distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -47,3 +48,30 @@ def test_a_scheduler_that_does_not_answer_is_one_error(studio, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(DrawlessError, match="No Dask scheduler answers"):
             run(studio.scene("a.obj"), studio.out, scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+
+
+def test_a_worker_with_no_blender_is_named_and_the_other_does_the_scenes(studio):
+    for number in range(6):
+        studio.scene(f"{number}.obj")
+    address = start_scheduler(studio)
+    good = studio.environment
+    studio.environment = good | {"BLENDER": "nowhere"}
+    start_worker(studio, address)
+    studio.environment = good
+    batch = studio.start_batch("--scheduler", address)
+    assert re.match(r"Warning: The Dask worker tcp://127.0.0.1:\d+ .*BLENDER names nowhere", batch.stdout.readline())
+    start_worker(studio, address)
+    status, text = studio.finish(batch)
+    assert status == 0 and "Warning:" not in text, text
+    assert len(studio.written()) == 6
+
+
+def test_a_cluster_with_no_blender_at_all_is_one_error(studio, monkeypatch):
+    address = start_scheduler(studio)
+    studio.environment["BLENDER"] = "nowhere"
+    start_worker(studio, address)
+    with distributed.Client(address, set_as_default=False) as client:
+        client.wait_for_workers(1)
+    monkeypatch.setattr("drawless.batch.cluster._LATE_WORKER_SECONDS", 0)
+    with pytest.raises(DrawlessError, match=r"No Dask worker can.*BLENDER names nowhere"):
+        run(studio.scene("a.obj"), studio.out, scheduler=address)
