@@ -1,16 +1,21 @@
 """The files of one scene, written whole or not at all."""
 
 import contextlib
+import filecmp
 import hashlib
 import os
 import secrets
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 
 from .errors import DrawlessError
+from .locks import locked
 
 STAGED_PREFIX = ".drawless-"
+PATIENCE_SECONDS = 3.0  # for a virus scanner to let go of a file, or another run to finish an index
 
 
 class Outputs:
@@ -27,6 +32,8 @@ class Outputs:
         self._prefix = _staged_prefix(stem)
         self._protected: set[tuple[int, int]] = set()
         self._staged: dict[Path, Path] = {}
+        self._spared: set[Path] = set()
+        self._claim = contextlib.ExitStack()
         self.protect(protected)
 
     @property
@@ -47,9 +54,14 @@ class Outputs:
         if os.path.exists(path) and _identity(path) in self._protected:
             raise DrawlessError(f"Writing {path} would replace an input. Choose another output folder.")
 
-    def stage(self, path: Path) -> Path:
-        """The file to write now, which becomes `path`. It lies in the output folder, so relative paths hold."""
+    def stage(self, path: Path, *, unless_equal: bool = False) -> Path:
+        """The file to write now, which becomes `path`. It lies in the output folder, so relative paths hold.
+
+        With `unless_equal`, a file that has this content already is not touched.
+        """
         self.check(path)
+        if unless_equal:
+            self._spared.add(path)
         return self._staged.setdefault(path, self.folder / f"{self._prefix}{secrets.token_hex(8)}{path.suffix}")
 
     def staged(self, path: Path) -> Path:
@@ -59,11 +71,14 @@ class Outputs:
     def discard(self) -> None:
         """Drop what was staged so far."""
         self._staged.clear()
-        remove_staged(self.folder / self.name)
+        _clear(self.folder / self.name)
 
     def __enter__(self) -> "Outputs":
         prepare_folder(self.folder)
-        self.discard()  # whatever a run that was killed left behind
+        try:
+            self._claim.enter_context(_claimed(self.folder / self.name))
+        except OSError as error:
+            raise _unwritable(self.folder, error) from error
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
@@ -73,16 +88,30 @@ class Outputs:
             elif isinstance(error, OSError):
                 raise _unwritable(self.folder, error) from error
         finally:
-            remove_staged(self.folder / self.name)
+            self._claim.close()
 
     def _commit(self) -> None:
         try:
-            for path in self._staged:
-                path.parent.mkdir(parents=True, exist_ok=True)
-            for path, staged in self._staged.items():
-                staged.replace(path)
+            for step in (self._check_free, self._replace):
+                for path in self._staged:
+                    _patiently(partial(step, path), PermissionError)
+        except PermissionError as error:
+            raise DrawlessError(f"Cannot replace {path}: another program has it open, or it is read-only.") from error
         except OSError as error:
             raise _unwritable(self.folder, error) from error
+
+    def _check_free(self, path: Path) -> None:
+        """Windows renames no file that is open, not even to its own name. That shows before any file is replaced."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not self._is_spared(path):
+            path.replace(path)
+
+    def _replace(self, path: Path) -> None:
+        if not self._is_spared(path):
+            self._staged[path].replace(path)
+
+    def _is_spared(self, path: Path) -> bool:
+        return path in self._spared and path.is_file() and filecmp.cmp(self._staged[path], path, shallow=False)
 
 
 def prepare_folder(folder: Path) -> None:
@@ -97,7 +126,37 @@ def prepare_folder(folder: Path) -> None:
 
 
 def remove_staged(stem: Path) -> None:
-    """Remove one scene's unfinished files. Other scenes may be writing to the same folder."""
+    """Remove the unfinished files that a killed run left of one scene, unless another run is writing that scene."""
+    with contextlib.suppress(OSError, DrawlessError), _claimed(stem):
+        pass
+
+
+@contextlib.contextmanager
+def _claimed(stem: Path) -> Iterator[None]:
+    """Within the block no other run writes this scene. Before and after it, the scene has no staged files."""
+    lock = stem.parent / f"{_staged_prefix(stem).rstrip('-')}.lock"
+    with contextlib.ExitStack() as undo:
+        try:
+            _patiently(lambda: undo.enter_context(locked(lock)), BlockingIOError)
+        except BlockingIOError:
+            raise DrawlessError(f"Another run of Drawless ({lock.read_text('utf-8', 'replace')}) is writing {stem}. "
+                                "Let it finish, or choose another output folder.") from None
+        undo.callback(_clear, stem)
+        _clear(stem)
+        yield
+
+
+def _patiently(act: Callable[[], object], passing: type[OSError]) -> object:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.suppress(passing):
+            return act()
+        time.sleep(0.05)
+    return act()
+
+
+def _clear(stem: Path) -> None:
+    """Other scenes may be writing to the same folder."""
     with contextlib.suppress(OSError):
         for path in stem.parent.glob(f"{_staged_prefix(stem)}*"):
             path.unlink(missing_ok=True)

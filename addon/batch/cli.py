@@ -2,8 +2,9 @@
 
 import contextlib
 import os
-import signal
 import sys
+import threading
+import traceback
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,7 +16,9 @@ from ..outputs import prepare_folder
 from .arguments import Parser
 from .planning import plan_jobs
 from .planning.inputs import absolute
-from .terminal import complain, flush, say, shown, silenced
+from .terminal import complain, flush, on_interrupt, say, shown, silenced
+
+_interrupted = threading.Event()
 
 
 def main(argv: list[str], prog: str = "blender -b [SCENE.blend] -P scripts/optimize.py --") -> int:
@@ -25,25 +28,34 @@ def main(argv: list[str], prog: str = "blender -b [SCENE.blend] -P scripts/optim
     except DrawlessError as error:
         complain(str(error))
         return error.exit_status
-    except SystemExit:  # --help or --version
-        return 0
+    except SystemExit as stop:  # --help or --version
+        return int(bool(stop.code))
     return int(any(result.status == "failed" for result in results))
 
 
 def run_script() -> NoReturn:
-    """`main` for a Blender that was started for nothing else."""
-    for number in (signal.SIGINT, signal.SIGTERM):  # Blender's own handlers would leave staged files behind
-        signal.signal(number, signal.default_int_handler)
+    """`main` for a Blender that was started for nothing else. No exception gets out: Blender would exit with 0."""
+    status = 1
     try:
-        leave(main(sys.argv[sys.argv.index("--") + 1:] if "--" in sys.argv else []))
+        on_interrupt(_interrupt)  # Blender's own handlers would leave staged files behind
+        status = main(sys.argv[sys.argv.index("--") + 1:] if "--" in sys.argv else [])
     except KeyboardInterrupt:
+        status = 130
         complain("Interrupted.")
-        leave(130)
+    except Exception:
+        traceback.print_exc()
+    finally:
+        leave(status)
+
+
+def _interrupt(*_: object) -> NoReturn:
+    _interrupted.set()
+    raise KeyboardInterrupt
 
 
 def leave(status: int) -> NoReturn:
     """Ends Blender at once. Its own exit frees the scene piece by piece, which takes seconds for a large one."""
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(Exception):
         flush()
         os.rmdir(bpy.app.tempdir)
     os._exit(status)
@@ -72,6 +84,8 @@ def _run(job: Job, is_open: bool, verbose: bool) -> Result:
 
     with contextlib.nullcontext() if verbose else silenced():
         result = run_job(job, is_open=is_open)
+    if _interrupted.is_set():  # within one of Blender's importers or exporters, Ctrl-C is just that one's failure
+        raise KeyboardInterrupt
     if result.status == "failed":
         complain(f"{shown(job.source)}: {result.error}")
     else:

@@ -11,13 +11,12 @@ from . import display
 from .arguments import Parser
 from .planning.inputs import absolute
 from .runner import JOBS, TIMEOUT, run
-from .terminal import complain, say, shown
+from .terminal import complain, on_interrupt, say, shown
 
 
 def main(argv: list[str] | None = None) -> int:
     """Returns the exit status."""
-    for number in (signal.SIGINT, signal.SIGTERM):  # CI cancels a job with either
-        signal.signal(number, signal.default_int_handler)
+    on_interrupt(signal.default_int_handler)
     logging.disable()  # Dask logs tracebacks for failures that are reported here in a sentence
     try:
         return _run(sys.argv[1:] if argv is None else argv)

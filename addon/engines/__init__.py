@@ -42,10 +42,12 @@ def write_companions(settings: Settings, outputs: Outputs) -> list[str]:
 
 
 def _write_script(template: Path, path: Path, outputs: Outputs, warnings: list[str]) -> None:
+    """One that is up to date is not touched, whatever its line endings, or the engine would compile it again."""
     text = with_checksum(template)
+    is_current = path.is_file() and stated_checksum(path.read_text("utf-8-sig", "replace")) == stated_checksum(text)
     if not path.is_file() or not is_edited(path):
-        outputs.stage(path).write_bytes(text.encode())
-    elif stated_checksum(path.read_text("utf-8-sig", "replace")) != stated_checksum(text):
+        outputs.stage(path, unless_equal=True).write_bytes(path.read_bytes() if is_current else text.encode())
+    elif not is_current:
         warnings.append(f"{path.name} was edited, so it is left as it is, but Drawless has another version of it. "
                         "Move it away to get that one.")
 

@@ -1,5 +1,7 @@
 import errno
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -38,3 +40,25 @@ def test_clearing_up_after_one_scene_spares_the_others(tmp_path):
         outputs.stage(outputs.path(".glb")).touch()
     remove_staged(tmp_path / "a")
     assert list(tmp_path.iterdir()) == [second.staged(second.path(".glb"))]
+
+
+def test_a_second_run_of_a_scene_names_the_first_and_leaves_it_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("drawless.outputs.PATIENCE_SECONDS", 0)
+    with Outputs(tmp_path / "a") as first:
+        first.stage(first.path(".glb")).write_text("first")
+        with pytest.raises(DrawlessError, match=f"Another run.*process {os.getpid()} on"), Outputs(tmp_path / "a"):
+            pass
+        remove_staged(tmp_path / "a")
+        with Outputs(tmp_path / "b"):
+            pass
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.glb": "first"}
+
+
+def test_a_run_that_was_killed_holds_up_no_other(tmp_path, root):
+    killed = ("import os, pathlib, sys; from addon.outputs import Outputs; "
+              "a = Outputs(pathlib.Path(sys.argv[1])).__enter__(); a.stage(a.path('.glb')).touch(); os._exit(0)")
+    subprocess.run([sys.executable, "-c", killed, tmp_path / "a"], cwd=root, check=True)
+    assert len(os.listdir(tmp_path)) == 2
+    with Outputs(tmp_path / "a"):
+        pass
+    assert os.listdir(tmp_path) == []

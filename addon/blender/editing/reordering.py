@@ -41,7 +41,7 @@ def fixed_orders() -> dict[Mesh, str]:
 def order_vertices(mesh: Mesh) -> None:
     """By first use. Vertices of no face come last."""
     count = len(mesh.vertices)
-    used, _ = FirstUse(count).renumber(read_array(mesh.loop_triangles, "vertices", np.int32, 3))
+    used, _ = FirstUse(count).renumber(read_array(mesh.loop_triangles, "vertices", np.intc, 3))
     if (used == np.arange(len(used))).all():
         return
     places = np.arange(count) + count
@@ -53,7 +53,7 @@ def order_vertices(mesh: Mesh) -> None:
 
 def sort_faces(mesh: Mesh, triangle_order: Array) -> None:
     """Each face goes where the first of its triangles is in an order of `loop_triangles`. All else stays."""
-    faces = read_array(mesh.loop_triangle_polygons, "value", np.int32).take(triangle_order)
+    faces = read_array(mesh.loop_triangle_polygons, "value", np.intc).take(triangle_order)
     ranks = np.unique(faces, return_index=True)[1].tolist()
     with _normals_kept(mesh), editing(mesh) as editable:
         editable.faces.sort(key=lambda face: ranks[face.index])
@@ -65,8 +65,8 @@ def has_only_triangles(mesh: Mesh) -> bool:
 
 def triangulate(mesh: Mesh) -> None:
     """Along the diagonals that Blender draws."""
-    faces = read_array(mesh.loop_triangle_polygons, "value", np.int32)
-    corners = read_array(mesh.loop_triangles, "loops", np.uint32, 3)[np.unique(faces, return_index=True)[1]]
+    faces = read_array(mesh.loop_triangle_polygons, "value", np.intc)
+    corners = read_array(mesh.loop_triangles, "loops", np.uintc, 3)[np.unique(faces, return_index=True)[1]]
     turned = np.flatnonzero(corners[:, 2] == corners[:, 0] + 3).tolist()
     with _normals_kept(mesh), editing(mesh) as editable:
         editable.faces.ensure_lookup_table()

@@ -22,8 +22,8 @@ def build_mesh(name: str, geometry: Geometry, materials: Sequence[Material | Non
     mesh.loops.add(len(corners))
     mesh.polygons.add(len(geometry.triangles))
     mesh.attributes["position"].data.foreach_set("vector", geometry.positions.ravel())
-    mesh.attributes[".corner_vert"].data.foreach_set("value", corners)
-    mesh.polygons.foreach_set("loop_start", np.arange(0, len(corners), 3, dtype=np.uint32))
+    mesh.attributes[".corner_vert"].data.foreach_set("value", corners.astype(np.intc))
+    mesh.polygons.foreach_set("loop_start", np.arange(0, len(corners), 3, dtype=np.uintc))
     mesh.update(calc_edges=True)
 
     used, slots = used_in_order(geometry.materials)
@@ -31,7 +31,7 @@ def build_mesh(name: str, geometry: Geometry, materials: Sequence[Material | Non
         for number in used:
             mesh.materials.append(materials[number])
     if len(used) > 1:
-        mesh.attributes.new("material_index", "INT", "FACE").data.foreach_set("value", slots)
+        mesh.attributes.new("material_index", "INT", "FACE").data.foreach_set("value", slots.astype(np.intc))
     for layer, uv in zip(layer_names.uvs, geometry.uvs):
         mesh.attributes.new(layer, "FLOAT2", "CORNER").data.foreach_set("vector", rows(uv, corners).ravel())
     if geometry.uvs and layer_names.uvs:

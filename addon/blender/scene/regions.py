@@ -112,7 +112,7 @@ def _volume(state: Object) -> ViewVolume:
     if state.type == "EMPTY":
         return (ball_volume if state.empty_display_type == "SPHERE" else box_volume)(_bounding_matrix(state))
     points = read_array(state.data.vertices, "co", np.float32, 3).astype(float)
-    corners = points[read_array(state.data.loop_triangles, "vertices", np.int32, 3)]
+    corners = points[read_array(state.data.loop_triangles, "vertices", np.intc, 3)]
     if not len(corners) or not np.isfinite(corners).all():
         fault = "a position that is not a number" if len(corners) else "no faces"
         raise DrawlessError(f"The camera region {state.name} has {fault}.")
