@@ -43,14 +43,21 @@ namespace Drawless
 
         string Folder { get { return assetPath.Substring(0, assetPath.LastIndexOf('/')); } }
 
+        // Another number, or another name for this class, would make Unity import every model of the project again.
         public override uint GetVersion() { return 2; }
 
-        void OnPreprocessModel()
+        // Unlike the callbacks for one kind of asset, this one makes no asset depend on the script.
+        void OnPreprocessAsset()
         {
             marked = null;
-            if (!IsLevel())
-                return;
-            var importer = (ModelImporter)assetImporter;
+            if (assetImporter is ModelImporter && IsLevel())
+                SetUpLevel((ModelImporter)assetImporter);
+            else if (assetImporter is TextureImporter)
+                SetUpLightmap((TextureImporter)assetImporter);
+        }
+
+        void SetUpLevel(ModelImporter importer)
+        {
             importer.optimizeMeshPolygons = false;
             importer.optimizeMeshVertices = false;
             var table = ReadTable(assetPath);
@@ -79,7 +86,7 @@ namespace Drawless
                 BindLightmaps(root, table);
         }
 
-        void OnPreprocessTexture()
+        void SetUpLightmap(TextureImporter importer)
         {
             var table = Folder.EndsWith(TexturesSuffix, StringComparison.Ordinal) ? ReadTable(Folder) : null;
             if (table == null)
@@ -88,7 +95,6 @@ namespace Drawless
             var lightmap = table.lightmaps.FirstOrDefault(each => each.image == name);
             if (lightmap == null)
                 return;
-            var importer = (TextureImporter)assetImporter;
             importer.textureType = TextureImporterType.Lightmap;  // shaders expect the platform's lightmap encoding
             importer.sRGBTexture = lightmap.color_space == "srgb";
             if (!importer.importSettingsMissing)
@@ -106,7 +112,10 @@ namespace Drawless
 
         string Header()
         {
-            using (var reader = new BinaryReader(File.OpenRead(assetPath)))
+            var file = FileUtil.GetPhysicalPath(assetPath);  // a path under Packages/ is not one on the disk
+            if (!File.Exists(file))
+                return "";
+            using (var reader = new BinaryReader(File.OpenRead(file)))
                 return Encoding.ASCII.GetString(reader.ReadBytes(HeaderSize));
         }
 
@@ -115,7 +124,8 @@ namespace Drawless
         {
             var path = sibling.Substring(0, sibling.LastIndexOf('.')) + TableSuffix;
             context.DependsOnSourceAsset(path);
-            return File.Exists(path) ? JsonUtility.FromJson<Table>(File.ReadAllText(path)) : null;
+            var file = FileUtil.GetPhysicalPath(path);
+            return File.Exists(file) ? JsonUtility.FromJson<Table>(File.ReadAllText(file)) : null;
         }
 
         // The members of a collection that is instanced twice are told apart by their instancers.
