@@ -32,9 +32,9 @@ def optimize(*arguments):
 
 
 def sources(temporary):
-    """The folder with level.blend, roofed.blend, which also has a shadows-only roof, and Blender's source.glb."""
+    """The folder with level.blend, roofed.blend, which adds a shadows-only roof, glass.blend and Blender's GLB."""
     folder = temporary.getbasetemp() / "engine level"
-    if not (folder / "roofed.blend").exists():
+    if not (folder / "glass.blend").exists():
         folder.mkdir(exist_ok=True)
         blender(EXTERNAL / "engine_level.py", folder)
     return folder

@@ -78,3 +78,8 @@ if __name__ == "__main__":
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "level.blend"))
     make.cube("Hidden Roof", (-1.5, 2.25, 0.6), scale=(3, 1.5, 0.1), shadows_only=True)
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "roofed.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    glass = make.material("Glass", (0.2, 0.4, 1), alpha=0.5)
+    make.cube("Kept", (-3, -1, 0), glass, scale=(2, 2, 2), drawless_keep=True)
+    make.cube("Merged", (1, -1, 0), glass, scale=(2, 2, 2))
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "glass.blend"))

@@ -19,6 +19,8 @@ LEVELS = {
     "roofed with shadows": {"url": "/files/roofed.glb", "helper": HELPER, "shadows": True},
     "helped with shadows": {"url": "/files/level.glb", "helper": HELPER, "shadows": True},
     "live lights": {"url": "/files/level.glb", "helper": HELPER, "options": {"liveLights": True}},
+    "glass": {"url": "/files/glass.glb"},
+    "helped glass": {"url": "/files/glass.glb", "helper": HELPER},
 }
 
 
@@ -26,6 +28,7 @@ LEVELS = {
 def folder(tmp_path_factory):
     folder, made = tmp_path_factory.mktemp("three"), sources(tmp_path_factory)
     optimize(made / "level.blend", made / "roofed.blend", "-o", folder, "--engine", "three")
+    optimize(made / "glass.blend", "-o", folder, "--engine", "three", "--merge-transparent")
     shutil.copy(made / "source.glb", folder)
     return folder
 
@@ -57,7 +60,13 @@ def test_the_picture_matches_the_sources(seen):
 
 def test_three_draws_what_the_report_says(folder, seen):
     after = report(folder / "level.glb")["after"]
-    assert (seen["helped"]["calls"], seen["helped"]["triangles"]) == (after["draw_calls"], after["triangles"])
+    assert seen["helped"]["calls"] == after["draw_calls"] + 1  # three.js draws the pane's back faces apart
+    assert seen["helped"]["triangles"] == after["triangles"] + 12
+
+
+def test_a_kept_two_sided_blended_mesh_is_drawn_as_without_the_script(seen):
+    assert not differing(seen, "glass", "helped glass")[:, :128].any()
+    assert (seen["glass"]["calls"], seen["helped glass"]["calls"]) == (4, 3)  # the batch of its material takes one
 
 
 def test_lightmaps_light_batches_and_kept_meshes(seen):

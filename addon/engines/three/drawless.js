@@ -3,7 +3,7 @@
 //   const level = await loadLevel('levels/street.glb', camera);
 //   scene.add(level.scene);
 
-import { Box3, LinearSRGBColorSpace, Sphere, SRGBColorSpace, TextureLoader, Vector3 } from 'three';
+import { Box3, DoubleSide, LinearSRGBColorSpace, Sphere, SRGBColorSpace, TextureLoader, Vector3 } from 'three';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
@@ -18,12 +18,15 @@ const LAYERS = 32;
 export async function loadLevel(url, camera, { loader = new GLTFLoader(), liveLights = false } = {}) {
   const gltf = await loader.loadAsync(url);
   const nodes = meshesByNode(gltf);
+  const twins = new Map();
   for (const [node, meshes] of nodes) {
     for (const mesh of meshes) {
       applyKey(mesh, node.userData);
-      mesh.material.forceSinglePass = true; // a pass for back faces would undo the order of blended triangles
       for (const viewer of [camera ?? [], gltf.cameras].flat()) viewer.layers.mask |= mesh.layers.mask;
-      if (/^Batch_\d+$/.test(node.userData.name)) tightenBounds(mesh);
+      if (/^Batch_\d+$/.test(node.userData.name)) {
+        tightenBounds(mesh);
+        mesh.material = inOnePass(mesh.material, twins);
+      }
     }
   }
   if (gltf.asset.extras?.lightmaps) {
@@ -62,6 +65,13 @@ function applyKey(mesh, key) {
     mesh.onBeforeRender = () => mesh.geometry.setDrawRange(0, -1);
     mesh.onAfterRender = () => mesh.geometry.setDrawRange(0, Infinity);
   }
+}
+
+// A pass for back faces would undo the order of a batch's blended triangles. Kept meshes that share the material need it.
+function inOnePass(material, twins) {
+  if (!material.transparent || material.side !== DoubleSide) return material;
+  if (!twins.has(material)) twins.set(material, Object.assign(material.clone(), { forceSinglePass: true }));
+  return twins.get(material);
 }
 
 // A batch's materials share their vertices, so GLTFLoader gave each the bounds of the whole batch.
