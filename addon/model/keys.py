@@ -10,6 +10,7 @@ from typing import Any
 from ..settings.option import read_number, read_numbers, read_switch
 
 KEEP = "drawless_keep"
+HIDDEN = "drawless_hidden"
 TILE = "lightmap_scale_offset"
 LIGHTMAP = "lightmap_index"
 SHADOWS_ONLY = "shadows_only"

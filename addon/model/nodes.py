@@ -60,6 +60,7 @@ class Node:
     mesh: NodeMesh | None = None
     skin: Skin | None = field(default=None, repr=False)
     rest: Array | None = None  # a bone's matrix with no pose
+    visible: bool = True  # false hides its descendants too, until a clip or the game shows it
     is_hidden: bool = False  # a collider, which only an engine that acts on its name should get
 
 
@@ -67,8 +68,8 @@ class Channel(NamedTuple):
     """One property of a node over time. Instances of one object share their `values`."""
 
     node: Node
-    path: Literal["matrix", "weights", "lens"]
-    values: Array  # for each time: a matrix, a weight for each morph, or a focal length and a focus distance
+    path: Literal["matrix", "weights", "lens", "visible"]
+    values: Array  # for each time: a matrix, a weight for each morph, a focal length and a focus distance, or a bool
     keyed: Mapping[str, str] = {}  # STEP or LINEAR, for what has keys of translation, rotation, scale and weights
 
 

@@ -20,6 +20,7 @@ from ...core.mesh.transforms import changes
 from ..compat import action_curves, clip_name, play_alone, slot_of, slots_of
 from ..result_record import RESULT_SUFFIX
 from ..scene.classifying import Verdicts
+from ..scene.hiding import blinks
 from ..temporary import Changes
 from .deformations import armature_of
 from .evaluating import Evaluation, evaluating
@@ -41,6 +42,7 @@ class Motion:
     frames: Array
     poses: dict[ID, Array] = field(default_factory=dict)  # for each frame
     keyed: Keyed = field(default_factory=dict)
+    visible: dict[Object, Array] = field(default_factory=dict)  # for each frame, of the objects that blink
 
 
 class _Play(NamedTuple):
@@ -81,6 +83,8 @@ def sample_motion(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], e
     length = scene.frame_end - scene.frame_start + 1
     others = Motion(DRIVEN, "", timeline.frames[:length], {
         block: poses for block in driven if changes(poses := timeline.poses[block][:length], 1e-4)})
+    others.visible = {block: shown for block in driven
+                      if block in timeline.visible and np.diff(shown := timeline.visible[block][:length]).any()}
     # With clips, even what stands still is in the timeline, or an importer would start it on its first clip.
     timeline.poses = {block: poses for block, poses in timeline.poses.items()
                       if changes(poses) or any(play.motion.take for play in plays[block])}
@@ -144,12 +148,17 @@ def _start(play: _Play, undo: Changes) -> None:
 
 def _sample(evaluation: Evaluation, wanted: list[tuple[Any, Motion]]) -> None:
     by_frame, poses = defaultdict(list), defaultdict(list)
+    visible = {block: list[bool]() for block, _ in wanted if block.id_type == "OBJECT" and blinks(block)}
     for block, motion in wanted:
         for frame in motion.frames.tolist():
             by_frame[frame].append(block)
     for frame in sorted(by_frame):
         depsgraph = evaluation.at(frame)
         for block in by_frame[frame]:
-            poses[block].append(pose_of(block.evaluated_get(depsgraph)))
+            poses[block].append(pose_of(evaluated := block.evaluated_get(depsgraph)))
+            if block in visible:
+                visible[block].append(not evaluated.hide_render)
     for block, motion in wanted:
         motion.poses[block] = np.array(poses[block])
+        if block in visible:
+            motion.visible[block] = np.array(visible[block])

@@ -9,6 +9,7 @@ import bpy
 from bpy.types import Depsgraph, Object, Scene
 
 from ..membership import view_layer_of
+from ..scene.hiding import mute_viewport_keys
 from ..scene.visibility import toggle
 from ..temporary import Changes, Generated
 
@@ -48,6 +49,7 @@ def evaluating(source: Scene, items: Iterable[Object], *, in_source: bool = Fals
             for item in items:
                 visitors.objects.link(item)
             scene.collection.children.link(visitors)
+        mute_viewport_keys(changes)
         if hidden := {item for item in items if item.hide_viewport}:
             toggle(bpy.data.objects, hidden, "hide_viewport")
             changes.callback(toggle, bpy.data.objects, hidden, "hide_viewport")

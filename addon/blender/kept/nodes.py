@@ -36,6 +36,8 @@ class _Track:
 def with_nodes(read: SceneLevel, formats: Container[str]) -> SceneLevel:
     """`formats` says which clips are needed."""
     scene, warnings, tree = read.scene, list[str](), Tree(read)
+    warnings += [f"{item.name} is hidden in the current frame, so FBX and GLB lack any instances that it scatters. "
+                 "Export from a frame that shows it." for item in tree.unread]
     meshes = NodeMeshes(read, warnings)
     tracks = [_Track(item, nodes, _offset(prefab)) for (item, prefab), nodes in tree.copies.items()]
     frames = timeline_frames(scene, read.verdicts.moving)
@@ -142,6 +144,8 @@ def _clips(scene: Scene, tree: Tree, tracks: list[_Track], motions: list[Motion]
             of_data[item.data.shape_keys].append((node, item))
 
     def channels(motion: Motion) -> Iterator[Channel]:
+        for item, visible in motion.visible.items():
+            yield from (Channel(node, "visible", visible) for node in tree.blinking[item])
         for block, poses in motion.poses.items():
             for node, item in of_data[block]:
                 yield (Channel(node, "weights", fixed_weights(item, poses), motion.keyed.get("", {}))

@@ -9,13 +9,14 @@ from bpy.types import Collection, Object
 
 from ...model.engine_names import is_unseen_collider
 from ...model.keeping import OWN_PROPERTY
-from ...model.keys import ENGINE_PROPERTIES, as_json
+from ...model.keys import ENGINE_PROPERTIES, HIDDEN, as_json
 from ...model.nodes import Node
 from ...model.sources import Source
 from ..compat import system_properties
 from ..properties import detached, exported_properties
+from ..scene.hiding import blinks
 from ..scene.level import SceneLevel
-from ..scene.prefabs import Prefabs, instanced_collection, is_template, renders, scatters
+from ..scene.prefabs import Prefabs, instanced_collection, is_template, may_render, scatters
 from ..scene.reasons import SURFACE_TYPES
 from .deformations import armature_of
 from .scatters import ObjectPath
@@ -43,13 +44,18 @@ class Tree:
         self.bones: dict[Node, dict[str, Node]] = {}  # of each armature, in the order of its pose
         self.shown: list[Shown] = []
         self.holders: dict[ObjectPath, Node] = {}  # those that may scatter
+        self.blinking: dict[Object, list[Node]] = defaultdict(list)  # the nodes that each one's keys show and hide
+        self.unread: list[Object] = []  # those that are hidden for now, so that what they scatter is not known
         self._own_sources = {(part.owner, *part.via): number for number, (part, source) in enumerate(read.parts)
                              if not source.merges and not part.is_scattered}
         self._properties = cache(self._read_properties)
         roots = [*verdicts.kept, *verdicts.partly_kept]
         self.prefabs = Prefabs(map(instanced_collection, roots))
         self._with_kept = self.prefabs.holding(lambda item, _: item in verdicts.kept_members)
-        self._add_members({item: item not in verdicts.unrendered for item in roots}, (), None, is_whole=False)
+        self._parents = {item.parent for item in (*verdicts.members, *self.prefabs.members)}
+        self._add_members({item: item not in verdicts.unrendered
+                           or (item.hide_render and may_render(item, verdicts.members[item])) for item in roots},
+                          (), None, is_whole=False)
 
     def add(self, item: Object, parent: Node | None, holder: Node | None, is_rendered: bool,
             is_scattered: bool = False) -> Node:
@@ -58,7 +64,8 @@ class Tree:
         if holder:
             properties = {name: value for name, value in holder.properties.items()
                           if name in ENGINE_PROPERTIES} | properties
-        node = Node(item.name, parent, properties=properties, extras=extras)
+        node = Node(item.name, parent, properties=properties, extras=extras,
+                    visible=not (item.hide_render and item.get(HIDDEN)))
         self.nodes.append(node)
         if item.type == "CAMERA" or (item.type == "LIGHT" and is_rendered):
             node.kind, node.data = item.type.lower(), detached(item.data)
@@ -83,7 +90,7 @@ class Tree:
         return as_json(self._verdicts.implied_properties(item, is_scattered)) | own, extras
 
     def _add_members(self, members: dict[Object, bool], path: ObjectPath, holder: Node | None, is_whole: bool) -> None:
-        """`members` tells whether each renders. Unless the holder `is_whole`, its still meshes merged."""
+        """`members` tells whether each ever renders. Unless the holder `is_whole`, its still meshes merged."""
         verdicts, nodes = self._verdicts, dict[Object, Node]()
         prefab = instanced_collection(path[-1]) if path else None
 
@@ -96,9 +103,9 @@ class Tree:
                 self.copies[item, None if item.parent else prefab].append(nodes[item])
             return nodes[item]
 
-        def show(item: Object, source: int | None) -> None:
+        def show(item: Object, node: Node, source: int | None) -> None:
             armature = armature_of(item)
-            self.shown.append(Shown(node_of(item), item, source, node_of(armature) if armature else None))
+            self.shown.append(Shown(node, item, source, node_of(armature) if armature else None))
 
         for item, is_rendered in members.items():
             here, inner = (*path, item), instanced_collection(item)
@@ -108,20 +115,35 @@ class Tree:
                 if is_kept and item.type in INVISIBLE_TYPES and not item.is_instancer:
                     node_of(item)
                 elif is_kept and item.type in SURFACE_TYPES and is_unseen_collider(item.name) and not is_template(item):
-                    show(item, None)
+                    show(item, node_of(item), None)
                     nodes[item].is_hidden = True
                 elif reason and reason.kind == OWN_PROPERTY and not is_template(item):  # such as a trigger's box
                     node_of(item)
             elif (is_kept or inner in self._with_kept) and (path or not is_template(item)):
+                is_hidden_now = any(each.hide_render for each in here)
                 # Outside the prefabs whose paths are traced, a part names only the last member.
                 source = self._own_sources.get(here, self._own_sources.get((here[0], item)))
-                if is_kept and (source is not None
-                                or (item.type == "CURVE" and not (item.modifiers or is_template(item)))):
-                    show(item, source)
-                elif not is_template(item):
-                    node_of(item)
+                if is_template(item) and source is None and not (inner or scatters(item)):
+                    continue
+                node = self._switched(item, node_of(item))
+                is_unread = item.type in SURFACE_TYPES if is_hidden_now else item.type == "CURVE" and not item.modifiers
+                if is_kept and (source is not None or (is_unread and not is_template(item))):
+                    show(item, node, source)
                 if is_kept and scatters(item):
-                    self.holders[here] = node_of(item)
+                    self.holders[here] = node
+                    self.unread += [item] * is_hidden_now
                 if inner:
-                    contents = {each: renders(each, where) for each, where in self.prefabs.contents[inner].items()}
-                    self._add_members(contents, here, node_of(item), is_kept)
+                    contents = {each: may_render(each, where) for each, where in self.prefabs.contents[inner].items()}
+                    self._add_members(contents, here, node, is_kept)
+
+    def _switched(self, item: Object, node: Node) -> Node:
+        """The node for what the object itself shows. In files a node hides its children; in Blender it does not."""
+        if not blinks(item) or not (item.type in (*SURFACE_TYPES, "LIGHT") or item.is_instancer):
+            return node
+        if item in self._parents:
+            self.nodes.append(Node(f"{item.name} (shown)", node, kind=node.kind, data=node.data, properties={
+                name: value for name, value in node.properties.items() if name in ENGINE_PROPERTIES}))
+            node.kind, node.data, node = "object", None, self.nodes[-1]
+        node.visible = not item.hide_render
+        self.blinking[item].append(node)
+        return node

@@ -15,6 +15,7 @@ from ..materials.library import Materials
 from ..membership import NOWHERE, Membership, scene_members, view_layer_of
 from ..properties import KeyReader, restricts_rays
 from ..temporary import Changes
+from .hiding import shows_later
 from .instances import Part, read_instances
 from .prefabs import (
     Prefabs,
@@ -22,6 +23,7 @@ from .prefabs import (
     instances_children,
     instancing_ancestors,
     is_template,
+    may_render,
     renders,
     scatters,
 )
@@ -146,7 +148,7 @@ class Classifier:
                 verdicts.kept[item] = reason
 
     def _judge_member(self, item: Object, where: Membership, parts: list[Part]) -> Reason | None:
-        if not renders(item, where):
+        if not may_render(item, where):
             reason = self._rules.of_object(item)
             return reason if reason and (is_unseen_collider(item.name) or reason.kind == OWN_PROPERTY) else None
         if inner := instanced_collection(item):
@@ -157,7 +159,7 @@ class Classifier:
         unreadable = self._read_keys(parts)
         reason = self._rules.of_object(item)
         if item in self.verdicts.unrendered:
-            if reason and reason.kind == "Not a mesh" and item.type != "CAMERA":
+            if reason and reason.kind == "Not a mesh" and item.type != "CAMERA" and not shows_later(item):
                 return None
             return reason or (None if instanced_collection(item) else self._as_marker(item))
         if scope and item not in scope.objects:

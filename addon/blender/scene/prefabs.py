@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from bpy.types import Collection, Object
 
 from ..membership import Membership, instanced_members
+from .hiding import shows_later
 
 UNUSED_ID = 2**31 - 1  # pads an instance's `persistent_id`
 
@@ -39,6 +40,11 @@ def renders(item: Object, where: Membership) -> bool:
     return where.renders and not item.hide_render
 
 
+def may_render(item: Object, where: Membership) -> bool:
+    """Now or later."""
+    return where.renders and (not item.hide_render or shows_later(item))
+
+
 class Prefabs:
     def __init__(self, outermost: Iterable[Collection | None]) -> None:
         self.contents: dict[Collection, dict[Object, Membership]] = {}  # inner prefabs come first
@@ -54,7 +60,7 @@ class Prefabs:
             if prefab and prefab not in self._numbered:
                 self._numbered[prefab] = [(member, instanced_collection(member)) for member in prefab.all_objects]
                 members = instanced_members(prefab)
-                self._find(instanced_collection(item) for item, where in members.items() if renders(item, where))
+                self._find(instanced_collection(item) for item, where in members.items() if may_render(item, where))
                 self.contents[prefab] = members
 
     def holding(self, test: Callable[[Object, Membership], object]) -> set[Collection]:

@@ -10,7 +10,7 @@ from bpy.types import ID, Object
 
 from ...model.engine_names import named_for_engines
 from ...model.keeping import KeepRules, Reason
-from ...model.keys import KEEP
+from ...model.keys import HIDDEN, KEEP
 from ...settings import Settings
 from ..membership import NOWHERE, Membership
 from ..properties import KeyReader
@@ -60,6 +60,8 @@ class Rules(KeepRules[Object]):
         return self._keys.properties(item)
 
     def needs(self, item: Object) -> Iterator[Reason]:
+        if item.get(HIDDEN):
+            yield Reason("Hidden", "it is hidden until the game shows it")
         if item.rigid_body:
             yield Reason("Physics", "it is a passive rigid body, which physics collides with", caution=True)
         if referrer := self.relations.referrer(item):

@@ -8,16 +8,17 @@ from bpy.types import LayerCollection, Object, ViewLayer
 
 from ..membership import with_backgrounds
 from ..temporary import Changes
+from .hiding import mute_viewport_keys
 from .meshes import read_array
 
 MOST_TO_UNHIDE = 200  # each costs about a thousandth of evaluating the scene
-
 
 
 def show_what_renders(view_layer: ViewLayer, changes: Changes) -> None:
     """In the context's view layer."""
     for layer in with_backgrounds(bpy.context.view_layer):
         changes.callback(_select, list(layer.objects.selected), layer)  # hiding deselects
+    mute_viewport_keys(changes)
     for blocks in (bpy.data.collections, bpy.data.objects):
         _follow_render(blocks, "hide_viewport", "hide_render", changes)
     _follow_render(bpy.data.objects, "show_instancer_for_viewport", "show_instancer_for_render", changes)

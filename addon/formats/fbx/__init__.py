@@ -86,8 +86,8 @@ class _Writer:
         self._channels: dict[Node, list[Long]] = {}
 
     def add_models(self, shown: dict[Node, KeptMesh | Batch | None]) -> None:
-        moving = {channel.node for clip in self._level.clips if clip.take for channel in clip.channels
-                  if channel.path == "matrix"}
+        moving, blinking = ({channel.node for clip in self._level.clips if clip.take for channel in clip.channels
+                             if channel.path == path} for path in ("matrix", "visible"))
         # Some importers move a skinned child twice: with its armature, and with its bones.
         needs_parent = moving | {node.parent for node in shown}
         freed = {node for node in shown if node.skin and node.parent == node.skin.armature and node not in needs_parent}
@@ -100,6 +100,8 @@ class _Writer:
         for (node, mesh), transform in zip(shown.items(), transforms):
             rows = [row(name, name, "", "A+" if node in moving else "A", *values)
                     for name, values in zip(TRANSFORM, transform)]
+            if node in blinking or not node.visible:
+                rows.append(row("Visibility", "Visibility", "", "A+" if node in blinking else "A", float(node.visible)))
             parent = self._models[node.parent] if node.parent and node not in freed else SCENE
             self.objects.attach(self._add_model(node, rows, mesh is not None), parent)
         for node, mesh in shown.items():
@@ -147,6 +149,8 @@ class _Writer:
         if channel.path == "weights":
             for target, weights in zip(self._channels[node], values.T, strict=True):
                 yield target, "DeformPercent", "DeformPercent", {"DeformPercent": 100 * weights}
+        elif channel.path == "visible":
+            yield self._models[node], "Visibility", "Visibility", {"Visibility": values}
         elif node.data and channel.path == "lens":
             millimetres = values * (1, 1000 * np.linalg.norm(self._translation.axes[0]))
             for name, curve in zip(("FocalLength", "FocusDistance"), millimetres.T):

@@ -12,8 +12,10 @@ from .file import Long, Record, encode_array, fields, new_record
 from .objects import FbxObjects, row, table
 
 TICKS_PER_SECOND = 46_186_158_000
-LINEAR_KEYS = fields(KeyAttrFlags=np.array([1 << 2 | 1 << 8 | 1 << 13 | 1 << 14]),
-                     KeyAttrDataFloat=encode_array(np.array([0, 0, 9.419963346924634e-30, 0]), "f"))
+LINEAR_KEYS, STEP_KEYS = (
+    fields(KeyAttrFlags=np.array([flags]),
+           KeyAttrDataFloat=encode_array(np.array([0, 0, 9.419963346924634e-30, 0]), "f"))
+    for flags in (1 << 2 | 1 << 8 | 1 << 13 | 1 << 14, 1 << 1))
 
 # The object and the property that move, the name of their curve node, and the values of each of its curves.
 Curves = tuple[Long, str, str, dict[str, Array]]
@@ -44,13 +46,14 @@ def add_takes(objects: FbxObjects, takes: Record, clips: Sequence[Clip],
                 row(f"d|{axis}", "Number", "", "A", float(values[0])) for axis, values in curves.items()))
             objects.attach(objects.attach(group, layer), target, path)
             for axis, values in curves.items():
-                objects.attach(_add_curve(objects, times, values.astype(np.float32)), group, f"d|{axis}")
+                objects.attach(_add_curve(objects, times, values), group, f"d|{axis}")
 
 
 def _add_curve(objects: FbxObjects, times: Array, values: Array) -> Long:
-    """A key that equals both of its neighbours is left out."""
+    """A key that equals both of its neighbours is left out. Booleans change in steps."""
+    kind, values = STEP_KEYS if values.dtype == bool else LINEAR_KEYS, values.astype(np.float32)
     needed = np.ones(len(values), bool)
     needed[1:-1] = ((values[1:-1] != values[:-2]) | (values[1:-1] != values[2:])) & changes(values)
     return objects.add("AnimationCurve", "", "AnimCurve", "", *fields(
         Default=float(values[0]), KeyVer=4008, KeyTime=encode_array(times[needed], "l"),
-        KeyValueFloat=encode_array(values[needed], "f")), *LINEAR_KEYS, *fields(KeyAttrRefCount=needed.sum()[None]))
+        KeyValueFloat=encode_array(values[needed], "f")), *kind, *fields(KeyAttrRefCount=needed.sum()[None]))

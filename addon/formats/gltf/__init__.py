@@ -20,7 +20,7 @@ from ...model.nodes import Node, NodeMesh, local_matrices
 from ...outputs import Outputs
 from ...settings import Settings
 from ..lightmap_table import TABLE_SUFFIX
-from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS, add_animations, axes_of
+from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS, add_animations, axes_of, write_visibility
 from .document import Document
 from .meshes import add_batch_mesh, add_kept_mesh, batch_uses, deformed_corners, kept_uses, present
 from .translation import GltfTranslation, Use
@@ -68,6 +68,8 @@ def _add_nodes(level: Level, translation: GltfTranslation, meshes: dict[NodeMesh
                          extras=node.extras | node_properties(level, node))
         fields |= {path: value for path, value, usual in zip(PATHS, transform, NO_TRANSFORM) if value != usual}
         indices[node] = document.add("nodes", fields | (translation.node_fields[node.data] if node.data else {}))
+        if not node.visible:
+            write_visibility(document, indices[node], False)
         if node.parent:
             document.json["nodes"][indices[node.parent]].setdefault("children", []).append(indices[node])
         else:

@@ -13,11 +13,19 @@ from .document import Document, Json
 PATHS = ("translation", "rotation", "scale")
 NO_TRANSFORM = ([0, 0, 0], [0, 0, 0, 1], [1, 1, 1])
 FROM_Y_UP = Y_UP.T
+VISIBILITY, POINTER = "KHR_node_visibility", "KHR_animation_pointer"
 
 
 def axes_of(node: Node | None) -> Array:
     """Bones, lights and cameras have the same axes in glTF as in the model. All else is turned, to have Y up."""
     return FROM_Y_UP if node is None or node.kind == "object" else IDENTITY
+
+
+def write_visibility(document: Document, index: int, visible: bool) -> None:
+    """The extension is optional, so a viewer that lacks it shows the node."""
+    document.use(VISIBILITY)
+    node = document.json["nodes"][index]
+    node["extensions"] = node.get("extensions", {}) | {VISIBILITY: {"visible": visible}}
 
 
 def add_animations(document: Document, clips: Sequence[Clip], indices: dict[Node, int]) -> None:
@@ -35,22 +43,32 @@ def add_animations(document: Document, clips: Sequence[Clip], indices: dict[Node
             if (key := (id(channel.values), id(axes_of(node)), id(axes_of(node.parent)))) not in samplers:
                 samplers[key] = {}
                 for path, values in _curves(channel, document.json["nodes"][indices[node]]):
-                    is_whole = changes(values)
-                    values = (values if is_whole else values[:2]).astype(np.float32)
+                    is_whole, is_switch = changes(values), path == "visible"
+                    values = (values if is_whole else values[:2]).astype(np.uint8 if is_switch else np.float32)
                     samplers[key][path] = len(animation["samplers"])
                     animation["samplers"].append({
-                        "input": inputs(is_whole), "interpolation": channel.keyed.get(path, "LINEAR"),
+                        "input": inputs(is_whole),
+                        "interpolation": "STEP" if is_switch else channel.keyed.get(path, "LINEAR"),
                         "output": document.add_accessor(values.ravel() if path == "weights" else values, None)})
             for path, sampler in samplers[key].items():
                 if (clip.name, node, path) not in targets:
                     targets.add((clip.name, node, path))
-                    animation["channels"].append({"sampler": sampler, "target": {"node": indices[node], "path": path}})
+                    animation["channels"].append({"sampler": sampler, "target": _target(document, indices, node, path)})
     document.json.setdefault("animations", []).extend(each for each in animations.values() if each["channels"])
 
 
+def _target(document: Document, indices: dict[Node, int], node: Node, path: str) -> Json:
+    if path != "visible":
+        return {"node": indices[node], "path": path}
+    write_visibility(document, indices[node], node.visible)
+    document.use(POINTER)
+    return {"path": "pointer",
+            "extensions": {POINTER: {"pointer": f"/nodes/{indices[node]}/extensions/{VISIBILITY}/visible"}}}
+
+
 def _curves(channel: Channel, written: Json) -> Iterator[tuple[str, Array]]:
-    if channel.path == "weights":
-        yield "weights", channel.values
+    if channel.path != "matrix":
+        yield channel.path, channel.values.astype(np.float32)
         return
     node = channel.node
     translation, rotation, scale = decomposed(local_matrices(channel.values, axes_of(node), axes_of(node.parent)))

@@ -37,6 +37,10 @@ class Document:
         self.json.setdefault(kind, []).append(item)
         return len(self.json[kind]) - 1
 
+    def use(self, extension: str) -> None:
+        if extension not in self.json.setdefault("extensionsUsed", []):
+            self.json["extensionsUsed"].append(extension)
+
     def add_view(self, data: Any, **more: object) -> int:
         self.views.append(memoryview(data).cast("B"))
         return self.add("bufferViews", more)
