@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import DrawlessError
+from ..fetching import cache_folder, run, say
 
 LAUNCHER = "blender.cmd" if sys.platform == "win32" else "blender"
 WHEEL_PYTHONS = ((3, 11), (3, 13))
@@ -20,13 +21,6 @@ UNPACKING_TOOLS = ("mmdebstrap", "bubblewrap", "debian-archive-keyring")  # thes
 DEBIAN_PACKAGES = (
     "blender", "python3-numpy", "python3-requests", "python3-cattr", "python3-pytest", "python3-hypothesis",
     "libgl1", "libegl1", "libgl1-mesa-dri")
-
-
-def cache_folder() -> Path:
-    if named := os.environ.get("DRAWLESS_CACHE"):
-        return Path(named).expanduser().absolute()
-    caches = os.environ.get("LOCALAPPDATA") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(caches, "drawless")
 
 
 def fetched() -> list[Path]:
@@ -39,11 +33,11 @@ def fetch_wheel() -> Path:
         raise DrawlessError(f"There is no bpy wheel for Python {platform.python_version()} on {platform.machine()}.")
 
     def install(folder: Path) -> None:
-        _say(f"Fetching the official bpy wheel from PyPI into {folder} (about 1 GB).")
+        say(f"Fetching the official bpy wheel from PyPI into {folder} (about 1 GB).")
         python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-        _run(sys.executable, "-m", "venv", "--clear", folder)
-        _run(python, "-m", "pip", "install", "--only-binary", "bpy", "bpy>=4.2,<6")
-        _run(python, "-c", "import bpy")  # it needs X11 libraries, which servers often lack
+        run(sys.executable, "-m", "venv", "--clear", folder)
+        run(python, "-m", "pip", "install", "--only-binary", "bpy", "bpy>=4.2,<6")
+        run(python, "-c", "import bpy")  # it needs X11 libraries, which servers often lack
         script = shutil.copy(Path(__file__).with_name("blender_wheel.py"), folder)
         _write_launcher(folder / LAUNCHER, [str(python), "-I", str(script)])
 
@@ -53,7 +47,8 @@ def fetch_wheel() -> Path:
 def fetch_debian(suite: str, beside: tuple[str, ...] = ()) -> Path:
     """Debian's Blender, unpacked with its libraries. Each program in `beside` gets a launcher next to Blender's.
 
-    A launcher shows its program the machine's own files, with only /usr and /etc replaced.
+    A launcher shows its program the machine's own files, with only /usr and /etc replaced. It keeps the machine's
+    certificates, which its package index may need.
     """
     if sys.platform != "linux" or not shutil.which("apt-get") or os.geteuid() != 0:
         raise DrawlessError("Debian's package needs apt-get and root.")
@@ -61,19 +56,20 @@ def fetch_debian(suite: str, beside: tuple[str, ...] = ()) -> Path:
     def install(folder: Path) -> None:
         root = folder / "root"
         if not all(map(shutil.which, ("mmdebstrap", "bwrap"))):
-            _say(f"Installing with apt-get: {', '.join(UNPACKING_TOOLS)}.")
-            _run("apt-get", "update")
-            _run("apt-get", "install", "-y", *UNPACKING_TOOLS)
-        _say(f"Unpacking Blender from Debian {suite} into {folder} (about 1.5 GB).")
-        _run("rm", "-rf", "--one-file-system", root)  # an interrupted run may have left /dev mounted in it
+            say(f"Installing with apt-get: {', '.join(UNPACKING_TOOLS)}.")
+            run("apt-get", "update")
+            run("apt-get", "install", "-y", *UNPACKING_TOOLS)
+        say(f"Unpacking Blender from Debian {suite} into {folder} (about 1.5 GB).")
+        run("rm", "-rf", "--one-file-system", root)  # an interrupted run may have left /dev mounted in it
         # Follow the machine's own policy on the age of package indexes.
         policy = folder / "apt.conf"
-        policy.write_text(_run("apt-config", "dump", "Acquire::Check-Valid-Until", "Acquire::Check-Date"))
-        _run("mmdebstrap", "--variant=apt", f"--aptopt={policy}", f"--include={','.join(DEBIAN_PACKAGES + beside)}",
-             suite, root)
+        policy.write_text(run("apt-config", "dump", "Acquire::Check-Valid-Until", "Acquire::Check-Date"))
+        run("mmdebstrap", "--variant=apt", f"--aptopt={policy}", f"--include={','.join(DEBIAN_PACKAGES + beside)}",
+            suite, root)
         sandbox = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", f"{root}/usr", "/usr",
-                   "--ro-bind", f"{root}/etc", "/etc", "--die-with-parent", "--setenv", "PATH", "/usr/bin:/bin"]
-        _run(*sandbox, "/usr/bin/blender", "--version")  # many containers forbid bubblewrap
+                   "--ro-bind", f"{root}/etc", "/etc", "--ro-bind-try", "/etc/ssl/certs", "/etc/ssl/certs",
+                   "--die-with-parent", "--setenv", "PATH", "/usr/bin:/bin"]
+        run(*sandbox, "/usr/bin/blender", "--version")  # many containers forbid bubblewrap
         for program in (*beside, "blender"):
             _write_launcher(folder / program, [*sandbox, f"/usr/bin/{program}"])
 
@@ -90,7 +86,7 @@ def _once(name: str, install: Callable[[Path], None]) -> Path:
 
                 fcntl.flock(lock, fcntl.LOCK_EX)
             with contextlib.suppress(OSError, DrawlessError):
-                _run(folder / LAUNCHER, "--version")
+                run(folder / LAUNCHER, "--version")
                 return folder / LAUNCHER
             install(folder)
     except OSError as error:
@@ -104,15 +100,3 @@ def _write_launcher(path: Path, command: list[str]) -> None:
     else:
         path.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         path.chmod(0o755)
-
-
-def _run(*command: str | Path) -> str:
-    answer = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
-    if answer.returncode:
-        cause = " ".join((answer.stderr.strip() or answer.stdout).strip().splitlines()[-3:])
-        raise DrawlessError(f"{Path(command[0]).name} failed: {cause.rstrip('.')}.")
-    return answer.stdout
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)

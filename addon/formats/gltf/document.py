@@ -15,9 +15,14 @@ COMPONENT_TYPES = {"int8": 5120, "uint8": 5121, "int16": 5122, "uint16": 5123, "
 TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 DTYPES = {code: name for name, code in COMPONENT_TYPES.items()}
 WIDTHS = {name: width for width, name in TYPES.items()} | {"MAT2": 4, "MAT3": 9}
+SIZES = {code: np.dtype(name).itemsize for code, name in DTYPES.items()}
 VERTEX_BUFFER, INDEX_BUFFER = 34962, 34963
 
 Json = dict[str, Any]
+
+
+def element_size(accessor: Json) -> int:
+    return SIZES[accessor["componentType"]] * WIDTHS[accessor["type"]]
 
 
 @dataclass
@@ -60,13 +65,22 @@ class Document:
         return self.add("accessors", {"componentType": COMPONENT_TYPES[values.dtype.name], "count": len(values),
                                       "type": TYPES[values[0].size], **more})
 
+    def store(self, accessor: Json, values: Array, target: int = VERTEX_BUFFER) -> None:
+        """Gives an accessor these (count, width) values, in a new view. Vertices are padded to four bytes."""
+        data = np.ascontiguousarray(values).view(np.uint8)
+        padding = -data.shape[1] % 4 if target == VERTEX_BUFFER else 0
+        view = (self.add_view(np.pad(data, ((0, 0), (0, padding))), target=target, byteStride=data.shape[1] + padding)
+                if padding else self.add_view(data, target=target))
+        accessor.pop("byteOffset", None)
+        accessor |= {"bufferView": view, "componentType": COMPONENT_TYPES[values.dtype.name], "count": len(values)}
+
     def array(self, index: int) -> Array:
         """An accessor's (count, width) values as they are stored. The array may be read-only."""
         accessor = self.json["accessors"][index]
         values = self._stored(accessor, accessor["componentType"], accessor["count"], WIDTHS[accessor["type"]])
         if sparse := accessor.get("sparse"):
             values = values.copy()
-            indices = self._stored(sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1)[:, 0]
+            indices = self.sparse_indices(sparse)
             values[indices] = self._stored(sparse["values"], accessor["componentType"], len(indices), values.shape[1])
         return values
 
@@ -76,6 +90,21 @@ class Document:
         if self.json["accessors"][index].get("normalized") and values.dtype.kind != "f":
             return np.maximum(values / np.float32(np.iinfo(values.dtype).max), -1).astype(np.float32)
         return values.astype(np.float32)
+
+    def sparse_indices(self, sparse: Json) -> Array:
+        return self._stored(sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1)[:, 0]
+
+    def spans(self, accessor: Json) -> list[tuple[Json, int, int]]:
+        """For each part of an accessor that has a view: the part, and where its bytes start and end in the view."""
+        size, found = element_size(accessor), []
+        parts = [(accessor, accessor["count"], size)] * ("bufferView" in accessor)
+        if sparse := accessor.get("sparse"):
+            parts += [(sparse["values"], sparse["count"], size),
+                      (sparse["indices"], sparse["count"], SIZES[sparse["indices"]["componentType"]])]
+        for part, count, size in parts:
+            start, view = part.get("byteOffset", 0), self.json["bufferViews"][part["bufferView"]]
+            found.append((part, start, start + (count - 1) * view.get("byteStride", size) + size))
+        return found
 
     def _stored(self, holder: Json, component_type: int, length: int, width: int) -> Array:
         dtype = np.dtype(DTYPES[component_type])
@@ -92,8 +121,8 @@ class Document:
             view |= {"buffer": 0, "byteOffset": size, "byteLength": len(data)}
             blocks += [data, bytes(-len(data) % 4)]
             size += len(data) + len(blocks[-1])
-        self.json["buffers"] = [{"byteLength": size}] if size else []
-        for holder in (self.json, *self.json["scenes"]):
+        self.json["buffers"] = [(self.json.get("buffers") or [{}])[0] | {"byteLength": size}] if size else []
+        for holder in (self.json, *self.json.get("scenes", ())):
             for name in [name for name, value in holder.items() if value == []]:  # glTF forbids empty lists
                 del holder[name]
         text = json.dumps(self.json, separators=(",", ":"), allow_nan=False).encode()

@@ -8,6 +8,10 @@ from .document import Json
 PRIMITIVE = "meshes/*/primitives/*"
 VARIANTS = "KHR_materials_variants"
 INSTANCING = "EXT_mesh_gpu_instancing"
+DRACO, QUANTIZATION = "KHR_draco_mesh_compression", "KHR_mesh_quantization"
+MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+IMAGE_EXTENSIONS = {"image/webp": "EXT_texture_webp", "image/avif": "EXT_texture_avif",
+                    "image/ktx2": "KHR_texture_basisu", "image/vnd-ms.dds": "MSFT_texture_dds"}
 
 # For each list, the paths that lead to indices into it. * is every member, and ** every texture info below.
 # No list is pointed into from one that comes after it.
@@ -21,8 +25,7 @@ REFERENCES = {
     "materials": [f"{PRIMITIVE}/material", f"{PRIMITIVE}/extensions/{VARIANTS}/mappings/*/material"],
     "textures": ["materials/*/**/index"],
     "samplers": ["textures/*/sampler"],
-    "images": ["textures/*/source", *(f"textures/*/extensions/{name}/source" for name in (
-        "EXT_texture_webp", "EXT_texture_avif", "KHR_texture_basisu", "MSFT_texture_dds"))],
+    "images": ["textures/*/source", *(f"textures/*/extensions/{name}/source" for name in IMAGE_EXTENSIONS.values())],
     "accessors": [f"{PRIMITIVE}/attributes/*", f"{PRIMITIVE}/indices", f"{PRIMITIVE}/targets/*/*",
                   "skins/*/inverseBindMatrices", "animations/*/samplers/*/input", "animations/*/samplers/*/output",
                   f"nodes/*/extensions/{INSTANCING}/attributes/*"],
@@ -31,7 +34,7 @@ REFERENCES = {
 }
 # The extensions that hold no index into those lists but the ones above.
 KNOWN_EXTENSIONS = {
-    VARIANTS, INSTANCING, "EXT_texture_webp", "EXT_texture_avif", "KHR_texture_basisu", "MSFT_texture_dds",
+    VARIANTS, INSTANCING, *IMAGE_EXTENSIONS.values(),
     "KHR_texture_transform", "KHR_lights_punctual", "KHR_animation_pointer", "KHR_node_visibility", "KHR_xmp_json_ld",
     "KHR_node_selectability", "KHR_node_hoverability", "EXT_materials_bump", *(f"KHR_materials_{name}" for name in (
         "anisotropy", "clearcoat", "diffuse_transmission", "dispersion", "emissive_strength", "ior", "iridescence",
@@ -40,7 +43,11 @@ KNOWN_EXTENSIONS = {
 
 def places(content: Json, kind: str) -> list[tuple[Any, Any]]:
     """Each index into one list, as the object or list that holds it and its key there."""
-    return [place for path in REFERENCES[kind] for place in _follow(content, path.split("/"))]
+    return follow(content, *REFERENCES[kind])
+
+
+def follow(content: Json, *paths: str) -> list[tuple[Any, Any]]:
+    return [place for path in paths for place in _follow(content, path.split("/"))]
 
 
 def texture_infos(material: Json) -> Iterator[Json]:

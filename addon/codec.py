@@ -1,0 +1,20 @@
+"""The libraries that decode compressed glTF. Each is imported when a file first needs it."""
+
+import importlib
+import importlib.util
+from types import ModuleType
+
+from .errors import DrawlessError
+
+
+def codec(name: str) -> ModuleType:
+    """The module of this name, as it is installed or bundled. Else it is fetched, except by the extension."""
+    try:
+        if not importlib.util.find_spec(name) and importlib.util.find_spec(f"{__package__}.codec_fetching"):
+            from .codec_fetching import add_to_path
+
+            add_to_path(name)
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise DrawlessError(f"The file is compressed, and needs the {name} library, which this installation "
+                            f"lacks for this system and Python ({error}). Export it without compression.") from error
