@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python"))
 PIP_INSTALL = (PYTHON, "-m", "pip", "install", "--quiet")
+EXPORT_TESTS = ("tests/export", "tests/test_merged_geometry.py", "tests/test_random_scenes.py")
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,12 @@ class Check:
     command: Sequence[str]
     blender: str = ""
     results: Path | None = None  # pytest's JUnit file
+    exporters: str = ""  # a folder of add-ons to use in place of Blender's own
 
     def run(self, scratch: Path) -> tuple[bool, str]:
         environment = os.environ | {
             "BLENDER": self.blender,
+            "DRAWLESS_EXPORTERS": self.exporters,
             "BLENDER_USER_RESOURCES": tempfile.mkdtemp(dir=scratch),  # tests leave the user's preferences alone
             "MESA_SHADER_CACHE_DISABLE": "true",  # different Mesas that share the cache crash each other
             "PYTHONWARNINGS": "ignore:config.inicfg",  # pytest-blender's use of pytest
@@ -80,20 +83,31 @@ def pytest_for(blender: str) -> list[str]:
     return ["--python-expr", f"import sys; sys.path.insert(0, {str(folder)!r})"]
 
 
-def checks(blenders: list[str], pytest_options: list[str], scratch: Path) -> list[Check]:
-    def tests(name: str, blender: str, *options: str) -> Check:
+def other_exporters() -> list[str]:
+    """The folders of the oldest and the newest."""
+    return subprocess.run([PYTHON, ROOT / "scripts" / "exporters.py"], stdout=subprocess.PIPE, text=True,
+                          check=True).stdout.splitlines()
+
+
+def checks(blenders: list[str], exporters: list[str], pytest_options: list[str], scratch: Path) -> list[Check]:
+    def tests(name: str, blender: str, *options: str, add_ons: str = "") -> Check:
         folder = Path(tempfile.mkdtemp(dir=scratch))
         results = folder / "results.xml"
         return Check(name, (PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--junitxml={results}",
-                            f"--basetemp={folder / 'files'}", *pytest_options, *options), blender, results)
+                            f"--basetemp={folder / 'files'}", *pytest_options, *options), blender, results, add_ons)
+
+    def inside(blender: str) -> list[str]:
+        return ["--blender-executable", blender, "--", "--factory-startup", "--python-exit-code", "1",
+                *pytest_for(blender)]
 
     return [
         Check("lint", (PYTHON, "-m", "ruff", "check", "--output-format", "concise")),
         Check("layers", (str(Path(PYTHON).with_name("lint-imports")), "--no-cache")),
         Check("types", (PYTHON, "-m", "mypy")),
         tests("tests outside Blender", blenders[-1], "-p", "no:pytest-blender"),
-        *(tests(f"tests in {blender}", blender, "--blender-executable", blender,
-                "--", "--factory-startup", "--python-exit-code", "1", *pytest_for(blender)) for blender in blenders),
+        *(tests(f"tests in {blender}", blender, *inside(blender)) for blender in blenders),
+        *(tests(f"tests with {Path(folder).name}", blender, *EXPORT_TESTS, *inside(blender), add_ons=folder)
+          for folder, blender in zip(exporters, (blenders[0], blenders[-1]))),
     ]
 
 
@@ -115,6 +129,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to pytest.", allow_abbrev=False)
     parser.add_argument("--blender", action="append", type=os.path.abspath, metavar="PATH",
                         help="test in this Blender, not in the one that is found; repeat it for several")
+    parser.add_argument("--exporters", action="store_true",
+                        help="also run the export tests with the exporters of the oldest bpy wheel in the first "
+                             "Blender, and of the newest in the last; this downloads 950 MB once")
     options, pytest_options = parser.parse_known_args()
 
     sys.path.insert(0, str(ROOT))
@@ -125,8 +142,9 @@ def main() -> int:
     try:
         blenders = options.blender or find_blender()
         install_tools()
+        exporters = other_exporters() if options.exporters else []
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            return run_side_by_side(checks(blenders, pytest_options, Path(scratch)), Path(scratch))
+            return run_side_by_side(checks(blenders, exporters, pytest_options, Path(scratch)), Path(scratch))
     except (DrawlessError, OSError, subprocess.CalledProcessError) as error:
         print(error, file=sys.stderr)
         return 1

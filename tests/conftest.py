@@ -1,5 +1,6 @@
 """Tests run inside Blender, except those in the OUTSIDE folders, which need none or start their own."""
 
+import importlib.util
 import os
 import runpy
 import shutil
@@ -22,6 +23,27 @@ settings.load_profile("quick")
 collect_ignore = [
     path.name for path in (ROOT / "tests").iterdir()
     if path.name != "conftest.py" and (path.name in OUTSIDE) == IN_BLENDER]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def exporters():
+    """The glTF and FBX add-ons in the folder that DRAWLESS_EXPORTERS names take the place of Blender's own."""
+    if IN_BLENDER and (folder := os.environ.get("DRAWLESS_EXPORTERS")):
+        import addon_utils
+        import bpy
+
+        # 4.2's FBX add-on uses these two, which 4.3 no longer has.
+        bpy.types.AttributeGroup = object
+        bpy.types.Light.shadow_color = property(lambda light: (0.0, 0.0, 0.0), lambda light, colour: None)
+        for name in ("io_scene_fbx", "io_scene_gltf2"):
+            addon_utils.disable(name)
+            for module in [each for each in sys.modules if each.partition(".")[0] == name]:
+                del sys.modules[module]
+            spec = importlib.util.spec_from_file_location(name, Path(folder, name, "__init__.py"))
+            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            module.__time__ = os.path.getmtime(spec.origin)  # or Blender takes it for changed, and reloads its own
+            assert addon_utils.enable(name) is module
 
 
 @pytest.fixture(autouse=True)
