@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,12 +67,16 @@ class Changes(ExitStack):
 
 @contextmanager
 def indirect_links_kept() -> Iterator[None]:
-    """Blender takes linked data for directly linked once anything local has used it, and looks again only on saving."""
+    """Makes indirectly linked data indirect again at the end, by saving a throwaway copy of the file.
+
+    Blender takes linked data for directly linked once anything local has used it, and looks again only on saving.
+    """
     indirect = [block for block in bpy.data.user_map() if block.is_library_indirect] if bpy.data.libraries else []
     try:
         yield
     finally:
         if not all(block.is_library_indirect for block in indirect):
-            with tempfile.TemporaryDirectory() as folder:
+            # Writing linked data to a .blend spoils 4.3's table of names. Saving mends that, and reports an error.
+            with tempfile.TemporaryDirectory() as folder, suppress(RuntimeError):
                 bpy.ops.wm.save_as_mainfile(filepath=str(Path(folder, "copy.blend")), copy=True, relative_remap=False,
                                             compress=False)

@@ -5,7 +5,7 @@ import bpy
 import exported
 import numpy as np
 import pytest
-from builders import add, animate, camera, collection, cube, instance, light, material, prefab
+from builders import FORMATS, add, animate, camera, collection, cube, image, instance, light, material, prefab, textured
 
 from drawless.batch import cli
 from drawless.blender.result.baked_light import shows_baked_light
@@ -190,3 +190,39 @@ def test_a_collections_name_makes_one_file_in_the_chosen_folder(tmp_path):
     cube(into=collection("Café 1/2"))
     bpy.ops.drawless.export(filepath=str(tmp_path), collection="Café 1/2")
     assert [path.name for path in tmp_path.iterdir()] == ["Café 1_2.fbx"]
+
+
+@pytest.mark.parametrize(("option", "message"), [
+    ("max_realized_triangles", "triangles"), ("max_triangles", "Over budget: 60 triangles")])
+def test_the_triangle_limit_and_budgets_stop_an_export(level, tmp_path, inventory, option, message):
+    before, level["drawless_settings"] = inventory(), {option: 59}
+    with pytest.raises(RuntimeError, match=message):
+        ops.export(filepath=str(tmp_path / "level.glb"))
+    assert (list(tmp_path.iterdir()), inventory()) == ([], before)
+    level["drawless_settings"] = {option: 60}
+    assert len(written(tmp_path / "level.glb").all("positions")) == 60
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_indirectly_linked_data_stays_indirect(tmp_path, extension):
+    """What is linked directly stays in the file when the library's collection no longer holds it."""
+    kit = prefab("Kit")
+    cube("Wall", material=textured(image()), into=kit)
+    animate(cube("Door", material=material("Oak"), into=kit))
+    light(into=kit)
+    bpy.data.libraries.write(library := str(tmp_path / "kit.blend"), {kit})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(library, link=True) as (_, wanted):
+        wanted.collections = ["Kit"]
+    instance("House", wanted.collections[0])
+    bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "level.blend")))
+    bpy.ops.wm.open_mainfile(filepath=path)
+
+    def indirect():
+        return {(block.id_type, block.name) for block in bpy.data.user_map() if block.is_library_indirect}
+
+    before = indirect()
+    assert {("OBJECT", "Door"), ("MATERIAL", "Oak"), ("LIGHT", "Lamp"), ("IMAGE", "Picture")} < before
+    assert ops.export(filepath=str(tmp_path / "out" / f"level.{extension}")) == {"FINISHED"}
+    assert (indirect(), bpy.data.filepath) == (before, path)
+    assert bpy.ops.wm.save_mainfile() == {"FINISHED"}
