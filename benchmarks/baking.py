@@ -22,34 +22,33 @@ def clocks() -> Any:
 
 def time_drawless(settings: Any) -> Any:
     started = clocks()
-    load("pipeline").optimize(bpy.context.scene, settings)
+    load("model.services").completed(load("blender.run").optimizing(bpy.context.scene, settings))
     return clocks() - started
 
 
 def time_blender(settings: Any, every: int) -> Any:
     scene = bpy.context.scene
-    level = load("steps.collect").collect(scene, settings, None, load("scene.temporary").Generated())
-    load("steps.lightmaps").lay_out_lightmaps(level, settings)
+    library = load("blender.materials.library").Materials(scene, settings, load("blender.temporary").Generated())
+    read = load("blender.scene.level").read_level(scene, settings, None, library)
+    level = load("steps.lay_out_lightmaps").lay_out_lightmaps(read.level, settings)
     [lightmap] = level.lightmaps.values()
     image = bpy.data.images.new("Atlas", *lightmap.size, float_buffer=True)
-    materials = [surface.material for surface in level.surfaces]
-    for material in materials:
+    materials = [library.block(surface.material) for surface in level.surfaces]
+    for material in filter(None, materials):
         nodes = material.node_tree.nodes
         nodes.active = nodes.new("ShaderNodeTexImage")
         nodes.active.image = image
 
     world, objects = level.world, []
+    first_use = load("core.mesh.vertex_order").FirstUse(len(world.positions))
     for number in np.flatnonzero(level.merging):
-        first, last = world.vertex_starts[number:number + 2]
-        triangles = slice(*world.triangle_starts[number:number + 2])
-        part = world.with_vertices(np.arange(first, last), world.triangles[triangles] - int(first),
-                                   world.materials[triangles])
-        part.positions = part.positions.astype(np.float32)
-        mesh = load("scene.meshes").build_mesh(f"~{number:06}", part, materials, level.layer_names)
+        origin, part, _ = level.extracted(np.arange(*world.triangle_starts[number:number + 2]), first_use)
+        mesh = load("blender.result.meshes").build_mesh(f"~{number:06}", part, materials, level.layer_names)
         mesh.uv_layers.active_index = 1
         objects.append(bpy.data.objects.new(mesh.name, mesh))
+        objects[-1].location = origin
         scene.collection.objects.link(objects[-1])
-    bpy.data.batch_remove({source.part.owner for source in level.sources if source.merges})
+    bpy.data.batch_remove({part.owner for part, source in read.parts if source.merges})
 
     scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", settings.lightmap_samples, False
     chosen = objects[::every]
