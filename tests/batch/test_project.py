@@ -1,3 +1,7 @@
+import json
+from dataclasses import replace
+
+import first_release
 import pytest
 
 from drawless.batch.planning import plan_jobs
@@ -66,3 +70,12 @@ def test_other_ways_to_save_it_mean_the_same(tmp_path, content):
 def test_a_mistake_names_the_file_and_the_cause(tmp_path, content, message):
     with pytest.raises(UsageError, match=f"drawless.toml.*{message}"):
         settings_for(tmp_path, content)
+
+
+@pytest.mark.parametrize("header", ["", '[overrides."*.blend"]\n'])
+def test_every_key_of_the_first_release_is_still_read(tmp_path, header):
+    """One file cannot have both a camera and a viewpoint."""
+    lines = [f"{name.replace('_', '-')} = {json.dumps(value)}" for name, value in first_release.SETTINGS.items()]
+    read = [settings_for(tmp_path, header + "\n".join(line for line in lines if not line.startswith(other)))
+            for other in ("camera", "viewpoint")]
+    first_release.assert_all_read(replace(read[0], camera=read[1].camera))

@@ -12,19 +12,19 @@ from drawless.core.visibility.view_samples import FRAGMENTS_PER_VIEW, SIZE, samp
 ABOVE = np.array([0.1, 0.2, 3.0])
 
 
-def sight_of(world, eye):
+def samples_of(world, eye):
     return sample_views(world, np.ones(1, bool), np.ones(1, bool), eye[None])
 
 
 def sorted_for(world, eye):
     draws = Draws(np.arange(len(world.triangles)), np.array([0, len(world.triangles)]))
-    sequence = view_order(world, draws, np.zeros(1, int), sight_of(world, eye).fragments, eye)
+    sequence = view_order(world, draws, np.zeros(1, int), samples_of(world, eye).fragments, eye)
     assert sorted(sequence) == list(range(len(world.triangles)))
     return sequence
 
 
 def overdraw(world, sequence, eye):
-    fragments = sight_of(world, eye).fragments
+    fragments = samples_of(world, eye).fragments
     shaded = passing(fragments.pixels, fragments.depths, np.argsort(sequence)[fragments.triangles])
     return shaded.sum() / len(np.unique(fragments.pixels))
 
@@ -55,7 +55,7 @@ def test_it_is_never_worse_than_the_source_even_if_that_was_sorted(seed):
 
 def test_thousands_of_layers_make_the_sample_coarser_and_not_larger():
     world = world_of([grid(1)], [0] * 3000, [moved(z=-0.001 * n, scale=50) for n in range(3000)])
-    sight = sight_of(world, ABOVE)
-    assert sight.size < SIZE
-    assert 0 < len(sight.fragments.pixels) <= 6 * FRAGMENTS_PER_VIEW
+    samples = samples_of(world, ABOVE)
+    assert samples.size < SIZE
+    assert 0 < len(samples.fragments.pixels) <= 6 * FRAGMENTS_PER_VIEW
     assert overdraw(world, sorted_for(world, ABOVE), ABOVE) == pytest.approx(1, abs=0.05)

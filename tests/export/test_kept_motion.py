@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from builders import add, animate, collection, export, instance, material, mesh, optimize, prefab, scatter
+from builders import add, animate, collection, export, feed, instance, material, mesh, optimize, prefab, scatter
 from shown import assert_same_triangles, shown
 from solids import WEDGE
 
@@ -92,7 +92,12 @@ def test_shape_keys_that_a_modifier_rules_out_are_named(tmp_path, extension):
 def test_a_driver(tmp_path, extension, where):
     fan = add("Fan", mesh(WEDGE), (0, 0, 2), into=home_of(where))
     fan.driver_add("rotation_euler", 2).driver.expression = "frame / 10"
-    assert_moves_as_in_blender(tmp_path, extension)
+    if extension == "glb":
+        assert_moves_as_in_blender(tmp_path, extension)
+    else:  # Blender's importers pass over these curves
+        curves = export(tmp_path, extension).read(extension).raw.all("Objects")[0].all("AnimationCurve")
+        (turn,) = (curve["KeyValueFloat"] for curve in curves if len(curve["KeyTime"]) > 2)
+        assert turn == pytest.approx(np.degrees(np.arange(1, 251) / 10), abs=0.01)
 
 
 @pytest.mark.parametrize("where", ["scene", "prefab"])
@@ -211,3 +216,48 @@ def test_scattered_motion_that_is_too_much_to_sample_is_named(tmp_path, extensio
     scatter(add("Land", mesh()), mill)
     warnings = export(tmp_path, extension).report["warnings"]
     assert warnings == ["The instances of Sail on Land do not move in FBX and GLB."]
+
+
+@pytest.mark.parametrize("parent_type", ["VERTEX", "VERTEX_3"])
+def test_the_child_of_vertices_that_move(tmp_path, extension, parent_type):
+    child = add("Tassel", mesh(WEDGE), parent=flag())
+    child.parent_type, child.parent_vertices = parent_type, (1, 2, 3)
+    child.parent.hide_render = True  # or its clip and the child's would be two
+    assert_moves_as_in_blender(tmp_path, extension)
+
+
+def test_instances_that_geometry_nodes_move(tmp_path, extension):
+    field = scatter(add("Field", mesh(WEDGE)), add("Vane", mesh(WEDGE), into=prefab("Parts")))
+    node = field.modifiers[0].node_group.nodes["Instance on Points"]
+    feed(node.inputs["Rotation"], "GeometryNodeInputSceneTime", "Seconds")
+    assert_moves_as_in_blender(tmp_path, extension)
+
+
+def test_a_driver_on_the_child_of_a_bone(tmp_path, extension):
+    bpy.context.view_layer.objects.active = rig = add("Rig", bpy.data.armatures.new("Rig"))
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.new("Arm").tail = 0, 1, 1
+    bpy.ops.object.mode_set(mode="OBJECT")
+    fan = add("Fan", mesh(WEDGE), parent=rig)
+    fan.parent_type, fan.parent_bone = "BONE", "Arm"
+    fan.driver_add("rotation_euler", 2).driver.expression = "frame / 10"
+    if extension == "glb":
+        assert_moves_as_in_blender(tmp_path, extension)
+    else:  # Blender's importers pass over these curves
+        curves = export(tmp_path, extension).read(extension).raw.all("Objects")[0].all("AnimationCurve")
+        (turn,) = (curve["KeyValueFloat"] for curve in curves if len(curve["KeyTime"]) > 2)
+        assert turn == pytest.approx(np.degrees(np.arange(1, 251) / 10), abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["muted", "relative", "pinned"])
+def test_shape_keys_that_do_not_simply_add_to_the_basis(tmp_path, extension, kind):
+    item = flag()
+    key = item.shape_key_add(name="Tear", from_mix=False)
+    key.data[2].co.y += 3
+    key.value, key.mute = 0.5, kind == "muted"
+    if kind == "relative":
+        key.relative_key = item.data.shape_keys.key_blocks["Wave"]
+    if kind == "pinned":
+        item.show_only_shape_key, item.active_shape_key_index = True, 2
+        item.driver_add("location", 0).driver.expression = "frame"
+    assert_moves_as_in_blender(tmp_path, extension)

@@ -19,13 +19,13 @@ def test_as_many_fragments_pass_as_in_opengl(two_sided):
     rng = np.random.default_rng(5)
     points = (rng.normal(size=(3000, 1, 3)) * 6 + rng.normal(size=(3000, 3, 3))).reshape(-1, 3)
     world = world_of([corners_of(points, np.arange(len(points)).reshape(-1, 3))], [0], [moved()])
-    sight = sample_views(world, np.array([two_sided]), np.array([True]), np.zeros((1, 3)))
-    ours = passing(sight.fragments.pixels, sight.fragments.depths, sight.fragments.triangles).sum()
+    samples = sample_views(world, np.array([two_sided]), np.array([True]), np.zeros((1, 3)))
+    ours = passing(samples.fragments.pixels, samples.fragments.depths, samples.fragments.triangles).sum()
 
     gl = moderngl.create_standalone_context(backend="egl", libgl="libGL.so.1", libegl="libEGL.so.1")
     program = gl.program(vertex_shader=VERTEX, fragment_shader=FRAGMENT)
     triangles = gl.vertex_array(program, gl.buffer(world.positions[world.triangles].astype("f4").tobytes()), "point")
-    target = gl.simple_framebuffer((sight.size, sight.size))
+    target = gl.simple_framebuffer((samples.size, samples.size))
     target.use()
     gl.enable_only(moderngl.DEPTH_TEST | (0 if two_sided else moderngl.CULL_FACE))
     theirs = 0
@@ -36,5 +36,5 @@ def test_as_many_fragments_pass_as_in_opengl(two_sided):
         with (query := gl.query(samples=True)):
             triangles.render()
         theirs += query.samples
-    assert theirs > 1.2 * sight.pixels_per_eye
+    assert theirs > 1.2 * samples.pixels_per_eye
     assert ours == pytest.approx(theirs, rel=0.005)

@@ -99,3 +99,21 @@ def test_faces_that_had_no_lightmap_layer_before_they_merged_can_be_baked(tmp_pa
     baked = export(tmp_path / "again", bake_lightmaps=True, lightmap_samples=2, lightmap_density=8)
     near, far = light_at(baked, [(10.1, 0.5, 0), (10.9, 0.5, 0)])
     assert near > 4 * far
+
+
+TABLE_OF_0_1_0 = """{"version": 1, "lightmaps": [
+ {"index": 0, "image": "level.textures/dim.png", "color_space": "srgb", "size": null},
+ {"index": 1, "image": "level.textures/bright.png", "color_space": "linear", "size": null}], "meshes": [
+ {"name": "Batch_001", "kept": false, "instancer": null, "lightmap_index": 0, "image": "level.textures/dim.png",
+  "scale_offset": [1.0, 1.0, 0.0, 0.0]},
+ {"name": "Door", "kept": true, "instancer": null, "lightmap_index": 1, "image": "level.textures/bright.png",
+  "scale_offset": [0.25, 0.25, 0.5, 0.5]}]}"""
+
+
+def test_the_table_of_the_first_release_is_still_written_and_read(tmp_path):
+    """Never change this: people's games read it, and their files hold it."""
+    first = two_lightmaps(tmp_path, "glb")
+    assert json.loads(first.path("lightmaps.json").read_bytes()) == json.loads(TABLE_OF_0_1_0)
+    first.path("lightmaps.json").write_text(TABLE_OF_0_1_0)
+    load(first.path("glb"))
+    assert light_at(export(tmp_path / "again")) == pytest.approx([0.2, 0.8], abs=0.01)

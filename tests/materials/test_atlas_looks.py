@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from builders import FORMATS, export, feed, material, paint, principled
-from swatch_board import (
+from material_board import (
     atlased,
     board,
     bumps,

@@ -18,7 +18,7 @@ from builders import (
     optimize,
     principled,
 )
-from swatch_board import atlased, board, bumps, differences, left_out, made_of, node, noise, picture, picture_of
+from material_board import atlased, board, bumps, differences, left_out, made_of, node, noise, picture, picture_of
 
 from drawless.blender.loading import load
 from drawless.blender.result.building import build_scene

@@ -21,8 +21,8 @@ from builders import (
     principled,
     quad,
 )
+from material_board import board, made_of, node, noise
 from solids import QUAD
-from swatch_board import board, made_of, node, noise
 
 from drawless.blender.materials import equality
 

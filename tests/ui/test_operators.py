@@ -184,7 +184,7 @@ def test_nothing_to_work_on_is_one_message(scene, inventory):
     assert inventory() == before
 
 
-def test_marks_are_plain_custom_properties(level):
+def test_render_properties_are_plain_custom_properties(level):
     first, second = level.objects["Wall 0"], level.objects["Wall 1"]
     bpy.context.view_layer.objects.active = first
     second.select_set(True)

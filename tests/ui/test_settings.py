@@ -1,6 +1,8 @@
 import tomllib
+from dataclasses import replace
 
 import bpy
+import first_release
 import pytest
 from builders import add
 
@@ -41,6 +43,12 @@ def test_settings_of_the_first_release_still_open(scene):
         "max_vertices": 1000, "cell_size": 8.0, "keep": ("Door*",), "merge_transparent": True, "sort": "exact",
         "materials": "atlas", "format": ("glb", "obj"), "engine": "godot", "cull_region": ("Start",), "camera": "Start"}
     assert (scene.drawless.sort, scene.drawless.format, scene.drawless.scope) == ("exact", {"glb", "obj"}, "selection")
+
+
+def test_every_stored_option_of_the_first_release_is_still_read(scene):
+    start = add("Start")
+    scene["drawless_settings"] = first_release.SETTINGS | {"cull_region": [start], "camera": start}
+    first_release.assert_all_read(replace(read_settings(stored_values(scene)), camera=scene.drawless.camera))
 
 
 def test_presets(scene):

@@ -74,17 +74,17 @@ def test_shells_are_closed_only_with_every_face():
     assert windings(closed, np.repeat([0, 1], 12), points).tolist() == [[1, 0], [0, 0], [0, -1]]
 
 
-def test_a_zone_covers_its_volume_and_not_much_more():
+def test_a_cell_covers_its_volume_and_not_much_more():
     chance = np.random.default_rng(0)
     matrix = np.eye(4)
     matrix[:3] = np.column_stack([turned(chance) * (3, 1, -2), (5, 6, 7)])
     points = chance.uniform(-1, 1, (1000, 3))
     tetrahedron = np.eye(4, 3, -1)[np.array(WEDGE[1])]
-    for zone, measure in ((ball_volume(matrix), lambda at: np.linalg.norm(at, axis=1)),
-                          (mesh_volume(matrix, tetrahedron),
-                           lambda at: np.maximum(at.sum(axis=1), 1 - at.min(axis=1)))):
-        along = ((points @ matrix[:3, :3].T + matrix[:3, 3]) @ zone.cell.axes.T)[:, None]
-        covered = ((zone.cell.lows <= along) & (along <= zone.cell.highs)).all(axis=2).any(axis=1)
+    for volume, measure in ((ball_volume(matrix), lambda at: np.linalg.norm(at, axis=1)),
+                            (mesh_volume(matrix, tetrahedron),
+                             lambda at: np.maximum(at.sum(axis=1), 1 - at.min(axis=1)))):
+        along = ((points @ matrix[:3, :3].T + matrix[:3, 3]) @ volume.cell.axes.T)[:, None]
+        covered = ((volume.cell.lows <= along) & (along <= volume.cell.highs)).all(axis=2).any(axis=1)
         assert covered[measure(points) <= 1].all()
         assert not covered[measure(points) > 1.15].any()
-        assert (measure((zone.points - matrix[:3, 3]) @ np.linalg.inv(matrix[:3, :3]).T) <= 1 + 1e-6).all()
+        assert (measure((volume.points - matrix[:3, 3]) @ np.linalg.inv(matrix[:3, :3]).T) <= 1 + 1e-6).all()
