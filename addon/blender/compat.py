@@ -1,4 +1,4 @@
-"""What differs between Blender 4.2 and 5.x."""
+"""The calls that differ between Blender 4.2 and 5.x."""
 
 from typing import Any
 

@@ -25,7 +25,7 @@ ENGINES = {
 class Exporting:
     engine: str = declare("none", Option(
         "choice", "Engine",
-        "Where the level goes. It picks the format, and writes the script that keeps the optimization on import",
+        "Write the format that this engine reads best, and the script that keeps the optimization on import",
         choices={
             "none": "Plain files and no script",
             "unity": "FBX, an import script and a component that restores lightmaps",
@@ -34,10 +34,10 @@ class Exporting:
             "three": "GLB and a module for three.js that binds lightmaps, layers and shadows"}))
     format: tuple[str, ...] = declare((), Option(
         "choices", "Formats", "The files to write. With none chosen, the engine's, or else FBX", choices={
-            "fbx": "For Unity and Unreal",
-            "obj": "For tools that read nothing else. It holds no animation and one UV set",
-            "glb": "For Godot, three.js and the web",
-            "blend": "To go on working in Blender"}))
+            "fbx": "A binary FBX file, for Unity and Unreal",
+            "obj": "OBJ and MTL files with one UV set and no animation, for tools that read nothing else",
+            "glb": "A binary glTF file, for Godot, three.js and the web",
+            "blend": "A .blend file with the result scene, to go on working in Blender"}))
 
     @property
     def formats(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from .option import Option, declare
 @dataclass(frozen=True)
 class Materials:
     materials: str = declare("copies", Option(
-        "choice", "Materials", "Which materials become one, since each costs a draw call", choices={
+        "choice", "Materials", "Combine these materials into one, since each costs a draw call", choices={
             "copies": "Wood and Wood.001, if their content is equal. Safe when the engine assigns materials by name",
             "equal": "All with equal content. Use it when nothing depends on their names",
             "atlas": "Different ones too, through a palette and texture atlases. Use it for the fewest draw calls"}))

@@ -16,11 +16,13 @@ class Merging:
         "Merge only within cubes of this size, so that the engine can skip or stream parts of a large level. "
         "0 is off", "METRES", minimum=0))
     divide: str = declare("auto", Option(
-        "choice", "Divide", "Whether to spend further draw calls where that makes a frame cheaper", choices={
-            "auto": "Against overdraw and for frustum culling, around the viewpoint. Merging transparent faces asks "
-                    "for few draw calls, and leaves only the first",
-            "always": "For frustum culling in that case too, and with no viewpoint",
-            "never": "The fewest draw calls that the cap allows"}))
+        "choice", "Divide",
+        "Split batches into smaller ones that the engine can skip, or draw near to far. It costs draw calls, and "
+        "makes a frame cheaper", choices={
+            "auto": "Split around the viewpoint, for frustum culling and against overdraw. When transparent faces "
+                    "merge, split only against overdraw",
+            "always": "Split for frustum culling also when transparent faces merge, or when there is no viewpoint",
+            "never": "Split only where the vertex cap requires it, for the fewest draw calls"}))
     keep: tuple[str, ...] = declare((), Option(
         "texts", "Keep",
         "Leave objects with this name as they are, because the game looks them up. * and ? are wildcards", "PATTERN"))
@@ -44,7 +46,7 @@ class Merging:
 class Ordering:
     sort: str = declare("auto", Option(
         "choice", "Sort", "The order of the triangles within each material", choices={
-            "auto": "What the viewpoint sees first, keeping the vertex cache warm. The best choice for most levels",
+            "auto": "Draw first what the viewpoint sees, and keep the vertex cache warm. It suits most levels",
             "exact": "Strictly near to far. Use it only when pixels cost far more than vertices",
             "none": "The source order. Use it when faces were ordered on purpose"}))
     viewpoint: tuple[float, ...] | None = declare(None, Option(

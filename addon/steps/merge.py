@@ -21,8 +21,8 @@ def merge(level: Level, settings: Settings) -> Level:
     return replace(level, plan=tuple(plan_batches(level.world, level.groups, settings.vertex_cap)))
 
 
-def _set_apart(level: Level, chosen: Array | bool, placement_marks: Array, why: str) -> Level:
-    """The chosen triangles then merge only with those whose placements have the same mark."""
+def _set_apart(level: Level, chosen: Array | bool, placement_labels: Array, why: str) -> Level:
+    """The chosen triangles then merge only with those whose placements have the same label."""
     triangles = np.flatnonzero(chosen & (level.groups != NO_GROUP))
-    marks = placement_marks.take(level.world.owners.take(triangles))
-    return regrouped(level, triangles, marks, lambda key, mark: key.set_apart((why, mark)))
+    labels = placement_labels.take(level.world.owners.take(triangles))
+    return regrouped(level, triangles, labels, lambda key, label: key.set_apart((why, label)))

@@ -17,26 +17,26 @@ class PropertyRow(NamedTuple):
 
 
 ROWS = {
-    KEEP: PropertyRow("Keep",
-                      "On: never merge this, because the game looks it up or moves it. Off: merge it although a "
-                       "reference, a name or its material would keep it", True),
-    "layer": PropertyRow("Layer", "Set it when cameras, lights or physics treat this apart", 0),
-    "static_flags": PropertyRow("Static Flags", "Unity's static flags as a number. Set it for occlusion and navigation",
-                                0),
-    "sorting_layer": PropertyRow("Sorting Layer", "Set it when the engine must draw this in another layer", 0),
-    "sorting_order": PropertyRow("Sorting Order", "Set it when the engine must draw this before or after others", 0),
-    "cast_shadows": PropertyRow("Cast Shadows", "Turn it off for small things. Unset, it follows shadow ray visibility",
-                                True),
-    "receive_shadows": PropertyRow("Receive Shadows", "Turn it off for what glows or is far away", True),
-    "light_probe_usage": PropertyRow("Light Probes", "Set it when this uses light probes in its own way", "none"),
-    "reflection_probe_usage": PropertyRow("Reflection Probes", "Set it when this uses them in its own way", "none"),
-    "probe_anchor": PropertyRow("Probe Anchor", "An object's name. Set it when probes must be sampled at that place",
-                                "none"),
-    "light_probe_volume": PropertyRow("Probe Volume", "A volume's name. Set it when a probe volume lights this",
-                                      "none"),
+    KEEP: PropertyRow("Keep", "On: never merge this, because the game looks it up or moves it. Off: merge it although "
+                              "a reference, a name or its material would keep it", True),
+    "layer": PropertyRow("Layer", "The engine's layer. Set it when cameras, lights or physics treat this apart", 0),
+    "static_flags": PropertyRow(
+        "Static Flags", "Unity's static flags as a number. Set it for occlusion and navigation", 0),
+    "sorting_layer": PropertyRow("Sorting Layer", "The sorting layer in which the engine draws this", 0),
+    "sorting_order": PropertyRow("Sorting Order", "The place within the sorting layer. Lower is drawn earlier", 0),
+    "cast_shadows": PropertyRow(
+        "Cast Shadows", "Cast real-time shadows. Turn it off for small things. Unset, it follows shadow ray visibility",
+        True),
+    "receive_shadows": PropertyRow(
+        "Receive Shadows", "Show real-time shadows on this. Turn it off for what glows or is far away", True),
+    "light_probe_usage": PropertyRow(
+        "Light Probes", "How light probes light this: Unity's mode, by name or number", "none"),
+    "reflection_probe_usage": PropertyRow(
+        "Reflection Probes", "How this uses reflection probes: Unity's mode, by name or number", "none"),
+    "probe_anchor": PropertyRow("Probe Anchor", "The name of the object at which probes are sampled for this", "none"),
+    "light_probe_volume": PropertyRow("Probe Volume", "The name of the probe volume that lights this", "none"),
     LIGHTMAP: PropertyRow("Index", "The lightmap that this was baked into. -1 is none", 0),
-    TILE: PropertyRow("Tile", "Scale X and Y, then offset X and Y. Set it when this has only a part of its lightmap",
-               WHOLE_TILE),
+    TILE: PropertyRow("Tile", "The part of its lightmap that this has: scale X and Y, then offset X and Y", WHOLE_TILE),
 }
 RENDER_KEY = [name for name in KEY_PROPERTIES if name != LIGHTMAP]
 

@@ -1,4 +1,4 @@
-"""Blender writes chosen data-blocks only as a library, which names no scene to open on. This names one."""
+"""Names the scene that a .blend file opens on. A library of chosen data-blocks, as Blender writes it, names none."""
 
 import struct
 from pathlib import Path

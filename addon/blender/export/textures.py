@@ -117,7 +117,7 @@ def _safe(name: str) -> str:
 
 
 def _save_pixels(image: Image, path: Path) -> None:
-    """Through a twin, since saving an image marks it as saved and binds it to the file."""
+    """Saves a copy of the image, since saving the image itself would bind it to the file and clear its dirty flag."""
     twin = bpy.data.images.new("twin", image.size[0], image.size[1], alpha=True, float_buffer=image.is_float)
     try:
         twin.colorspace_settings.name = image.colorspace_settings.name

@@ -1,4 +1,4 @@
-"""How far sight gets from anywhere in a box: a flood through a lattice, one slice at a time.
+"""Finds how far one can see from anywhere in a box, by flooding a lattice one slice at a time.
 
 In each slice the flood spreads sideways as fast as any line from the box can, and it never takes a step that crosses
 an occluder. So it covers every line of sight that clears the occluders by a node, while walls that touch or overlap
