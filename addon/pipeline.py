@@ -16,8 +16,9 @@ from .steps.merge import merge
 from .steps.sort import sort
 
 
-def optimizing(level: Level, materials: MaterialLibrary, baker: Baker,
+def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
                settings: Settings) -> Generator[Progress, None, Level]:
+    """An atlas needs `materials` to be a whole `MaterialLibrary`, and a bake needs a `baker`."""
     yield 0.3, "Laying out lightmaps"
     level = lay_out_lightmaps(level, settings)
     level = yield from within(0.3, 0.4, bake_lightmaps(level, baker, settings))

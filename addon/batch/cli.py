@@ -16,7 +16,7 @@ from ..outputs import prepare_folder
 from .arguments import Parser
 from .planning import plan_jobs
 from .planning.inputs import absolute
-from .terminal import complain, flush, on_interrupt, say, shown, silenced
+from .terminal import complain, leave, on_interrupt, say, shown, silenced
 
 _interrupted = threading.Event()
 
@@ -51,14 +51,6 @@ def run_script() -> NoReturn:
 def _interrupt(*_: object) -> NoReturn:
     _interrupted.set()
     raise KeyboardInterrupt
-
-
-def leave(status: int) -> NoReturn:
-    """Ends Blender at once. Its own exit frees the scene piece by piece, which takes seconds for a large one."""
-    with contextlib.suppress(Exception):
-        flush()
-        os.rmdir(bpy.app.tempdir)
-    os._exit(status)
 
 
 def _run_all(argv: list[str], prog: str) -> list[Result]:

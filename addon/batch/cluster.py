@@ -20,6 +20,7 @@ from ..model.jobs import Job, Result
 from .blender import find_blender
 from .planning.stamps import PACKAGE, code_digest, code_files
 from .pool import Pool
+from .process import in_blender, in_python
 from .terminal import complain
 
 _CONNECT_SECONDS = 10
@@ -112,12 +113,12 @@ def run_job(run_id: str, job: str, timeout: float) -> str | tuple[str, str]:
 
 def end_run(run_id: str) -> None:
     """On a Dask worker. The pool stays listed, closed, so that a job that arrives late starts no Blender."""
-    _pools.setdefault(run_id, Pool([], 0)).close()
+    _pools.setdefault(run_id, Pool(in_python(), 0)).close()
 
 
 def _pool(run_id: str, timeout: float) -> Pool:
     with _pools_lock:
-        return _pools.get(run_id) or _pools.setdefault(run_id, Pool(find_blender(), timeout))
+        return _pools.get(run_id) or _pools.setdefault(run_id, Pool(in_blender(find_blender()), timeout))
 
 
 def _result(job: Job, future: Any) -> Result:

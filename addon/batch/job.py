@@ -1,12 +1,10 @@
-"""One scene, from its file to its outputs, inside Blender."""
+"""One scene, from its file to its outputs."""
 
 import json
 import os
 import time
 import traceback
 from pathlib import Path
-
-import bpy
 
 from ..blender.dependencies import dependencies
 from ..blender.loading import check_version, load
@@ -41,7 +39,7 @@ def run_job(job: Job, *, is_open: bool = False, code: str = "") -> Result:
     except DrawlessError as error:
         return Result(job, "failed", str(error))
     except MemoryError:
-        return Result(job, "failed", "Blender ran out of memory.")
+        return Result(job, "failed", "The scene needs more memory than there is.")
     except Exception:
         return Result(job, "failed", f"A fault in Drawless; please report it.\n{traceback.format_exc().rstrip()}")
     return Result(job, "failed" if report["problems"] else "done", " ".join(report["problems"]), report)
@@ -52,19 +50,15 @@ def _process(job: Job, is_open: bool, code: str) -> Report:
     folder = job.stem.parent
     # Digests are taken early: a file that is saved during the job must count as changed.
     files = digests([job.source], folder) if code else {}
-    if not is_open:
-        load(job.source)
-    check_version()
-    scene_settings = stored_values(bpy.context.scene)
-    settings = read_settings(scene_settings, *job.layers)
-    needed = dependencies(job.source) | lightmap_files(settings.lightmaps)
+    opened = _open(job, is_open)
+    settings, needed = opened.settings, opened.needed
     files |= digests(needed, folder) if code else {}
 
     with Outputs(job.stem, (job.source, *needed, *job.protected), job.root) as outputs:
-        findings, illustrations = _export(subject_of(bpy.context.scene, settings), outputs)
+        findings, illustrations = _export(opened, outputs)
         report: Report = {
             "version": VERSION,
-            "blender": bpy.app.version_string,
+            "blender": opened.blender,
             "source": relative(job.source, folder),
             "settings": reported(settings),
             "seconds": round(time.perf_counter() - started, 3),
@@ -74,20 +68,25 @@ def _process(job: Job, is_open: bool, code: str) -> Report:
         _stage_text(outputs, PAGE_SUFFIX, scene_page(job.stem.name, report, illustrations))
         if code:
             files |= {_name(path, outputs): digest(outputs.staged(path)) for path in outputs.paths}
-            report["stamp"] = {"code": code, "scene_settings": scene_settings, "files": dict(sorted(files.items()))}
+            report["stamp"] = {"code": code, "scene_settings": opened.stored, "files": dict(sorted(files.items()))}
         _stage_text(outputs, REPORT_SUFFIX, json.dumps(report, indent=1, ensure_ascii=False) + "\n")
     return report
 
 
-def _export(subject: Subject, outputs: Outputs) -> tuple[Report, list[Markup]]:
-    """The level's report, and pictures for its page. With `problems`, no model stays staged."""
-    read = completed(exporting(subject, outputs))
-    report, illustrations = read.report, [heat_map(read.level.heat)]
-    if subject.settings.verify and not report["problems"]:
-        from ..verify import findings_of, verify
+def _open(job: Job, is_open: bool) -> Opened:
+    if not job.needs_blender:
+        run = GltfRun(job.source, read_settings(*job.layers))
+        return Opened(run.settings, run.files, lambda outputs: (run.export(outputs), []))
+    from .blender_job import open_in_blender  # only now may there be a Blender
 
-        subject.name_stand_ins(Changes())  # it needs the files' names, and replaces the open file
-        comparisons = verify(read, subject.settings, outputs)
+    return open_in_blender(job, is_open)
+
+
+def _export(opened: Opened, outputs: Outputs) -> tuple[Report, list[Markup]]:
+    """The level's report, and pictures for its page. With `problems`, no model stays staged."""
+    level, comparisons = opened.export(outputs)
+    report, illustrations = level.report, [heat_map(level.heat)]
+    if comparisons:
         report, illustrations = report | findings_of(comparisons), [verification_section(comparisons), *illustrations]
     if report["problems"]:
         outputs.discard()

@@ -1,4 +1,4 @@
-"""Keeps a Blender for each thread that asks for one, and replaces it when it is spent."""
+"""Keeps a worker for each thread that asks for one, and replaces it when it is spent."""
 
 import dataclasses
 import threading
@@ -6,17 +6,17 @@ import time
 
 from ..model.jobs import Job, Result
 from ..outputs import remove_staged
-from .process import BlenderProcess
+from .process import Program, WorkerProcess
 
 # After a scene this long, a new Blender costs little, gives the memory back and need not free the scene first.
 _RETIRE_AFTER_SECONDS = 60
 
 
 class Pool:
-    def __init__(self, command: list[str], timeout: float) -> None:
-        self._command = command
+    def __init__(self, program: Program, timeout: float) -> None:
+        self._program = program
         self._timeout = timeout
-        self._processes: dict[int, BlenderProcess] = {}
+        self._processes: dict[int, WorkerProcess] = {}
         self._lock = threading.Lock()
         self._closed = False
 
@@ -25,7 +25,7 @@ class Pool:
         try:
             process = self._process()
         except OSError as error:
-            return Result(job, "failed", f"Cannot start Blender: {error}.")
+            return Result(job, "failed", f"Cannot start {self._program.name}: {error}.")
         result = process.run(job, self._timeout)
         seconds = time.perf_counter() - started
         if not result.report or seconds > _RETIRE_AFTER_SECONDS:  # with no report, it stopped in an unknown state
@@ -34,13 +34,13 @@ class Pool:
         return dataclasses.replace(result, seconds=seconds)
 
     def close(self) -> None:
-        """Ends every Blender now. Jobs that are running or still to come fail."""
+        """Ends every worker now. Jobs that are running or still to come fail."""
         with self._lock:
             self._closed = True
         for process in self._processes.values():
             process.stop()
 
-    def _process(self) -> BlenderProcess:
+    def _process(self) -> WorkerProcess:
         thread = threading.get_ident()
         with self._lock:
             if self._closed:
@@ -50,5 +50,5 @@ class Pool:
                 return process
             if process:
                 process.stop()
-            self._processes[thread] = BlenderProcess(self._command)
+            self._processes[thread] = WorkerProcess(self._program)
             return self._processes[thread]

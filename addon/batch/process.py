@@ -1,4 +1,4 @@
-"""One Blender, seen from outside: it is sent jobs, and may answer, hang or die. worker.py is the other end."""
+"""One worker, seen from outside: it is sent jobs, and may answer, hang or die. worker.py is the other end."""
 
 import collections
 import contextlib
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from typing import NamedTuple
 
 from ..model.jobs import Job, Result
 from .planning.stamps import PACKAGE
@@ -19,11 +20,26 @@ REPLY_MARK = "drawless-result:"
 _SERVE = f"import runpy; runpy.run_path({str(PACKAGE / 'launch.py')!a})['load']('batch.worker').serve()"
 
 
-class BlenderProcess:
-    def __init__(self, command: list[str]) -> None:
+class Program(NamedTuple):
+    name: str
+    command: list[str]  # starts a worker
+
+
+def in_blender(command: list[str]) -> Program:
+    return Program("Blender", [*command, "-b", "--factory-startup", "-Y", "--python-exit-code", "1",
+                               "--python-expr", _SERVE])
+
+
+def in_python() -> Program:
+    return Program("Python", [sys.executable, "-P", "-c", _SERVE])  # -P: no module comes from the working folder
+
+
+class WorkerProcess:
+    def __init__(self, program: Program) -> None:
+        self._name = program.name
         self._scratch = tempfile.mkdtemp(prefix="drawless-")  # a Blender that is killed cannot clear up
         self._process = subprocess.Popen(
-            [*command, "-b", "--factory-startup", "-Y", "--python-exit-code", "1", "--python-expr", _SERVE],
+            program.command,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace",
             env=os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._scratch),
             start_new_session=True)  # Ctrl-C reaches the runner alone, which then stops its workers
@@ -74,8 +90,8 @@ class BlenderProcess:
         # A launcher script passes a signal on as 128 and its number.
         name = {number.value: number.name for number in signal.Signals}.get(-status if status < 0 else status - 128)
         if name == "SIGKILL":
-            return "Blender was killed (SIGKILL). The system does that when memory runs out."
-        cause = f"Blender crashed ({name})." if name else f"Blender stopped with exit status {status}."
+            return f"{self._name} was killed (SIGKILL). The system does that when memory runs out."
+        cause = f"{self._name} crashed ({name})." if name else f"{self._name} stopped with exit status {status}."
         return f"{cause} Its last output: {' | '.join(self._last_lines)}" if self._last_lines else cause
 
 

@@ -1,10 +1,13 @@
-"""A whole run: plan the jobs, skip those that are up to date, and hand the rest to Blenders."""
+"""A whole run: plan the jobs, skip those that are up to date, and hand the rest to workers."""
 
 import contextlib
+import dataclasses
 import functools
+import importlib.util
 import math
 import os
 import sys
+import time
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -19,6 +22,7 @@ from .planning.inputs import absolute
 from .planning.records import read_report
 from .planning.stamps import code_digest, digest, is_current
 from .pool import Pool
+from .process import in_blender, in_python
 
 PathLike = str | os.PathLike[str]
 
@@ -73,15 +77,27 @@ def _results(
         else:
             pending.append(job)
     pending.sort(key=_size, reverse=True)  # so that no large scene runs alone at the end
-    if pending:
-        yield from run_on_cluster(pending, scheduler, timeout) if scheduler else _run_here(pending, jobs, timeout)
+    if pending and scheduler:
+        yield from run_on_cluster(pending, scheduler, timeout)
+    elif pending:
+        yield from _run_here(pending, jobs, timeout, code)
 
 
-def _run_here(pending: list[Job], jobs: int, timeout: float) -> Generator[Result, None, None]:
-    # Blenders that each start a thread for every core waste time waiting for one another. With few scenes, though,
-    # the last one should have all the cores.
-    share = ["-t", str(math.ceil(_cores() / jobs))] if len(pending) > 2 * jobs else []
-    pool = Pool([*find_blender(), *share], timeout)
+def _run_here(pending: list[Job], jobs: int, timeout: float, code: str) -> Generator[Result, None, None]:
+    if any(job.needs_blender for job in pending) or not importlib.util.find_spec("numpy"):
+        # Blenders that each start a thread for every core waste time waiting for one another. With few scenes,
+        # though, the last one should have all the cores.
+        share = ["-t", str(math.ceil(_cores() / jobs))] if len(pending) > 2 * jobs else []
+        program = in_blender([*find_blender(), *share])
+    elif len(pending) > 1 or timeout:
+        program = in_python()
+    else:  # starting a worker would take longer than most levels do
+        from .job import run_job
+
+        started = time.perf_counter()
+        yield dataclasses.replace(run_job(pending[0], code=code), seconds=time.perf_counter() - started)
+        return
+    pool = Pool(program, timeout)
     with ThreadPoolExecutor(jobs) as threads, contextlib.closing(pool):
         for future in as_completed([threads.submit(pool.run, job) for job in pending]):
             yield future.result()

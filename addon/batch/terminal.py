@@ -66,3 +66,12 @@ def flush() -> None:
 
 def _flush_blender() -> None:
     ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)  # Blender prints through the C library
+
+
+def leave(status: int) -> NoReturn:
+    """Ends the process at once. Blender's own exit frees the scene piece by piece, which takes seconds."""
+    with contextlib.suppress(Exception):
+        flush()
+        if bpy := sys.modules.get("bpy"):
+            os.rmdir(bpy.app.tempdir)
+    os._exit(status)

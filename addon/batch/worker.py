@@ -1,4 +1,4 @@
-"""Inside Blender: takes jobs from standard input, one a line, and answers each on standard output."""
+"""Inside Blender or a plain Python: takes jobs from standard input, one a line, and answers each on standard output."""
 
 import os
 import queue
@@ -7,7 +7,7 @@ import threading
 from typing import NoReturn
 
 from ..model.jobs import Job
-from .cli import leave
+from .terminal import leave
 from .job import run_job
 from .planning.stamps import code_digest
 from .process import REPLY_MARK

@@ -37,6 +37,26 @@ CYCLES_SETTINGS = {"use_denoising": False, "use_adaptive_sampling": False, "use_
                    "use_layer_samples": "IGNORE", "film_exposure": 1}
 
 
+# Fills the scene of a bake with lights and kept objects, given the numbers of the sources that are baked. Returns for
+# each source whether it is to be built from the level instead, and the objects to hide meanwhile.
+Surround = Callable[[Scene, list[int], Generated], tuple[list[bool], set[Object]]]
+
+
+def with_kept_objects(read: SceneLevel, scene: Scene, baked: list[int],
+                      generated: Generated) -> tuple[list[bool], set[Object]]:
+    """The `Surround` of a level that was read from a scene."""
+    verdicts = read.verdicts
+    holders = [part.item if instanced_collection(part.owner) and part.owner not in verdicts.kept else part.owner
+               for part in read.instances.parts]  # the object to hide, to hide each source
+    replaced = {holders[number] for number in baked if not read.level.sources[number].merges}
+    absent = replaced | {item for item in (*verdicts.kept, *verdicts.kept_members) if not blocks_light(item, verdicts)}
+    assembly = Assembly(read, scene, generated)
+    assembly.add_remainders()
+    for item in verdicts.kept.keys() - verdicts.unrendered - absent:
+        assembly.collection("Kept").objects.link(item)
+    return [holder in replaced for holder in holders], absent.intersection(verdicts.kept_members)
+
+
 def _ray_visibility(source: Source) -> dict[str, bool]:
     key = source.key
     rays = {name: key.settings.get(name, True) if key else True for name in BOUNCED_RAYS}
@@ -50,37 +70,40 @@ class CyclesBaker:
     So it gets one object for each lightmap, or a few if their shadows differ, with no regard for the vertex cap.
     """
 
-    def __init__(self, read: SceneLevel) -> None:
-        self._read, self._generated = read, Generated()
+    def __init__(self, materials: Materials, surround: Surround) -> None:
+        self._materials, self._surround, self._generated = materials, surround, Generated()
         self._targets: dict[int, list[Object]] = {}
 
     def size_of(self, image: ImageData) -> tuple[int, int] | None:
-        width, height = image_block(image).size
-        return (width, height) if width and height else None
+        block = bpy.data.images.get((image.name, image.library))
+        if not block and os.path.isfile(image.path):  # beside a glTF input
+            block = bpy.data.images.load(image.path)
+        return block.size[:] if block and all(block.size) else None
 
     def close(self) -> None:
         self._generated.remove()
 
     def prepare(self, level: Level, lightmaps: Array, coverages: dict[int, Coverage]) -> None:
         """Kept objects that have a tile are merged too, for the time of the bake."""
-        verdicts, world = self._read.verdicts, level.world
-        holders = [part.item if instanced_collection(part.owner) and part.owner not in verdicts.kept else part.owner
-                   for part in self._read.instances.parts]  # the object to hide, to hide each source
-        triangle_sources = level.placement_sources.take(world.owners)
-        replaced = {holders[number] for number in np.unique(triangle_sources[lightmaps != NO_LIGHTMAP]).tolist()
-                    if not level.sources[number].merges}
-        self._set_up(replaced | {item for item in (*verdicts.kept, *verdicts.kept_members)
-                                 if not blocks_light(item, verdicts)})
-        self._receiver = cache(lambda number: receiver(self._read.materials.showing(level.surfaces[number]),
-                                                       self._generated))
+        world, triangle_sources = level.world, level.placement_sources.take(level.world.owners)
+        self._scene = scene = self._generated.add(emptied_copy(self._materials.scene))
+        if not hasattr(scene, "cycles"):
+            raise DrawlessError("Baking needs Cycles. Enable the Cycles add-on in the preferences.")
+        scene.render.engine = "CYCLES"
+        scene.view_layers[0].material_override = None
+        for name, value in CYCLES_SETTINGS.items():
+            setattr(scene.cycles, name, value)
+        baked = np.unique(triangle_sources[lightmaps != NO_LIGHTMAP]).tolist()
+        built, self._hidden = self._surround(scene, baked, self._generated)
+        self._receiver = cache(lambda number: receiver(self._materials.showing(level.surfaces[number]), self._generated))
         kinds: dict[object, tuple[int, Source]] = {}
 
         def kind(source: Source) -> int:
             traits = (*_ray_visibility(source).values(), source.merges or source.layout)
             return kinds.setdefault(traits, (len(kinds), source))[0]
 
-        triangle_kinds = np.array([kind(source) if source.merges or holder in replaced else -1
-                                   for source, holder in zip(level.sources, holders)]).take(triangle_sources)
+        triangle_kinds = np.array([kind(source) if source.merges or is_built else -1
+                                   for source, is_built in zip(level.sources, built)]).take(triangle_sources)
         for number, source in kinds.values():
             for index in np.unique(lightmaps[triangle_kinds == number]).tolist():
                 triangles = np.flatnonzero((triangle_kinds == number) & (lightmaps == index))
@@ -92,22 +115,6 @@ class CyclesBaker:
                     parts.append(probes.with_vertices(probes.triangles[mine].ravel(), probes.triangles[:mine.sum()],
                                                       probes.materials[mine]))
                 self._add(join(parts), level.layer_names if source.merges else source.layout.names, source, index)
-
-    def _set_up(self, absent: set[Object]) -> None:
-        """`absent` are the kept objects to leave out."""
-        verdicts = self._read.verdicts
-        self._scene = scene = self._generated.add(emptied_copy(self._read.scene))
-        if not hasattr(scene, "cycles"):
-            raise DrawlessError("Baking needs Cycles. Enable the Cycles add-on in the preferences.")
-        scene.render.engine = "CYCLES"
-        scene.view_layers[0].material_override = None
-        for name, value in CYCLES_SETTINGS.items():
-            setattr(scene.cycles, name, value)
-        assembly = Assembly(self._read, scene, self._generated)
-        assembly.add_remainders()
-        for item in verdicts.kept.keys() - verdicts.unrendered - absent:
-            assembly.collection("Kept").objects.link(item)
-        self._hidden_members = absent.intersection(verdicts.kept_members)
 
     def _add(self, geometry: Geometry, names: LayerNames, source: Source, lightmap: int) -> None:
         """`geometry` is in world space, and meets light as `source` does."""
@@ -131,7 +138,7 @@ class CyclesBaker:
         image = bpy.data.images.new("~bake", *size, alpha=True, float_buffer=True)
         with Changes() as changes:
             changes.callback(bpy.data.images.remove, image)
-            for item in self._hidden_members:
+            for item in self._hidden:
                 changes.set(item, "hide_render", True)
             for material in {material for item in targets for material in item.data.materials}:
                 changes.set(material.node_tree.nodes[TARGET], "image", image)
@@ -169,4 +176,4 @@ class CyclesBaker:
             image = bpy.data.images.load(path)
             image.pack()
         image.filepath_raw = f"{name}.exr"
-        return read_image(self._read.generated.add(image, name))
+        return read_image(self._materials.generated.add(image, name))

@@ -21,7 +21,7 @@ def load(path: Path) -> None:
             bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
         else:
             _import(path)
-            import_lightmaps(path, bpy.context.scene)
+            import_lightmaps(path.with_suffix(TABLE_SUFFIX), bpy.context.scene)
     except RuntimeError as error:
         likely = " It is damaged, cut short or from a newer Blender." if suffix == ".blend" else ""
         cause = cause_of(error).replace(str(path), path.name).rpartition("': ")[2]

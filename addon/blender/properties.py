@@ -114,3 +114,12 @@ def exported_properties(holder: Any) -> dict[str, Any]:
     """All custom properties, as Blender's glTF exporter writes them."""
     return {name: as_json(_mapped(plain(value), ID, lambda block: {"name": block.name, "type": type(block).__name__}))
             for name, value in holder.items() if name not in BOOKKEEPING and value is not None}
+
+
+def storable(value: Any) -> Any:
+    """As text if no custom property can hold it, like a mixed list or a large number from a glTF file."""
+    if isinstance(value, dict):
+        return {name: storable(item) for name, item in value.items()}
+    is_mixed = isinstance(value, list) and len({float if isinstance(each, int) else type(each) for each in value}) > 1
+    numbers = value if isinstance(value, list) else [value]
+    return json.dumps(value) if is_mixed or any(isinstance(each, int) and abs(each) >= 2**31 for each in numbers) else value

@@ -39,7 +39,8 @@ def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
         if "glb" in formats or "fbx" in formats:
             yield 0.2, "Reading kept objects"
             read = with_nodes(read, formats)
-        level = yield from pipeline.optimizing(read.level, read.materials, CyclesBaker(read), settings)
+        baker = CyclesBaker(read.materials, partial(with_kept_objects, read))
+        level = yield from pipeline.optimizing(read.level, read.materials, baker, settings)
         on_failure.pop_all()
     return replace(read, level=level)
 

@@ -1,4 +1,4 @@
-"""Writes `<name>.lightmaps.json`: the image and the tile of each exported mesh."""
+"""Reads and writes `<name>.lightmaps.json`: the image and the tile of each exported mesh."""
 
 import json
 from collections import defaultdict
@@ -17,6 +17,26 @@ TABLE_SUFFIX = ".lightmaps.json"
 CopyImage = Callable[[ImageData], tuple[str, str] | None]
 # By its name and its instancer's: whether a mesh is kept, its index and its tile.
 Meshes = dict[tuple[str, str | None], tuple[bool, int, tuple[float, ...]]]
+
+
+def read_lightmap_table(table: Path) -> dict[int, tuple[Path, str]]:
+    """By index, each image and its colour space. Empty if there is no such file."""
+    try:
+        return {int(entry["index"]): (table.parent / entry["image"], entry["color_space"])
+                for entry in (json.loads(table.read_bytes())["lightmaps"] if table.is_file() else ()) if entry["image"]}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise DrawlessError(f"{table.name}, which names this file's lightmaps, cannot be read ({error}). "
+                            "Mend it, or move it away.") from error
+
+
+def lightmap_path(name: str, folder: Path) -> Path:
+    """Of one that the settings name: from the scene's folder, else from the working folder, as in a shell."""
+    typed = Path(name.strip().removeprefix("//").replace("\\", "/"))
+    return (typed if os.path.isfile(typed) and not os.path.isfile(folder / typed) else folder / typed).absolute()
+
+
+def no_such_lightmap(index: int, name: str) -> str:
+    return f"Lightmap {index} ({name}) is missing: it is neither a file nor an image in the scene."
 
 
 def write_lightmap_table(level: Level, copy_image: CopyImage, outputs: Outputs) -> None:

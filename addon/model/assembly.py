@@ -34,7 +34,13 @@ def assemble(name: str, sources: Sequence[Source], placement_sources: Array, mat
     numbers: dict[tuple[MeshData, Layout], int] = {}
     source_shapes = np.array([numbers.setdefault((each.mesh, each.layout), len(numbers)) for each in laid_out],
                              np.int32)
-    shapes = weld([arranged(mesh, layout) for mesh, layout in numbers])
+    # One colour tints a vertex in glTF, so materials that read different ones cannot share it.
+    mixed = {each.mesh for each in laid_out if each.merges and each.layout.colours and len({
+        material and frozenset(material.shading.layers & {DEFAULT_COLOUR, *each.layout.colours})
+        for material in each.used_materials}) > 1}
+    shapes = weld([apart_by_slot(arranged(mesh, layout)) if mesh in mixed else arranged(mesh, layout)
+                   for mesh, layout in numbers])
+    shapes.geometry.streams.pop(SLOT, None)
     is_free = np.zeros(len(numbers), bool)
     is_free[source_shapes[[source.freedom.triangle_order for source in laid_out]]] = True
 
@@ -53,6 +59,12 @@ def assemble(name: str, sources: Sequence[Source], placement_sources: Array, mat
     level = Level(laid_out, surfaces, layer_names, shapes, placements, shown, world, keys, groups, kept,
                   {"scene": name, "warnings": []})
     return level.warned(*warnings, *_missing_images(laid_out, surfaces))
+
+
+def with_region(level: Level, volumes: list[ViewVolume]) -> Level:
+    """With the camera held to these, if there are any."""
+    opaque = level.by_surface(lambda surface: surface.shading.hides)
+    return replace(level, region=Region(volumes, level.world, opaque)) if volumes else level
 
 
 def grouped(sources: Sequence[Source], placement_sources: Array, world: World) -> tuple[tuple[RenderKey, ...], Array]:
@@ -82,14 +94,20 @@ def _laid_out(sources: Sequence[Source], baking: bool) -> tuple[Source, ...]:
     meshes = list(dict.fromkeys(lacking.values()))
     unwrapped = dict(zip(meshes,
                          map(with_lightmap, meshes, unwrap([mesh.corners for mesh in meshes]) if meshes else ())))
-    layouts: dict[object, Layout] = {}
+    layouts: dict[object, tuple[Layout, frozenset[Stream]]] = {}
 
     def laid_out(source: Source) -> Source:
         mesh, tile = (unwrapped[source.mesh], None) if source in lacking else (source.mesh, source.tile)
         moves = tile not in (None, WHOLE_TILE) or (baking and source.merges and not source.shown_lightmap)
         if (kind := (mesh, source.materials, source.is_lightmapped, moves)) not in layouts:
-            layouts[kind] = arrange(mesh, source.layers_read, source.is_lightmapped, moves, source in lacking)
-        return replace(source, mesh=mesh, tile=tile, layout=layouts[kind])
+            layout = arrange(mesh, source.layers_read, source.is_lightmapped, moves, source in lacking)
+            slots = (layout.slots.get(shading_of(each).tangent_layer, ("", 0))[1] for each in source.used_materials)
+            layout = replace(layout, tangent_slot=max(slots, default=0))
+            layouts[kind] = layout, frozenset(filterfalse(is_layer, (*mesh.corners.streams, *layout.streams))) - {NORMAL}
+        (layout, streams), key = layouts[kind], source.key
+        if key and streams:  # a tangent or an id cannot be made up for the vertices of other sources
+            key = key.with_mesh(streams=streams)
+        return replace(source, mesh=mesh, tile=tile, layout=layout, key=key)
 
     return tuple(map(laid_out, sources))
 

@@ -19,6 +19,18 @@ class Job:
     layers: tuple[dict[str, Any], ...] = ()  # settings that outrank the scene's own, weakest first
     protected: tuple[Path, ...] = ()  # inputs of the run that this job's outputs could otherwise replace
 
+    @property
+    def is_gltf(self) -> bool:
+        return self.source.suffix.lower() in (".glb", ".gltf")
+
+    @property
+    def needs_blender(self) -> bool:
+        if not self.is_gltf:
+            return True
+        settings = read_settings(*self.layers)
+        return bool(settings.formats != ("glb",) or settings.bake_lightmaps or settings.verify
+                    or settings.materials == "atlas" or settings.cull_region)
+
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self), default=str)
 

@@ -37,9 +37,7 @@ class KeptMesh:
 
 def kept_meshes(level: Level) -> dict[NodeMesh, KeptMesh]:
     """Objects that share a mesh and its materials go on sharing it, in the order of the first."""
-    firsts: dict[int | Source, tuple[int, Array]] = {}
-    for placement, triangles in level.kept_placements():
-        firsts.setdefault(int(level.placement_sources[placement]), (placement, triangles))
+    orders = source_orders(level) if level.nodes else {}
     shared: dict[object, KeptMesh] = {}
 
     def kept(mesh: NodeMesh) -> KeptMesh:
@@ -49,14 +47,25 @@ def kept_meshes(level: Level) -> dict[NodeMesh, KeptMesh]:
         if key not in shared:
             rest = mesh.deformation.rest if mesh.deformation else source.mesh
             corners = finished(source, rest)
-            order = np.arange(len(corners.triangles))
-            if source.freedom.triangle_order and mesh.source in firsts:
-                order = level.source_triangles(*firsts[mesh.source])
-            shared[key] = KeptMesh(mesh, corners, order.take(stable_order(corners.slots.take(order))), source.materials,
-                                   source.layout.names, rest.loose)
+            order = in_slot_order(corners, orders.get(mesh.source))
+            shared[key] = KeptMesh(mesh, corners, order, source.materials, source.layout.names, rest.loose)
         return shared[key]
 
     return {mesh: kept(mesh) for mesh in dict.fromkeys(node.mesh for node in level.nodes) if mesh}
+
+
+def source_orders(level: Level) -> dict[object, Array]:
+    """By the number of each kept source that may be sorted: its mesh's triangles, as its first placement has them."""
+    orders: dict[object, Array] = {}
+    for placement, triangles in level.kept_placements():
+        if (number := int(level.placement_sources[placement])) not in orders and (
+                level.sources[number].freedom.triangle_order):
+            orders[number] = level.source_triangles(placement, triangles)
+    return orders
+
+
+def in_slot_order(corners: Corners, order: Array | None) -> Array:
+    return stable_order(corners.slots) if order is None else order.take(stable_order(corners.slots.take(order)))
 
 
 def finished(source: Source, mesh: MeshData) -> Corners:

@@ -86,6 +86,31 @@ KEY_PROPERTIES: dict[str, tuple[Callable[[object], object], object]] = {
 ENGINE_PROPERTIES = {*KEY_PROPERTIES, TILE}
 
 
+class MeshTraits(NamedTuple):
+    """What meshes must agree on to merge."""
+
+    properties: str = "null"  # as JSON, so that they compare exactly
+    primitive_properties: str = "null"  # the same, of a glTF primitive
+    streams: frozenset[Stream] = frozenset()  # besides positions, normals, UVs and colours
+    has_normals: bool = True  # else engines shade its faces flat, and the model's normals mean nothing
+
+    @property
+    def all_properties(self) -> dict[str, Any]:
+        """For a format that has no primitives."""
+        tables = (json.loads(text) for text in (self.properties, self.primitive_properties) if text[0] == "{")
+        return {name: value for table in tables for name, value in table.items()}
+
+    @property
+    def described(self) -> dict[str, Any]:
+        """What is not as usual, for the report."""
+        traits = {"mesh_properties": json.loads(self.properties), "primitive_properties": json.loads(
+            self.primitive_properties), "streams": sorted(stream.name for stream in self.streams)}
+        return {name: value for name, value in traits.items() if value}
+
+
+PLAIN_MESH = MeshTraits()
+
+
 @dataclass(frozen=True)
 class RenderKey:
     """Equal keys merge. `identity` holds the three dictionaries in comparable form."""
@@ -94,20 +119,25 @@ class RenderKey:
     properties: dict[str, Any] = field(compare=False)  # custom properties, which the batch carries
     settings: dict[str, Any] = field(compare=False)  # attributes of the Blender object
     light_links: dict[str, Any] = field(compare=False)
+    mesh: MeshTraits = PLAIN_MESH
 
     def with_properties(self, **properties: object) -> "RenderKey":
-        return _key(self.properties | properties, self.settings, self.light_links)
+        return _key(self.properties | properties, self.settings, self.light_links, self.mesh)
 
     def with_settings(self, **settings: object) -> "RenderKey":
-        return _key(self.properties, self.settings | settings, self.light_links)
+        return _key(self.properties, self.settings | settings, self.light_links, self.mesh)
+
+    def with_mesh(self, **traits: Any) -> "RenderKey":
+        return replace(self, mesh=self.mesh._replace(**traits))
 
     def set_apart(self, mark: Hashable) -> "RenderKey":
         """The same key, equal only to those set apart by the same mark."""
         return replace(self, identity=(self.identity, mark))
 
 
-def _key(properties: dict[str, Any], settings: dict[str, Any], light_links: dict[str, Any]) -> RenderKey:
-    return RenderKey(_comparable([properties, settings, light_links]), properties, settings, light_links)
+def _key(properties: dict[str, Any], settings: dict[str, Any], light_links: dict[str, Any],
+         mesh: MeshTraits = PLAIN_MESH) -> RenderKey:
+    return RenderKey(_comparable([properties, settings, light_links]), properties, settings, light_links, mesh)
 
 
 class KeyMaker:
@@ -121,7 +151,7 @@ class KeyMaker:
     def users(self, properties: Iterable[tuple[str, Any]], read: Callable[[Any], Any] = lambda value: value,
               holder: str = "") -> dict[str, Any]:
         """Those that are the user's own, are not ignored and have a value. `holder` is the name of what has them."""
-        found = {name: read(value) for name, value in properties if self._is_users(name)}
+        found = {name: read(value) for name, value in properties if self.is_users(name)}
         return {name: value for name, value in found.items()
                 if _says_something(value) and not (value == "" and name in ENGINE_PROPERTIES)
                 and not (name == "name" and _bare(value) == _bare(holder))}  # three.js repeats each node's name
@@ -137,7 +167,7 @@ class KeyMaker:
                                            light_links)
         return self._keys[typed], tile
 
-    def _is_users(self, name: str) -> bool:
+    def is_users(self, name: str) -> bool:
         if name not in self._counts:
             # A wildcard must not take away what engines render by.
             ignored = name in self._ignored if name in ENGINE_PROPERTIES else matches(name, self._ignored)

@@ -33,10 +33,12 @@ class Layout:
     has_lightmap: bool = False  # whether the second UV layer is the lightmap's
     lightmap_is_read: bool = False  # whether a material would change if that layer moved
     unwrapped: bool = False  # whether Drawless made that layer
+    tangent_slot: int = 0  # engines compute tangents from the first UV layer, so those of another are written
 
     @property
     def streams(self) -> list[Stream]:
-        return [*map(uv_stream, range(len(self.uvs))), *map(colour_stream, range(len(self.colours)))]
+        return [*map(uv_stream, range(len(self.uvs))), *map(colour_stream, range(len(self.colours))),
+                *[TANGENT] * bool(self.tangent_slot)]
 
     @cached_property
     def names(self) -> "LayerNames":
@@ -100,11 +102,13 @@ def _first(name: str, names: list[str]) -> list[str]:
 def arranged(mesh: MeshData, layout: Layout) -> Corners:
     """The corners with their layers in position. A layer that the mesh lacks is filled in."""
     corners = mesh.corners
-    if (layout.uvs, layout.colours) == (mesh.uv_names, mesh.colour_names):
+    if (layout.uvs, layout.colours) == (mesh.uv_names, mesh.colour_names) and not layout.tangent_slot:
         return corners
     streams = {stream: values for stream, values in corners.streams.items() if not is_layer(stream)}
-    for stream, name in zip(layout.streams, (*layout.uvs, *layout.colours), strict=True):
+    for stream, name in zip(layout.streams, (*layout.uvs, *layout.colours)):
         streams[stream] = filled(stream, len(corners.corner_points)) if (values := mesh.layer(name)) is None else values
+    if layout.tangent_slot:
+        streams[TANGENT] = tangents(corners, streams[uv_stream(layout.tangent_slot)])
     return replace(corners, streams=streams)
 
 

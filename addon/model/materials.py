@@ -30,6 +30,7 @@ class Shading:
     two_sided: bool = True  # as Blender draws it
     layers: set[str] = field(default_factory=set)  # the UV layers, colours and other attributes that it reads
     images: set[ImageData] = field(default_factory=set)
+    tangent_layer: str = ""  # the UV layer whose tangents its normal map follows
     needs_object: str = ""  # what it uses that would change on a batch
     needs_scale: str = ""  # the same, but only if the object is scaled
 
@@ -48,6 +49,7 @@ class MaterialData:
 
 
 NO_SHADING = Shading()
+M = TypeVar("M", bound=Any)
 
 
 def shading_of(material: MaterialData | None) -> Shading:
@@ -78,3 +80,14 @@ class Surface:
     def has_back(self) -> bool:
         """Whether engines draw both sides. With no material they draw only the front, although Blender draws both."""
         return self.material is not None and self.shading.two_sided
+
+
+def stem(name: str) -> str:
+    """The name without the numbers that Blender gives to copies."""
+    return re.sub(r"(\.\d{3,})+$", "", name)
+
+
+def replacements(equals: Iterable[M]) -> dict[M, M]:
+    """Of equal materials, each but the one with the shortest and earliest name, with that one."""
+    first, *others = sorted(equals, key=lambda each: (each.name != stem(each.name), each.name))
+    return dict.fromkeys(others, first)

@@ -26,13 +26,18 @@ class MeshData:
     render_uv: str = ""  # the layers that materials read by default
     render_colour: str = ""
     other_attributes: frozenset[str] = frozenset()
-    vectors: dict[str, Array] = field(default_factory=dict)  # (corners, 2) of those that could serve as UVs
     loose: Loose | None = None
     faults: tuple[str, ...] = ()
 
     @cached_property
     def used_slots(self) -> list[int]:
         return np.flatnonzero(np.bincount(self.corners.slots)).tolist()
+
+    @cached_property
+    def vectors(self) -> dict[str, Array]:
+        """(corners, 2) of each further attribute that a material could read as UVs."""
+        return {stream.label: values[:, :2] for stream, values in self.corners.streams.items()
+                if stream.label and len(stream.missing) in (2, 3)}
 
     def with_uv_layers(self, layers: dict[str, Array]) -> "MeshData":
         streams = self.corners.streams | layer_streams([*self.corners.uvs, *layers.values()], ())
@@ -45,3 +50,13 @@ class MeshData:
         if name in self.uv_names:
             return self.corners.streams[uv_stream(self.uv_names.index(name))]
         return self.corners.streams[colour_stream(self.colour_names.index(name))] if name in self.colour_names else None
+
+
+def drop_faulty(corners: Corners) -> Iterator[str]:
+    """Takes the triangles that cannot be drawn out of a mesh that was just read, and yields its `faults`."""
+    if not np.isfinite(corners.points).all():
+        sound = np.isfinite(corners.points[corners.corner_points[corners.triangles]]).all(axis=(1, 2))
+        corners.triangles, corners.slots = corners.triangles[sound], corners.slots[sound]
+        yield f"has positions that are not numbers, so {np.count_nonzero(~sound)} triangles are left out"
+    if not all(np.isfinite(values).all() for stream, values in corners.streams.items() if stream != NORMAL):
+        yield "has UVs or colours that are not numbers, which become 0"

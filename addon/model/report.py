@@ -48,7 +48,7 @@ class Report(TypedDict, total=False):
 
     # From a job.
     version: str
-    blender: str
+    blender: str | None  # None if the job needed none
     source: str
     settings: dict[str, Any]
     seconds: float

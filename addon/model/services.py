@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterable
 from contextlib import closing
-from typing import Protocol, TypeVar
+from typing import runtime_checkable, Protocol, TypeVar
 
 from ..core.arrays import Array
 from ..core.texture.texel_coverage import Coverage
@@ -14,9 +14,14 @@ from .recipes import Family, Recipe
 Progress = tuple[float, str]  # the share that is done, and what comes next
 
 
-class MaterialLibrary(Protocol):
+class MaterialComparer(Protocol):
     def first_equals(self, materials: Iterable[MaterialData], by_name: bool) -> dict[MaterialData, MaterialData]:
         """For each material that has an equal with a shorter or earlier name, the first of them."""
+
+
+@runtime_checkable
+class MaterialLibrary(MaterialComparer, Protocol):
+    """It can make atlases too."""
 
     def recipe(self, material: MaterialData) -> Recipe:
         """Raises Unfit."""

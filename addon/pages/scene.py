@@ -17,11 +17,12 @@ HAS_OWN_PLACE = {"version", "blender", "source", "seconds", "problems", "scene",
 
 def scene_page(name: str, report: Report, illustrations: Iterable[Markup] = ()) -> str:
     """`illustrations` are the sections with pictures, which a report does not hold."""
+    blender = f"in Blender {report['blender']} " if report["blender"] else ""
     return document(
         name,
         tag("h1", name),
         tag("p", f"Scene {report['scene']} of {PurePosixPath(report['source']).name} · Drawless {report['version']} "
-                 f"in Blender {report['blender']} · {report['seconds']:.1f} s", css="faint"),
+                 f"{blender}· {report['seconds']:.1f} s", css="faint"),
         _notices("Failed: no model was written", report["problems"], "bad"),
         _figures(report),
         _culling(report.get("culling")),

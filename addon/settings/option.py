@@ -129,3 +129,7 @@ def _text(value: object) -> str:
 
 def _several(value: object) -> list[object]:
     return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def no_such_camera(name: str, known: Iterable[str]) -> DrawlessError:
+    return DrawlessError(f"The scene has no camera or object {name!r}.{suggestion(name, known)}")

@@ -42,9 +42,10 @@ class _Bake:
     light: Array = field(init=False)
 
 
-def bake_lightmaps(level: Level, baker: Baker, settings: Settings) -> Generator[Progress, None, Level]:
+def bake_lightmaps(level: Level, baker: Baker | None, settings: Settings) -> Generator[Progress, None, Level]:
     if not settings.bake_lightmaps:
         return level
+    assert baker
     indices = _indices_to_bake(level)
     numbers = np.unique(indices[indices != NO_LIGHTMAP]).tolist()
     if not numbers:

@@ -15,7 +15,7 @@ from ..settings import Settings
 from .atlas import Atlases, make_atlases
 
 
-def combine_materials(level: Level, library: MaterialLibrary, settings: Settings) -> Level:
+def combine_materials(level: Level, library: MaterialComparer, settings: Settings) -> Level:
     originals = dict.fromkeys(surface.material for surface in level.surfaces if surface.material)
     firsts = library.first_equals(originals, settings.materials == "copies")
     if not firsts and settings.materials != "atlas":
@@ -23,6 +23,7 @@ def combine_materials(level: Level, library: MaterialLibrary, settings: Settings
     level, successors = _replace_equals(level, firsts)
     atlases = Atlases()
     if settings.materials == "atlas":
+        assert isinstance(library, MaterialLibrary)
         level, atlases = make_atlases(level, library, Limits.rounded(settings.atlas_size, settings.atlas_padding))
     level = _retired(level, atlases.successors, successors)
 

@@ -39,7 +39,7 @@ def _entry(level: Level, batch: Batch) -> BatchEntry:
     geometry = batch.geometry
     surfaces = [level.surfaces[number] for number in geometry.materials[run_starts(geometry.materials)[:-1]]]
     return {"name": batch.name, "key": as_json(batch.key.properties),
-            "render_settings": as_json(batch.key.settings | batch.key.light_links),
+            "render_settings": as_json(batch.key.settings | batch.key.light_links) | batch.key.mesh.described,
             "draw_calls": len(surfaces), "triangles": len(geometry.triangles), "vertices": len(geometry.positions),
             "materials": [surface.name for surface in surfaces],
             "sources": list(dict.fromkeys(source.owner for source in batch.sources))}

@@ -33,23 +33,21 @@ RESULT = "the merged scene"
 
 def verify(read: SceneLevel, settings: Settings, outputs: Outputs) -> list[Comparison]:
     """It opens other files, so the level's data-blocks are invalid afterwards."""
+    return verify_against(read.scene, read.level, lambda: read, settings, outputs)
+
+
+def verify_against(source: Scene, level: Level, open_result: Callable[[], SceneLevel], settings: Settings,
+                   outputs: Outputs) -> list[Comparison]:
+    """`open_result` is called once the source scene is no longer needed."""
     with tempfile.TemporaryDirectory() as scratch:
-        return list(_comparisons(read, settings, outputs, Path(scratch)))
+        return list(_comparisons(source, level, open_result, settings, outputs, Path(scratch)))
 
 
-def findings_of(comparisons: list[Comparison]) -> Report:
-    return {"verify": [{"subject": each.subject, "faults": each.faults, "different_pixels": round(each.different, 5)}
-                       for each in comparisons],
-            "problems": [f"Verification of {each.subject} failed: {'; '.join(each.faults)}."
-                         for each in comparisons if each.faults]}
-
-
-def _comparisons(subject: SceneLevel, settings: Settings, outputs: Outputs, scratch: Path) -> Iterator[Comparison]:
-    level, verdicts = subject.level, subject.verdicts
+def _comparisons(original: Scene, level: Level, open_result: Callable[[], SceneLevel], settings: Settings,
+                 outputs: Outputs, scratch: Path) -> Iterator[Comparison]:
     batches = [batch.name for batch in level.batches]
-    helpers = {family_name(item.name) for item in (*verdicts.kept, *verdicts.kept_members, *verdicts.scattered_helpers)
-               if is_unseen_collider(item.name)}
-    units = subject.scene.unit_settings
+    helpers = {family_name(item.name) for item in bpy.data.objects if is_unseen_collider(item.name)}
+    units = original.unit_settings
     metres_per_unit = 1 if units.system == "NONE" else units.scale_length
 
     def read(scene: Scene, lightmap_layer: LayerRule, table: Table | None = None) -> Triangles:
@@ -58,10 +56,10 @@ def _comparisons(subject: SceneLevel, settings: Settings, outputs: Outputs, scra
         bindings = Bindings(scene, settings.ignore_property, relations, table.for_instances if table else None)
         return read_triangles(scene, lightmap_layer, bindings, relations.moving)
 
-    source = read(subject.scene, lightmaps.layer_by_name)
-    baseline = Baseline(subject.scene, source, choose_views(level, subject.scene, source), bool(level.region), scratch)
+    source = read(original, lightmaps.layer_by_name)
+    baseline = Baseline(original, source, choose_views(level, original, source), bool(level.region), scratch)
     with Changes() as changes:
-        stage = FileScene(subject, changes)
+        stage = FileScene(open_result(), changes)
         table = Table(outputs, {empty.name: item.name for item, empty in stage.stand_ins.items()})
         result = read(stage.scene, lightmaps.layer_of_result, table)
         comparison = baseline.compare(RESULT, stage.scene, result, exact=True)

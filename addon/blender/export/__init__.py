@@ -22,19 +22,25 @@ from .textures import TextureFiles
 
 def write_level(read: SceneLevel, settings: Settings, outputs: Outputs) -> SceneLevel:
     """Returns the level with the warnings that writing gave."""
-    level, textures = read.level, TextureFiles(read.level, outputs)
+    textures = TextureFiles(read.level, outputs)
     outputs.protect(lightmap_files(settings.lightmaps))
-    write_lightmap_table(level, textures.copy_lightmap, outputs)
+    write_lightmap_table(read.level, textures.copy_lightmap, outputs)
+    write_models(read, settings, textures, outputs)
+    losses = [warning for extension in settings.formats for warning in stream_losses(read.level.sources, extension)]
+    return read.warned(*losses, *write_companions(settings, outputs))
+
+
+def write_models(read: SceneLevel, settings: Settings, textures: TextureFiles, outputs: Outputs) -> None:
+    level = read.level
     for extension in settings.formats:
         match extension:
             case "glb":
                 write_glb(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN])),
-                          partial(translate_for_gltf, read, settings), settings, outputs)
+                          partial(translate_for_gltf, read.materials, settings), settings, outputs)
             case "fbx":
                 write_fbx(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN, UNREAL_HULL])),
-                          partial(translate_for_fbx, read, settings, textures), settings, outputs)
+                          partial(translate_for_fbx, read.materials, settings, textures), settings, outputs)
             case "obj":
-                write_obj(level, partial(translate_for_mtl, read, textures), outputs)
+                write_obj(level, partial(translate_for_mtl, read.materials, textures), outputs)
             case "blend":
                 write_blend(read, textures, outputs)
-    return read.warned(*write_companions(settings, outputs))

@@ -27,11 +27,11 @@ UNREAL_OPTIONS = {"apply_scale_options": "FBX_SCALE_NONE", "axis_up": "Z", "axis
 TRANSFORM_ROWS = ("Lcl ", "DefaultAttributeIndex", "InheritType")
 
 
-def translate_for_fbx(read: SceneLevel, settings: Settings, textures: TextureFiles,
+def translate_for_fbx(library: Materials, settings: Settings, textures: TextureFiles,
                       materials: list[MaterialData | None],
                       data: list[Reference]) -> FbxTranslation:
     with Changes() as changes:
-        scene = ProxyScene(read, changes)
+        scene = ProxyScene(library, changes)
         paths = textures.redirect(textures.images, changes)
         if materials:
             scene.add_mesh(list(map(scene.block_or_default, materials)), LayerNames())
@@ -39,7 +39,7 @@ def translate_for_fbx(read: SceneLevel, settings: Settings, textures: TextureFil
         file = FbxFile(scene.export(
             bpy.ops.export_scene.fbx, ".fbx", use_custom_props=True, path_mode="STRIP", bake_anim=False,
             **(UNREAL_OPTIONS if settings.engine == "unreal" else USUAL_OPTIONS)).read_bytes())
-    units = read.scene.unit_settings
+    units = library.scene.unit_settings
     centimetres = 100 * (1 if units.system == "NONE" else units.scale_length)
     translation = FbxTranslation(file, np.diag([*[centimetres] * 3, 1]) if settings.engine == "unreal" else Y_UP, {},
                                  {})

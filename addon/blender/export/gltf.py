@@ -30,12 +30,12 @@ UNITLESS_LIGHTS = ("godot", "three")  # they take glTF's lux for a plain factor,
 Triangle = tuple[Use, tuple[int, int] | None]  # of a proxy, with the UDIM tile that it lies in
 
 
-def translate_for_gltf(read: SceneLevel, settings: Settings, uses: list[Use], data: list[Reference]) -> GltfTranslation:
+def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use], data: list[Reference]) -> GltfTranslation:
     with Changes() as changes:
-        scene = ProxyScene(read, changes)
+        scene = ProxyScene(library, changes)
         for image in {image for use in uses for image in use.surface.shading.images}:
             _mend_image_set(image_block(image), scene)
-        meshes = dict(_add_meshes(scene, read.materials, uses))
+        meshes = dict(_add_meshes(scene, library, uses))
         holders = {scene.add(attached(reference)): reference for reference in data}
         document = Document.of_glb(scene.export(
             bpy.ops.export_scene.gltf, ".glb", export_format="GLB", use_active_scene=True, export_extras=True,

@@ -12,10 +12,10 @@ from .proxies import ProxyScene
 from .textures import TextureFiles
 
 
-def translate_for_mtl(read: SceneLevel, textures: TextureFiles, names: dict[MaterialData | None, str]) -> str:
+def translate_for_mtl(library: Materials, textures: TextureFiles, names: dict[MaterialData | None, str]) -> str:
     """The text of an MTL file. Blender sees numbered copies, since it lets any name through."""
     with Changes() as changes:
-        scene = ProxyScene(read, changes)
+        scene = ProxyScene(library, changes)
         scene.add_mesh([scene.generated.add(scene.block_or_default(material).copy(), f"~{number:06}")
                         for number, material in enumerate(names)], LayerNames())
         paths = textures.redirect(textures.images, changes)

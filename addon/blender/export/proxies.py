@@ -36,12 +36,12 @@ COLOUR_STEP = 1 / 64  # colour attribute n holds (n + 1) steps, by which it is k
 class ProxyScene:
     """A short-lived scene with the settings of the source."""
 
-    def __init__(self, read: SceneLevel, changes: Changes) -> None:
+    def __init__(self, materials: Materials, changes: Changes) -> None:
         self.changes, self.generated = changes, Generated()
         self.folder = Path(changes.enter_context(tempfile.TemporaryDirectory()))
         changes.callback(self.generated.remove)
-        self._read, self._numbers = read, count()
-        self._scene = self.generated.add(emptied_copy(read.scene), read.scene.name + RESULT_SUFFIX)
+        self._materials, self._numbers = materials, count()
+        self._scene = self.generated.add(emptied_copy(materials.scene), materials.scene.name + RESULT_SUFFIX)
 
     def add(self, data: ID) -> str:
         """Returns the proxy's name."""
@@ -66,11 +66,11 @@ class ProxyScene:
 
     def block_or_default(self, material: MaterialData | None) -> Material:
         """For formats in which faces with no material would take their neighbours'."""
-        return self._read.materials.block(material) or self.generated.add(like_no_material("Default"))
+        return self._materials.block(material) or self.generated.add(like_no_material("Default"))
 
     def export(self, exporter: Any, suffix: str, **options: object) -> Path:
         """Returns the file, which lasts as long as the scene."""
-        for generated in (self._read.generated, self.generated):
+        for generated in (self._materials.generated, self.generated):
             self.changes.claim_names(generated)
         if window := bpy.context.window:  # the glTF exporter shows the scene that it exports
             self.changes.callback(_show_again, window, window.scene, window.view_layer)

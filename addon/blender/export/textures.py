@@ -19,14 +19,12 @@ from ..temporary import Changes
 EXTENSIONS = {"JPEG": ".jpg", "OPEN_EXR": ".exr", "TARGA": ".tga", "TARGA_RAW": ".tga", "TIFF": ".tif"}
 
 
-class TextureFiles:
+class TextureFiles(TextureFolder):
     def __init__(self, level: Level, outputs: Outputs) -> None:
-        self._outputs = outputs
-        self.folder = outputs.path(".textures")
+        super().__init__(outputs)
         self.images = sorted({image_block(image) for surface in level.surfaces for image in surface.shading.images},
                              key=lambda image: image.name_full)
         self._copies: dict[Image, Path | None] = {}
-        self._taken: set[str] = set()
         self._by_source: dict[object, Path] = {}
         self._files: dict[str, str] = {}  # the file in the folder that each name or pattern stands for
         lightmaps = [image_block(each.image) for each in level.lightmaps.values() if each.image]
@@ -48,8 +46,7 @@ class TextureFiles:
         if not (path := self.copy(image := image_block(lightmap))):
             return None
         _ = image.size[0]  # loads it, which tells the colour space
-        is_srgb = image.colorspace_settings.name == "sRGB" and path.suffix.lower() not in (".exr", ".hdr")
-        return f"{self.folder.name}/{path.name}", "srgb" if is_srgb else "linear"
+        return self.lightmap_entry(path, image.colorspace_settings.name == "sRGB")
 
     def redirect(self, images: Iterable[Image], changes: Changes) -> dict[str, str]:
         """Point images at their copies. Returns the path from the output folder for each name that exporters write."""
@@ -68,9 +65,9 @@ class TextureFiles:
         names = [_safe(path.name) for path in files]
         # In front, since Blender takes the last number in a name for the frame.
         prefixes = (f"{number}_" if number > 1 else "" for number in count(1))
-        prefix = next(each for each in prefixes if self._taken.isdisjoint((each + name).lower() for name in names))
+        prefix = next(each for each in prefixes if self.taken.isdisjoint((each + name).lower() for name in names))
         for path, name in zip(files, names, strict=True):
-            staged = self._outputs.stage(self._claim(prefix + name))
+            staged = self.outputs.stage(self.claim(prefix + name))
             if packed:
                 staged.write_bytes(packed[path].data)
             else:
@@ -85,31 +82,22 @@ class TextureFiles:
         painted = is_painted(image)
         if not painted and not image.packed_file:
             if source.is_file() and source not in self._by_source:
-                self._by_source[source] = self._free_path(source.stem, source.suffix)
-                shutil.copyfile(source, self._outputs.stage(self._by_source[source]))
+                self._by_source[source] = self.free_path(source.stem, source.suffix)
+                shutil.copyfile(source, self.outputs.stage(self._by_source[source]))
             return self._by_source.get(source)
         stem = (PureWindowsPath(image.filepath.lstrip("/\\")).stem
                 or re.sub(r"\.(png|jpe?g)$", "", image.name, flags=re.IGNORECASE))
         _ = image.size[0]  # loads it, which tells the format
-        path = self._free_path(stem, EXTENSIONS.get(image.file_format, f".{image.file_format.lower()}"))
+        path = self.free_path(stem, EXTENSIONS.get(image.file_format, f".{image.file_format.lower()}"))
         if painted:
-            _save_pixels(image, self._outputs.stage(path))
+            _save_pixels(image, self.outputs.stage(path))
         else:
-            self._outputs.stage(path).write_bytes(image.packed_file.data)
+            self.outputs.stage(path).write_bytes(image.packed_file.data)
         return path
 
-    def _free_path(self, stem: str, extension: str) -> Path:
-        stem = re.sub(r"[^\w.-]", "_", stem).strip(".-") or "texture"
-        name, number = f"{stem}{extension}", 1
-        while name.lower() in self._taken:
-            number += 1
-            name = f"{stem}_{number}{extension}"
-        return self._claim(name)
-
-    def _claim(self, name: str) -> Path:
-        self._taken.add(name.lower())
+    def claim(self, name: str) -> Path:
         self._files[name] = name
-        return self.folder / name
+        return super().claim(name)
 
 
 def _safe(name: str) -> str:

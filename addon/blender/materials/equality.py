@@ -21,11 +21,6 @@ WITHOUT_NODES = ("diffuse_color", "specular_color", "roughness", "specular_inten
 NOT_SETTINGS = INTERFACE | OLD_NAMES | {*WITHOUT_NODES, "name", "select", "is_active_output", "node_tree"}
 
 
-def stem(name: str) -> str:
-    """The name without the numbers that Blender gives to copies."""
-    return re.sub(r"(\.\d{3,})+$", "", name)
-
-
 def first_equals(materials: Iterable[Material], by_name: bool, keys: KeyReader) -> dict[Material, Material]:
     """For each material that has an equal with a shorter or earlier name, the first of them.
 
@@ -35,12 +30,11 @@ def first_equals(materials: Iterable[Material], by_name: bool, keys: KeyReader) 
     content = cache(content_of)
     groups = _alike([list(materials)], lambda material: stem(material.name) if by_name else "")
     groups = _alike(_alike(groups, _glance), lambda material: outline(material)[0])
-    firsts = {}
+    firsts: dict[Material, Material] = {}
     for group in groups:
         same_images = len({outline(material)[1] for material in group}) == 1
         for equals in [group] if same_images else _alike([group], lambda each: tuple(map(content, outline(each)[1]))):
-            first, *others = sorted(equals, key=lambda each: (each.name != stem(each.name), each.name_full))
-            firsts.update(dict.fromkeys(others, first))
+            firsts |= replacements(equals)
     return firsts
 
 

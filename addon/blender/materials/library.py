@@ -27,7 +27,7 @@ class Materials:
     """A `MaterialLibrary`. What it makes goes into `generated`."""
 
     def __init__(self, scene: Scene, settings: Settings, generated: Generated) -> None:
-        self.generated, self._keys = generated, KeyReader(settings.ignore_property)
+        self.scene, self.generated, self.keys = scene, generated, KeyReader(settings.ignore_property)
         self._read: dict[Material, MaterialData] = {}
         self._blocks: dict[Surface, Material | None] = {Surface(None): None}
         taken = taken_names(bpy.data.materials, scene)
@@ -36,7 +36,7 @@ class Materials:
     def read(self, material: Material | None) -> MaterialData | None:
         if material is not None and material not in self._read:
             lightmap = wired_lightmap(material)
-            self._add(material, MaterialData(material.name, read_shading(material), lightmap and read_image(lightmap)))
+            self.add(material, MaterialData(material.name, read_shading(material), lightmap and read_image(lightmap)))
         return self._read.get(material)
 
     def block(self, material: MaterialData | None) -> Material | None:
@@ -50,11 +50,11 @@ class Materials:
         return self._blocks[surface]
 
     def first_equals(self, materials: Iterable[MaterialData], by_name: bool) -> dict[MaterialData, MaterialData]:
-        firsts = first_equals(map(self.block, materials), by_name, self._keys)
+        firsts = first_equals(map(self.block, materials), by_name, self.keys)
         return {self._read[material]: self._read[first] for material, first in firsts.items()}
 
     def recipe(self, material: MaterialData) -> Recipe:
-        return read_recipe(self.block(material), material.shading, self._keys)
+        return read_recipe(self.block(material), material.shading, self.keys)
 
     def texels(self, image: ImageData) -> Array:
         return texels_of(image_block(image))
@@ -62,8 +62,8 @@ class Materials:
     def add_atlas(self, family: Family, tiles: list[Tile], images: dict[str, Array], glow: float) -> MaterialData:
         name = next(self._atlas_names)  # the block gets it later, if an earlier result still holds it
         material = build_atlas(name, family, tiles, images, glow, self.generated)
-        return self._add(material, MaterialData(name, read_shading(material), is_atlas=True))
+        return self.add(material, MaterialData(name, read_shading(material), is_atlas=True))
 
-    def _add(self, block: Material, material: MaterialData) -> MaterialData:
+    def add(self, block: Material, material: MaterialData) -> MaterialData:
         self._read[block], self._blocks[Surface(material)] = material, block
         return material

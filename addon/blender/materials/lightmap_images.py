@@ -34,7 +34,7 @@ def read_lightmaps(scene: Scene, names: Sequence[str], generated: Generated) -> 
             lightmaps[index] = Lightmap(read_image(image), named=True)
         else:
             lightmaps.setdefault(index, Lightmap())
-            warnings.append(f"Lightmap {index} ({name}) is missing: it is neither a file nor an image in the scene.")
+            warnings.append(no_such_lightmap(index, name))
     return lightmaps, warnings
 
 
@@ -43,18 +43,9 @@ def carry_lightmaps(scene: Scene, images: dict[int, Image]) -> None:
         scene[IMAGES] = {str(index): image for index, image in images.items()}
 
 
-def import_lightmaps(model: Path, scene: Scene) -> None:
+def import_lightmaps(table: Path, scene: Scene) -> None:
     """The formats of engines hold only indices. The table that Drawless wrote beside the model has the images."""
-    table = model.with_suffix(TABLE_SUFFIX)
-    if not table.is_file():
-        return
-    try:
-        images = {int(entry["index"]): _image_at(table.parent / entry["image"], entry["color_space"])
-                  for entry in json.loads(table.read_bytes())["lightmaps"] if entry["image"]}
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise DrawlessError(f"{table.name}, which names this file's lightmaps, cannot be read ({error}). "
-                            "Mend it, or move it away.") from error
-    carry_lightmaps(scene, images)
+    carry_lightmaps(scene, {index: _image_at(*entry) for index, entry in read_lightmap_table(table).items()})
 
 
 def _image_at(path: Path, colour_space: str) -> Image:
@@ -79,7 +70,4 @@ def _named_lightmap(name: str, generated: Generated) -> Image | None:
 
 
 def _path_of(name: str) -> Path:
-    """From the folder of the .blend, else from the working folder, as one types it in a shell."""
-    typed = Path(name.strip().removeprefix("//").replace("\\", "/"))
-    beside = Path(bpy.data.filepath).parent / typed
-    return (typed if os.path.isfile(typed) and not os.path.isfile(beside) else beside).absolute()
+    return lightmap_path(name, Path(bpy.data.filepath).parent)

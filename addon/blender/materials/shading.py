@@ -52,6 +52,8 @@ def _note_node(graph: NodeGraph, feed: Feed, shading: Shading) -> None:
     if (node.type == "TEX_COORD" and feed.socket.identifier == "UV") or (
             node.type == "TEX_IMAGE" and graph.input(feed, "Vector").constant):
         shading.layers.add(DEFAULT_UV)
+    if node.type == "NORMAL_MAP" and node.space == "TANGENT":
+        shading.tangent_layer = layer_read_by(node)
     if getattr(node, "image", None):
         shading.images.add(read_image(node.image))
     if node.type == "DISPLACEMENT" and node.space == "OBJECT":

@@ -74,8 +74,10 @@ class Assembly:
             mesh = self.generated.add(build_mesh(batch.name, batch.geometry, materials, level.layer_names), batch.name)
             items.append(item := self.generated.add(bpy.data.objects.new(batch.name, mesh), batch.name))
             item.location = batch.origin.tolist()
+            for name, value in batch.key.mesh.all_properties.items():
+                mesh[name] = storable(value)
             for name, value in attached(batch.key.properties).items():
-                item[name] = value
+                item[name] = storable(value)
             for holder, values in ((item, batch.key.settings), (item.light_linking, attached(batch.key.light_links))):
                 for name, value in values.items():
                     if getattr(holder, name) != value:

@@ -44,7 +44,8 @@ def build_mesh(name: str, geometry: Geometry, materials: Sequence[Material | Non
     for stream, values in geometry.streams.items():
         if stream.name[0] == "_":
             kind = ("FLOAT", "FLOAT2", "FLOAT_VECTOR", "FLOAT_COLOR")[len(stream.missing) - 1]
-            mesh.attributes.new(stream.name, kind, "POINT").data.foreach_set(ATTRIBUTE_VALUES[kind][0], values.ravel())
+            attribute = mesh.attributes.new(stream.label or stream.name, kind, "POINT")
+            attribute.data.foreach_set(ATTRIBUTE_VALUES[kind][0], values.ravel())
     set_point_normals(mesh, geometry.normals)
     built: Mesh = mesh
     return built

@@ -132,7 +132,7 @@ class Classifier:
                 of_member[part.holder].append(part)
             if part.mesh.faults:
                 verdicts.warnings += [f"{part.owner.name} {fault}." for fault in part.mesh.faults]
-        self._scaled, self._solid = instances.scaled_parts(), instances.solid_parts()
+        self._scaled, self._solid = (instances.parts_where(test(instances.matrices)) for test in (is_scaled, is_solid))
         times = np.bincount(instances.part_numbers, minlength=len(instances.parts)).tolist()
         plain = {part: shown for part, shown in zip(instances.parts, times) if is_large(part.mesh)
                  and part.item == part.holder and part.item.type == "MESH" and not part.item.modifiers}

@@ -48,16 +48,6 @@ class Instances:
     def parts_where(self, chosen: Array) -> set[Part]:
         return {self.parts[number] for number in np.unique(self.part_numbers[chosen]).tolist()}
 
-    def scaled_parts(self) -> set[Part]:
-        """Those that are ever shown scaled."""
-        linear = self.matrices[:, :3, :3]
-        return self.parts_where(abs(np.einsum("nij,nij->nj", linear, linear) - 1).sum(axis=1) > 1e-3)
-
-    def solid_parts(self) -> set[Part]:
-        """Those that are ever shown with no scale of zero."""
-        x, y, z = (self.matrices[:, :3, axis] for axis in range(3))
-        return self.parts_where((np.cross(x, y).astype(float) * z).sum(axis=1) != 0)
-
 
 def read_instances(depsgraph: Depsgraph, owners: Container[Object], prefabs: Prefabs,
                    traced: Container[Collection]) -> Instances:

@@ -56,15 +56,12 @@ def read_level(scene: Scene, settings: Settings, scope: Scope | None, materials:
     classifier = Classifier(scene, settings, scope, materials)
     verdicts, instances = classifier.verdicts, classifier.instances
     level = assemble(scene.name, _sources(classifier, materials), instances.part_numbers, instances.matrices, settings)
-    region = None
-    if settings.cull_region or settings.cull_box:
-        opaque = level.by_surface(lambda surface: surface.shading.hides)
-        region = Region(read_view_volumes(scene, settings, verdicts), level.world, opaque)
+    level = with_region(level, read_view_volumes(scene, settings, verdicts))
     # Lights that do not render count too: the game may switch them on.
-    has_shadows = region is not None and any(item.type == "LIGHT" and item.data.use_shadow
+    has_shadows = bool(level.region) and any(item.type == "LIGHT" and item.data.use_shadow
                                              for item in (*scene.objects, *verdicts.members, *verdicts.kept_members))
     lightmaps, missing = read_lightmaps(scene, settings.lightmaps, materials.generated)
-    level = replace(level, viewpoint=viewpoint, region=region, has_shadows=has_shadows, lightmaps=lightmaps,
+    level = replace(level, viewpoint=viewpoint, has_shadows=has_shadows, lightmaps=lightmaps,
                     taken_names=frozenset(taken_names(bpy.data.objects, scene)))
     level = level.reporting({
         "kept": [{"name": item.name, "kind": reason.kind, "reason": reason.text}
@@ -82,6 +79,8 @@ def _sources(classifier: Classifier, materials: Materials) -> list[Source]:
 
     def source(part: Part) -> Source:
         (key, tile), item, merges = classifier.keys.get(part, (None, None)), part.item, part not in kept
+        if key and merges and item.data and (properties := materials.keys.properties(item.data)):
+            key = key.with_mesh(properties=json.dumps(as_json(properties), sort_keys=True))
         image = item.get(IMAGE)
         return Source(item.name, tuple(each.name for each in (part.owner, *part.via) if each != item), part.mesh,
                       tuple(map(materials.read, part.materials)), key, merges, kept.get(part, FREE), tile,

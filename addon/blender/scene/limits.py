@@ -20,9 +20,6 @@ from .visibility import show_what_renders
 
 Size = NDArray[np.float64]  # instances, triangles
 
-# Expanded, an instance takes the memory of several triangles, even if it is empty.
-_TRIANGLES_PER_INSTANCE = 10
-_ALWAYS_ALLOWED_INSTANCES = 1_000_000
 
 
 def check_size(limit: int) -> None:
@@ -52,13 +49,7 @@ class _Sizes:
         self._known: dict[Any, Size] = {}
 
     def check(self, objects: list[Any], limit: int) -> None:
-        table = np.array([self._of_object(obj) for obj in objects]).reshape(-1, 2)
-        instances, triangles = table.sum(axis=0)
-        most_instances = max(limit // _TRIANGLES_PER_INSTANCE, _ALWAYS_ALLOWED_INSTANCES)
-        if triangles > limit:
-            raise _refusal(f"{triangles:,.0f} triangles", limit, objects[table[:, 1].argmax()])
-        if instances > most_instances:
-            raise _refusal(f"about {instances:,.0f} instances", most_instances, objects[table[:, 0].argmax()])
+        check_counts(np.array([self._of_object(obj) for obj in objects]).reshape(-1, 2), objects, limit)
 
     def _of_object(self, obj: Any) -> Size:
         if obj.hide_render:
@@ -104,15 +95,9 @@ def _count_by_iterating(depsgraph: Any, limit: int) -> None:
     for instance in depsgraph.object_instances:
         total += _triangles(instance.object)
         if total > limit:
-            raise _refusal(f"at least {total:,} triangles", limit, instance.parent or instance.object)
+            raise too_large(f"at least {total:,} triangles", limit, (instance.parent or instance.object).name)
 
 
 def _triangles(obj: Any) -> int:
     mesh = obj.data
     return len(mesh.loops) - 2 * len(mesh.polygons) if isinstance(mesh, bpy.types.Mesh) else 0
-
-
-def _refusal(amount: str, limit: int, culprit: Any) -> DrawlessError:
-    return DrawlessError(
-        f"With its instances made real the scene has {amount}, and the limit is {limit:,}. Look at {culprit.name!r}, "
-        "or raise max-realized-triangles if the machine has the memory.")

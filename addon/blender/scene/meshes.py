@@ -17,7 +17,8 @@ ATTRIBUTE_VALUES: dict[str, tuple[str, type, int]] = {
     "FLOAT": ("value", np.float32, 1), "INT": ("value", np.intc, 1), "BOOLEAN": ("value", bool, 1),
     "INT8": ("value", np.int8, 1), "FLOAT2": ("vector", np.float32, 2), "FLOAT_VECTOR": ("vector", np.float32, 3),
     "FLOAT_COLOR": ("color", np.float32, 4), "BYTE_COLOR": ("color", np.float32, 4)}
-BUILT_IN_VECTORS = ("position", "custom_normal", "rest_position", "velocity")
+BUILT_IN = re.compile(r"\.|(position|material_index|sharp_face|custom_normal|rest_position|velocity|id|crease_vert"
+                      r"|bevel_weight_vert|freestyle_face)$")
 
 
 def read_array(items: Any, name: str, dtype: type, width: int = 1) -> Array:
@@ -60,9 +61,8 @@ class MeshReader:
         for other_arrays, other in similar[-4:]:
             if all(mine.tobytes() == theirs.tobytes() for mine, theirs in zip(arrays, other_arrays, strict=True)):
                 return other
-        loose, faults = _add_loose(corners, mesh, attributes, layers), tuple(_drop_faulty(corners))
-        vectors = {stream.name: corners.streams.pop(stream)[:, :2] for stream in layers if stream.kind == "point"}
-        similar.append((arrays, MeshData(corners, *names, vectors, loose, faults)))
+        loose, faults = _add_loose(corners, mesh, attributes, layers), tuple(drop_faulty(corners))
+        similar.append((arrays, MeshData(corners, *names, loose, faults)))
         return similar[-1][1]
 
 
@@ -80,16 +80,11 @@ def _corners(mesh: Any, attributes: dict[str, Any]) -> Corners:
 
 
 def _further_streams(attributes: dict[str, Any], names: Iterable[str]) -> dict[Stream, str]:
-    """Attributes whose names start with `_`, which glTF holds, and vectors, which a material may read as UVs."""
-    streams = {}
-    for name in sorted(name for name in names if name[0] != "." and name not in BUILT_IN_VECTORS):
-        kind = attributes[name].data_type
-        if kind in ATTRIBUTE_VALUES and attributes[name].domain != "EDGE":
-            if name[0] == "_":
-                streams[Stream(name.upper(), "plain", (0,) * ATTRIBUTE_VALUES[kind][2])] = name
-            elif kind in ("FLOAT2", "FLOAT_VECTOR"):
-                streams[Stream(name, "point", (0,) * ATTRIBUTE_VALUES[kind][2])] = name
-    return streams
+    """The user's own attributes, but for those of edges. glTF wants such names to start with `_`."""
+    own = {"_" + name.removeprefix("_").upper(): name for name in sorted(names) if not BUILT_IN.match(name)
+           and attributes[name].data_type in ATTRIBUTE_VALUES and attributes[name].domain != "EDGE"}
+    return {Stream(key, "plain", (0,) * ATTRIBUTE_VALUES[attributes[name].data_type][2], name): name
+            for key, name in own.items()}
 
 
 def _values(attribute: Any) -> Array:
@@ -117,15 +112,6 @@ def _add_loose(corners: Corners, mesh: Mesh, attributes: dict[str, Any], layers:
     corners.streams = concatenated([corners.streams, own], [first, len(added)])
     corners.corner_points = np.append(corners.corner_points, added)
     return Loose(first + added.searchsorted(edges), first + added.searchsorted(np.setdiff1d(points, edges)))
-
-
-def _drop_faulty(corners: Corners) -> Iterator[str]:
-    if not np.isfinite(corners.points).all():
-        sound = np.isfinite(corners.points[corners.corner_points[corners.triangles]]).all(axis=(1, 2))
-        corners.triangles, corners.slots = corners.triangles[sound], corners.slots[sound]
-        yield f"has positions that are not numbers, so {np.count_nonzero(~sound)} triangles are left out"
-    if not all(np.isfinite(values).all() for stream, values in corners.streams.items() if stream != NORMAL):
-        yield "has UVs or colours that are not numbers, which become 0"
 
 
 def _unused(indices: Array, count: int) -> Array:

@@ -32,15 +32,8 @@ MARGIN = 1.05
 
 
 def read_view_volumes(scene: Scene, settings: Settings, verdicts: Verdicts) -> list[ViewVolume]:
-    boxes = np.reshape(settings.cull_box or (), (-1, 2, 3))
-    return [*(box_volume(_box_matrix(*box)) for box in boxes),
+    return [*box_volumes(settings.cull_box or ()),
             *(_view_volume(_find(scene, name), scene, verdicts) for name in dict.fromkeys(settings.cull_region))]
-
-
-def _box_matrix(corner: Array, opposite: Array) -> Array:
-    matrix = np.diag([*np.maximum(np.abs(opposite - corner) / 2, 1e-9), 1])
-    matrix[:3, 3] = (corner + opposite) / 2
-    return matrix
 
 
 def _find(scene: Scene, name: str) -> Object:
@@ -104,7 +97,7 @@ def _volumes(states: Iterator[Object]) -> Iterator[ViewVolume]:
 def _bounding_matrix(state: Object) -> Array:
     size = state.empty_display_size
     corners = np.array(state.bound_box) if state.type == "MESH" else UNIT_CORNERS * size
-    matrix: Array = np.array(state.matrix_world) @ _box_matrix(corners.min(axis=0), corners.max(axis=0))
+    matrix: Array = np.array(state.matrix_world) @ box_matrix(corners.min(axis=0), corners.max(axis=0))
     return matrix
 
 

@@ -13,9 +13,7 @@ from ..membership import view_layer_of
 def find_viewpoint(scene: Scene, settings: Settings) -> Array | None:
     camera = scene.objects.get(settings.camera) if settings.camera else scene.camera
     if settings.camera and camera is None:
-        names = [item.name for item in scene.objects if item.type in ("CAMERA", "EMPTY")]
-        raise DrawlessError(f"The scene has no camera or object {settings.camera!r}."
-                            f"{suggestion(settings.camera, names)}")
+        raise no_such_camera(settings.camera, [item.name for item in scene.objects if item.type in ("CAMERA", "EMPTY")])
     if settings.viewpoint is not None:
         return np.array(settings.viewpoint, float)
     if camera is None:

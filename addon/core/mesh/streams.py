@@ -17,12 +17,14 @@ class Stream(NamedTuple):
     name: str  # as glTF calls the attribute
     kind: Literal["point", "normal", "tangent", "plain"]  # how it transforms; a tangent's fourth value is its sign
     missing: tuple[float, ...]  # the value of a vertex whose mesh lacks the stream
+    label: str = ""  # what its source calls it, if that is not its name
 
 
 Streams = dict[Stream, Array]  # each (vertices, len(missing))
 
 POSITION = Stream("POSITION", "point", (0, 0, 0))
 NORMAL = Stream("NORMAL", "normal", (0, 0, 1))
+TANGENT = Stream("TANGENT", "tangent", (1, 0, 0, 1))
 LIGHTMAP_SLOT = 1  # engines find lightmap UVs by position
 
 

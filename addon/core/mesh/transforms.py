@@ -18,6 +18,16 @@ class Transforms(NamedTuple):
     scale: Array  # (n, 3); all negative for a matrix that mirrors
 
 
+def composed(translation: Array, rotation: Array, scale: Array) -> Array:
+    x, y, z, w = unit(rotation.astype(np.float64)).T
+    turns = np.array([[0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
+                      [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
+                      [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y]])
+    matrices = np.tile(IDENTITY, (len(x), 1, 1))
+    matrices[:, :3, :3], matrices[:, :3, 3] = 2 * turns.transpose(2, 0, 1) * scale[:, None], translation
+    return matrices
+
+
 def decomposed(matrices: Array) -> Transforms:
     """Shear is lost: see `has_shear`."""
     linear = np.nan_to_num(matrices[:, :3, :3], posinf=0, neginf=0)
@@ -81,3 +91,14 @@ def stretch_of(matrix: Array) -> Array:
 def changes(values: Array, tolerance: float = 1e-5) -> bool:
     """Whether the rows of a sequence differ by more than rounding."""
     return bool((np.abs(values - values[0]) > tolerance * np.maximum(np.abs(values[0]), 1)).any())
+
+
+def is_scaled(matrices: Array) -> Array:
+    linear = matrices[:, :3, :3]
+    return abs(np.einsum("nij,nij->nj", linear, linear) - 1).sum(axis=1) > 1e-3
+
+
+def is_solid(matrices: Array) -> Array:
+    """For each matrix, whether it has no scale of zero."""
+    x, y, z = (matrices[:, :3, axis] for axis in range(3))
+    return (np.cross(x, y).astype(float) * z).sum(axis=1) != 0

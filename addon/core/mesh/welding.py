@@ -13,6 +13,7 @@ from .streams import POSITION, VertexData, concatenated, gathered
 
 NORMAL_STEPS = 1024  # normals closer than one step differ by rounding alone
 CORNERS_AT_ONCE = 1 << 17
+SLOT = Stream("slot", "plain", (0,))
 
 
 @dataclass
@@ -103,6 +104,13 @@ def _mix(hashes: Array, values: Array) -> None:
     for multiplier in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):  # MurmurHash3's finalizer
         hashes ^= hashes >> np.uint64(33)
         hashes *= np.uint64(multiplier)
+
+
+def apart_by_slot(corners: Corners) -> Corners:
+    """With a stream under which welding shares no vertex between material slots. Each corner must have one slot."""
+    slots = np.zeros((len(corners.corner_points), 1), np.int32)
+    slots[corners.triangles, 0] = corners.slots[:, None]
+    return replace(corners, streams=corners.streams | {SLOT: slots})
 
 
 def welded_each(meshes: list[Corners]) -> list[Geometry]:

@@ -153,3 +153,14 @@ def _voxel_cell(matrix: Array, filled: Array) -> Cell:
     centres = _placed(matrix, (lows + highs) / VOXELS - 1) @ axes.T
     halves = (highs - lows) / VOXELS @ np.abs(axes @ matrix[:3, :3]).T
     return Cell(axes, centres - halves, centres + halves)
+
+
+def box_volumes(corners: Sequence[float]) -> list[ViewVolume]:
+    """Each six numbers are two opposite corners."""
+    return [box_volume(box_matrix(*box)) for box in np.reshape(corners, (-1, 2, 3))]
+
+
+def box_matrix(corner: Array, opposite: Array) -> Array:
+    matrix = np.diag([*np.maximum(np.abs(opposite - corner) / 2, 1e-9), 1])
+    matrix[:3, 3] = (corner + opposite) / 2
+    return matrix

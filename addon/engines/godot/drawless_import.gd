@@ -151,6 +151,8 @@ func _read_image(path: String, color_space: String) -> Image:
 
 
 func _match_blender(light: Light3D) -> void:
+	if light.get_meta("extras", {}).get("drawless_light_as_is", false):  # it came from a glTF file
+		return
 	light.light_energy /= PI
 	if light is not DirectionalLight3D:
 		light.set_param(Light3D.PARAM_ATTENUATION, 2.0)  # the inverse square law

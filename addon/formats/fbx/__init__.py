@@ -132,9 +132,10 @@ class _Writer:
         objects, (records, materials) = self.objects, self._geometries[mesh]
         if (key := node if node.skin else mesh) not in self._written:
             own = node.mesh
+            properties = mesh.key.mesh.all_properties if isinstance(mesh, Batch) else mesh.origin.properties
             morphs = own.deformation.morphs if own and own.deformation else ()
             rows = [*(row(morph.name, "Number", "", "A", 100.0 * morph.weight) for morph in morphs),
-                    *(user_row(name, value) for name, value in (own.properties if own else {}).items())]
+                    *(user_row(name, value) for name, value in properties.items())]
             geometry = objects.add("Geometry", (own or node).name, "Geometry", "Mesh", table(rows), *records)
             channels = add_morphs(objects, geometry, mesh, morphs) if morphs and isinstance(mesh, KeptMesh) else []
             self._written[key] = geometry, channels

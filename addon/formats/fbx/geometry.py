@@ -66,6 +66,10 @@ def geometry_records(polygons: Polygons, slots: Array | None, smoothing: bool) -
         return {name: rows(values, firsts), index_name: numbers.take(polygons.corners)}
 
     elements = [_element("Normal", 0, "", **indexed("Normals", "NormalsIndex", polygons.normals))]
+    if (along := polygons.streams.get(TANGENT)) is not None:
+        vectors = {"Binormal": np.cross(polygons.normals, along[:, :3]) * along[:, 3:], "Tangent": along[:, :3]}
+        elements += [_element(kind, 0, "", reference="Direct", **{f"{kind}s": rows(values, polygons.corners)})
+                     for kind, values in vectors.items()]
     if smoothing:  # one group: normals say where edges are hard
         elements.append(_element("Smoothing", 0, "", "ByPolygon", "Direct", Smoothing=np.ones_like(polygons.sizes)))
     elements += [_element("Color", slot, name, **indexed("Colors", "ColorIndex", to_srgb(values)))

@@ -29,6 +29,10 @@ Translate = Callable[[list[Use], list[Reference]], GltfTranslation]
 
 
 def write_glb(level: Level, translate: Translate, settings: Settings, outputs: Outputs) -> None:
+    gltf_document(level, translate, settings, outputs).write(outputs.stage(outputs.path(".glb")))
+
+
+def gltf_document(level: Level, translate: Translate, settings: Settings, outputs: Outputs) -> Document:
     """`translate` gets what the file shows of the level's materials, lights and cameras."""
     kept = kept_meshes(level)
     meshes = [mesh for mesh in dict.fromkeys(kept.values()) if mesh.used_slots]
@@ -48,7 +52,7 @@ def write_glb(level: Level, translate: Translate, settings: Settings, outputs: O
         _add_root(document, document.add("nodes", {
             "name": batch.name, "mesh": add_batch_mesh(translation, level, batch),
             "translation": y_up(batch.origin[None])[0].tolist(), "extras": as_json(batch.key.properties)}))
-    document.write(outputs.stage(outputs.path(".glb")))
+    return document
 
 
 def _add_root(document: Document, node: int) -> None:
@@ -106,7 +110,7 @@ def _note_lightmaps(document: Document, settings: Settings, outputs: Outputs) ->
     for lightmap in json.loads(table)["lightmaps"]:
         if lightmap["image"]:
             digest.update(outputs.staged(outputs.folder / lightmap["image"]).read_bytes())
-    document.json["asset"].setdefault("extras", {})["lightmaps"] = digest.hexdigest()
+    add_extras(document.json["asset"], lightmaps=digest.hexdigest())
     if settings.engine == "godot":  # it renames nodes, and the table goes by name
         for node in document.json.get("nodes", []):
-            node["extras"] = node.get("extras", {}) | {"drawless_name": node.get("name", "")}
+            add_extras(node, drawless_name=node.get("name", ""))

@@ -18,6 +18,8 @@ WIDTHS = {name: width for width, name in TYPES.items()} | {"MAT2": 4, "MAT3": 9}
 SIZES = {code: np.dtype(name).itemsize for code, name in DTYPES.items()}
 VERTEX_BUFFER, INDEX_BUFFER = 34962, 34963
 
+ALL = slice(None)
+
 Json = dict[str, Any]
 
 
@@ -84,9 +86,9 @@ class Document:
             values[indices] = self._stored(sparse["values"], accessor["componentType"], len(indices), values.shape[1])
         return values
 
-    def floats(self, index: int) -> Array:
+    def floats(self, index: int, rows: Array | slice = ALL) -> Array:
         """An accessor's (count, width) values as float32: from 0 or -1 to 1, if it is normalized."""
-        values = self.array(index)
+        values = self.array(index)[rows]
         if self.json["accessors"][index].get("normalized") and values.dtype.kind != "f":
             return np.maximum(values / np.float32(np.iinfo(values.dtype).max), -1).astype(np.float32)
         return values.astype(np.float32)
@@ -134,3 +136,14 @@ class Document:
             file.write(struct.pack("<4sIII4s", b"glTF", 2, total, len(text), b"JSON") + text)
             if size:
                 file.writelines([struct.pack("<I4s", size, b"BIN\0"), *blocks])
+
+
+def extras_of(holder: Json) -> Json:
+    """Empty if they are no table, which glTF allows."""
+    return extras if isinstance(extras := holder.get("extras"), dict) else {}
+
+
+def add_extras(holder: Json, **more: object) -> None:
+    """Extras that are no table move into one, under `extras`."""
+    own = holder.get("extras", {})
+    holder["extras"] = (own if isinstance(own, dict) else {"extras": own}) | more

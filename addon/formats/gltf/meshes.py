@@ -41,10 +41,15 @@ def add_batch_mesh(translation: GltfTranslation, level: Level, batch: Batch) -> 
     """Its primitives share one vertex buffer."""
     appearances = {number: translation.appearances[use] for number, use in batch_uses(level, batch).items()}
     geometry, appearances = _by_tile(batch.geometry, appearances)
-    buffer = _VertexBuffer(translation.document, geometry.streams, max(each.uv_sets for each in appearances.values()))
-    primitives = [buffer.primitive(geometry.triangles[first:last], appearances[geometry.materials[first]])
-                  for first, last in pairwise(run_starts(geometry.materials))]
-    return translation.document.add("meshes", {"name": batch.name, "primitives": primitives})
+    traits = batch.key.mesh
+    if not traits.has_normals:
+        geometry = replace(geometry, streams={key: each for key, each in geometry.streams.items() if key != NORMAL})
+    runs = [(geometry.triangles[first:last], appearances[geometry.materials[first]])
+            for first, last in pairwise(run_starts(geometry.materials))]
+    primitives = [each | present(extras=json.loads(traits.primitive_properties))
+                  for each in _primitives(translation.document, geometry.streams, runs)]
+    return translation.document.add("meshes", present(name=batch.name, primitives=primitives,
+                                                      extras=json.loads(traits.properties)))
 
 
 def add_kept_mesh(translation: GltfTranslation, mesh: KeptMesh, welded: Geometry) -> int:
@@ -58,17 +63,16 @@ def add_kept_mesh(translation: GltfTranslation, mesh: KeptMesh, welded: Geometry
     for first, last in pairwise(run_starts(geometry.materials)):
         vertices, triangles = first_use.renumber(geometry.triangles[first:last])
         appearance = appearances[slot := geometry.materials[first]]
-        buffer = _VertexBuffer(document, gathered(geometry.streams, vertices), appearance.uv_sets)
-        primitives.append(buffer.primitive(triangles, appearance))
+        primitives += _primitives(document, gathered(geometry.streams, vertices), [(triangles, appearance)])
         for variant in (name for number, name, _ in mesh.origin.variants if number == slot):
             _add_variant(document, primitives[-1], variant, translation.appearances[uses[slot, variant]])
     for mode, elements in zip((LINES, POINTS), mesh.loose or ()):
         if len(elements):
             corners, (used, indices) = deformed_corners(mesh), np.unique(elements, return_inverse=True)
             streams = {POSITION: rows(corners.points, corners.corner_points[used])} | gathered(corners.streams, used)
-            buffer = _VertexBuffer(document, {stream: np.nan_to_num(values) for stream, values in streams.items()
-                                              if stream.kind != "normal"}, slots[0].uv_sets)
-            primitives.append(buffer.primitive(indices, slots[0]) | {"mode": mode})
+            streams = {stream: np.nan_to_num(values) for stream, values in streams.items()
+                       if stream.kind in ("point", "plain")}
+            primitives += [each | {"mode": mode} for each in _primitives(document, streams, [(indices, slots[0])])]
     morphs = mesh.origin.deformation.morphs if mesh.origin.deformation else ()
     extras = mesh.origin.properties | ({"targetNames": [morph.name for morph in morphs]} if morphs else {})
     return document.add("meshes", present(name=mesh.origin.name, primitives=primitives, extras=extras,
@@ -128,47 +132,58 @@ def _add_variant(document: Document, primitive: Json, name: str, appearance: App
         {"material": next(iter(appearance.materials.values())), "variants": [variants.index({"name": name})]})
 
 
-class _VertexBuffer:
-    """Streams as accessors. Colours are written when a primitive asks, since their order depends on its material."""
+def _primitives(document: Document, streams: Streams, runs: list[tuple[Array, Appearance]]) -> list[Json]:
+    """A primitive for each run of indices. They share every attribute, since some importers look only at POSITION."""
+    length, attributes, targets = len(streams[POSITION]), dict[str, int](), defaultdict[str, Json](dict)
+    zeros = {stream: filled(stream, length) for stream in map(uv_stream, range(max(each.uv_sets for _, each in runs)))}
+    for stream, values in (streams | zeros | streams).items():
+        target, _, name = stream.name.rpartition(":") if stream.name[0].isdigit() else ("", "", stream.name)
+        if name.startswith("COLOR_"):
+            continue
+        if name.startswith("TEXCOORD_"):
+            values = flipped_v(values)
+        elif target and name == "NORMAL":
+            values = y_up(np.where(np.abs(offsets := values - streams[NORMAL]) < 1e-6, 0, offsets))
+        elif target or stream.kind != "plain":
+            values = y_up(values)
+        (targets[target] if target else attributes)[name] = document.add_accessor(
+            values, bounded=name == "POSITION", may_be_sparse=bool(target))
+    for slot, values in enumerate(_colour_sets(VertexData(streams).colours, runs)):
+        attributes[f"COLOR_{slot}"] = _add_colours(document, values)
+    return [present(attributes=dict(attributes), indices=add_indices(document, indices, length),
+                    material=next(iter(appearance.materials.values())), targets=list(targets.values()))
+            for indices, appearance in runs]
 
-    def __init__(self, document: Document, streams: Streams, uv_sets: int) -> None:
-        self._document, self._count = document, len(streams[POSITION])
-        self._colours, self._colour = VertexData(streams).colours, cache(self._add_colour)
-        self._attributes: Json = {}
-        self._targets: dict[str, Json] = {}
-        zeros = {uv_stream(slot): filled(uv_stream(slot), self._count) for slot in range(uv_sets)}
-        for stream, values in (streams | zeros | streams).items():
-            target, _, name = stream.name.rpartition(":") if stream.name[0].isdigit() else ("", "", stream.name)
-            if name.startswith("COLOR_"):
-                continue
-            if name.startswith("TEXCOORD_"):
-                values = values.copy()
-                values[:, 1] = 1 - values[:, 1]
-            elif target and name == "NORMAL":
-                values = y_up(np.where(np.abs(offsets := values - streams[NORMAL]) < 1e-6, 0, offsets))
-            elif target or stream.kind != "plain":
-                values = y_up(values)
-            holder = self._targets.setdefault(target, {}) if target else self._attributes
-            holder[name] = document.add_accessor(values, bounded=name == "POSITION", may_be_sparse=bool(target))
 
-    def primitive(self, elements: Array, appearance: Appearance) -> Json:
-        indices = elements.ravel().astype(np.uint16 if self._count <= 0xFFFF else np.uint32)
-        colours = {f"COLOR_{slot}": index for slot, index in enumerate(self._ordered(appearance.tint, indices))}
-        return present(attributes=self._attributes | colours,
-                       indices=self._document.add_accessor(indices, INDEX_BUFFER),
-                       material=next(iter(appearance.materials.values())), targets=list(self._targets.values()))
+def flipped_v(uvs: Array) -> Array:
+    """glTF's V runs down, and the model's up."""
+    flipped = uvs.copy()
+    flipped[:, 1] = 1 - uvs[:, 1]
+    return flipped
 
-    def _ordered(self, tint: tuple[int, ...], indices: Array) -> list[int]:
-        """Every viewer multiplies by the first colour, so that is white unless the material asks for a tint."""
-        slots = range(len(self._colours))
-        if tint and max(tint) in slots:
-            return [self._colour(tint, True), *(self._colour((slot, slot), False) for slot in slots if slot != tint[0])]
-        if all((layer.take(indices, axis=0) == 1).all() for layer in self._colours):
-            return []
-        return [self._colour((), True), *(self._colour((slot, slot), False) for slot in slots)]
 
-    def _add_colour(self, slots: tuple[int, ...], clamped: bool) -> int:
-        if not slots:
-            return self._document.add_accessor(np.full((self._count, 4), 255, np.uint8), normalized=True)
-        values = np.hstack([self._colours[slots[0]][:, :3], *(self._colours[slot][:, 3:] for slot in slots[1:])])
-        return self._document.add_accessor(values.clip(0, 1) if clamped else values)
+def add_indices(document: Document, indices: Array, vertex_count: int) -> int:
+    return document.add_accessor(indices.ravel().astype(np.uint16 if vertex_count <= 0xFFFF else np.uint32), INDEX_BUFFER)
+
+
+def _colour_sets(colours: list[Array], runs: list[tuple[Array, Appearance]]) -> list[Array]:
+    """Every viewer multiplies by the first, so that is white where the material asks for no tint. The rest follow."""
+    tints = {appearance.tint for _, appearance in runs if appearance.tint and max(appearance.tint) < len(colours)}
+    if not tints and all((layer == 1).all() for layer in colours):
+        return []
+    first = np.ones((len(colours[0]), 4), np.float32)
+    for indices, (slot, *alpha) in ((indices, each.tint) for indices, each in runs if each.tint in tints):
+        first[indices, :3] = colours[slot][indices, :3].clip(0, 1)
+        first[indices, 3] = colours[alpha[0]][indices, 3].clip(0, 1) if alpha else 1
+    # A layer that tints all is not written twice.
+    slots = {appearance.tint[:1] for _, appearance in runs}
+    return [first, *(layer for slot, layer in enumerate(colours) if slots != {(slot,)})]
+
+
+def _add_colours(document: Document, values: Array) -> int:
+    """As integers, if those hold them exactly."""
+    for dtype in (np.uint8, np.uint16):
+        steps = np.rint(values.clip(0, 1) * (most := np.iinfo(dtype).max))
+        if np.abs(steps / most - values).max() < 2e-7:
+            return document.add_accessor(steps.astype(dtype), normalized=True)
+    return document.add_accessor(values[:, :3] if (values[:, 3] == 1).all() else values)

@@ -34,7 +34,8 @@ def write_obj(level: Level, translate: Callable[[dict[MaterialData | None, str]]
     words = dict(zip(materials, _distinct_words([each.name if each else "Default" for each in materials])))
     material_names = [words[surface.material] for surface in level.surfaces]
     outputs.stage(library).write_text(translate(words) if words else "", "utf-8")
-    suffixes = [".obj", ".lightmap.obj"][:1 + any(source.layout.has_lightmap for source in level.sources)]
+    sources = (*level.sources, *(source for batch in level.batches for source in batch.sources))
+    suffixes = [".obj", ".lightmap.obj"][:1 + any(source.layout.has_lightmap for source in sources)]
     objects = [*(_Object(batch.name, batch.origin, batch.geometry) for batch in level.batches), *_kept(level)]
     names = _distinct_words([item.name for item in objects])
     firsts = starts_of(np.array([len(item.geometry.positions) for item in objects])) + 1
@@ -100,13 +101,4 @@ def _word(name: str, spaces: bool = False) -> str:
 
 
 def _distinct_words(names: list[str]) -> list[str]:
-    uses: dict[str, int] = {}
-    words = []
-    for word in map(_word, names):
-        distinct = word
-        while distinct in uses:
-            uses[word] += 1
-            distinct = f"{word}_{uses[word]}"
-        uses[distinct] = 1
-        words.append(distinct)
-    return words
+    return distinct_names(map(_word, names))

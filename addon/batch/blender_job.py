@@ -1,0 +1,36 @@
+"""Opens a job's input inside Blender."""
+
+
+def open_in_blender(job: Job, is_open: bool) -> Opened:
+    if job.is_gltf:
+        run = GltfRun(job.source, read_settings(*job.layers))
+        return Opened(run.settings, run.files, partial(_export_gltf, job.source, run), bpy.app.version_string)
+    if not is_open:
+        load(job.source)
+    check_version()
+    stored = stored_values(bpy.context.scene)
+    settings = read_settings(stored, *job.layers)
+    return Opened(settings, dependencies(job.source) | lightmap_files(settings.lightmaps),
+                  partial(_export_scene, subject_of(bpy.context.scene, settings)), bpy.app.version_string, stored)
+
+
+def _export_scene(subject: Subject, outputs: Outputs) -> tuple[Level, list[Comparison]]:
+    read = completed(exporting(subject, outputs))
+    if not subject.settings.verify or read.report["problems"]:
+        return read.level, []
+    from ..verify import verify
+
+    subject.name_stand_ins(Changes())  # it needs the files' names, and replaces the open file
+    return read.level, verify(read, subject.settings, outputs)
+
+
+def _export_gltf(source: Path, run: GltfRun, outputs: Outputs) -> tuple[Level, list[Comparison]]:
+    settings = run.settings
+    level = run.export(outputs, lambda read: GltfHost(read, settings))
+    if not settings.verify or level.report["problems"]:
+        return level, []
+    from ..verify import verify_against
+
+    open_document(load_gltf(source), [])
+    return level, verify_against(bpy.context.scene, level, lambda: open_result(level, run.document, settings, outputs),
+                                 settings, outputs)

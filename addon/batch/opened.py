@@ -1,0 +1,9 @@
+"""An input that is ready to be exported, whichever reader opened it."""
+
+
+class Opened(NamedTuple):
+    settings: Settings
+    needed: set[Path]  # the other files that it was read from
+    export: Callable[[Outputs], tuple[Level, list[Comparison]]]  # stages the files, and verifies them if asked to
+    blender: str | None = None  # its version, if it takes part
+    stored: dict[str, Any] = {}  # the settings that the scene holds

@@ -1,0 +1,117 @@
+"""Does for a glTF input what only Blender can: bakes, atlases, camera regions, and the formats other than GLB.
+
+Blender imports the document only to do that work. Batches and the GLB never pass through it.
+"""
+
+import copy
+from ..formats.gltf.primitives import layer_names
+
+PROXY = "~materials"
+
+
+class GltfHost:
+    """A `Host`. It opens files in place of whatever is open."""
+
+    def __init__(self, read: GltfLevel, settings: Settings) -> None:
+        self._read, self._settings = read, settings
+        if settings.bake_lightmaps or settings.cull_region or settings.materials == "atlas":
+            origins = read.materials.origins
+            blocks = open_document(read.document, list(origins.values()))
+        else:
+            origins, blocks = {}, []
+        self._library = Materials(bpy.context.scene, settings, Generated())
+        for material, block in zip(origins, blocks, strict=True):
+            self._library.add(block, material)
+        self.baker: Baker = CyclesBaker(self._library, self._with_lights)
+        self.first_equals, self.texels = read.materials.first_equals, self._library.texels
+
+    def recipe(self, material: MaterialData) -> Recipe:
+        """What the importer does not understand must be equal too, and the atlas gets it as it is."""
+        carried, recipe = self._read.materials.carried(material), self._library.recipe(material)
+        return replace(recipe, family=replace(recipe.family, properties_text=json.dumps(carried, sort_keys=True)))
+
+    def add_atlas(self, family: Family, tiles: list[Tile], images: dict[str, Array], glow: float) -> MaterialData:
+        atlas = self._library.add_atlas(family, tiles, images, glow)
+        self._read.materials.members[atlas] = tiles[0].material
+        return atlas
+
+    def translate_atlases(self, uses: list[Use]) -> GltfTranslation:
+        return translate_for_gltf(self._library, self._settings, uses, [])
+
+    def textures(self, level: Level, outputs: Outputs) -> CopyImage:
+        return TextureFiles(replace(level, lightmaps={}), outputs).copy_lightmap
+
+    def view_volumes(self) -> tuple[list[ViewVolume], list[str]]:
+        scene = bpy.context.scene
+        verdicts = Verdicts(scene_members(view_layer_of(scene)), moving=set(Relations().moving))
+        return read_view_volumes(scene, self._settings, verdicts), verdicts.warnings
+
+    def _with_lights(self, scene: Scene, baked: list[int], _: Generated) -> tuple[list[bool], set[Object]]:
+        for item in self._library.scene.objects:
+            if item.type == "LIGHT":
+                scene.collection.objects.link(item)
+        chosen = set(baked)
+        return [source.blocks_light or number in chosen for number, source in enumerate(self._read.level.sources)], set()
+
+    def write_others(self, level: Level, document: Document, outputs: Outputs) -> list[str]:
+        settings = replace(self._settings, format=tuple(each for each in self._settings.formats if each != "glb"))
+        read = open_result(level, document, settings, outputs)
+        write_models(read, settings, TextureFiles(read.level, outputs), outputs)
+        return read.report["warnings"]
+
+
+def open_document(document: Document, materials: list[tuple[int | None, bool]],
+                  left_out: Container[int] = ()) -> list[Any]:
+    """Opens its default scene, less some roots. Returns Blender's material for each index, with or without a tint."""
+    content = {name: copy.copy(value) for name, value in document.json.items()}
+    content["nodes"] = [{} if index in left_out else node for index, node in enumerate(content.get("nodes", ()))]
+    scene = default_scene(content) | {"nodes": [
+        index for index in default_scene(content).get("nodes", ()) if index not in left_out]}
+    shown = Document(content | {"scene": 0, "scenes": [scene]}, list(document.views))
+    if materials:
+        corners = np.eye(3, dtype=np.float32)
+        plain = {"POSITION": shown.add_accessor(corners, bounded=True)}
+        plain |= dict.fromkeys((uv_stream(slot).name for slot in range(MOST_UV_LAYERS)), shown.add_accessor(corners[:, :2]))
+        tinted = plain | {"COLOR_0": shown.add_accessor(corners)}
+        mesh = shown.add("meshes", {"primitives": [present(attributes=tinted if is_tinted else plain, material=index)
+                                                   for index, is_tinted in materials]})
+        scene["nodes"].append(shown.add("nodes", {"name": PROXY, "mesh": mesh}))
+    with tempfile.TemporaryDirectory() as folder:
+        shown.write(path := Path(folder, "input.glb"))
+        load(path)
+    if not materials:
+        return []
+    proxy = bpy.data.objects[PROXY]
+    blocks = [(proxy.data.materials or [None])[polygon.material_index] for polygon in proxy.data.polygons]
+    bpy.data.batch_remove([proxy, proxy.data])
+    return blocks
+
+
+def open_result(level: Level, document: Document, settings: Settings, outputs: Outputs) -> SceneLevel:
+    """The kept nodes of a finished document as a scene in Blender, together with the level's own batches."""
+    names, content = {batch.name for batch in level.batches}, document.json
+    roots = {content["nodes"][index]["name"]: index for index in default_scene(content).get("nodes", ())
+             if content["nodes"][index].get("name") in names}
+    uses: dict[tuple[int | None, bool], int] = {}
+    runs = [[uses.setdefault((primitive.get("material"), _is_tinted(level, batch, first)), len(uses))
+             for primitive, first in zip(content["meshes"][content["nodes"][roots[batch.name]]["mesh"]]["primitives"],
+                                         run_starts(batch.geometry.materials))] for batch in level.batches]
+    blocks = open_document(document, list(uses), set(roots.values()))
+    scene = bpy.context.scene
+    scene.name = level.report["scene"]
+    if (table := outputs.path(TABLE_SUFFIX)) in outputs.paths:
+        import_lightmaps(outputs.staged(table), scene)
+    as_it_is = Settings(format=settings.formats, sort="none", ignore_property=settings.ignore_property)
+    library = Materials(scene, as_it_is, Generated())
+    read = read_level(scene, as_it_is, Scope(frozenset(), keep_others=True), library)
+    read = with_nodes(read, settings.formats) if "fbx" in settings.formats else read
+    surfaces, world = read.level.surfaces, level.world
+    batches = [replace(batch, geometry=replace(batch.geometry, materials=(len(surfaces) + np.int32(numbers)).repeat(
+        np.diff(run_starts(batch.geometry.materials))))) for batch, numbers in zip(level.batches, runs)]
+    return replace(read, level=read.level.sharing_batches(
+        batches=batches, surfaces=(*surfaces, *(Surface(library.read(block)) for block in blocks)),
+        layer_names=layer_names(len(world.uvs), len(world.colours))))
+
+
+def _is_tinted(level: Level, batch: Batch, triangle: int) -> bool:
+    return DEFAULT_COLOUR in level.surfaces[batch.geometry.materials[triangle]].shading.layers

@@ -1,0 +1,41 @@
+"""The lightmap images of a glTF input: those in the table beside it, and those that the settings name."""
+
+SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "image/webp": ".webp"}
+
+
+class GltfLightmaps:
+    def __init__(self, source: Path, names: Sequence[str], document: Document) -> None:
+        self.by_index: dict[int, Lightmap] = {}
+        self.warnings: list[str] = []
+        self._contents: dict[ImageData, tuple[Path, bool, memoryview | None]] = {}  # and whether it is sRGB
+        for index, (path, colour_space) in read_lightmap_table(source.with_suffix(TABLE_SUFFIX)).items():
+            self._add(index, path, colour_space == "srgb", named=False)
+        inside = {image.get("name"): image for image in document.json.get("images", ()) if "bufferView" in image}
+        for index, name in (pair for pair in enumerate(names) if pair[1].strip()):
+            if image := inside.get(name):
+                path = Path(re.sub(r"(?i)\.(png|jpe?g|webp)$", "", name) + SUFFIXES.get(image["mimeType"], ""))
+                self._add(index, path, True, named=True, data=document.views[image["bufferView"]])
+            elif (path := lightmap_path(name, source.parent)).is_file():
+                self._add(index, path, True, named=True)
+            else:
+                self.by_index.setdefault(index, Lightmap())
+                self.warnings.append(no_such_lightmap(index, name))
+
+    def _add(self, index: int, path: Path, is_srgb: bool, named: bool, data: memoryview | None = None) -> None:
+        image = ImageData(str(path), None, str(path), data is None and not path.is_file())
+        self.by_index[index], self._contents[image] = Lightmap(image, named=named), (path, is_srgb, data)
+
+    def __contains__(self, image: ImageData) -> bool:
+        return image in self._contents
+
+    @property
+    def files(self) -> set[Path]:
+        return {path for path, _, data in self._contents.values() if data is None}
+
+    def copy(self, image: ImageData, folder: TextureFolder) -> tuple[str, str] | None:
+        if image.is_missing:
+            return None
+        path, is_srgb, data = self._contents[image]
+        copy = folder.free_path(path.stem, path.suffix)
+        folder.outputs.stage(copy).write_bytes(path.read_bytes() if data is None else data)
+        return folder.lightmap_entry(copy, is_srgb)

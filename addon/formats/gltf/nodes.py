@@ -1,0 +1,126 @@
+"""The nodes of a glTF document's default scene, in the model's axes, and the facts by which they are kept."""
+
+INSTANCE_TRANSFORM = ("TRANSLATION", "ROTATION", "SCALE")
+LIGHTS = "KHR_lights_punctual"
+
+
+@dataclass(eq=False)
+class GltfNode:
+    index: int
+    name: str
+    json: Json
+    mesh: Json  # empty if it has none
+    parent: "GltfNode | None"
+    world: Array  # (4, 4)
+
+    @property
+    def instance_attributes(self) -> dict[str, int]:
+        return self.json.get("extensions", {}).get(INSTANCING, {}).get("attributes", {})
+
+
+def scene_nodes(content: Json) -> list[GltfNode]:
+    """Parents first. A document with no scene gets one that holds all its roots."""
+    nodes = content.get("nodes", [])
+    if not content.get("scenes"):
+        children = {child for node in nodes for child in node.get("children", ())}
+        content["scenes"] = [{"nodes": [index for index in range(len(nodes)) if index not in children]}]
+    matrices = composed(*(np.reshape([node.get(path, usual) for node in nodes], (-1, len(usual)))
+                          for path, usual in zip(PATHS, NO_TRANSFORM)))
+    for index in (index for index, node in enumerate(nodes) if "matrix" in node):
+        matrices[index] = np.reshape(nodes[index]["matrix"], (4, 4)).T
+    matrices, found = z_up(matrices), list[GltfNode]()
+    pending: list[tuple[int, GltfNode | None]] = [
+        (index, None) for index in reversed(dict.fromkeys(default_scene(content).get("nodes", ())))]
+    while pending:
+        index, parent = pending.pop()
+        node = nodes[index]
+        mesh = content["meshes"][node["mesh"]] if "mesh" in node else {}
+        found.append(GltfNode(index, node.get("name") or mesh.get("name") or f"Node_{index}", node, mesh, parent,
+                              parent.world @ matrices[index] if parent else matrices[index]))
+        pending += [(child, found[-1]) for child in reversed(node.get("children", ()))]
+    return found
+
+
+def default_scene(content: Json) -> Json:
+    return content["scenes"][content.get("scene", 0)]
+
+
+def z_up(matrices: Array) -> Array:
+    return FROM_Y_UP @ matrices @ Y_UP
+
+
+def instance_count(document: Document, node: GltfNode) -> int:
+    return next((document.json["accessors"][index]["count"] for index in node.instance_attributes.values()), 1)
+
+
+def instance_transforms(document: Document, node: GltfNode) -> list[Array]:
+    """Their translations, rotations and scales, in glTF's axes."""
+    attributes, length = node.instance_attributes, instance_count(document, node)
+    return [document.floats(attributes[name]) if name in attributes else np.tile(usual, (length, 1))
+            for name, usual in zip(INSTANCE_TRANSFORM, NO_TRANSFORM)]
+
+
+def placements(document: Document, node: GltfNode, nodes: dict[int, GltfNode]) -> Array:
+    """(n, 4, 4) where its mesh shows. A skinned mesh is taken to follow its first joint as a whole."""
+    if node.instance_attributes:
+        return node.world @ z_up(composed(*instance_transforms(document, node)))
+    skin = document.json["skins"][node.json["skin"]] if "skin" in node.json else {}
+    if skin.get("joints") and skin["joints"][0] in nodes:
+        bind = document.floats(skin["inverseBindMatrices"])[:1] if "inverseBindMatrices" in skin else IDENTITY
+        return nodes[skin["joints"][0]].world @ z_up(bind.reshape(1, 4, 4).transpose(0, 2, 1))
+    return node.world[None]
+
+
+class GltfRules(KeepRules[GltfNode]):
+    def __init__(self, content: Json, nodes: list[GltfNode], pins: Pins, keys: KeyMaker, settings: Settings) -> None:
+        super().__init__(nodes, settings)
+        self._pins, self._keys = pins, keys
+        self.joints = {joint for skin in content.get("skins", ()) for joint in skin["joints"]}
+        self._motions = dict.fromkeys(self.joints, "it is a bone") | {
+            channel["target"].get("node"): "it is animated" for clip in content.get("animations", ())
+            for channel in clip["channels"]} | {
+            index: "it is animated" for index, name in pins.pointed["nodes"].items() if name == "KHR_animation_pointer"}
+        self._referrers = {skin.get("skeleton"): "a skin" for skin in content.get("skins", ())} | {
+            root: f"the scene {scene.get('name', number)}" for number, scene in enumerate(content["scenes"])
+            if scene is not default_scene(content) for root in scene.get("nodes", ())}
+
+    def mesh_name(self, item: GltfNode) -> str:
+        return item.mesh.get("name", "")
+
+    def motion(self, item: GltfNode) -> str:
+        if "skin" in item.json:
+            return "an armature deforms it"
+        has_targets = any("targets" in primitive for primitive in item.mesh.get("primitives", ()))
+        return self._motions.get(item.index) or "it has shape keys" * has_targets
+
+    def moves(self, item: GltfNode | None) -> bool:
+        while item and not self.motion(item):
+            item = item.parent
+        return item is not None
+
+    def keep_value(self, item: GltfNode) -> object:
+        return extras_of(item.json).get(KEEP)
+
+    def own_properties(self, item: GltfNode) -> dict[str, Any]:
+        return self._keys.users(extras_of(item.json).items())
+
+    def needs(self, item: GltfNode) -> Iterator[Reason]:
+        for name in item.json.get("extensions", ()):
+            if name not in (INSTANCING, LIGHTS):
+                yield Reason("Extension", f"it has the extension {name}")
+        if referrer := self._referrers.get(item.index) or self._pins.holder("nodes", item.index):
+            yield Reason("Referenced", f"it is referenced by {referrer}")
+        if not isinstance(item.json.get("extras", {}), dict | None):
+            yield Reason("Unreadable value", "its extras are not a table of names and values")
+
+    def nature(self, item: GltfNode) -> Iterator[Reason]:
+        if "camera" in item.json or LIGHTS in item.json.get("extensions", ()):
+            yield Reason("Not a mesh", f"it is a {'camera' if 'camera' in item.json else 'light'} object")
+        for name in mesh_extensions(item.mesh):
+            yield Reason("Extension", f"its mesh has the extension {name}")
+        if referrer := self._pins.pointed["meshes"].get(item.json.get("mesh", -1)):
+            yield Reason("Referenced", f"its mesh is referenced by {referrer}")
+
+
+def mesh_extensions(mesh: Json) -> list[str]:
+    return [name for holder in (mesh, *mesh.get("primitives", ())) for name in holder.get("extensions", ())]

@@ -1,0 +1,149 @@
+"""Reads a glTF document's default scene as a level. All that does not merge stays in the document as it came."""
+
+
+from itertools import chain
+
+
+@dataclass(frozen=True)
+class GltfLevel:
+    """A level, with the document behind it."""
+
+    level: Level
+    document: Document
+    pins: Pins
+    materials: GltfMaterials
+    nodes: list[GltfNode]
+    kept: Container[GltfNode]
+    parts: list[tuple[GltfNode, Piece]]  # for each of the level's sources
+
+
+def read_gltf(document: Document, settings: Settings) -> GltfLevel:
+    """Camera regions that objects give, and lightmap images, are left to the caller."""
+    content, keys = document.json, KeyMaker(settings.ignore_property)
+    nodes, pins = scene_nodes(content), Pins(content)
+    materials, rules = GltfMaterials(document, pins, keys), GltfRules(content, nodes, pins, keys, settings)
+    drawn = [node for node in nodes if node.mesh and node.name not in settings.cull_region]
+    _check_size(document, drawn, settings.max_realized_triangles)
+    by_index = {node.index: node for node in nodes}
+    matrices = {node: placements(document, node, by_index) for node in drawn}
+    pieces = _pieces(document, drawn, keys, settings)
+
+    @cache
+    def slots(piece: Piece, is_tinted: bool) -> tuple[MaterialData | None, ...]:
+        return tuple(materials.read(each.get("material"), is_tinted or "COLOR_0" in each["attributes"])
+                     for each in piece.primitives)
+
+    sources, unreadable = {}, {}
+    for node in drawn:
+        try:
+            key, tile = keys.key_and_tile(rules.own_properties(node), {}, {})
+        except UnreadableValue as error:
+            key, tile, unreadable[node] = None, None, Reason("Unreadable value", str(error))
+        sources[node] = [Source(node.name, (), piece.mesh, slots(piece, INSTANCE_COLOUR in node.instance_attributes),
+                                key and replace(key, mesh=piece.traits), tile=tile) for piece in pieces[node]]
+    kept = _judge(nodes, sources, matrices, unreadable, rules)
+    parts = [(node, piece) for node in drawn for piece in pieces[node]]
+    names = distinct_names([node.name for node in drawn if node in kept])
+    for node, name in zip((node for node in drawn if node in kept), names):
+        sources[node] = [_as_kept(replace(source, name=name), node, pieces[node], kept[node], rules, pins)
+                         for source in sources[node]]
+    counts = np.array([len(matrices[node]) for node, _ in parts], int)
+    level = assemble(default_scene(content).get("name", "Scene"), [source for node in drawn for source in sources[node]],
+                     np.arange(len(parts)).repeat(counts),
+                     np.concatenate([np.empty((0, 4, 4)), *(matrices[node] for node, _ in parts)]), settings)
+    _add_instance_values(level, document, parts, matrices)
+    level = replace(level, viewpoint=_viewpoint(nodes, settings),
+                    has_shadows=any(LIGHTS in node.json.get("extensions", ()) for node in nodes),
+                    taken_names=frozenset(node.name for node in kept))
+    faults = [f"{node.name} {fault}." for node, piece in parts if node not in kept for fault in piece.mesh.faults]
+    level = level.reporting({
+        "kept": [{"name": node.name, "kind": reason.kind, "reason": reason.text} for node, reason in kept.items()
+                 if node.mesh or node.index not in rules.joints],
+        "not_rendered": [node.name for node in nodes if node.mesh and node not in matrices],
+    }).warned(*document.warnings, *rules.unmatched_patterns(nodes), *faults)
+    return GltfLevel(level, document, pins, materials, nodes, kept, parts)
+
+
+def _check_size(document: Document, nodes: list[GltfNode], limit: int) -> None:
+    sizes = {id(node.mesh): node.mesh for node in nodes}
+    triangles = {key: sum(triangle_count(document.json, each) for each in mesh["primitives"]) for key, mesh in sizes.items()}
+    counts = [(times := float(instance_count(document, node)), times * triangles[id(node.mesh)]) for node in nodes]
+    check_counts(np.reshape(counts, (-1, 2)), nodes, limit)
+
+
+def _pieces(document: Document, nodes: list[GltfNode], keys: KeyMaker, settings: Settings) -> dict[GltfNode, list[Piece]]:
+    """Nodes that share a mesh share its pieces, unless their instances add other streams to it."""
+    @cache
+    def read(index: int, more: tuple[Stream, ...]) -> list[Piece]:
+        return read_pieces(document, document.json["meshes"][index], keys, more, by_corner=settings.bake_lightmaps,
+                           needs_normals=settings.bake_lightmaps or settings.formats != ("glb",))
+
+    return {node: read(node.json["mesh"], tuple(_instance_streams(document, node))) for node in nodes}
+
+
+def _instance_streams(document: Document, node: GltfNode) -> dict[Stream, int]:
+    """The accessor of each. Merging gives every vertex its instance's value."""
+    return {colour_stream(0) if name == INSTANCE_COLOUR else stream_of(document, name, accessor): accessor
+            for name, accessor in node.instance_attributes.items() if name not in INSTANCE_TRANSFORM}
+
+
+def _add_instance_values(level: Level, document: Document, parts: list[tuple[GltfNode, Piece]],
+                         matrices: dict[GltfNode, Array]) -> None:
+    starts, world = level.placement_sources.searchsorted(np.arange(len(parts) + 1)), level.world
+    for number, (node, piece) in enumerate(parts):
+        for stream, accessor in _instance_streams(document, node).items():
+            vertices = world.vertex_starts[starts[number]:starts[number + 1] + 1]
+            values = in_model(stream, document.floats(accessor, np.isfinite(matrices[node]).all(axis=(1, 2))))
+            values, target = np.nan_to_num(values).repeat(np.diff(vertices), axis=0), slice(vertices[0], vertices[-1])
+            if is_layer(stream):
+                world.streams[stream][target] *= values
+            elif stream not in piece.traits.streams:
+                world.streams[stream][target] = values
+
+
+def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrices: dict[GltfNode, Array],
+           unreadable: dict[GltfNode, Reason], rules: GltfRules) -> dict[GltfNode, Reason]:
+    """The nodes that are kept, and why."""
+    every = np.concatenate([np.empty((0, 4, 4)), *matrices.values()])
+    firsts = starts_of(np.array(list(map(len, matrices.values())), int))[:-1]
+    scaled, solid = (dict(zip(matrices, np.logical_or.reduceat(test(every), firsts).tolist()))
+                     for test in (is_scaled, is_solid))
+    repeats = repeated_meshes(((each.mesh, each.mesh, len(matrices[node])) for node in sources for each in sources[node]),
+                              rules.settings)
+
+    def of_contents(node: GltfNode) -> Reason | None:
+        if node not in sources:
+            return None if node.mesh else rules.of_empty(node, "children" in node.json)
+        shown = [ShownMesh(each.mesh, each.used_materials, scaled[node], solid[node], repeats.get(each.mesh, 0))
+                 for each in sources[node]]
+        return rules.decide(node, chain(*map(rules.of_mesh, shown), rules.of_meshes(shown)))
+
+    kept = {node: reason for node in nodes if (reason := rules.of_object(node) or unreadable.get(node) or of_contents(node))}
+    below: dict[GltfNode, GltfNode] = {}
+    for node in reversed(nodes):
+        if node.parent and (node in kept or node in below):
+            below[node.parent] = node if node in kept else below[node]
+    return {node: kept.get(node) or as_ancestor(below[node]) for node in nodes
+            if node in kept or (node in below and not node.mesh)}
+
+
+def _as_kept(source: Source, node: GltfNode, pieces: list[Piece], reason: Reason, rules: GltfRules, pins: Pins) -> Source:
+    """A mesh that an extension describes is left alone, since that may count its vertices or its primitives."""
+    primitives = node.mesh["primitives"]
+    is_pointed_at = node.json["mesh"] in pins.pointed["meshes"]
+    is_plain = not (is_pointed_at or mesh_extensions(node.mesh) or source.mesh.faults) and (
+        len(pieces[0].primitives) == len(primitives))
+    is_even = len({(frozenset(each["attributes"]), *map(frozenset, each.get("targets", ()))) for each in primitives}) == 1
+    blocks_light = not rules.moves(node) and not is_stand_in(node.name)
+    tile = blocks_light and is_plain and not node.instance_attributes
+    return replace(source, merges=False, blocks_light=blocks_light, freedom=Freedom(
+        is_plain and may_reorder(source.mesh, reason), is_plain, is_plain and is_even and reason.kind not in HANDS_OFF,
+        tile, tile))
+
+
+def _viewpoint(nodes: list[GltfNode], settings: Settings) -> Array | None:
+    """glTF does not say which camera is the scene's."""
+    named = next((node for node in nodes if node.name == settings.camera), None)
+    if settings.camera and not named:
+        raise no_such_camera(settings.camera, [node.name for node in nodes if not node.mesh])
+    return np.array(settings.viewpoint, float) if settings.viewpoint is not None else named.world[:3, 3] if named else None

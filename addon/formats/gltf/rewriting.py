@@ -1,0 +1,121 @@
+"""Carries what the steps made of a level over to the glTF document that it was read from."""
+
+
+def rewritten(read: GltfLevel, translate_atlases: TranslateAtlases | None, settings: Settings,
+              outputs: Outputs) -> Document:
+    """The level's own document, changed: merged nodes leave it, batches join it, and kept meshes follow the steps."""
+    level, document, spared = read.level, read.document, unreferenced(read.document.json)
+    kept = {number: source for number, source in enumerate(level.sources) if not source.merges}
+
+    def translate(uses: list[Use], _: object) -> GltfTranslation:
+        own = [Use(Surface(material), source.layout.names) for source in kept.values() for material in source.materials]
+        appearances = read.materials.appearances(list(dict.fromkeys((*uses, *own))), translate_atlases)
+        _update_kept(read, kept, appearances)
+        _remove_merged(read, settings)
+        if settings.engine == "godot":
+            _adapt_to_godot(read)
+        return GltfTranslation(document, appearances, {})
+
+    gltf_document(level, translate, settings, outputs)
+    prune(document, read.pins, spared)
+    return document
+
+
+def _remove_merged(read: GltfLevel, settings: Settings) -> None:
+    """A node that merged stays, with no triangles, if it holds points, lines or a node that stays."""
+    content, staying, remains = read.document.json, set(), dict[int, int | None]()
+    for node in reversed(read.nodes):
+        if node.mesh and (node not in read.kept or node.name in settings.cull_region):
+            if (index := node.json.pop("mesh")) not in remains:
+                rest = [each for each in node.mesh["primitives"] if not triangle_count(content, each)]
+                remains[index] = read.document.add("meshes", node.mesh | {"primitives": rest}) if rest else None
+            node.json |= present(mesh=remains[index])
+            if "mesh" not in node.json:
+                _remove_instancing(node.json)
+        if "children" in node.json:
+            node.json |= present(children=[child for child in node.json.pop("children") if child in staying])
+        if node in read.kept or node.json.keys() & {"children", "mesh"}:
+            staying.add(node.index)
+        else:
+            content["nodes"][node.index] = {}
+    scene = default_scene(content)
+    scene["nodes"] = [index for index in scene.get("nodes", ()) if index in staying]
+
+
+def _remove_instancing(node: Json) -> None:
+    node |= present(extensions={name: value for name, value in node.pop("extensions", {}).items() if name != INSTANCING})
+
+
+def _adapt_to_godot(read: GltfLevel) -> None:
+    """It cannot read instancing, so it gets a node for each instance. Its import script must leave the lights alone."""
+    for node in read.nodes:
+        if LIGHTS in node.json.get("extensions", ()):
+            add_extras(node.json, drawless_light_as_is=True)
+        if node.instance_attributes and "mesh" in node.json:
+            shared = present(name=node.name, mesh=node.json.pop("mesh"), extras=node.json.get("extras"))
+            for transform in zip(*(each.tolist() for each in instance_transforms(read.document, node))):
+                node.json.setdefault("children", []).append(read.document.add("nodes", shared | dict(zip(PATHS, transform))))
+            _remove_instancing(node.json)
+
+
+def _update_kept(read: GltfLevel, sources: dict[int, Source], appearances: dict[Use, Appearance]) -> None:
+    """Nodes that share a mesh and its treatment go on sharing it, in the order of the first."""
+    level, meshes = read.level, dict[object, int]()
+    orders = source_orders(level)
+    for number, source in sources.items():
+        node, piece = read.parts[number]
+        if (bound := with_lightmap_binding(extras_of(node.json), source, level)) != extras_of(node.json):
+            node.json["extras"] = bound
+        if source.is_lightmapped:  # the lightmap table goes by name
+            node.json["name"] = source.name
+        if source.freedom.materials:
+            if (key := (piece, source.mesh, source.materials, source.layout, source.freedom)) not in meshes:
+                indices = [appearances[Use(Surface(each), source.layout.names)].materials[None] for each in source.materials]
+                primitives = list(_primitives(read.document, piece, source, orders.get(number), indices))
+                is_same = primitives == node.mesh["primitives"]
+                meshes[key] = node.json["mesh"] if is_same else read.document.add("meshes", node.mesh | {
+                    "primitives": primitives})
+            node.json["mesh"] = meshes[key]
+
+
+def _primitives(document: Document, piece: Piece, source: Source, order: Array | None,
+                materials: list[int | None]) -> Iterator[Json]:
+    """Each keeps its accessors, unless its UVs changed or others joined it."""
+    corners, own = finished(source, source.mesh), source.mesh.corners
+    has_new_uvs = source.atlas_tiles or source.layout.unwrapped or source.layout.uvs != source.mesh.uv_names
+    order = in_slot_order(corners, order)
+    for first, last in pairwise(run_starts(corners.slots.take(order))):
+        triangles = order[first:last]
+        slot, origins, chosen = corners.slots[triangles[0]], own.slots[triangles], corners.triangles[triangles].ravel()
+        primitive = piece.primitives[slot] | present(material=materials[slot])
+        vertices = piece.vertices[chosen]
+        if has_new_uvs or (origins != slot).any():
+            uvs = [rows(layer, chosen) for layer in corners.uvs]
+            used, vertices = FirstUse(len(chosen)).renumber(first_equal_row(origins.repeat(3), vertices, *uvs))
+            primitive |= _gathered(document, piece.primitives, origins[used // 3], piece.vertices[chosen[used]],
+                                   [rows(layer, used) for layer in uvs])
+        elif (np.diff(triangles) > 0).all():
+            yield primitive
+            continue
+        yield primitive | {"indices": add_indices(document, vertices, int(vertices.max()) + 1), "mode": TRIANGLES}
+
+
+def _gathered(document: Document, primitives: list[Json], origins: Array, vertices: Array, uvs: list[Array]) -> Json:
+    """The attributes and morph targets of these vertices, each of which is from one of the primitives."""
+    numbers = np.unique(origins).tolist()
+
+    def accessors(tables: list[Json]) -> Json:
+        added = {}
+        for name in (name for name in tables[0] if not name.startswith("TEXCOORD_")):
+            parts = [document.floats(table[name], vertices[origins == number]) for number, table in zip(numbers, tables)]
+            values = np.ones((len(vertices), max(part.shape[1] for part in parts)), np.float32)
+            for number, part in zip(numbers, parts):
+                values[origins == number, :part.shape[1]] = part
+            added[name] = document.add_accessor(values.astype(np.uint16) if name.startswith("JOINTS_") else values,
+                                                bounded=name == "POSITION")
+        return added
+
+    own = [primitives[number] for number in numbers]
+    return present(attributes=accessors([each["attributes"] for each in own]) | {
+        uv_stream(slot).name: document.add_accessor(flipped_v(layer)) for slot, layer in enumerate(uvs)},
+        targets=[accessors(list(tables)) for tables in zip(*(each.get("targets", ()) for each in own))])

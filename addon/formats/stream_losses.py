@@ -1,0 +1,16 @@
+"""Names the vertex streams that a format cannot hold."""
+
+FORMAT_NAMES = {"fbx": "FBX", "obj": "OBJ", "blend": ".blend"}
+
+
+def stream_losses(sources: Iterable[Source], extension: str) -> Iterator[str]:
+    """`extension` is the format's. GLB holds every stream."""
+    owners = defaultdict(list)
+    for source in sources if extension in FORMAT_NAMES else ():
+        for stream in source.mesh.corners.streams:
+            if (stream == TANGENT and not (extension == "fbx" and source.merges)) or (
+                    stream.kind == "plain" and not is_layer(stream) and extension != "blend"):
+                owners["the tangents" if stream == TANGENT else f"the attribute {stream.label or stream.name}"].append(
+                    source.owner)
+    for what, names in owners.items():
+        yield f"The {FORMAT_NAMES[extension]} file lacks {what} of {some(names)}, which GLB would hold."

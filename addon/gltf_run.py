@@ -1,0 +1,52 @@
+"""A whole run on a glTF file. It needs Blender only for what `Job.needs_blender` lists, and then asks a `Host`."""
+
+from .formats.gltf.loading import load_gltf
+from .pipeline import optimizing
+
+
+class Host(MaterialLibrary, Protocol):
+    """Blender, with the document imported."""
+
+    baker: Baker
+
+    def view_volumes(self) -> tuple[list[ViewVolume], list[str]]:
+        """Those that the settings name, and warnings."""
+
+    def textures(self, level: Level, outputs: Outputs) -> CopyImage:
+        """Writes the images of atlases, and returns what writes a baked lightmap."""
+
+    def translate_atlases(self, uses: list[Use]) -> GltfTranslation: ...
+
+    def write_others(self, level: Level, document: Document, outputs: Outputs) -> list[str]:
+        """Writes the finished document's level in the formats other than GLB. Returns warnings."""
+
+
+class GltfRun:
+    def __init__(self, source: Path, settings: Settings) -> None:
+        self.settings, self.document = settings, load_gltf(source)
+        self.lightmaps = GltfLightmaps(source, settings.lightmaps, self.document)
+        self.files = gltf_files(source) | self.lightmaps.files | {source.with_suffix(TABLE_SUFFIX)}  # that it reads
+
+    def export(self, outputs: Outputs, host_for: Callable[[GltfLevel], Host] | None = None) -> Level:
+        """Optimizes, and stages the files unless the report has `problems`."""
+        settings, read = self.settings, read_gltf(self.document, self.settings)
+        host = host_for(read) if host_for else None
+        volumes, warnings = host.view_volumes() if host else (box_volumes(settings.cull_box or ()), [])
+        level = replace(with_region(read.level, volumes), lightmaps=self.lightmaps.by_index)
+        level = completed(optimizing(level.warned(*warnings, *self.lightmaps.warnings), host or read.materials,
+                                     host and host.baker, settings))
+        level = check_budgets(level, settings)
+        if level.report["problems"]:
+            return level
+
+        copy_baked = host.textures(level, outputs) if host else lambda _: None
+        write_lightmap_table(level, lambda image: self.lightmaps.copy(image, TextureFolder(outputs))
+                             if image in self.lightmaps else copy_baked(image), outputs)
+        document = rewritten(replace(read, level=level), host and host.translate_atlases, settings, outputs)
+        if "glb" in settings.formats:
+            document.write(outputs.stage(outputs.path(".glb")))
+        if host and (others := [extension for extension in settings.formats if extension != "glb"]):
+            level = level.warned(*(warning for extension in others for warning in (
+                *losses(document.json, extension), *stream_losses(level.sources, extension))))
+            level = level.warned(*host.write_others(level, document, outputs))
+        return level.warned(*write_companions(settings, outputs))
