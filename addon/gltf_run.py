@@ -1,7 +1,30 @@
 """A whole run on a glTF file. It needs Blender only for what `Job.needs_blender` lists, and then asks a `Host`."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from .core.visibility.view_volumes import ViewVolume, box_volumes
+from .engines import write_companions
+from .formats.gltf.document import Document
+from .formats.gltf.files import gltf_files
+from .formats.gltf.lightmaps import GltfLightmaps
 from .formats.gltf.loading import load_gltf
+from .formats.gltf.losses import losses
+from .formats.gltf.reading import GltfLevel, read_gltf
+from .formats.gltf.rewriting import rewritten
+from .formats.gltf.translation import GltfTranslation, Use
+from .formats.lightmap_table import TABLE_SUFFIX, CopyImage, write_lightmap_table
+from .formats.stream_losses import stream_losses
+from .formats.texture_folder import TextureFolder
+from .model.assembly import with_region
+from .model.level import Level
+from .model.services import Baker, MaterialLibrary, completed
+from .outputs import Outputs
 from .pipeline import optimizing
+from .settings import Settings
+from .steps.check_budgets import check_budgets
 
 
 class Host(MaterialLibrary, Protocol):
@@ -34,7 +57,7 @@ class GltfRun:
         volumes, warnings = host.view_volumes() if host else (box_volumes(settings.cull_box or ()), [])
         level = replace(with_region(read.level, volumes), lightmaps=self.lightmaps.by_index)
         level = completed(optimizing(level.warned(*warnings, *self.lightmaps.warnings), host or read.materials,
-                                     host and host.baker, settings))
+                                     host.baker if host else None, settings))
         level = check_budgets(level, settings)
         if level.report["problems"]:
             return level
@@ -42,7 +65,7 @@ class GltfRun:
         copy_baked = host.textures(level, outputs) if host else lambda _: None
         write_lightmap_table(level, lambda image: self.lightmaps.copy(image, TextureFolder(outputs))
                              if image in self.lightmaps else copy_baked(image), outputs)
-        document = rewritten(replace(read, level=level), host and host.translate_atlases, settings, outputs)
+        document = rewritten(replace(read, level=level), host.translate_atlases if host else None, settings, outputs)
         if "glb" in settings.formats:
             document.write(outputs.stage(outputs.path(".glb")))
         if host and (others := [extension for extension in settings.formats if extension != "glb"]):

@@ -3,7 +3,7 @@
 from collections.abc import Generator
 
 from .model.level import Level
-from .model.services import Baker, MaterialLibrary, Progress, within
+from .model.services import Baker, MaterialComparer, Progress, within
 from .settings import Settings
 from .steps.bake import bake_lightmaps
 from .steps.combine_materials import combine_materials

@@ -10,7 +10,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = ROOT / "blender_manifest.toml"
-IN_EXTENSION = ("arguments", "blender_job", "cli", "job", "opened", "terminal")  # of addon/batch: what `blender -c drawless` needs
+IN_EXTENSION = ("arguments", "blender_job", "cli", "job", "opened",
+                "terminal")  # of addon/batch: what `blender -c drawless` needs
 
 
 def extension_command(blender: list[str], *arguments: str) -> None:

@@ -5,9 +5,10 @@ import bpy
 from builders import FORMATS, optimize
 
 from drawless.blender.export import write_level
+from drawless.model.comparison import findings_of
 from drawless.outputs import Outputs
 from drawless.settings import read_settings
-from drawless.verify import findings_of, verify
+from drawless.verify import verify
 
 
 def verified(folder, formats=FORMATS, *, in_level=None, in_files=None, written=None, **options):

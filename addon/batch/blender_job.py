@@ -1,5 +1,28 @@
 """Opens a job's input inside Blender."""
 
+from functools import partial
+from pathlib import Path
+
+import bpy
+
+from ..blender.dependencies import dependencies
+from ..blender.gltf_host import GltfHost, open_document, open_result
+from ..blender.loading import check_version, load
+from ..blender.materials.lightmap_images import lightmap_files
+from ..blender.result.subject import Subject, subject_of
+from ..blender.run import exporting
+from ..blender.stored_settings import stored_values
+from ..blender.temporary import Changes
+from ..formats.gltf.loading import load_gltf
+from ..gltf_run import GltfRun
+from ..model.comparison import Comparison
+from ..model.jobs import Job
+from ..model.level import Level
+from ..model.services import completed
+from ..outputs import Outputs
+from ..settings import read_settings
+from .opened import Opened
+
 
 def open_in_blender(job: Job, is_open: bool) -> Opened:
     if job.is_gltf:

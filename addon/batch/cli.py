@@ -1,7 +1,6 @@
 """The command line inside Blender."""
 
 import contextlib
-import os
 import sys
 import threading
 import traceback

@@ -6,17 +6,11 @@ import time
 import traceback
 from pathlib import Path
 
-from ..blender.dependencies import dependencies
-from ..blender.loading import check_version, load
-from ..blender.materials.lightmap_images import lightmap_files
-from ..blender.result.subject import Subject, subject_of
-from ..blender.run import exporting
-from ..blender.stored_settings import stored_values
-from ..blender.temporary import Changes
 from ..errors import DrawlessError
+from ..gltf_run import GltfRun
+from ..model.comparison import findings_of
 from ..model.jobs import Job, Result
 from ..model.report import Report
-from ..model.services import completed
 from ..outputs import Outputs
 from ..pages.heat import heat_map
 from ..pages.markup import Markup
@@ -24,6 +18,7 @@ from ..pages.scene import PAGE_SUFFIX, scene_page
 from ..pages.verification import verification_section
 from ..settings import read_settings
 from ..version import VERSION
+from .opened import Opened
 from .planning.records import REPORT_SUFFIX, relative, written_before
 from .planning.stamps import digest, digests, reported
 

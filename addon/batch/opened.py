@@ -1,5 +1,14 @@
 """An input that is ready to be exported, whichever reader opened it."""
 
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..model.comparison import Comparison
+from ..model.level import Level
+from ..outputs import Outputs
+from ..settings import Settings
+
 
 class Opened(NamedTuple):
     settings: Settings

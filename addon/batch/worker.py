@@ -7,10 +7,10 @@ import threading
 from typing import NoReturn
 
 from ..model.jobs import Job
-from .terminal import leave
 from .job import run_job
 from .planning.stamps import code_digest
 from .process import REPLY_MARK
+from .terminal import leave
 
 _IDLE_SECONDS = 600  # on a cluster, nobody stops the Blenders of a client that was killed
 

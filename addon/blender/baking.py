@@ -2,14 +2,16 @@
 
 import contextlib
 import io
+import os
 import tempfile
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Material, Object
+from bpy.types import Material, Object, Scene
 
 from ..core.arrays import Array, bounds, rows
 from ..core.mesh.extracting import around
@@ -23,7 +25,8 @@ from ..model.level import Level
 from ..model.materials import ImageData
 from ..model.sources import Source
 from .materials.for_baking import BURIAL_GLOW, TARGET, burial_detector, receiver
-from .materials.images import image_block, pixels_of, read_image
+from .materials.images import pixels_of, read_image
+from .materials.library import Materials
 from .result.assembling import Assembly
 from .result.meshes import build_mesh
 from .scene.freedom import blocks_light
@@ -95,7 +98,8 @@ class CyclesBaker:
             setattr(scene.cycles, name, value)
         baked = np.unique(triangle_sources[lightmaps != NO_LIGHTMAP]).tolist()
         built, self._hidden = self._surround(scene, baked, self._generated)
-        self._receiver = cache(lambda number: receiver(self._materials.showing(level.surfaces[number]), self._generated))
+        self._receiver = cache(lambda number: receiver(self._materials.showing(level.surfaces[number]),
+                                                       self._generated))
         kinds: dict[object, tuple[int, Source]] = {}
 
         def kind(source: Source) -> int:

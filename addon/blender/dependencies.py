@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bpy
 
-from ..formats.gltf.loading import gltf_files
+from ..formats.gltf.files import gltf_files
 from ..formats.lightmap_table import TABLE_SUFFIX
 from .materials.image_sets import files_of
 

@@ -4,7 +4,49 @@ Blender imports the document only to do that work. Batches and the GLB never pas
 """
 
 import copy
+import json
+import tempfile
+from collections.abc import Container
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..core.arrays import Array, run_starts
+from ..core.mesh.streams import uv_stream
+from ..core.visibility.view_volumes import ViewVolume
+from ..formats.gltf.document import Document
+from ..formats.gltf.meshes import present
+from ..formats.gltf.nodes import default_scene
 from ..formats.gltf.primitives import layer_names
+from ..formats.gltf.reading import GltfLevel
+from ..formats.gltf.translation import GltfTranslation, Use
+from ..formats.lightmap_table import TABLE_SUFFIX, CopyImage
+from ..model.atlas_tiles import Tile
+from ..model.layers import MOST_UV_LAYERS
+from ..model.level import Batch, Level
+from ..model.materials import DEFAULT_COLOUR, MaterialData, Surface
+from ..model.recipes import Family, Recipe
+from ..model.services import Baker
+from ..outputs import Outputs
+from ..settings import Settings
+from .baking import CyclesBaker
+from .export import write_models
+from .export.gltf import translate_for_gltf
+from .export.textures import TextureFiles
+from .kept.nodes import with_nodes
+from .loading import load
+from .materials.library import Materials
+from .materials.lightmap_images import import_lightmaps
+from .membership import scene_members, view_layer_of
+from .scene.classifying import Scope, Verdicts
+from .scene.level import SceneLevel, read_level
+from .scene.regions import read_view_volumes
+from .scene.relations import Relations
+from .temporary import Generated
 
 PROXY = "~materials"
 
@@ -51,7 +93,8 @@ class GltfHost:
             if item.type == "LIGHT":
                 scene.collection.objects.link(item)
         chosen = set(baked)
-        return [source.blocks_light or number in chosen for number, source in enumerate(self._read.level.sources)], set()
+        return [source.blocks_light or number in chosen
+                for number, source in enumerate(self._read.level.sources)], set()
 
     def write_others(self, level: Level, document: Document, outputs: Outputs) -> list[str]:
         settings = replace(self._settings, format=tuple(each for each in self._settings.formats if each != "glb"))
@@ -71,7 +114,8 @@ def open_document(document: Document, materials: list[tuple[int | None, bool]],
     if materials:
         corners = np.eye(3, dtype=np.float32)
         plain = {"POSITION": shown.add_accessor(corners, bounded=True)}
-        plain |= dict.fromkeys((uv_stream(slot).name for slot in range(MOST_UV_LAYERS)), shown.add_accessor(corners[:, :2]))
+        plain |= dict.fromkeys((uv_stream(slot).name for slot in range(MOST_UV_LAYERS)),
+                               shown.add_accessor(corners[:, :2]))
         tinted = plain | {"COLOR_0": shown.add_accessor(corners)}
         mesh = shown.add("meshes", {"primitives": [present(attributes=tinted if is_tinted else plain, material=index)
                                                    for index, is_tinted in materials]})
@@ -106,7 +150,8 @@ def open_result(level: Level, document: Document, settings: Settings, outputs: O
     read = read_level(scene, as_it_is, Scope(frozenset(), keep_others=True), library)
     read = with_nodes(read, settings.formats) if "fbx" in settings.formats else read
     surfaces, world = read.level.surfaces, level.world
-    batches = [replace(batch, geometry=replace(batch.geometry, materials=(len(surfaces) + np.int32(numbers)).repeat(
+    batches = [replace(batch,
+                       geometry=replace(batch.geometry, materials=(len(surfaces) + np.array(numbers, np.int32)).repeat(
         np.diff(run_starts(batch.geometry.materials))))) for batch, numbers in zip(level.batches, runs)]
     return replace(read, level=read.level.sharing_batches(
         batches=batches, surfaces=(*surfaces, *(Surface(library.read(block)) for block in blocks)),

@@ -7,6 +7,7 @@ from pathlib import Path
 import bpy
 
 from ..errors import DrawlessError, cause_of
+from ..formats.lightmap_table import TABLE_SUFFIX
 from ..formats.readable import check_readable
 from .materials.lightmap_images import import_lightmaps
 

@@ -1,5 +1,6 @@
 """Reads custom properties and render settings as plain values and render keys."""
 
+import json
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any
@@ -122,4 +123,5 @@ def storable(value: Any) -> Any:
         return {name: storable(item) for name, item in value.items()}
     is_mixed = isinstance(value, list) and len({float if isinstance(each, int) else type(each) for each in value}) > 1
     numbers = value if isinstance(value, list) else [value]
-    return json.dumps(value) if is_mixed or any(isinstance(each, int) and abs(each) >= 2**31 for each in numbers) else value
+    return json.dumps(value) if is_mixed or any(isinstance(each, int) and abs(each) >= 2**31
+                                                for each in numbers) else value

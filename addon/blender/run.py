@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 import bpy
 from bpy.types import Scene
@@ -12,7 +13,7 @@ from ..model.services import Progress
 from ..outputs import Outputs
 from ..settings import Settings
 from ..steps.check_budgets import check_budgets
-from .baking import CyclesBaker
+from .baking import CyclesBaker, with_kept_objects
 from .export import write_level
 from .kept.nodes import with_nodes
 from .materials.library import Materials

@@ -1,10 +1,13 @@
 """Reads and writes `<name>.lightmaps.json`: the image and the tile of each exported mesh."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from ..errors import DrawlessError
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE
 from ..model.level import Level, Lightmap
 from ..model.materials import ImageData

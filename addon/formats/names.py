@@ -1,5 +1,7 @@
 """Names for formats and tables that go by them."""
 
+from collections.abc import Iterable
+
 
 def distinct_names(names: Iterable[str]) -> list[str]:
     """Each that repeats an earlier one gets a number."""

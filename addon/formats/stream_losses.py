@@ -1,5 +1,12 @@
 """Names the vertex streams that a format cannot hold."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ..core.mesh.streams import TANGENT, is_layer
+from ..model.report import some
+from ..model.sources import Source
+
 FORMAT_NAMES = {"fbx": "FBX", "obj": "OBJ", "blend": ".blend"}
 
 

@@ -1,5 +1,10 @@
 """`<name>.textures`, beside the exported files: gives each file in it a name of its own."""
 
+import re
+from pathlib import Path
+
+from ..outputs import Outputs
+
 
 class TextureFolder:
     def __init__(self, outputs: Outputs) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import filterfalse
 
 import numpy as np
 
@@ -10,15 +11,18 @@ from ..core.arrays import Array, run_starts, starts_of
 from ..core.batching.ordering import by_material
 from ..core.batching.planning import NO_GROUP
 from ..core.mesh.placing import Placements, World, fold_tiles, place
+from ..core.mesh.streams import NORMAL, Stream, is_layer
 from ..core.mesh.vertex_cache import cache_order, slot_order
-from ..core.mesh.welding import weld
+from ..core.mesh.welding import SLOT, apart_by_slot, weld
 from ..core.texture.charts import area_vectors
 from ..core.texture.unwrapping import unwrap
+from ..core.visibility.region import Region
+from ..core.visibility.view_volumes import ViewVolume
 from ..settings import Settings
 from .keys import WHOLE_TILE, RenderKey
 from .layers import MOST_UV_LAYERS, LayerNames, Layout, arrange, arranged, lightmap_layer, name_layers, with_lightmap
 from .level import Level
-from .materials import MaterialData, Surface, shading_of
+from .materials import DEFAULT_COLOUR, MaterialData, Surface, shading_of
 from .meshes import MeshData
 from .report import some
 from .sources import Source
@@ -103,7 +107,8 @@ def _laid_out(sources: Sequence[Source], baking: bool) -> tuple[Source, ...]:
             layout = arrange(mesh, source.layers_read, source.is_lightmapped, moves, source in lacking)
             slots = (layout.slots.get(shading_of(each).tangent_layer, ("", 0))[1] for each in source.used_materials)
             layout = replace(layout, tangent_slot=max(slots, default=0))
-            layouts[kind] = layout, frozenset(filterfalse(is_layer, (*mesh.corners.streams, *layout.streams))) - {NORMAL}
+            layouts[kind] = layout, frozenset(filterfalse(is_layer,
+                                                          (*mesh.corners.streams, *layout.streams))) - {NORMAL}
         (layout, streams), key = layouts[kind], source.key
         if key and streams:  # a tangent or an id cannot be made up for the vertices of other sources
             key = key.with_mesh(streams=streams)

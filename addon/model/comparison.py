@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..core.arrays import Array
+from .report import Report
 
 
 @dataclass

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
+from ..settings import read_settings
 from .report import Report
 
 SCENE_SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj")

@@ -1,12 +1,14 @@
 """The render key: what objects must agree on to merge. To add a key, add a row to `KEY_PROPERTIES`."""
 
 import contextlib
+import json
 import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..core.mesh.streams import Stream
 from ..settings.option import read_number, read_numbers, read_switch
 
 KEEP = "drawless_keep"

@@ -13,7 +13,8 @@ from itertools import count
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.mesh.streams import LIGHTMAP_SLOT, Stream, colour_stream, filled, is_layer, uv_stream
+from ..core.mesh.streams import LIGHTMAP_SLOT, TANGENT, Stream, colour_stream, filled, is_layer, uv_stream
+from ..core.mesh.tangents import tangents
 from ..core.mesh.welding import Corners
 from .materials import DEFAULT_COLOUR, DEFAULT_UV
 from .meshes import MeshData

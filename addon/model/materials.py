@@ -1,7 +1,10 @@
 """Materials and images, as far as steps must know them. The rest of each stays with the reader that found it."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Any, TypeVar
 
 DEFAULT_UV = "\0uv"  # stands for the layer that is active for rendering; no layer can have this name
 DEFAULT_COLOUR = "\0colour"

@@ -1,13 +1,14 @@
 """A mesh as a reader found it."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.mesh.streams import colour_stream, layer_streams, uv_stream
+from ..core.mesh.streams import NORMAL, colour_stream, layer_streams, uv_stream
 from ..core.mesh.welding import Corners
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterable
 from contextlib import closing
-from typing import runtime_checkable, Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 from ..core.arrays import Array
 from ..core.texture.texel_coverage import Coverage

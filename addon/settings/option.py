@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal, TypeVar
 
-from ..errors import UsageError
+from ..errors import DrawlessError, UsageError
 
 T = TypeVar("T")
 

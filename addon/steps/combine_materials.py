@@ -10,7 +10,7 @@ from ..core.mesh.geometry import used_in_order
 from ..core.texture.atlas_layout import Limits
 from ..model.level import Level
 from ..model.materials import MaterialData
-from ..model.services import MaterialLibrary
+from ..model.services import MaterialComparer, MaterialLibrary
 from ..settings import Settings
 from .atlas import Atlases, make_atlases
 

@@ -1,7 +1,7 @@
 """`--verify`: the result is held against the source, and then each exported file is read back and held against both."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import bpy
@@ -14,7 +14,7 @@ from ..blender.temporary import Changes
 from ..errors import DrawlessError
 from ..model.comparison import Comparison
 from ..model.engine_names import is_unseen_collider
-from ..model.report import Report
+from ..model.level import Level
 from ..outputs import Outputs
 from ..settings import Settings
 from . import lightmaps

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 from bpy.types import Image, Material
 
-from ..blender.materials.equality import stem
 from ..blender.materials.images import image_block, read_image
 from ..blender.materials.lightmap_images import wired_lightmap
 from ..blender.materials.node_graph import NodeGraph
 from ..blender.materials.shading import read_shading
-from ..model.materials import Shading
+from ..model.materials import Shading, stem
 
 COLOUR_TOLERANCE = 0.02
 NAME_BYTES = 50  # importers cut longer names, each at its own length

@@ -7,6 +7,7 @@ from ...formats.fbx import write_fbx
 from ...formats.gltf import write_glb
 from ...formats.lightmap_table import write_lightmap_table
 from ...formats.obj import write_obj
+from ...formats.stream_losses import stream_losses
 from ...model.engine_names import GODOT_UNSEEN, UNREAL_HULL
 from ...model.kept_meshes import without_hidden
 from ...outputs import Outputs

@@ -14,8 +14,8 @@ from ...model.keys import Reference
 from ...model.layers import LayerNames
 from ...model.materials import MaterialData
 from ...settings import Settings
+from ..materials.library import Materials
 from ..properties import attached
-from ..scene.level import SceneLevel
 from ..temporary import Changes
 from .proxies import ProxyScene
 from .textures import TextureFiles

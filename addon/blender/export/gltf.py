@@ -21,7 +21,6 @@ from ..materials.image_sets import files_of, tile_name
 from ..materials.images import image_block
 from ..materials.library import Materials
 from ..properties import attached
-from ..scene.level import SceneLevel
 from ..temporary import Changes
 from .proxies import COLOUR_STEP, ProxyScene
 
@@ -30,7 +29,8 @@ UNITLESS_LIGHTS = ("godot", "three")  # they take glTF's lux for a plain factor,
 Triangle = tuple[Use, tuple[int, int] | None]  # of a proxy, with the UDIM tile that it lies in
 
 
-def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use], data: list[Reference]) -> GltfTranslation:
+def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use],
+                       data: list[Reference]) -> GltfTranslation:
     with Changes() as changes:
         scene = ProxyScene(library, changes)
         for image in {image for use in uses for image in use.surface.shading.images}:

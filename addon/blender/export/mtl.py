@@ -6,7 +6,7 @@ import bpy
 
 from ...model.layers import LayerNames
 from ...model.materials import MaterialData
-from ..scene.level import SceneLevel
+from ..materials.library import Materials
 from ..temporary import Changes
 from .proxies import ProxyScene
 from .textures import TextureFiles

@@ -23,9 +23,9 @@ from ...errors import DrawlessError, cause_of
 from ...model.layers import LayerNames
 from ...model.materials import MaterialData
 from ..compat import like_no_material
+from ..materials.library import Materials
 from ..result.meshes import build_mesh
 from ..result_record import RESULT_SUFFIX
-from ..scene.level import SceneLevel
 from ..scene_copies import emptied_copy
 from ..temporary import Changes, Generated
 

@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 import bpy
 from bpy.types import Image
 
+from ...formats.texture_folder import TextureFolder
 from ...model.level import Level
 from ...model.materials import ImageData
 from ...outputs import Outputs

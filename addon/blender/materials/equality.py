@@ -1,6 +1,5 @@
 """Which materials have equal content. Names, the layout of nodes, reroutes, groups and unused nodes do not count."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
@@ -9,6 +8,7 @@ from typing import Any
 import bpy
 from bpy.types import ID, Image, Material
 
+from ...model.materials import replacements, stem
 from ...model.recipes import NamedValues
 from ..properties import KeyReader
 from .images import content_of

@@ -1,6 +1,5 @@
 """Lightmaps that exist already: named in the settings, wired in by The Lightmapper, or from an earlier run."""
 
-import json
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,8 +7,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Image, Material, Scene
 
-from ...errors import DrawlessError
-from ...formats.lightmap_table import TABLE_SUFFIX
+from ...formats.lightmap_table import lightmap_path, no_such_lightmap, read_lightmap_table
 from ...model.level import Lightmap
 from ..compat import node_tree
 from ..temporary import Generated

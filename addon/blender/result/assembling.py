@@ -10,7 +10,7 @@ from ..compat import share_action
 from ..materials.images import image_block
 from ..materials.lightmap_images import IMAGE
 from ..membership import instanced_members
-from ..properties import RENDER_SETTINGS, attached, plain
+from ..properties import RENDER_SETTINGS, attached, plain, storable
 from ..scene.level import SceneLevel
 from ..scene.prefabs import instanced_collection
 from ..temporary import Generated

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
+from ...core.mesh.transforms import is_scaled, is_solid
 from ...model.engine_names import is_unseen_collider
 from ...model.keeping import OWN_PROPERTY, ZERO_SCALE, Reason, ShownMesh, as_ancestor, is_large, repeated_meshes
 from ...model.keys import RenderKey, UnreadableValue

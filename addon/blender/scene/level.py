@@ -1,5 +1,6 @@
 """Reads a scene as a level."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -7,8 +8,8 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
-from ...core.visibility.region import Region
-from ...model.assembly import assemble
+from ...model.assembly import assemble, with_region
+from ...model.keys import as_json
 from ...model.level import Level
 from ...model.report import Report
 from ...model.sources import FREE, Source

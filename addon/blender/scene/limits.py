@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import DrawlessError
+from ...model.limits import check_counts, too_large
 from ..membership import with_backgrounds
 from ..temporary import Changes
 from .instance_probe import estimate_instances, node_instancers

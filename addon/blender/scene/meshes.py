@@ -1,6 +1,7 @@
 """Blender meshes as arrays. Meshes with equal content are held once."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ...core.arrays import Array, rows
 from ...core.mesh.streams import NORMAL, Stream, concatenated
 from ...core.mesh.welding import Corners
 from ...model.layers import Layout
-from ...model.meshes import Loose, MeshData
+from ...model.meshes import Loose, MeshData, drop_faulty
 
 # An attribute's type: the name of its value, the value's type, and its width.
 ATTRIBUTE_VALUES: dict[str, tuple[str, type, int]] = {

@@ -4,9 +4,8 @@ import numpy as np
 from bpy.types import Scene
 
 from ...core.arrays import Array
-from ...errors import DrawlessError
 from ...settings import Settings
-from ...settings.option import suggestion
+from ...settings.option import no_such_camera
 from ..membership import view_layer_of
 
 

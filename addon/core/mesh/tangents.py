@@ -1,5 +1,11 @@
 """Computes tangents, after MikkTSpace (Mikkelsen, "Simulation of Wrinkled Surfaces Revisited", 2008)."""
 
+import numpy as np
+
+from ..arrays import Array, dot, first_equal_row, unit
+from .placing import unit_columns
+from .welding import NORMAL_STEPS, Corners
+
 
 def tangents(corners: Corners, uvs: Array) -> Array:
     """(corners, 4): where U grows, and the sign by which the normal's cross product with that shows where V does.

@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 
 import numpy as np
 
 from ..arrays import Array, first_equal, in_parallel, rows, run_numbers, slices, starts_of
 from .geometry import Geometry, join
-from .streams import POSITION, VertexData, concatenated, gathered
+from .streams import POSITION, Stream, VertexData, concatenated, gathered
 
 NORMAL_STEPS = 1024  # normals closer than one step differ by rounding alone
 CORNERS_AT_ONCE = 1 << 17

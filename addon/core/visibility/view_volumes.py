@@ -1,5 +1,6 @@
 """One camera region: a cell that covers it, and points that are in it. Each kind of region has a function here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 

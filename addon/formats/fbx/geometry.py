@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array, first_equal_row, ranges, rows, run_numbers
 from ...core.mesh.geometry import to_srgb
-from ...core.mesh.streams import VertexData
+from ...core.mesh.streams import TANGENT, VertexData
 from ...model.kept_meshes import KeptMesh
 from ...model.layers import LayerNames
 from ...model.level import Batch
@@ -68,7 +68,7 @@ def geometry_records(polygons: Polygons, slots: Array | None, smoothing: bool) -
     elements = [_element("Normal", 0, "", **indexed("Normals", "NormalsIndex", polygons.normals))]
     if (along := polygons.streams.get(TANGENT)) is not None:
         vectors = {"Binormal": np.cross(polygons.normals, along[:, :3]) * along[:, 3:], "Tangent": along[:, :3]}
-        elements += [_element(kind, 0, "", reference="Direct", **{f"{kind}s": rows(values, polygons.corners)})
+        elements += [_element(kind, 0, "", "ByPolygonVertex", "Direct", **{f"{kind}s": rows(values, polygons.corners)})
                      for kind, values in vectors.items()]
     if smoothing:  # one group: normals say where edges are hard
         elements.append(_element("Smoothing", 0, "", "ByPolygon", "Direct", Smoothing=np.ones_like(polygons.sizes)))

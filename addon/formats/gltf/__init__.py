@@ -21,7 +21,7 @@ from ...outputs import Outputs
 from ...settings import Settings
 from ..lightmap_table import TABLE_SUFFIX
 from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS, add_animations, axes_of, write_visibility
-from .document import Document
+from .document import Document, add_extras
 from .meshes import add_batch_mesh, add_kept_mesh, batch_uses, deformed_corners, kept_uses, present
 from .translation import GltfTranslation, Use
 

@@ -1,5 +1,15 @@
 """The lightmap images of a glTF input: those in the table beside it, and those that the settings name."""
 
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...model.level import Lightmap
+from ...model.materials import ImageData
+from ..lightmap_table import TABLE_SUFFIX, lightmap_path, no_such_lightmap, read_lightmap_table
+from ..texture_folder import TextureFolder
+from .document import Document
+
 SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "image/webp": ".webp"}
 
 

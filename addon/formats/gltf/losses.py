@@ -1,6 +1,14 @@
 """Names what a glTF document holds and other formats do not get."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from ...model.report import some
 from ..stream_losses import FORMAT_NAMES
+from .document import Json
+from .nodes import LIGHTS, default_scene
+from .references import INSTANCING
 
 # The extensions that reach a .blend file through Blender's importer, and those that reach FBX and OBJ from there.
 IN_BLEND = {LIGHTS, INSTANCING, "KHR_texture_transform", "EXT_texture_webp", *(f"KHR_materials_{name}" for name in (

@@ -1,6 +1,22 @@
 """The materials of a glTF document: the model's view of each, which are equal, and their indices for the writer."""
 
 import copy
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import cast
+
+from ...model.keys import KeyMaker
+from ...model.materials import DEFAULT_COLOUR, Alpha, MaterialData, Shading, replacements, stem
+from ...model.recipes import Unfit
+from .document import Document, Json, extras_of
+from .meshes import present
+from .primitives import layer_name
+from .pruning import Pins, graft
+from .references import texture_infos
+from .translation import Appearance, GltfTranslation, Use
 
 ALPHAS = {"MASK": Alpha.CLIPPED, "BLEND": Alpha.BLENDED}
 SEE_THROUGH = ("KHR_materials_transmission", "KHR_materials_diffuse_transmission")
@@ -73,7 +89,8 @@ class GltfMaterials:
         return {"extensions": extensions, "extras": self._keys.users(extras_of(content).items())}
 
     def appearances(self, uses: list[Use], translate_atlases: TranslateAtlases | None) -> dict[Use, Appearance]:
-        found = {use: Appearance({None: self._index(use)}, (0, 0)) for use in uses if use.surface.material not in self.members}
+        found = {use: Appearance({None: self._index(use)}, (0, 0))
+                 for use in uses if use.surface.material not in self.members}
         if translate_atlases and (others := [use for use in uses if use not in found]):
             translation = translate_atlases(others)
             offset = graft(self._document, translation.document)

@@ -1,7 +1,8 @@
 """Writes batches and kept meshes as glTF meshes."""
 
+import json
+from collections import defaultdict
 from dataclasses import replace
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -163,7 +164,8 @@ def flipped_v(uvs: Array) -> Array:
 
 
 def add_indices(document: Document, indices: Array, vertex_count: int) -> int:
-    return document.add_accessor(indices.ravel().astype(np.uint16 if vertex_count <= 0xFFFF else np.uint32), INDEX_BUFFER)
+    return document.add_accessor(indices.ravel().astype(np.uint16 if vertex_count <= 0xFFFF else np.uint32),
+                                 INDEX_BUFFER)
 
 
 def _colour_sets(colours: list[Array], runs: list[tuple[Array, Appearance]]) -> list[Array]:

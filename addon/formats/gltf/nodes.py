@@ -1,5 +1,21 @@
 """The nodes of a glTF document's default scene, in the model's axes, and the facts by which they are kept."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.mesh.transforms import IDENTITY, Y_UP, composed
+from ...model.keeping import KeepRules, Reason
+from ...model.keys import KEEP, KeyMaker
+from ...settings import Settings
+from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS
+from .document import Document, Json, extras_of
+from .pruning import Pins
+from .references import INSTANCING
+
 INSTANCE_TRANSFORM = ("TRANSLATION", "ROTATION", "SCALE")
 LIGHTS = "KHR_lights_punctual"
 

@@ -1,5 +1,32 @@
 """Reads a glTF mesh's triangles as the model's meshes."""
 
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Array, unit
+from ...core.mesh.streams import (
+    NORMAL,
+    POSITION,
+    TANGENT,
+    Stream,
+    colour_stream,
+    concatenated,
+    filled,
+    is_layer,
+    uv_stream,
+)
+from ...core.mesh.welding import Corners
+from ...core.texture.charts import area_vectors
+from ...model.keys import KeyMaker, MeshTraits
+from ...model.layers import LayerNames
+from ...model.meshes import MeshData, drop_faulty
+from .document import WIDTHS, Document, Json
+from .meshes import flipped_v
+
 TRIANGLES, STRIP, FAN = 4, 5, 6
 INSTANCE_COLOUR = "_COLOR_0"  # which three.js multiplies the base colour by
 
@@ -91,7 +118,7 @@ def _piece(document: Document, primitives: list[Json], traits: MeshTraits, more:
                       np.arange(len(faces), dtype=np.int32).repeat(list(map(len, faces))))
     names = layer_names(len(corners.uvs), len(corners.colours))
     faults = tuple(drop_faulty(corners))
-    data = MeshData(corners, names.uvs, names.colours, *(next(iter(each), "") for each in (names.uvs, names.colours)),
+    data = MeshData(corners, names.uvs, names.colours, next(iter(names.uvs), ""), next(iter(names.colours), ""),
                     faults=faults)
     return Piece(primitives, data, np.concatenate(vertices), traits)
 

@@ -1,6 +1,12 @@
 """Removes what a glTF document no longer uses, and leaves all that an extension may point at where it is."""
 
 import copy
+import re
+from collections import defaultdict
+from typing import Any
+
+from .document import COMPONENT_TYPES, Document, Json
+from .references import INSTANCING, KNOWN_EXTENSIONS, places
 
 POINTER = re.compile(r"/(\w+)/(\d+)")
 # What fills a place in a list that must stay taken. A mesh or an image is filled in with one that stays.

@@ -1,7 +1,41 @@
 """Reads a glTF document's default scene as a level. All that does not merge stays in the document as it came."""
 
-
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
+
+import numpy as np
+
+from ...core.arrays import Array, starts_of
+from ...core.mesh.streams import Stream, colour_stream, is_layer
+from ...core.mesh.transforms import is_scaled, is_solid
+from ...model.assembly import assemble
+from ...model.engine_names import is_stand_in
+from ...model.keeping import HANDS_OFF, Reason, ShownMesh, as_ancestor, may_reorder, repeated_meshes
+from ...model.keys import KeyMaker, UnreadableValue
+from ...model.level import Level
+from ...model.limits import check_counts
+from ...model.materials import MaterialData
+from ...model.sources import Freedom, Source
+from ...settings import Settings
+from ...settings.option import no_such_camera
+from ..names import distinct_names
+from .document import Document
+from .materials import GltfMaterials
+from .nodes import (
+    INSTANCE_TRANSFORM,
+    LIGHTS,
+    GltfNode,
+    GltfRules,
+    default_scene,
+    instance_count,
+    mesh_extensions,
+    placements,
+    scene_nodes,
+)
+from .primitives import INSTANCE_COLOUR, Piece, in_model, read_pieces, stream_of, triangle_count
+from .pruning import Pins
 
 
 @dataclass(frozen=True)
@@ -48,7 +82,8 @@ def read_gltf(document: Document, settings: Settings) -> GltfLevel:
         sources[node] = [_as_kept(replace(source, name=name), node, pieces[node], kept[node], rules, pins)
                          for source in sources[node]]
     counts = np.array([len(matrices[node]) for node, _ in parts], int)
-    level = assemble(default_scene(content).get("name", "Scene"), [source for node in drawn for source in sources[node]],
+    level = assemble(default_scene(content).get("name", "Scene"),
+                     [source for node in drawn for source in sources[node]],
                      np.arange(len(parts)).repeat(counts),
                      np.concatenate([np.empty((0, 4, 4)), *(matrices[node] for node, _ in parts)]), settings)
     _add_instance_values(level, document, parts, matrices)
@@ -66,12 +101,14 @@ def read_gltf(document: Document, settings: Settings) -> GltfLevel:
 
 def _check_size(document: Document, nodes: list[GltfNode], limit: int) -> None:
     sizes = {id(node.mesh): node.mesh for node in nodes}
-    triangles = {key: sum(triangle_count(document.json, each) for each in mesh["primitives"]) for key, mesh in sizes.items()}
+    triangles = {key: sum(triangle_count(document.json, each) for each in mesh["primitives"])
+                 for key, mesh in sizes.items()}
     counts = [(times := float(instance_count(document, node)), times * triangles[id(node.mesh)]) for node in nodes]
     check_counts(np.reshape(counts, (-1, 2)), nodes, limit)
 
 
-def _pieces(document: Document, nodes: list[GltfNode], keys: KeyMaker, settings: Settings) -> dict[GltfNode, list[Piece]]:
+def _pieces(document: Document, nodes: list[GltfNode], keys: KeyMaker,
+            settings: Settings) -> dict[GltfNode, list[Piece]]:
     """Nodes that share a mesh share its pieces, unless their instances add other streams to it."""
     @cache
     def read(index: int, more: tuple[Stream, ...]) -> list[Piece]:
@@ -93,7 +130,8 @@ def _add_instance_values(level: Level, document: Document, parts: list[tuple[Glt
     for number, (node, piece) in enumerate(parts):
         for stream, accessor in _instance_streams(document, node).items():
             vertices = world.vertex_starts[starts[number]:starts[number + 1] + 1]
-            values = in_model(stream, document.floats(accessor, np.isfinite(matrices[node]).all(axis=(1, 2))))
+            placed = np.flatnonzero(np.isfinite(matrices[node]).all(axis=(1, 2)))
+            values = in_model(stream, document.floats(accessor, placed))
             values, target = np.nan_to_num(values).repeat(np.diff(vertices), axis=0), slice(vertices[0], vertices[-1])
             if is_layer(stream):
                 world.streams[stream][target] *= values
@@ -108,7 +146,8 @@ def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrice
     firsts = starts_of(np.array(list(map(len, matrices.values())), int))[:-1]
     scaled, solid = (dict(zip(matrices, np.logical_or.reduceat(test(every), firsts).tolist()))
                      for test in (is_scaled, is_solid))
-    repeats = repeated_meshes(((each.mesh, each.mesh, len(matrices[node])) for node in sources for each in sources[node]),
+    repeats = repeated_meshes(((each.mesh, each.mesh, len(matrices[node])) for node in sources
+                               for each in sources[node]),
                               rules.settings)
 
     def of_contents(node: GltfNode) -> Reason | None:
@@ -118,7 +157,8 @@ def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrice
                  for each in sources[node]]
         return rules.decide(node, chain(*map(rules.of_mesh, shown), rules.of_meshes(shown)))
 
-    kept = {node: reason for node in nodes if (reason := rules.of_object(node) or unreadable.get(node) or of_contents(node))}
+    kept = {node: reason
+            for node in nodes if (reason := rules.of_object(node) or unreadable.get(node) or of_contents(node))}
     below: dict[GltfNode, GltfNode] = {}
     for node in reversed(nodes):
         if node.parent and (node in kept or node in below):
@@ -127,13 +167,15 @@ def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrice
             if node in kept or (node in below and not node.mesh)}
 
 
-def _as_kept(source: Source, node: GltfNode, pieces: list[Piece], reason: Reason, rules: GltfRules, pins: Pins) -> Source:
+def _as_kept(source: Source, node: GltfNode, pieces: list[Piece], reason: Reason, rules: GltfRules,
+             pins: Pins) -> Source:
     """A mesh that an extension describes is left alone, since that may count its vertices or its primitives."""
     primitives = node.mesh["primitives"]
     is_pointed_at = node.json["mesh"] in pins.pointed["meshes"]
     is_plain = not (is_pointed_at or mesh_extensions(node.mesh) or source.mesh.faults) and (
         len(pieces[0].primitives) == len(primitives))
-    is_even = len({(frozenset(each["attributes"]), *map(frozenset, each.get("targets", ()))) for each in primitives}) == 1
+    is_even = len({(frozenset(each["attributes"]), *map(frozenset, each.get("targets", ())))
+                   for each in primitives}) == 1
     blocks_light = not rules.moves(node) and not is_stand_in(node.name)
     tile = blocks_light and is_plain and not node.instance_attributes
     return replace(source, merges=False, blocks_light=blocks_light, freedom=Freedom(
@@ -146,4 +188,6 @@ def _viewpoint(nodes: list[GltfNode], settings: Settings) -> Array | None:
     named = next((node for node in nodes if node.name == settings.camera), None)
     if settings.camera and not named:
         raise no_such_camera(settings.camera, [node.name for node in nodes if not node.mesh])
-    return np.array(settings.viewpoint, float) if settings.viewpoint is not None else named.world[:3, 3] if named else None
+    if settings.viewpoint is not None:
+        return np.array(settings.viewpoint, float)
+    return named.world[:3, 3] if named else None

@@ -1,5 +1,30 @@
 """Carries what the steps made of a level over to the glTF document that it was read from."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from ...core.arrays import Array, first_equal_row, rows, run_starts
+from ...core.mesh.streams import uv_stream
+from ...core.mesh.vertex_order import FirstUse
+from ...model.kept_meshes import finished, in_slot_order, source_orders, with_lightmap_binding
+from ...model.materials import Surface
+from ...model.sources import Source
+from ...outputs import Outputs
+from ...settings import Settings
+from . import gltf_document
+from .animations import PATHS
+from .document import Document, Json, add_extras, extras_of
+from .materials import TranslateAtlases
+from .meshes import add_indices, flipped_v, present
+from .nodes import LIGHTS, default_scene, instance_transforms
+from .primitives import TRIANGLES, Piece, triangle_count
+from .pruning import prune, unreferenced
+from .reading import GltfLevel
+from .references import INSTANCING
+from .translation import Appearance, GltfTranslation, Use
+
 
 def rewritten(read: GltfLevel, translate_atlases: TranslateAtlases | None, settings: Settings,
               outputs: Outputs) -> Document:
@@ -43,7 +68,8 @@ def _remove_merged(read: GltfLevel, settings: Settings) -> None:
 
 
 def _remove_instancing(node: Json) -> None:
-    node |= present(extensions={name: value for name, value in node.pop("extensions", {}).items() if name != INSTANCING})
+    node |= present(extensions={name: value
+                                for name, value in node.pop("extensions", {}).items() if name != INSTANCING})
 
 
 def _adapt_to_godot(read: GltfLevel) -> None:
@@ -54,7 +80,8 @@ def _adapt_to_godot(read: GltfLevel) -> None:
         if node.instance_attributes and "mesh" in node.json:
             shared = present(name=node.name, mesh=node.json.pop("mesh"), extras=node.json.get("extras"))
             for transform in zip(*(each.tolist() for each in instance_transforms(read.document, node))):
-                node.json.setdefault("children", []).append(read.document.add("nodes", shared | dict(zip(PATHS, transform))))
+                child = read.document.add("nodes", shared | dict(zip(PATHS, transform)))
+                node.json.setdefault("children", []).append(child)
             _remove_instancing(node.json)
 
 
@@ -70,7 +97,8 @@ def _update_kept(read: GltfLevel, sources: dict[int, Source], appearances: dict[
             node.json["name"] = source.name
         if source.freedom.materials:
             if (key := (piece, source.mesh, source.materials, source.layout, source.freedom)) not in meshes:
-                indices = [appearances[Use(Surface(each), source.layout.names)].materials[None] for each in source.materials]
+                indices = [appearances[Use(Surface(each), source.layout.names)].materials[None]
+                           for each in source.materials]
                 primitives = list(_primitives(read.document, piece, source, orders.get(number), indices))
                 is_same = primitives == node.mesh["primitives"]
                 meshes[key] = node.json["mesh"] if is_same else read.document.add("meshes", node.mesh | {
@@ -107,7 +135,8 @@ def _gathered(document: Document, primitives: list[Json], origins: Array, vertic
     def accessors(tables: list[Json]) -> Json:
         added = {}
         for name in (name for name in tables[0] if not name.startswith("TEXCOORD_")):
-            parts = [document.floats(table[name], vertices[origins == number]) for number, table in zip(numbers, tables)]
+            parts = [document.floats(table[name], vertices[origins == number])
+                     for number, table in zip(numbers, tables)]
             values = np.ones((len(vertices), max(part.shape[1] for part in parts)), np.float32)
             for number, part in zip(numbers, parts):
                 values[origins == number, :part.shape[1]] = part

@@ -15,6 +15,7 @@ from ...core.mesh.vertex_order import FirstUse
 from ...model.level import Level
 from ...model.materials import MaterialData
 from ...outputs import Outputs
+from ..names import distinct_names
 from .text import decimal, joined, lines, whole
 
 OBJECTS_AT_ONCE = 16
