@@ -197,7 +197,7 @@ def test_faulty_geometry_is_named_and_the_rest_is_processed(tmp_path):
 def test_names_stay_text(tmp_path, name):
     cube(name, material=textured(image(name), name), drawless_keep=True)
     cube("Merged", (2, 0, 0), material(name + "2"), note=name)
-    result = export(tmp_path, *FORMATS)
+    result = export(tmp_path, *FORMATS, merge_property="note")
     assert name in result.kept
     obj = result.read("obj")
     assert len(obj.all("positions")) == 24
