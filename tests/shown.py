@@ -37,6 +37,8 @@ def _mesh(item):
     loops = _array(data.loop_triangles, "loops", 3, np.int32)
     points = _array(data.loop_triangles, "vertices", 3, np.int32)
     names = [slot.material.name if slot.material else "" for slot in item.material_slots] or [""]
+    for number, slot in enumerate(item.original.material_slots[:len(names)]):
+        names[number] *= slot.link == "DATA" or bool(slot.material)
     slots = _array(data.loop_triangles, "material_index", 1, np.int32).ravel().clip(0, len(names) - 1)
     return Mesh(item.name, _array(data.vertices, "co", 3)[points], _array(data.corner_normals, "vector", 3)[loops],
                 [_array(layer.uv, "vector", 2)[loops] for layer in data.uv_layers],

@@ -115,8 +115,6 @@ class KeepRules(ABC, Generic[T]):
 
     def of_mesh(self, shown: ShownMesh) -> Iterator[Reason]:
         """Reasons that show only once one of an item's meshes is read."""
-        if shown.mesh.loose:
-            yield Reason("Loose geometry", "it has loose points or edges")
         for material in filter(None, shown.materials):
             shading = material.shading
             attribute = min(shading.layers & shown.mesh.other_attributes, default="")

@@ -83,3 +83,8 @@ if __name__ == "__main__":
     make.cube("Kept", (-3, -1, 0), glass, scale=(2, 2, 2), drawless_keep=True)
     make.cube("Merged", (1, -1, 0), glass, scale=(2, 2, 2))
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "glass.blend"))
+    ghost = make.cube("Ghost", (-1, 1, 0))
+    for frame in (5, 1):
+        ghost.hide_render = frame == 1
+        ghost.keyframe_insert("hide_render", frame=frame)
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "ghost.blend"))

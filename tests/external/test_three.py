@@ -21,6 +21,8 @@ LEVELS = {
     "live lights": {"url": "/files/level.glb", "helper": HELPER, "options": {"liveLights": True}},
     "glass": {"url": "/files/glass.glb"},
     "helped glass": {"url": "/files/glass.glb", "helper": HELPER},
+    "ghost": {"url": "/files/ghost.glb"},
+    "helped ghost": {"url": "/files/ghost.glb", "helper": HELPER},
 }
 
 
@@ -28,7 +30,7 @@ LEVELS = {
 def folder(tmp_path_factory):
     folder, made = tmp_path_factory.mktemp("three"), sources(tmp_path_factory)
     optimize(made / "level.blend", made / "roofed.blend", "-o", folder, "--engine", "three")
-    optimize(made / "glass.blend", "-o", folder, "--engine", "three", "--merge-transparent")
+    optimize(made / "glass.blend", made / "ghost.blend", "-o", folder, "--engine", "three", "--merge-transparent")
     shutil.copy(made / "source.glb", folder)
     return folder
 
@@ -67,6 +69,10 @@ def test_three_draws_what_the_report_says(folder, seen):
 def test_a_kept_two_sided_blended_mesh_is_drawn_as_without_the_script(seen):
     assert not differing(seen, "glass", "helped glass")[:, :128].any()
     assert (seen["glass"]["calls"], seen["helped glass"]["calls"]) == (4, 3)  # the batch of its material takes one
+
+
+def test_the_script_hides_a_node_that_is_switched_off(seen):
+    assert differing(seen, "glass", "ghost").any() and not differing(seen, "helped glass", "helped ghost").any()
 
 
 def test_lightmaps_light_batches_and_kept_meshes(seen):

@@ -63,11 +63,6 @@ def link_light(item):
     light().light_linking.receiver_collection = receivers
 
 
-def add_loose_edge(item):
-    item.data.edges.add(1)
-    item.data.edges[-1].vertices = (0, 7)
-
-
 def shade(kind, output=0, **attributes):
     return lambda item: item.data.materials.append(coloured_by(kind, output, **attributes))
 
@@ -86,8 +81,6 @@ FIRM = {
     "rigid body": (lambda item: rigid_body(item, "ACTIVE"), "physics"),
     "cloth": (lambda item: item.modifiers.new("Cloth", "CLOTH"), "physics"),
     "emitter": (lambda item: item.modifiers.new("Sparks", "PARTICLE_SYSTEM"), "particles"),
-    "loose edge": (add_loose_edge, "loose"),
-    "loose point": (lambda item: item.data.vertices.add(1), "loose"),
     "unreadable value": (lambda item: item.__setitem__("layer", "Water"), "layer is 'Water'"),
 }
 CAUTIONS = {
@@ -102,7 +95,6 @@ CAUTIONS = {
     "pointer in a child": (lambda item: add("User", parent=item, opens={"first": item}), "User"),
     "pointer in the scene": (lambda item: bpy.context.scene.__setitem__("start", item), "Scene"),
     "light linking": (link_light, "Receivers"),
-    "passive rigid body": (lambda item: rigid_body(item, "PASSIVE"), "rigid body"),
     "mesh name": (lambda item: setattr(item.data, "name", "Door-col"), "Godot"),
     "hull": (lambda item: cube("UCX_Door_01"), "UCX_Door_01"),
     "socket": (lambda item: add("SOCKET_Handle", parent=item), "SOCKET_Handle"),

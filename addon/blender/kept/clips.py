@@ -21,6 +21,7 @@ from ..compat import action_curves, clip_name, play_alone, slot_of, slots_of
 from ..result_record import RESULT_SUFFIX
 from ..scene.classifying import Verdicts
 from ..scene.hiding import blinks
+from ..scene.relations import is_simulated
 from ..temporary import Changes
 from .deformations import armature_of
 from .evaluating import Evaluation, evaluating
@@ -68,14 +69,14 @@ def sample_motion(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], e
         if block.id_type == "KEY" and not plays[block] and plays.get(armature := armature_of(item)):
             followers[armature].append(block)
     following = {key for keys in followers.values() for key in keys}
-    bodies = {block for block in blocks if getattr(block, "rigid_body", None) and block.rigid_body.type == "ACTIVE"}
+    bodies = set(filter(is_simulated, blocks))
     driven = [block for block in blocks if "glb" in formats and not plays[block] and block.id_type != "CAMERA"
               and block not in bodies and block not in following]
 
     timeline = Motion("", scene.name + RESULT_SUFFIX, timeline_frames(scene, blocks))
     wanted = [(block, timeline) for block in (blocks if "fbx" in formats else driven)]
-    is_simulated = "fbx" in formats and bodies and scene.rigidbody_world and scene.rigidbody_world.enabled
-    if wanted and (is_simulated or verdicts.scene_is_referenced):
+    simulates = "fbx" in formats and bodies and scene.rigidbody_world and scene.rigidbody_world.enabled
+    if wanted and (simulates or verdicts.scene_is_referenced):
         with evaluating(scene, blocks.values(), in_source=True) as source:
             _sample(source, wanted)
     else:

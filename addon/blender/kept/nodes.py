@@ -11,6 +11,7 @@ from bpy.types import ID, Collection, Object, Scene
 
 from ...core.arrays import Array
 from ...core.mesh.transforms import IDENTITY, has_shear, stretch_of
+from ...model.loose import loose_nodes
 from ...model.nodes import Channel, Clip, Node
 from ..result_record import RESULT_SUFFIX
 from ..scene.classifying import Verdicts
@@ -61,7 +62,8 @@ def with_nodes(read: SceneLevel, formats: Container[str]) -> SceneLevel:
     tree.nodes += meshes.give(tree.shown, tree.bones)
     stretches = _remove_shear(tree.nodes, tracks, motions)
     clips = _clips(scene, tree, tracks, motions, frames, sampled)
-    level = replace(read.level, nodes=_parents_first([*tree.nodes, *stretches]), clips=tuple(clips))
+    level = replace(read.level, nodes=_parents_first([*tree.nodes, *stretches, *loose_nodes(read.level)]),
+                    clips=tuple(clips))
     return replace(read, level=level.warned(*warnings))
 
 

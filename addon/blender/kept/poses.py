@@ -7,14 +7,14 @@ from bpy.types import Object
 
 from ...core.arrays import Array
 from ..scene.meshes import read_array
+from ..scene.relations import is_simulated
 from ..temporary import Changes
 
 
 def follows_plainly(item: Object) -> bool:
     """Whether its place under its parent is just its own location, rotation and scale."""
     parent = item.parent
-    is_body = item.rigid_body and item.rigid_body.type == "ACTIVE"
-    return not (item.constraints or is_body or (parent and (
+    return not (item.constraints or is_simulated(item) or (parent and (
         item.parent_type in ("BONE", "VERTEX", "VERTEX_3") or (parent.type == "CURVE" and parent.data.use_path))))
 
 

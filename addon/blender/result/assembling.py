@@ -6,6 +6,7 @@ import bpy
 from bpy.types import Collection, Object, Scene
 
 from ...model.keys import LIGHTMAP
+from ...model.loose import loose_nodes
 from ..compat import share_action
 from ..materials.images import image_block
 from ..materials.lightmap_images import IMAGE
@@ -14,7 +15,7 @@ from ..properties import RENDER_SETTINGS, attached, plain, storable
 from ..scene.level import SceneLevel
 from ..scene.prefabs import instanced_collection
 from ..temporary import Generated
-from .meshes import build_mesh
+from .meshes import build_loose_mesh, build_mesh
 
 STAND_IN_SUFFIX = " (merged)"
 
@@ -52,6 +53,25 @@ class Assembly:
                 homes[kind] = self._holder_of(properties, item, home) if properties else home
             homes[kind].objects.link(item)
         self.add_remainders()
+        self._add_bodies()
+        self._add_loose()
+
+    def _add_bodies(self) -> None:
+        """A batch shows their meshes. Blender simulates them whether or not they are hidden."""
+        for item in self.verdicts.bodies:
+            home = self.collection("Rigid Bodies")
+            home.objects.link(item)
+        if self.verdicts.bodies:
+            home.hide_render = home.hide_viewport = True
+
+    def _add_loose(self) -> None:
+        for node, source in loose_nodes(self.read.level).items():
+            mesh = build_loose_mesh(node.name, source.mesh, self.read.materials.block(source.materials[0]))
+            item = self.generated.add(bpy.data.objects.new(node.name, self.generated.add(mesh, node.name)), node.name)
+            item.location = node.matrix[:3, 3].tolist()
+            for name, value in node.properties.items():
+                item[name] = value
+            self.collection("Kept").objects.link(item)
 
     def _holder_of(self, properties: dict[str, object], member: Object, parent: Collection) -> Collection:
         name = f"{self.verdicts.members[member].collections[0].name} (kept)"

@@ -56,7 +56,7 @@ def build_scene(read: SceneLevel) -> Scene:
     made, read.generated.names = read.generated.names, {}
     scene[RECORD] = {
         SOURCE: read.scene, RUN: secrets.token_hex(8), MADE: list(made), BATCHES: batches,
-        SHARED: list(read.verdicts.kept), **_lightmap_entries(read),
+        SHARED: [*read.verdicts.kept, *read.verdicts.bodies], **_lightmap_entries(read),
         HELD: [item for item, reason in read.verdicts.kept.items() if reason.kind in HELD_KINDS],
         INHERITED: json.dumps([*scene.keys(), *(marker.name for marker in scene.timeline_markers)])}
     edited = False

@@ -10,6 +10,7 @@ from bpy.types import Material, Mesh
 from ...core.arrays import rows
 from ...core.mesh.geometry import Geometry, used_in_order
 from ...model.layers import LayerNames
+from ...model.meshes import MeshData
 from ..compat import set_point_normals
 from ..scene.meshes import ATTRIBUTE_VALUES
 
@@ -49,3 +50,16 @@ def build_mesh(name: str, geometry: Geometry, materials: Sequence[Material | Non
     set_point_normals(mesh, geometry.normals)
     built: Mesh = mesh
     return built
+
+
+def build_loose_mesh(name: str, data: MeshData, material: Material | None) -> Mesh:
+    """Of data that has no faces, and a corner for each point."""
+    assert data.loose
+    mesh: Mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(data.corners.points.tolist(), data.loose.edges.tolist(), [])
+    if material:
+        mesh.materials.append(material)
+    for layer, colour in zip(data.colour_names, data.corners.colours):
+        attribute: Any = mesh.attributes.new(layer, "FLOAT_COLOR", "POINT")
+        attribute.data.foreach_set("color", colour.ravel())
+    return mesh

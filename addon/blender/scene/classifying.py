@@ -54,6 +54,7 @@ class Verdicts:
     inherited: dict[Object, dict[str, object]] = field(default_factory=dict)  # from collections, for what may stay
     scattered: dict[Object, dict[str, object]] = field(default_factory=dict)  # the same, in scattered collections
     scattered_helpers: dict[Object, Membership] = field(default_factory=dict)  # their hidden colliders and markers
+    bodies: list[Object] = field(default_factory=list)  # still rigid bodies that are not kept, but that physics needs
     moving: set[Object] = field(default_factory=set)
     deforming: set[Object] = field(default_factory=set)  # those of them whose shape or instances change
     scene_is_referenced: bool = False
@@ -105,6 +106,7 @@ class Classifier:
         self._judge(scope)
         self._keep_instanced_children()
         self._keep_parents()
+        verdicts.bodies = [item for item in members if item.rigid_body and item not in verdicts.kept]
         verdicts.moving = self._rules.relations.moving.keys() & {*everything, *outsiders}
         verdicts.deforming = set(filter(self._rules.relations.changes_shape, verdicts.moving))
         verdicts.scene_is_referenced = self._rules.relations.is_referenced(scene)

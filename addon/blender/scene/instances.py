@@ -107,5 +107,8 @@ def is_scattered(instance: Any, owner: Object, via: tuple[Object, ...]) -> bool:
 def slot_materials(shown: Any, slots: int = 1) -> list[Material | None]:
     """An evaluated object's materials, for at least this many slots."""
     materials = [material.original if (material := slot.material) else None for slot in shown.material_slots] or [None]
+    for number, slot in enumerate(shown.original.material_slots[:len(materials)]):
+        if slot.link == "OBJECT" and not slot.material:  # evaluated, it would name the mesh's material
+            materials[number] = None
     # Blender draws a face whose slot does not exist with the last material.
     return materials + materials[-1:] * (slots - len(materials))

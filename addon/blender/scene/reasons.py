@@ -39,7 +39,7 @@ class Rules(KeepRules[Object]):
         return self.decide(scatterer, (
             replace(each, text=f"it instances {item.name}, which is kept: {each.text}")
             for each in self.for_whole_branch(item)
-            if (is_template(item) or each.kind not in ("Referenced", "Physics")) and self.decide(item, [each])))
+            if (is_template(item) or each.kind != "Referenced") and self.decide(item, [each])))
 
     def mesh_name(self, item: Object) -> str:
         return item.data.name if item.data else ""
@@ -62,8 +62,6 @@ class Rules(KeepRules[Object]):
     def needs(self, item: Object) -> Iterator[Reason]:
         if item.get(HIDDEN):
             yield Reason("Hidden", "it is hidden until the game shows it")
-        if item.rigid_body:
-            yield Reason("Physics", "it is a passive rigid body, which physics collides with", caution=True)
         if referrer := self.relations.referrer(item):
             yield Reason("Referenced", f"it is referenced by {referrer.name}", caution=True)
 

@@ -100,6 +100,12 @@ class Relations:
         return self._pointers[block]
 
 
+def is_simulated(item: Any) -> bool:
+    """Whether it is a rigid body that physics moves: an active one, with Dynamic on."""
+    body = getattr(item, "rigid_body", None)
+    return bool(body and body.type == "ACTIVE" and (body.enabled or item.animation_data))  # keys may switch it on
+
+
 def _own_motion(block: Any) -> str:
     kind = block.id_type
     if kind not in SHAPING_TYPES:
@@ -121,7 +127,7 @@ def _object_motion(item: Any) -> str:
         return "it is an armature"
     if item.constraints:
         return "it has a constraint"
-    if (item.rigid_body and item.rigid_body.type == "ACTIVE") or item.rigid_body_constraint:
+    if is_simulated(item) or item.rigid_body_constraint:
         return "it has rigid body physics"
     return _modifier_motion(item)
 

@@ -3,7 +3,7 @@
 //   const level = await loadLevel('levels/street.glb', camera);
 //   scene.add(level.scene);
 
-import { Box3, DoubleSide, LinearSRGBColorSpace, Sphere, SRGBColorSpace, TextureLoader, Vector3 } from 'three';
+import { BooleanKeyframeTrack, Box3, DoubleSide, LinearSRGBColorSpace, Sphere, SRGBColorSpace, TextureLoader, Vector3 } from 'three';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
@@ -29,6 +29,7 @@ export async function loadLevel(url, camera, { loader = new GLTFLoader(), liveLi
       }
     }
   }
+  await applyVisibility(gltf);
   if (gltf.asset.extras?.lightmaps) {
     const address = new URL(url, globalThis.location?.href);
     address.pathname = address.pathname.replace(/\.glb$/i, '.lightmaps.json');
@@ -46,6 +47,25 @@ function meshesByNode(gltf) {
     nodes.set(node, [...(nodes.get(node) ?? []), mesh]);
   });
   return nodes;
+}
+
+// GLTFLoader reads neither KHR_node_visibility nor the channels that switch it.
+async function applyVisibility({ scene, animations, parser }) {
+  scene.traverse((node) => {
+    node.visible &&= node.userData.gltfExtensions?.KHR_node_visibility?.visible ?? true;
+  });
+  for (const [number, { channels, samplers }] of (parser.json.animations ?? []).entries()) {
+    for (const { target, sampler } of channels) {
+      const index = target.extensions?.KHR_animation_pointer?.pointer.match(/^\/nodes\/(\d+)\/.*\/visible$/)?.[1];
+      if (index === undefined) continue;
+      const node = await parser.getDependency('node', Number(index));
+      const [times, values] = await Promise.all(
+        ['input', 'output'].map((side) => parser.getDependency('accessor', samplers[sampler][side])));
+      const track = new BooleanKeyframeTrack(`${node.uuid}.visible`, times.array, Array.from(values.array, Boolean));
+      animations[number].tracks.push(track);
+      animations[number].resetDuration();
+    }
+  }
 }
 
 // Kept objects hold their properties as they were typed: 0, "0", "off".
