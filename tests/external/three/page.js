@@ -1,15 +1,19 @@
 // Runs in Chromium. Eyes and directions are in glTF's axes.
 
 import * as THREE from 'three';
+import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
+import { DRACOLoader } from 'three/addons/loaders/DRACOLoader.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 
 const renderer = new THREE.WebGLRenderer();
 const gl = renderer.getContext();
+const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder)
+  .setDRACOLoader(new DRACOLoader().setDecoderPath('/three/examples/jsm/libs/draco/gltf/'));
 
 // With `helper`, the address of drawless.js, the level is loaded through it.
 async function open({ url, helper, size, shadows = false, lights = true, options }) {
   const camera = new THREE.PerspectiveCamera(60, size[0] / size[1], 0.1, 3000);
-  const gltf = helper ? await (await import(helper)).loadLevel(url, camera, options) : await new GLTFLoader().loadAsync(url);
+  const gltf = helper ? await (await import(helper)).loadLevel(url, camera, options) : await loader.loadAsync(url);
   gltf.scene.traverse((object) => { object.visible &&= !object.isLight; });
   const scene = new THREE.Scene().add(gltf.scene);
   if (lights) {
@@ -22,7 +26,7 @@ async function open({ url, helper, size, shadows = false, lights = true, options
   }
   renderer.setSize(...size);
   renderer.shadowMap.enabled = shadows;
-  return { scene, camera };
+  return { scene, camera, clips: gltf.animations };
 }
 
 function draw({ scene, camera }, { eye, target }) {
@@ -53,6 +57,29 @@ export async function look({ levels, view }) {
       meshes: meshes.map(({ userData, parent, layers, castShadow, receiveShadow, renderOrder }) => (
         { name: userData.name ?? parent.userData.name, layers: layers.mask, castShadow, receiveShadow, renderOrder })),
     });
+  }
+  return seen;
+}
+
+// For each pair of levels, pictures of both from around the first, with every clip stopped part of the way through.
+export async function pairs({ urls, size, directions }) {
+  const seen = [];
+  for (const pair of urls) {
+    let bounds;
+    seen.push([]);
+    for (const url of pair) {
+      const level = await open({ url, size });
+      const mixer = new THREE.AnimationMixer(level.scene);
+      for (const clip of level.clips) mixer.clipAction(clip).play();
+      mixer.setTime(0.37);
+      bounds ??= new THREE.Box3().setFromObject(level.scene).getBoundingSphere(new THREE.Sphere());
+      Object.assign(level.camera, { near: bounds.radius / 4, far: bounds.radius * 4 }).updateProjectionMatrix();
+      seen.at(-1).push(directions.map((direction) => {
+        const eye = new THREE.Vector3(...direction).setLength(1.4 * bounds.radius).add(bounds.center);
+        draw(level, { eye, target: bounds.center });
+        return renderer.domElement.toDataURL().split(',')[1];
+      }));
+    }
   }
   return seen;
 }

@@ -1,0 +1,48 @@
+"""Public glTF files, as they are and compressed, come out valid and look the same in three.js."""
+
+import base64
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+from engine_runs import EXTERNAL, run
+from PIL import Image
+
+from drawless import batch
+
+DIRECTIONS = [(0.3, 0.4, 1), (-1, 0.8, -0.6), (0.5, -1, 0.2)]
+
+
+def pictures(folder, pairs, tool, node_modules):
+    """(pairs, 2, directions, height, width, 3)"""
+    request = {"urls": [[f"/files/{path.relative_to(folder).as_posix()}" for path in pair] for pair in pairs],
+               "size": (256, 256), "directions": DIRECTIONS}
+    answer = run(tool("node"), EXTERNAL / "three/run.mjs", tool("chromium"), node_modules, folder, "pairs",
+                 input=json.dumps(request)).stdout
+    return np.array([[[Image.open(io.BytesIO(base64.b64decode(text))).convert("RGB") for text in level]
+                      for level in pair] for pair in json.loads(answer)], int)
+
+
+@pytest.mark.parametrize("packing", [(), ("-cc", "-mi")], ids=["plain", "gltfpack"])
+def test_public_files_are_valid_and_look_the_same(shared, tool, node_modules, tmp_path, packing):
+    for name in ("scenes", "conformance", "failing"):
+        shutil.copytree(shared / name, tmp_path / "in" / name, ignore=shutil.ignore_patterns("*.blend", "*.fbx"),
+                        copy_function=shutil.copyfile)
+    sources = sorted(path for path in (tmp_path / "in").rglob("*") if path.suffix in (".glb", ".gltf"))
+    if packing:
+        for source in sources:
+            run(tool("node"), node_modules / "gltfpack/cli.js", *packing, "-i", source, "-o", f"{source}.glb")
+        sources = [source.with_name(f"{source.name}.glb") for source in sources]
+    results = batch.run(sources, tmp_path / "out", format="glb")
+    assert len(results) >= 30 and [result.error for result in results if result.error] == []
+    written = [result.job.stem.with_name(f"{result.job.stem.name}.glb") for result in results]
+    errors = json.loads(run(tool("node"), EXTERNAL / "validate.mjs", node_modules, *written).stdout)
+    assert {name: found for name, found in errors.items() if found} == {}
+
+    seen = pictures(tmp_path, list(zip(sources, written)), tool, node_modules)
+    drawn = seen[:, 0].any(axis=-1).sum(axis=(1, 2, 3))
+    changed = (np.abs(seen[:, 0] - seen[:, 1]).max(axis=-1) > 8).sum(axis=(1, 2, 3))
+    assert drawn.min() > 100
+    assert {source.name: share for source, share in zip(sources, changed / drawn) if share > 0.005} == {}
