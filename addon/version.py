@@ -1,3 +1,3 @@
 """The version of Drawless. blender_manifest.toml states it too."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

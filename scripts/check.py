@@ -1,4 +1,4 @@
-"""Runs lint, types and tests. What they need is installed into .venv the first time."""
+"""Runs lint, the layer check, types and tests. What they need is installed into .venv the first time."""
 
 import argparse
 import hashlib

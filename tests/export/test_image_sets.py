@@ -61,3 +61,10 @@ def test_a_missing_tile_stops_nothing(tmp_path):
     quad(material=textured(picture))
     result = export(tmp_path / "out", *FORMATS)
     assert [len(result.read(extension).all("positions")) for extension in FORMATS] == [2] * 4
+
+
+def test_a_face_across_two_tiles_is_in_the_glb(tmp_path):
+    wall = quad(material=textured(image_set(tmp_path / "source", "TILED", 0.5)[0]))
+    wall.data.uv_layers[0].uv.foreach_set("vector", [0, 0, 2, 0, 2, 1, 0, 1])
+    (written,) = export(tmp_path).read("glb").meshes
+    assert np.allclose(np.sort(written.uvs[0].mean(axis=1)[:, 0]), (1 / 3, 2 / 3))

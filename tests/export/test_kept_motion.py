@@ -261,3 +261,13 @@ def test_shape_keys_that_do_not_simply_add_to_the_basis(tmp_path, extension, kin
         item.show_only_shape_key, item.active_shape_key_index = True, 2
         item.driver_add("location", 0).driver.expression = "frame"
     assert_moves_as_in_blender(tmp_path, extension)
+
+
+def test_particles_that_fall(tmp_path, extension):
+    emitter = add("Cloud", mesh(WEDGE))
+    settings = emitter.modifiers.new("Rain", "PARTICLE_SYSTEM").particle_system.settings
+    settings.count, settings.frame_start, settings.frame_end, settings.particle_size = 3, 0, 0, 0.3
+    settings.render_type, settings.instance_object = "OBJECT", add("Drop", mesh(WEDGE), into=prefab("Parts"))
+    for frame in range(1, 10):  # fills the cache
+        bpy.context.scene.frame_set(frame)
+    assert_moves_as_in_blender(tmp_path, extension)
