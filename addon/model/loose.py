@@ -44,7 +44,7 @@ def _joined(name: str, placed: list[tuple[Source, Array]]) -> tuple[Node, Source
     corners = Corners(concatenated(tables, counts), (points - matrix[:3, 3]).astype(np.float32),
                       np.arange(len(points), dtype=np.int32), np.empty((0, 3), np.int32), np.empty(0, np.int32))
     first = placed[0][0]
-    mesh = replace(first.mesh, corners=corners, vectors={}, loose=loose, faults=())
+    mesh = replace(first.mesh, corners=corners, loose=loose, faults=())
     source = Source(name, (), mesh, first.materials[:1], None, False, Freedom(),
                     layout=arrange(mesh, set(), lightmapped=False, tiled=False))
     properties = as_json(first.key.properties | {LIGHTMAP: NO_LIGHTMAP}) if first.key else {}
