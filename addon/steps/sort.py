@@ -1,14 +1,19 @@
 """Sort: order the triangles within each draw call, and the materials within each batch."""
 
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.batching.metrics import centre_distances, draw_bounds, draw_ranks
 from ..core.batching.ordering import by_distance, by_source
 from ..core.batching.view_order import view_order
+from ..core.mesh.overlaps import stacks
 from ..core.visibility.view_samples import ViewSamples
-from ..model.draw_calls import by_batch, draw_calls
+from ..model.draw_calls import DrawCalls, by_batch, draw_calls
 from ..model.level import Level
 from ..settings import Settings
 
@@ -38,5 +43,36 @@ def sort(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
 
     # Within a batch, opaque materials go near to far, then blended ones far to near.
     order = np.lexsort((np.where(blended, -distances, distances) * in_batch, blended & in_batch, draws.objects))
+    if settings.sort != "none":
+        order = _restore_stacks(level, draws, order)
     *plan, kept_order = by_batch(draws.only(order).sequence, level.plan)
     return replace(level, plan=tuple(plan), kept_order=kept_order)
+
+
+def _restore_stacks(level: Level, draws: DrawCalls, order: Array) -> Array:
+    """Faces of one mesh that lie on each other get their source's order back, so that the same one shows.
+
+    They trade places within their draw call. Returns the order of the draw calls, after those have done the same.
+    """
+    world, stack_of = level.world, stacks(level.shapes)
+    places = np.flatnonzero((stack_of >= 0).take(world.source_ranks).take(draws.sequence))
+    triangles, numbers = draws.sequence.take(places), draws.numbers(places)
+    ranks = world.source_ranks.take(triangles)
+    piles = world.owners.take(triangles).astype(np.int64) << 32 | stack_of.take(ranks)
+    as_drawn = np.lexsort((ranks, level.shapes.geometry.materials.take(ranks), piles))  # sources go slot by slot
+    within_draws = as_drawn.take(np.argsort(numbers.take(as_drawn), kind="stable"))
+    draws.sequence[places.take(np.lexsort((piles, numbers)))] = triangles.take(within_draws)
+
+    numbers, piles = numbers.take(as_drawn), piles.take(as_drawn)
+    under, over = numbers[:-1], numbers[1:]
+    is_pair = ((piles[:-1] == piles[1:]) & (under != over) & (draws.objects[under] == draws.objects[over])
+               & (draws.blended[under] == draws.blended[over]))
+    sorters = defaultdict[object, TopologicalSorter[int]](TopologicalSorter)
+    for below, above in sorted(set(zip(under[is_pair].tolist(), over[is_pair].tolist()))):
+        sorters[draws.objects[below], draws.blended[below]].add(above, below)
+    order, turns = order.copy(), np.argsort(order)
+    for sorter in sorters.values():
+        with suppress(CycleError):  # two sources that disagree
+            stacked = list(sorter.static_order())
+            order[np.sort(turns[stacked])] = stacked
+    return order
