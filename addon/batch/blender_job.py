@@ -28,13 +28,14 @@ def open_in_blender(job: Job, is_open: bool) -> Opened:
     if job.is_gltf:
         run = GltfRun(job.source, read_settings(*job.layers))
         return Opened(run.settings, run.files, partial(_export_gltf, job.source, run), bpy.app.version_string)
-    if not is_open:
-        load(job.source)
+    warnings = [] if is_open else load(job.source)
     check_version()
     stored = stored_values(bpy.context.scene)
     settings = read_settings(stored, *job.layers)
+    subject = subject_of(bpy.context.scene, settings)
+    subject.warnings.extend(warnings)
     return Opened(settings, dependencies(job.source) | lightmap_files(settings.lightmaps),
-                  partial(_export_scene, subject_of(bpy.context.scene, settings)), bpy.app.version_string, stored)
+                  partial(_export_scene, subject), bpy.app.version_string, stored)
 
 
 def _export_scene(subject: Subject, outputs: Outputs) -> tuple[Level, list[Comparison]]:

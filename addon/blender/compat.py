@@ -84,6 +84,12 @@ def clip_name(action: Any, track: Any) -> str:
     return track.name if is_named and bpy.app.version < (4, 4) else action.name
 
 
+def assign_action(animation: Any, action: Any, slot: Any) -> None:
+    animation.action = action
+    if slot:
+        animation.action_slot = slot
+
+
 def play_alone(animation: Any, action: Any, slot: Any, changes: Changes) -> None:
     for name in ("use_tweak_mode", "use_nla"):
         changes.set(animation, name, False)
@@ -105,3 +111,4 @@ def set_node_input(modifier: Any, identifier: str, value: object) -> None:
 
 
 RELATIVE_PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+READS_ANY_FBX = bpy.app.version >= (4, 5)  # it has a second importer, which also reads ASCII and old files

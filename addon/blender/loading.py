@@ -9,20 +9,23 @@ import bpy
 from ..errors import DrawlessError, cause_of
 from ..formats.lightmap_table import TABLE_SUFFIX
 from ..formats.readable import check_readable
+from .importing.fbx import import_fbx
 from .materials.lightmap_images import import_lightmaps
 
 _OLDEST_TESTED = (4, 3)  # the sample scenes are saved by it, and must open in 4.2 too
 
 
-def load(path: Path) -> None:
+def load(path: Path) -> list[str]:
+    """Returns warnings."""
     check_readable(path)
     suffix = path.suffix.lower()
     try:
         if suffix == ".blend":
             bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
-        else:
-            _import(path)
-            import_lightmaps(path.with_suffix(TABLE_SUFFIX), bpy.context.scene)
+            return []
+        warnings = _import(path)
+        import_lightmaps(path.with_suffix(TABLE_SUFFIX), bpy.context.scene)
+        return warnings
     except RuntimeError as error:
         likely = " It is damaged, cut short or from a newer Blender." if suffix == ".blend" else ""
         cause = cause_of(error).replace(str(path), path.name).rpartition("': ")[2]
@@ -38,17 +41,18 @@ def check_version() -> None:
             "which could lose parts of it. Use a newer Blender.")
 
 
-def _import(path: Path) -> None:
+def _import(path: Path) -> list[str]:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
     match path.suffix.lower():
         case ".fbx":
-            bpy.ops.import_scene.fbx(filepath=str(path))
+            return import_fbx(path)
         case ".obj":
             _check_obj_text(path)
             bpy.ops.wm.obj_import(filepath=str(path))
             _check_whole_obj(path)
         case _:
             bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
+    return []
 
 
 def _check_obj_text(path: Path) -> None:

@@ -9,6 +9,7 @@ import bpy
 from bpy.types import Scene
 
 from .. import pipeline
+from ..formats.fbx.lod_groups import is_lod_group
 from ..model.services import Progress
 from ..outputs import Outputs
 from ..settings import Settings
@@ -37,6 +38,10 @@ def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
         with bpy.context.temp_override(scene=scene, view_layer=view_layer_of(scene)):
             check_size(settings.max_realized_triangles)
         read = read_level(scene, settings, scope, Materials(scene, settings, generated))
+        if flat := [name.upper() for name in formats if name in ("glb", "obj")]:
+            read = read.warned(*(f"{item.name} is a LOD group, which {' and '.join(flat)} cannot hold: all of its "
+                                 "levels show at once. FBX holds it." for item in read.verdicts.kept
+                                 if is_lod_group(item)))
         if "glb" in formats or "fbx" in formats:
             yield 0.2, "Reading kept objects"
             read = with_nodes(read, formats)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.mesh.transforms import Y_UP
 from ...formats.fbx import FbxTranslation
-from ...formats.fbx.file import FbxFile, Record, decode_integers, decode_text, encode_value
+from ...formats.fbx.file import FbxFile, Record, decode_array, decode_text, encode_value
 from ...formats.fbx.objects import ends_of, id_of
 from ...model.keys import Reference
 from ...model.layers import LayerNames
@@ -56,7 +56,7 @@ def translate_for_fbx(library: Materials, settings: Settings, textures: TextureF
                 row for row in rows if not decode_text(row.values()[0]).startswith(TRANSFORM_ROWS)]
         else:  # the proxy has a triangle for each material, and so tells how the exporter numbered them
             numbered = [id_of(part) for part in own if part.name == b"Material"]
-            slots = decode_integers(objects.one(b"Geometry").one(b"LayerElementMaterial").one(b"Materials").encoded)
+            slots = decode_array(objects.one(b"Geometry").one(b"LayerElementMaterial").one(b"Materials").encoded)
             translation.materials = {material: numbered[slot] for material, slot in zip(materials, slots, strict=True)}
     proxies = {id_of(record) for record in objects.children if record.name in (b"Model", b"Geometry")}
     objects.children = [record for record in objects.children if id_of(record) not in proxies]

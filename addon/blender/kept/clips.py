@@ -18,6 +18,7 @@ from bpy.types import ID, Object, Scene
 from ...core.arrays import Array
 from ...core.mesh.transforms import changes
 from ..compat import action_curves, clip_name, play_alone, slot_of, slots_of
+from ..importing.takes import TAKE
 from ..result_record import RESULT_SUFFIX
 from ..scene.classifying import Verdicts
 from ..scene.hiding import blinks
@@ -43,6 +44,7 @@ class Motion:
     frames: Array
     poses: dict[ID, Array] = field(default_factory=dict)  # for each frame
     keyed: Keyed = field(default_factory=dict)
+    start: float = 0  # the frame at which its time is 0
     visible: dict[Object, Array] = field(default_factory=dict)  # for each frame, of the objects that blink
 
 
@@ -71,10 +73,10 @@ def sample_motion(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], e
     following = {key for keys in followers.values() for key in keys}
     bodies = set(filter(is_simulated, blocks))
     driven = [block for block in blocks if "glb" in formats and not plays[block] and block.id_type != "CAMERA"
-              and block not in bodies and block not in following]
+              and block not in bodies and block not in following and not _has_only_takes(block)]
 
     timeline = Motion("", scene.name + RESULT_SUFFIX, timeline_frames(scene, blocks))
-    wanted = [(block, timeline) for block in (blocks if "fbx" in formats else driven)]
+    wanted = [(block, timeline) for block in (blocks if "fbx" in formats else driven) if not _has_only_takes(block)]
     simulates = "fbx" in formats and bodies and scene.rigidbody_world and scene.rigidbody_world.enabled
     if wanted and (simulates or verdicts.scene_is_referenced):
         with evaluating(scene, blocks.values(), in_source=True) as source:
@@ -102,26 +104,36 @@ def sample_motion(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], e
     return [*motions, others]
 
 
+def _has_only_takes(block: Any) -> bool:
+    """Whether all its motion is in the takes of an FBX file, which then need no take of the timeline beside them."""
+    if not (data := block.animation_data) or data.drivers or getattr(block, "constraints", None):
+        return False
+    actions = {data.action, *(strip.action for track in data.nla_tracks for strip in track.strips)} - {None}
+    return bool(actions) and all(TAKE in action for action in actions)
+
+
 def _plays(block: Any, item: Object, is_only_armature: bool, formats: Container[str]) -> list[_Play]:
     """The action that plays, then those in NLA tracks. glTF gives a lone armature every action that moves bones."""
     data = block.animation_data
-    if not data or block.id_type == "CAMERA":
+    if not data or (block.id_type == "CAMERA" and not _has_only_takes(block)):
         return []
     tracks = {strip.action: (track, strip) for track in data.nla_tracks for strip in track.strips if strip.action}
     slots = {data.action: slot_of(data)} if data.action else {}
     slots |= {action: slot_of(strip) for action, (_, strip) in tracks.items() if action not in slots}
-    for action in bpy.data.actions if is_only_armature else ():
+    for action in bpy.data.actions if is_only_armature and not _has_only_takes(block) else ():
         for slot in slots_of(action):
             if any(curve.data_path.startswith("pose.") for curve in action_curves(action, slot)):
                 slots.setdefault(action, slot)
     plays = []
     for action, slot in slots.items():
-        take = f"{item.name}|{action.name}" if action in tracks and action != data.action else ""
+        own_take = action.get(TAKE)
+        take = own_take or (f"{item.name}|{action.name}" if action in tracks and action != data.action else "")
         if (take or "glb" in formats) and (curves := action_curves(action, slot)):
             first, last = action.frame_range
             frames = np.union1d([first, last], np.arange(math.ceil(first + 0.01), last - 0.01))
-            name = clip_name(action, tracks.get(action, [None])[0])
-            plays.append(_Play(block, action, slot, Motion(name, take, frames, keyed=_keyed(curves))))
+            name = own_take or clip_name(action, tracks.get(action, [None])[0])
+            motion = Motion(name, take, frames, keyed=_keyed(curves), start=first if own_take else 0)
+            plays.append(_Play(block, action, slot, motion))
     return plays
 
 
@@ -141,7 +153,7 @@ def _start(play: _Play, undo: Changes) -> None:
     undo.callback(block.update_tag)
     if getattr(block, "pose", None):
         undo.set(block.data, "pose_position", "POSE")
-        if play.action != block.animation_data.action:
+        if play.action != block.animation_data.action and TAKE not in play.action:
             reset_bones(block, undo)
     play_alone(block.animation_data, play.action, play.slot, undo)
     block.update_tag()

@@ -161,7 +161,8 @@ def _clips(scene: Scene, tree: Tree, tracks: list[_Track], motions: list[Motion]
 
     seconds = scene.render.fps_base / scene.render.fps
     for number, motion in enumerate(motions):
-        yield Clip(motion.name, motion.take, motion.frames * seconds, tuple(channels(motion)), is_timeline=not number)
+        yield Clip(motion.name, motion.take, (motion.frames - motion.start) * seconds, tuple(channels(motion)),
+                   is_timeline=not number)
     if sampled:  # an empty above an instance took its shear
         sampled = [each._replace(values=np.linalg.inv(parent.matrix) @ each.values)
                    if (parent := each.node.parent) and parent.name == "Unscaled" else each for each in sampled]

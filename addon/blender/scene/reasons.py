@@ -8,6 +8,7 @@ from typing import Any
 
 from bpy.types import ID, Object
 
+from ...formats.fbx.lod_groups import is_lod_group
 from ...model.engine_names import named_for_engines
 from ...model.keeping import KeepRules, Reason
 from ...model.keys import HIDDEN, KEEP
@@ -60,6 +61,8 @@ class Rules(KeepRules[Object]):
         return self._keys.properties(item)
 
     def needs(self, item: Object) -> Iterator[Reason]:
+        if is_lod_group(item):
+            yield Reason("Named for an engine", "it is a LOD group", caution=True)
         if item.get(HIDDEN):
             yield Reason("Hidden", "it is hidden until the game shows it")
         if referrer := self.relations.referrer(item):

@@ -18,6 +18,7 @@ from ...settings import Settings
 from .deformers import add_morphs, add_skin
 from .file import FbxFile, Long, Record, decode_text, encode_value, fields
 from .geometry import Polygons, batch_polygons, geometry_records, kept_polygons
+from .lod_groups import DETAILS, LOD_GROUP, TYPE, attribute_rows, is_lod_group, level_number
 from .objects import SCENE, FbxObjects, row, table, user_row
 from .takes import Curves, add_takes
 
@@ -97,13 +98,17 @@ class _Writer:
             [self._axes_of(None if node in freed else node.parent) for node in shown]))
         translations, rotations, scales = decomposed(local_matrices(matrices, own, above))
         transforms = zip(translations.tolist(), np.degrees(euler_angles(rotations)).tolist(), scales.tolist())
+        links = []
         for (node, mesh), transform in zip(shown.items(), transforms):
             rows = [row(name, name, "", "A+" if node in moving else "A", *values)
                     for name, values in zip(TRANSFORM, transform)]
             if node in blinking or not node.visible:
                 rows.append(row("Visibility", "Visibility", "", "A+" if node in blinking else "A", float(node.visible)))
             parent = self._models[node.parent] if node.parent and node not in freed else SCENE
-            self.objects.attach(self._add_model(node, rows, mesh is not None), parent)
+            place = level_number(node.name, node.parent.properties) if node.parent else 0
+            links.append((place, self._add_model(node, rows, mesh is not None), parent))
+        for _, model, parent in sorted(links):  # a LOD group's levels are its children, in order
+            self.objects.attach(model, parent)
         for node, mesh in shown.items():
             if mesh:
                 self._add_mesh(node, mesh)
@@ -115,14 +120,14 @@ class _Writer:
         objects, properties = self.objects, node_properties(self._level, node)
         subtype = "Mesh" if has_mesh else {"object": "Null", "bone": "LimbNode"}.get(node.kind, node.kind.title())
         attribute, more = self._translation.attributes[node.data] if node.data else (None, [])
-        rows += [*MODEL_ROWS, *more, *(user_row(name, value) for name, value in properties.items())]
-        model = self._models[node] = objects.add("Model", node.name, "Model", subtype, *fields(Version=232),
-                                                 table(rows),
-                                                 *MODEL_END)
-        if subtype in ("Null", "LimbNode"):  # `fbx_type` is how Blender's users ask for a LodGroup
-            attribute = objects.add("NodeAttribute", node.name, "NodeAttribute",
-                                    str(properties.get("fbx_type") or subtype),
-                                    *fields(TypeFlags="Null" if subtype == "Null" else "Skeleton"), table())
+        rows += [*MODEL_ROWS, *more, *(user_row(name, value) for name, value in properties.items() if name != DETAILS)]
+        model = self._models[node] = objects.add(
+            "Model", node.name, "Model", LOD_GROUP if subtype == "Null" and is_lod_group(properties) else subtype,
+            *fields(Version=232), table(rows), *MODEL_END)
+        if subtype in ("Null", "LimbNode"):
+            attribute = objects.add("NodeAttribute", node.name, "NodeAttribute", str(properties.get(TYPE) or subtype),
+                                    *fields(TypeFlags="Null" if subtype == "Null" else "Skeleton"),
+                                    table(attribute_rows(properties)))
         if attribute:
             objects.attach(attribute, model)
         return model

@@ -5,19 +5,23 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...errors import DrawlessError
 
+BINARY_MARK = b"Kaydara FBX Binary"
 HEADER_SIZE = 27
 RECORD_HEADER = struct.Struct("<IIIB")  # where it ends, its number of values, their size, the size of its name
+WIDE_RECORD_HEADER = struct.Struct("<QQQB")  # from version 7500, which is only read
 ARRAY = struct.Struct("<cIII")  # its type, its number of values, whether they are compressed, their size
 CLOSING_ID_SIZE = 20
 CLOSING_SIZE = 140  # the version, zeros and a fixed mark
 ARRAY_TYPES = {"d": "<f8", "f": "<f4", "i": "<i4", "l": "<i8"}
-SCALAR_SIZES = {b"B": 1, b"C": 1, b"Y": 2, b"I": 4, b"F": 4, b"D": 8, b"L": 8}
+SCALARS = {b"B": "<?", b"C": "<b", b"Z": "<b", b"Y": "<h", b"I": "<i", b"F": "<f", b"D": "<d", b"L": "<q"}
+SCALAR_SIZES = {code: struct.calcsize(form) for code, form in SCALARS.items()}
 
 
 @dataclass
@@ -67,6 +71,10 @@ def encode_value(value: Value) -> bytes:
     return value if isinstance(value, bytes) else struct.pack("<cd", b"D", value)
 
 
+def encode_single(value: float) -> bytes:
+    return struct.pack("<cf", b"F", value)
+
+
 def encode_array(values: Array, code: str) -> bytes:
     packed = zlib.compress(np.ascontiguousarray(values, ARRAY_TYPES[code]).data, 1)
     return ARRAY.pack(code.encode(), values.size, 1, len(packed)) + packed
@@ -88,10 +96,22 @@ def decode_text(value: bytes) -> str:
     return value[5:].split(b"\0\1")[0].decode()
 
 
-def decode_integers(value: bytes) -> Array:
-    _, _, is_packed, _ = ARRAY.unpack_from(value)
+def decode_array(value: bytes) -> Array:
+    code, _, is_packed, _ = ARRAY.unpack_from(value)
     data = value[ARRAY.size:]
-    return np.frombuffer(zlib.decompress(data) if is_packed else data, "<i4")
+    return np.frombuffer(zlib.decompress(data) if is_packed else data, ARRAY_TYPES[code.decode()])
+
+
+def decode_values(record: Record) -> list[Any]:
+    """Numbers and whole texts; of a record that holds an array, its numbers."""
+    if record.encoded[:1].islower():
+        return decode_array(record.encoded).tolist()
+    return [struct.unpack(SCALARS[value[:1]], value[1:])[0] if value[:1] in SCALARS
+            else value[5:].decode(errors="replace") for value in record.values()]
+
+
+def version_of(data: bytes) -> int:
+    return int.from_bytes(data[HEADER_SIZE - 4:HEADER_SIZE], "little")
 
 
 class FbxFile:
@@ -109,10 +129,10 @@ class FbxFile:
 
 
 def _read_list(data: bytes, at: int, limit: int) -> tuple[list[Record], int]:
-    records = []
+    records, header = [], WIDE_RECORD_HEADER if version_of(data) >= 7500 else RECORD_HEADER
     while at < limit:
-        end, count, size, name_size = RECORD_HEADER.unpack_from(data, at)
-        at += RECORD_HEADER.size
+        end, count, size, name_size = header.unpack_from(data, at)
+        at += header.size
         if not end:
             break
         values_at, children_at = at + name_size, at + name_size + size

@@ -1,0 +1,1 @@
+"""What Blender's importers need before them, and what they leave undone."""
