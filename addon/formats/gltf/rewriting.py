@@ -18,7 +18,7 @@ from .animations import PATHS
 from .document import Document, Json, add_extras, extras_of
 from .materials import TranslateAtlases
 from .meshes import add_indices, flipped_v, present
-from .nodes import LIGHTS, default_scene, instance_transforms
+from .nodes import INSTANCE_TRANSFORM, LIGHTS, default_scene, instance_transforms
 from .primitives import TRIANGLES, Piece, triangle_count
 from .pruning import prune, unreferenced
 from .reading import GltfLevel
@@ -78,10 +78,13 @@ def _adapt_to_godot(read: GltfLevel) -> None:
         if LIGHTS in node.json.get("extensions", ()):
             add_extras(node.json, drawless_light_as_is=True)
         if node.instance_attributes and "mesh" in node.json:
-            shared = present(name=node.name, mesh=node.json.pop("mesh"), extras=node.json.get("extras"))
-            for transform in zip(*(each.tolist() for each in instance_transforms(read.document, node))):
-                child = read.document.add("nodes", shared | dict(zip(PATHS, transform)))
-                node.json.setdefault("children", []).append(child)
+            mesh, transforms = node.json.pop("mesh"), instance_transforms(read.document, node)
+            values = {name: read.document.floats(accessor).tolist()
+                      for name, accessor in node.instance_attributes.items() if name not in INSTANCE_TRANSFORM}
+            for number, transform in enumerate(zip(*(each.tolist() for each in transforms))):
+                extras = extras_of(node.json) | {name: each[number] for name, each in values.items()}
+                child = present(name=node.name, mesh=mesh, extras=extras) | dict(zip(PATHS, transform))
+                node.json.setdefault("children", []).append(read.document.add("nodes", child))
             _remove_instancing(node.json)
 
 
