@@ -115,4 +115,5 @@ class Output:
         return [np.unique(values[places == place], axis=0).squeeze().tolist() for place in np.unique(places)]
 
     def image_of(self, info):
-        return bytes(self.document.views[self.json["images"][self.json["textures"][info["index"]]["source"]]["bufferView"]])
+        image = self.json["images"][self.json["textures"][info["index"]]["source"]]
+        return bytes(self.document.views[image["bufferView"]])

@@ -3,7 +3,6 @@
 Blender imports the document only to do that work. Batches and the GLB never pass through it.
 """
 
-import copy
 import json
 import tempfile
 from collections.abc import Container
@@ -20,7 +19,7 @@ from ..core.mesh.streams import uv_stream
 from ..core.visibility.view_volumes import ViewVolume
 from ..formats.gltf.document import Document
 from ..formats.gltf.meshes import present
-from ..formats.gltf.nodes import default_scene
+from ..formats.gltf.nodes import default_scene, only_default_scene
 from ..formats.gltf.primitives import layer_names
 from ..formats.gltf.reading import GltfLevel
 from ..formats.gltf.translation import GltfTranslation, Use
@@ -48,7 +47,7 @@ from .scene.regions import read_view_volumes
 from .scene.relations import Relations
 from .temporary import Generated
 
-PROXY = "~materials"
+PROXY, ABSENT = "~materials", "~absent"
 
 
 class GltfHost:
@@ -106,11 +105,7 @@ class GltfHost:
 def open_document(document: Document, materials: list[tuple[int | None, bool]],
                   left_out: Container[int] = ()) -> list[Any]:
     """Opens its default scene, less some roots. Returns Blender's material for each index, with or without a tint."""
-    content = {name: copy.copy(value) for name, value in document.json.items()}
-    content["nodes"] = [{} if index in left_out else node for index, node in enumerate(content.get("nodes", ()))]
-    scene = default_scene(content) | {"nodes": [
-        index for index in default_scene(content).get("nodes", ()) if index not in left_out]}
-    shown = Document(content | {"scene": 0, "scenes": [scene]}, list(document.views))
+    shown = Document(only_default_scene(document.json, left_out, ABSENT), list(document.views))
     if materials:
         corners = np.eye(3, dtype=np.float32)
         plain = {"POSITION": shown.add_accessor(corners, bounded=True)}
@@ -119,10 +114,11 @@ def open_document(document: Document, materials: list[tuple[int | None, bool]],
         tinted = plain | {"COLOR_0": shown.add_accessor(corners)}
         mesh = shown.add("meshes", {"primitives": [present(attributes=tinted if is_tinted else plain, material=index)
                                                    for index, is_tinted in materials]})
-        scene["nodes"].append(shown.add("nodes", {"name": PROXY, "mesh": mesh}))
+        default_scene(shown.json)["nodes"].append(shown.add("nodes", {"name": PROXY, "mesh": mesh}))
     with tempfile.TemporaryDirectory() as folder:
         shown.write(path := Path(folder, "input.glb"))
         load(path)
+    bpy.data.batch_remove([item for item in bpy.data.objects if item.name.startswith(ABSENT)])
     if not materials:
         return []
     proxy = bpy.data.objects[PROXY]

@@ -1,12 +1,13 @@
 """What Blender does for a glTF input spoils nothing that it does not touch."""
 
-import json
-
+import bpy
 import gltf_files
 import numpy as np
 import pytest
+from builders import Result
 from gltf_files import POINTS
 from gltf_levels import Gltf, optimized
+from lightmapped import light_reader
 
 from drawless.core.texture.png import encode_png
 
@@ -42,26 +43,23 @@ def assert_untouched(out):
 
 
 def test_an_atlas(level, tmp_path):
-    import bpy
-
     out = level.optimized(tmp_path, materials="atlas")
     assert_untouched(out)
     (primitive,) = out.primitives(BATCH)
     info = out.json["materials"][primitive["material"]]["pbrMetallicRoughness"]["baseColorTexture"]
     (tmp_path / "atlas.png").write_bytes(out.image_of(info))
     image = bpy.data.images.load(str(tmp_path / "atlas.png"))
-    pixels, batch = np.reshape(image.pixels[:], (*image.size[::-1], 4)), out.read().batches[0]
+    pixels, batch = np.reshape(image.pixels[:], (*image.size[:][::-1], 4)), out.read().batches[0]
     columns, rows = (batch.uvs[0].mean(axis=1) * image.size).astype(int).T
     assert np.allclose(pixels[rows, columns, 0] * 255, np.where(batch.centroids[:, 0] < 5, 40, 220), atol=2)
 
 
 def test_a_bake(level, tmp_path):
-    from lightmapped import light_reader
-
-    out = level.optimized(tmp_path, bake_lightmaps=True, lightmap_size=64, bake_samples=4)
+    out = level.optimized(tmp_path, bake_lightmaps=True, lightmap_size=64, lightmap_samples=4)
     assert_untouched(out)
-    assert len(json.loads(out.path.with_suffix(".lightmaps.json").read_bytes())["lightmaps"]) == 1
-    print(light_reader)
+    light = light_reader(Result(out.path.with_suffix(""), out.report))
+    near, far = (light((x, 0, 0.5), facing=(0, -1, 0)).mean() for x in (1, 11))
+    assert near > 20 * far and near > 0.1
 
 
 def test_a_camera_region(level, tmp_path):
@@ -86,9 +84,9 @@ def test_other_formats_draw_the_same_and_name_what_they_lose(level, tmp_path, ex
         assert any(lost in warning and holder in warning for warning in out.report["warnings"])
 
 
-def test_a_blend_file_holds_the_batches_and_the_kept_objects(level, tmp_path):
-    import bpy
-
+def test_a_blend_file_holds_the_batches_and_the_kept_objects_of_one_scene(level, tmp_path):
+    level.add("scenes", {"name": "Menu", "nodes": [logo := level.add("nodes", {"name": "Logo", "mesh": 0})]})
+    level.clip({"node": logo, "path": "scale"}, [0], [(1, 2, 1)], name="Pulse")
     bpy.ops.wm.open_mainfile(filepath=str(level.optimized(tmp_path, "blend").path.with_suffix(".blend")))
     assert {item.name for item in bpy.context.scene.objects} == {BATCH, "Door", "Lamp"}
     assert bpy.data.objects["Door"].animation_data and "_ID" in bpy.data.objects[BATCH].data.attributes

@@ -30,7 +30,8 @@ from PIL import Image
 from drawless.codec import codec
 from drawless.errors import DrawlessError
 from drawless.formats.gltf.document import Document
-from drawless.formats.gltf.loading import gltf_files, load_gltf
+from drawless.formats.gltf.files import gltf_files
+from drawless.formats.gltf.loading import load_gltf
 from drawless.formats.gltf.references import REFERENCES, places
 
 

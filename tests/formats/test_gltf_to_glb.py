@@ -34,7 +34,8 @@ def test_still_nodes_and_equal_materials_merge_without_blender(level, tmp_path):
     assert [len(out.json[kind]) for kind in ("nodes", "meshes", "materials", "textures", "images")] == [1] * 5
     assert out.image_of(out.json["materials"][0]["pbrMetallicRoughness"]["baseColorTexture"]) == PNG
     corners = np.hstack([out.corners(BATCH, "POSITION"), out.corners(BATCH, "TEXCOORD_0")])
-    assert {*map(tuple, corners)} == {(x + at, y, z, u, v) for (x, y, z), (u, v) in zip(POINTS, UVS) for at in (-20, -10)}
+    assert {*map(tuple, corners)} == {(x + at, y, z, u, v) for (x, y, z), (u, v) in zip(POINTS, UVS)
+                                      for at in (-20, -10)}
 
 
 def test_materials_that_differ_in_a_sampler_an_image_or_an_extension_stay_apart(level, tmp_path):
@@ -103,7 +104,7 @@ def test_mesh_and_primitive_extras_go_with_their_faces(tmp_path):
         (1, "stone", 6), (1, "wood", 12), (2, "wood", 6)]
 
 
-@pytest.mark.parametrize(("mode", "indices"), [(5, [0, 1, 3, 2]), (6, [0, 1, 2, 3]), (5, [0, 1, 3, 3, 3, 3, 1, 2])])
+@pytest.mark.parametrize(("mode", "indices"), [(5, [0, 1, 3, 2]), (6, [0, 1, 2, 3]), (5, [0, 1, 3, 3, 3, 1, 2])])
 def test_strips_and_fans_keep_their_winding(tmp_path, mode, indices):
     level = Gltf()
     level.node("Quad", level.mesh(level.primitive() | {

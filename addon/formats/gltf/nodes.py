@@ -1,6 +1,7 @@
 """The nodes of a glTF document's default scene, in the model's axes, and the facts by which they are kept."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +60,22 @@ def scene_nodes(content: Json) -> list[GltfNode]:
 
 def default_scene(content: Json) -> Json:
     return content["scenes"][content.get("scene", 0)]
+
+
+def only_default_scene(content: Json, left_out: Container[int], absent: str) -> Json:
+    """A copy with one scene, less some roots, for importers that take every node. The rest are bare and `absent`."""
+    content = copy.deepcopy(content)
+    scene = default_scene(content)
+    scene["nodes"] = [index for index in scene.get("nodes", ()) if index not in left_out]
+    shown, skins = {None, *(node.index for node in scene_nodes(content))}, dict[int, int]()
+    nodes = [node if index in shown else {"name": f"{absent}{index}"}
+             for index, node in enumerate(content.get("nodes", ()))]
+    for node in (node for node in nodes if "skin" in node):
+        node["skin"] = skins.setdefault(node["skin"], len(skins))
+    for clip in content.get("animations", ()):
+        clip["channels"] = [each for each in clip["channels"] if each["target"].get("node") in shown]
+    return content | {"scene": 0, "scenes": [scene], "nodes": nodes, "skins": [content["skins"][old] for old in skins],
+                      "animations": [clip for clip in content.get("animations", ()) if clip["channels"]]}
 
 
 def z_up(matrices: Array) -> Array:
