@@ -3,7 +3,6 @@
 import configparser
 import hashlib
 import html
-import io
 import os
 import platform
 import re
@@ -13,8 +12,9 @@ import tempfile
 import threading
 import urllib.request
 import zipfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from http.client import HTTPException
 from pathlib import Path
 from ssl import create_default_context
@@ -24,55 +24,89 @@ from .errors import DrawlessError
 from .fetching import cache_folder, run, say
 
 CODECS = ("meshopt", "DracoPy")
+# Where both have wheels: by Blender's name, pip's.
+PLATFORMS = {"linux-x64": "manylinux_2_28_x86_64", "linux-arm64": "manylinux_2_28_aarch64", "windows-x64": "win_amd64",
+             "macos-x64": "macosx_11_0_x86_64", "macos-arm64": "macosx_11_0_arm64"}
 PIP_DEFAULT_INDEX = "https://pypi.org/simple"
+
 PYTHON = "{}.{}".format(*sys.version_info)
+PLATFORM = "-".join(({"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform), {
+    "x86_64": "x64", "AMD64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine().lower())))
 _FETCHING = threading.Lock()
 
 
-def requirement(name: str, python: str) -> str:
-    """The pinned release for a Python version such as "3.11". pyproject.toml has the same."""
-    return f"{name}==" + {"meshopt": "0.1.0" if python == "3.11" else "0.1.1", "DracoPy": "2.2.0"}[name]
+def release(name: str, python: str) -> str:
+    """The pinned one for a Python version such as "3.11". pyproject.toml has the same."""
+    return {"meshopt": "0.1.0" if python == "3.11" else "0.1.1", "DracoPy": "2.2.0"}[name]
 
 
-def folder_of(name: str, python: str) -> Path:
-    parts = *requirement(name, python).split("=="), python, sys.platform, platform.machine()
-    return cache_folder() / "codecs" / "-".join(parts)
-
-
-def fetch(name: str, python: str) -> None:
-    """For any Python version on this machine. The folder appears whole or not at all, so processes may race."""
+def fetch(name: str, python: str, system: str) -> Path:
+    """The wheel in the cache, for any Python version and platform."""
+    folder, version = _folder(name, python, system), release(name, python)
     with _FETCHING:
-        if not (folder := folder_of(name, python)).is_dir():
-            _install(requirement(name, python), python, folder)
+        try:
+            if system not in PLATFORMS:
+                raise DrawlessError("It has no wheel for that platform")
+            if not folder.is_dir():
+                say(f"Fetching {name} {version} for Python {python} on {system} into {folder.parent}.")
+                with _whole(folder) as target:
+                    _repack(_download(name, python, PLATFORMS[system], target.parent), target)
+        except (DrawlessError, OSError, ValueError, HTTPException, configparser.Error, zipfile.BadZipFile) as error:
+            raise DrawlessError(f"Cannot fetch {name} {version}, which reads compressed glTF, for Python {python} on "
+                                f"{system}: {str(error).rstrip('.')}.") from error
+    return next(folder.glob("*.whl"))
 
 
-def _install(wanted: str, python: str, folder: Path) -> None:
-    say(f"Fetching {wanted} for Python {python} into {folder.parent}, to read compressed glTF.")
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            target = Path(scratch, "codec")
-            if program := find_pip():
-                run(*program, "install", "--no-user", "--target", target, *wheel_options(python), wanted)
-            else:
-                _unpack_from_index(wanted, python, target)
-            with suppress(OSError):  # another process was first
-                target.rename(folder)
-    except (DrawlessError, OSError, ValueError, HTTPException, configparser.Error, zipfile.BadZipFile) as error:
-        raise DrawlessError(f"The file is compressed, and {wanted} cannot be fetched for Python {python}: "
-                            f"{str(error).rstrip('.')}.") from error
+def add_to_path(name: str, fetcher: Callable[[str, str, str], object]) -> None:
+    if not (folder := _folder(name, PYTHON, PLATFORM)).is_dir():
+        fetcher(name, PYTHON, PLATFORM)
+    if not (unpacked := folder / "unpacked").is_dir():
+        with _whole(unpacked) as target, zipfile.ZipFile(fetch(name, PYTHON, PLATFORM)) as wheel:
+            wheel.extractall(target)
+    sys.path.append(str(unpacked))
 
 
-fetcher: Callable[[str, str], None] = fetch  # a worker has its runner do it, which has the user's pip and a console
+def _folder(name: str, python: str, system: str) -> Path:
+    return cache_folder() / "codecs" / f"{name}-{release(name, python)}-{python}-{system}"
 
 
-def add_to_path(name: str) -> None:
-    if not (folder := folder_of(name, PYTHON)).is_dir():
-        fetcher(name, PYTHON)
-    sys.path.append(str(folder))
+@contextmanager
+def _whole(folder: Path) -> Iterator[Path]:
+    """Gives a folder to fill, which then takes this name at once, unless another process was first."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        (target := Path(scratch, "whole")).mkdir()
+        yield target
+        try:
+            target.rename(folder)
+        except OSError:
+            if not folder.is_dir():
+                raise
 
 
-def find_pip() -> list[str] | None:
+def _repack(wheel: Path, folder: Path) -> None:
+    """With only what is imported, at the top. Blender 4.3 would miss the DLL that DracoPy has in .data/platlib."""
+    def place(line: str) -> str:
+        return re.sub(r"^[^/]*\.data/(platlib/|.*)", "", line, flags=re.DOTALL)
+
+    with zipfile.ZipFile(wheel) as old, zipfile.ZipFile(folder / wheel.name, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in filter(place, old.namelist()):
+            data = old.read(name)
+            if name.endswith(".dist-info/RECORD"):
+                data = "".join(map(place, data.decode().splitlines(keepends=True))).encode()
+            new.writestr(place(name), data)
+
+
+def _download(name: str, python: str, tag: str, folder: Path) -> Path:
+    if not (pip := _find_pip()):
+        return _download_without_pip(name, python, tag, folder)
+    run(*pip, "download", "--quiet", "--no-deps", "--only-binary", ":all:", "--python-version", python,
+        "--platform", tag, "--dest", folder, f"{name}=={release(name, python)}")
+    return next(folder.glob("*.whl"))
+
+
+@cache
+def _find_pip() -> list[str] | None:
     for python in dict.fromkeys(filter(None, (sys.executable, shutil.which("python3"), shutil.which("python")))):
         with suppress(DrawlessError, OSError):
             run(python, "-m", "pip", "--version")
@@ -80,32 +114,24 @@ def find_pip() -> list[str] | None:
     return None
 
 
-def wheel_options(python: str) -> list[str]:
-    """Blender brings its own numpy."""
-    return ["--quiet", "--no-deps", "--only-binary", ":all:", "--python-version", python]
-
-
-def _unpack_from_index(wanted: str, python: str, target: Path) -> None:
+def _download_without_pip(name: str, python: str, tag: str, folder: Path) -> Path:
     """Linux distributions ship Blender without pip. This reads the index that pip would (PEP 503)."""
-    name, version = wanted.lower().split("==")
-    settings, tag = _pip_settings(), f"cp{python.replace('.', '')}"
-    context = create_default_context(cafile=settings.get("cert"))
-    wheel = rf"{name}-{re.escape(version)}-({tag}-{tag}|cp\d+-abi3)-manylinux[\w.]*_{platform.machine()}\.whl"
-
-    def get(url: str) -> tuple[str, bytes]:
-        with urllib.request.urlopen(url, timeout=60, context=context) as answer:
-            return answer.url, answer.read()
-
+    settings, abi = _pip_settings(), f"cp{python.replace('.', '')}"
     index = settings.get("index-url", PIP_DEFAULT_INDEX)
     if sys.platform != "linux" or "no-index" in settings or "@" in index:  # credentials are left to pip
         raise DrawlessError("There is no pip. Install it")
-    address, page = get(f"{index.rstrip('/')}/{name}/")
-    if not (link := re.search(rf"""href=["']([^"'#]*{wheel})(?:#sha256=(\w+))?""", page.decode(), re.IGNORECASE)):
-        raise DrawlessError("The package index has no wheel for this system")
-    _, data = get(urljoin(address, html.unescape(link[1])))
+    context = create_default_context(cafile=settings.get("cert"))
+    with urllib.request.urlopen(f"{index.rstrip('/')}/{name.lower()}/", timeout=60, context=context) as page:
+        wheel = rf"{name}-{re.escape(release(name, python))}-(?:{abi}-{abi}|cp\d+-abi3)-[\w.]*{tag}\.whl"
+        link = re.search(rf"""href=["']([^"'#]*({wheel}))(?:#sha256=(\w+))?""", page.read().decode(), re.IGNORECASE)
+    if not link:
+        raise DrawlessError("The package index has no such wheel")
+    with urllib.request.urlopen(urljoin(page.url, html.unescape(link[1])), timeout=60, context=context) as answer:
+        data = answer.read()
     if link[3] and hashlib.sha256(data).hexdigest() != link[3]:
         raise DrawlessError("The download is damaged")
-    zipfile.ZipFile(io.BytesIO(data)).extractall(target)
+    (folder / link[2]).write_bytes(data)
+    return folder / link[2]
 
 
 def _pip_settings() -> dict[str, str]:

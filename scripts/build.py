@@ -1,17 +1,21 @@
-"""Builds the extension into dist/, one zip for all platforms, and has Blender validate it."""
+"""Builds the extension into dist/, one zip for all platforms with the codecs in it, and has Blender validate it."""
 
 import argparse
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
 import tomllib
+from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = ROOT / "blender_manifest.toml"
 IN_EXTENSION = ("arguments", "blender_job", "cli", "job", "opened",
                 "terminal")  # of addon/batch: what `blender -c drawless` needs
+PYTHONS = ("3.11", "3.13", "3.14")  # of Blender 4.2 to 5.x, as blender.org and Debian build them
 
 
 def extension_command(blender: list[str], *arguments: str) -> None:
@@ -23,7 +27,7 @@ def extension_command(blender: list[str], *arguments: str) -> None:
         sys.exit(f"Blender could not {arguments[0]} the extension:\n{answer.stdout}")
 
 
-def build(blender: list[str], folder: Path) -> Path:
+def build(blender: list[str], folder: Path, wheels: Iterable[Path] = ()) -> Path:
     manifest = tomllib.loads(MANIFEST.read_text("utf-8"))
     name = f"{manifest['id']}-{manifest['version']}.zip"
     with tempfile.TemporaryDirectory() as scratch:
@@ -34,8 +38,12 @@ def build(blender: list[str], folder: Path) -> Path:
             if path.stem not in IN_EXTENSION:
                 path.unlink()
         (staged / "batch" / "__init__.py").touch()
-        for file in (MANIFEST, ROOT / "LICENSE"):
-            shutil.copy(file, staged)
+        for module in ("codec_fetching", "fetching"):
+            (staged / f"{module}.py").unlink()
+        shutil.copy(ROOT / "LICENSE", staged)
+        (staged / "wheels").mkdir()
+        listed = sorted({f"./wheels/{Path(shutil.copy(wheel, staged / 'wheels')).name}" for wheel in wheels})
+        (staged / MANIFEST.name).write_text(f"wheels = {json.dumps(listed)}\n{MANIFEST.read_text('utf-8')}", "utf-8")
         extension_command(blender, "build", "--source-dir", str(staged), "--output-filepath", str(built))
         extension_command(blender, "validate", str(built))
         folder.mkdir(parents=True, exist_ok=True)
@@ -43,17 +51,26 @@ def build(blender: list[str], folder: Path) -> Path:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="BLENDER names the Blender to use.")
-    parser.add_argument("-o", "--output", type=Path, default=ROOT / "dist", metavar="DIR")
-    folder = parser.parse_args().output
-
     sys.path.insert(0, str(ROOT))
     from addon.batch.blender import allow_apt, find_blender
+    from addon.codec_fetching import CODECS, PLATFORMS, fetch
     from addon.errors import DrawlessError
+
+    parser = argparse.ArgumentParser(description=__doc__, epilog="BLENDER names the Blender to use.")
+    parser.add_argument("-o", "--output", type=Path, default=ROOT / "dist", metavar="DIR")
+    parser.add_argument("--platform", nargs="+", choices=PLATFORMS, default=PLATFORMS,
+                        help="bundle wheels only for these")
+    parser.add_argument("--python", nargs="+", default=PYTHONS, metavar="3.N", help="bundle wheels only for these")
+    options = parser.parse_args()
 
     allow_apt()
     try:
-        print(build(find_blender(), folder))
+        wheels = [fetch(*which) for which in product(CODECS, options.python, options.platform)]
+    except DrawlessError as error:
+        print(f"Warning: {error} The extension is built without codecs, and opens no compressed glTF.", file=sys.stderr)
+        wheels = []
+    try:
+        print(build(find_blender(), options.output, wheels))
     except (DrawlessError, OSError) as error:
         sys.exit(str(error))
 

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import json
 import os
 import queue
 import shutil
@@ -12,10 +13,12 @@ import tempfile
 import threading
 from typing import NamedTuple
 
+from ..errors import DrawlessError
 from ..model.jobs import Job, Result
 from .planning.stamps import PACKAGE
 
 REPLY_MARK = "drawless-result:"
+CODEC_MARK = "drawless-codec:"
 
 _SERVE = f"import runpy; runpy.run_path({str(PACKAGE / 'launch.py')!a})['load']('batch.worker').serve()"
 
@@ -80,10 +83,24 @@ class WorkerProcess:
                 if line.startswith(REPLY_MARK):
                     if line.endswith("\n"):  # else it died while answering
                         self._replies.put(line.removeprefix(REPLY_MARK))
+                elif line.startswith(CODEC_MARK):
+                    self._fetch_codec(*line.removeprefix(CODEC_MARK).split())
                 elif line.strip() and not line.startswith("Blender ") and self._scratch not in line:
                     # Neither its greeting nor the name of a file that is about to be removed tells the cause.
                     self._last_lines.append(line.strip()[:200])
         self._replies.put(None)
+
+    def _fetch_codec(self, *which: str) -> None:
+        """For Blender's Python, which may have no pip. The answer is what went wrong, if anything."""
+        from ..codec_fetching import fetch
+
+        failure = None
+        try:
+            fetch(*which)
+        except DrawlessError as error:
+            failure = str(error)
+        with contextlib.suppress(OSError, ValueError):
+            print(json.dumps(failure), file=self._process.stdin, flush=True)
 
     def _cause_of_death(self) -> str:
         status = self._process.wait()

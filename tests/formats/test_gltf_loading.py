@@ -254,6 +254,13 @@ def test_a_fault_in_compressed_data_is_named(load, stored, path, value, message)
         load(content, binary)
 
 
+def test_the_counts_within_draco_data_are_limited(load):
+    content, binary = draco_parts(quad())
+    at = binary.index(b"DRACO") + 11
+    with pytest.raises(DrawlessError, match=r"bufferViews\[5\] would take"):
+        load(content, binary[:at] + b"\xff\xff\xff\x7f" + binary[at + 4:])
+
+
 @pytest.mark.parametrize(("data", "message"), [
     (b"", "empty"), (b"version https://git-lfs.github.com/spec/v1", "Git LFS"), (b"<html>", "no glTF"),
     (b"[]", "no glTF"), (b"glTF\1\0\0\0", "glTF 1.0"), (glb(*parts(quad()))[:99], "cut short")])

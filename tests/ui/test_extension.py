@@ -8,6 +8,9 @@ import zipfile
 
 import bpy
 import pytest
+from gltf_files import draco_parts, meshopt_parts, quad, save
+
+from drawless.codec_fetching import CODECS, PLATFORM, PYTHON, fetch
 
 pytestmark = pytest.mark.skipif(not bpy.app.binary_path, reason="the bpy wheel installs no extensions")
 
@@ -48,6 +51,16 @@ addon_utils.enable(name)
 assert ops.analyze() == {"FINISHED"}
 """
 
+DECODING = """
+import pathlib, sys
+from bl_ext.user_default.drawless.formats.gltf.loading import load_gltf
+folder, before = pathlib.Path(sys.argv[-1]), list(sys.path)
+for name in ("meshopt", "DracoPy"):
+    assert load_gltf(folder / f"{name}.glb").array(0).max(axis=0).tolist() == [2, 1, 0]
+    assert pathlib.Path(sys.modules[name].__file__).is_relative_to(folder / "profile")
+assert sys.path == before
+"""
+
 
 def test_the_installed_extension(root, tmp_path):
     def blender(*arguments):
@@ -56,11 +69,16 @@ def test_the_installed_extension(root, tmp_path):
         assert answer.returncode == 0 and "Traceback" not in answer.stderr, answer.stdout + answer.stderr
 
     (tmp_path / "profile").mkdir()
-    built = runpy.run_path(str(root / "scripts" / "build.py"))["build"]([bpy.app.binary_path], tmp_path)
+    wheels = [fetch(name, PYTHON, PLATFORM) for name in CODECS]
+    built = runpy.run_path(str(root / "scripts" / "build.py"))["build"]([bpy.app.binary_path], tmp_path, wheels)
     assert {"LICENSE", "blender_manifest.toml", "presets/Defaults.py"} < set(zipfile.ZipFile(built).namelist())
+    assert not any("fetching" in name for name in zipfile.ZipFile(built).namelist())
     blender("-c", "extension", "install-file", "--repo", "user_default", "--enable", built)
     blender("-b", "--python-exit-code", "1", "--python-expr", EVERY_OPERATOR, "--", tmp_path)
     assert (tmp_path / "panel.fbx").stat().st_size
+    save(tmp_path / "meshopt.glb", *meshopt_parts(quad()))
+    save(tmp_path / "DracoPy.glb", *draco_parts(quad()))
+    blender("-b", "--python-exit-code", "1", "--python-expr", DECODING, "--", tmp_path)
 
     # The saved settings hold with the extension's command, and in a Blender that does not have it.
     blender("-c", "drawless", tmp_path / "level.blend", tmp_path / "panel.fbx", "-o", tmp_path / "command")

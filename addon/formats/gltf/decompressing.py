@@ -1,5 +1,6 @@
 """Decodes meshopt and Draco data, and undoes quantization, so that all vertex data is core glTF."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -9,6 +10,7 @@ from ...codec import codec
 from ...core.arrays import Array
 from .document import COMPONENT_TYPES, DTYPES, INDEX_BUFFER, VERTEX_BUFFER, WIDTHS, Document, Json
 from .faults import fault
+from .limits import MAX_UNSTORED_BYTES, check_size
 from .references import DRACO, PRIMITIVE, follow
 
 POINTS, TRIANGLES = 0, 4
@@ -47,6 +49,7 @@ def decode_draco(document: Document) -> set[int]:
         if not (source := primitive.get("extensions", {}).get(DRACO)):
             continue
         views.add(view := source["bufferView"])
+        check_size(f"Decoded, bufferViews[{view}]", _draco_size(document.views[view]), MAX_UNSTORED_BYTES)
         damaged = codec("DracoPy").FileTypeException, ValueError, RuntimeError, MemoryError, IndexError
         try:
             mesh = decode(view)
@@ -66,6 +69,14 @@ def decode_draco(document: Document) -> set[int]:
             if "mode" in primitive:
                 primitive["mode"] = TRIANGLES  # Draco gives a list, also for a strip
     return views
+
+
+def _draco_size(data: memoryview) -> int:
+    """Of the positions and triangles that a Draco 2.2 mesh declares by itself. 0 if metadata comes before them."""
+    number = rb"([\x80-\xff]{0,4}[\0-\x7f])"  # seven bits a byte, the lowest first
+    header = re.match(rb"DRACO\x02\x02\x01(?:\0\0\0|\x01\0\0[\0-\x02])" + number * 2, data)
+    return 12 * sum((byte & 127) << 7 * place for count in (header.groups() if header else ())
+                    for place, byte in enumerate(bytes(count)))
 
 
 def _attributes(content: Json, primitive: Json, mesh: Any) -> dict[str, Array]:

@@ -59,14 +59,16 @@ def texture_infos(material: Json) -> Iterator[Json]:
                 yield from texture_infos(inner)
 
 
-def _follow(holder: Any, path: list[str]) -> Iterator[tuple[Any, Any]]:
-    step, *rest = path
-    if step == "**":
-        yield from (place for info in texture_infos(holder) for place in _follow(info, rest))
-        return
-    members = range(len(holder)) if isinstance(holder, list) else holder
-    for key in members if step == "*" else [step] * (step in members):
-        if rest:
-            yield from _follow(holder[key], rest)
+def _follow(start: Json, path: list[str]) -> list[tuple[Any, Any]]:
+    holders: list[Any] = [start]
+    *steps, last = path
+    for step in steps:
+        if step == "**":
+            holders = [info for holder in holders for info in texture_infos(holder)]
+        elif step == "*":
+            holders = [inner for holder in holders for inner in (holder if type(holder) is list else holder.values())]
         else:
-            yield holder, key
+            holders = [holder[step] for holder in holders if step in holder]
+    if last == "*":
+        return [(holder, key) for holder in holders for key in (range(len(holder)) if type(holder) is list else holder)]
+    return [(holder, last) for holder in holders if last in holder]

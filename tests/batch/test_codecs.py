@@ -1,0 +1,86 @@
+"""How the codecs reach a Python that lacks them. The wheels here are stand-ins, on a local index."""
+
+import functools
+import hashlib
+import http.server
+import os
+import subprocess
+import sys
+import threading
+import tomllib
+import venv
+import zipfile
+
+import pytest
+from gltf_files import meshopt_parts, quad, save
+
+from drawless.batch.blender import find_blender
+from drawless.codec_fetching import CODECS, PLATFORM, PLATFORMS, PYTHON, release
+
+IMPORT = """
+import sys
+from addon.codec import codec
+from addon.errors import DrawlessError
+try:
+    print(codec("DracoPy").ANSWER)
+except DrawlessError as error:
+    sys.exit(str(error))
+"""
+
+
+@pytest.fixture
+def index(tmp_path):
+    """The environment in which it is the only package index, and the cache is empty."""
+    folder, abi = tmp_path / "index" / "dracopy", f"cp{PYTHON.replace('.', '')}"
+    folder.mkdir(parents=True)
+    stem = f"dracopy-{release('DracoPy', PYTHON)}"
+    with zipfile.ZipFile(path := folder / f"{stem}-{abi}-{abi}-{PLATFORMS[PLATFORM]}.whl", "w") as wheel:
+        wheel.writestr("DracoPy.py", "from beside import ANSWER")
+        wheel.writestr(f"{stem}.data/platlib/beside.py", "ANSWER = 42")
+        wheel.writestr(f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: DracoPy\nVersion: {stem[8:]}\n")
+        wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    (folder / "index.html").write_text(f'<!DOCTYPE html><a href="{path.name}#sha256={digest}">{path.name}</a>')
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder.parent)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield {name: value for name, value in os.environ.items() if not name.startswith("PIP_")} | {
+            "PIP_INDEX_URL": f"http://127.0.0.1:{server.server_port}", "PIP_CONFIG_FILE": os.devnull,
+            "DRAWLESS_CACHE": str(tmp_path / "cache"), "no_proxy": "127.0.0.1"}
+        server.shutdown()
+
+
+@pytest.fixture(params=["with pip", "without pip"])
+def bare_python(request, root, tmp_path, index):
+    venv.create(tmp_path / "bare", symlinks=True)
+    path = os.path.dirname(sys.executable) if request.param == "with pip" else str(tmp_path)
+    return lambda: subprocess.run([tmp_path / "bare/bin/python", "-c", IMPORT], cwd=root, env=index | {"PATH": path},
+                                  capture_output=True, text=True)
+
+
+def test_a_codec_is_fetched_once_and_that_is_said(bare_python):
+    first, second = bare_python(), bare_python()
+    assert first.stderr.startswith("Fetching DracoPy") and first.stdout == "42\n", first.stderr
+    assert (second.stdout, second.stderr) == ("42\n", "")
+
+
+def test_a_damaged_download_is_an_error_and_is_not_kept(bare_python, tmp_path):
+    with next(tmp_path.glob("index/*/*.whl")).open("ab") as wheel:
+        wheel.write(b"more")
+    assert "Cannot fetch DracoPy" in bare_python().stderr
+    assert not list(tmp_path.glob("cache/codecs/*"))
+
+
+def test_the_package_pins_the_releases_that_are_fetched(root):
+    listed = {each.partition(";")[0] for each in tomllib.loads((root / "pyproject.toml").read_text())["project"][
+        "dependencies"]}
+    assert {f"{name}=={release(name, python)}" for name in CODECS for python in ("3.11", "3.13")} < listed
+
+
+def test_a_worker_is_told_why_its_runner_cannot_fetch(root, tmp_path, index):
+    """The index has no meshopt, and this Blender's Python has none of its own."""
+    source = save(tmp_path / "level.glb", *meshopt_parts(quad()))
+    command = sys.executable, root / "scripts/batch.py", source, "-o", tmp_path / "out", "--format", "fbx"
+    answer = subprocess.run(command, env=index | {"BLENDER": find_blender()[0]}, capture_output=True, text=True)
+    assert answer.returncode == 1 and "Fetching meshopt" in answer.stderr
+    assert "Cannot fetch meshopt" in answer.stdout + answer.stderr
