@@ -34,7 +34,7 @@ def fetch_exporters(version: str, cache: Path) -> Path:
 
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-    from addon.batch.blender_fetching import cache_folder
+    from addon.fetching import cache_folder
 
     for each in WHEELS:
         print(fetch_exporters(each, cache_folder()))
