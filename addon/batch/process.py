@@ -45,7 +45,8 @@ class WorkerProcess:
             program.command,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace",
             env=os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._scratch),
-            start_new_session=True)  # Ctrl-C reaches the runner alone, which then stops its workers
+            # Ctrl-C reaches the runner alone, which then stops its workers. Each system ignores the other's way.
+            start_new_session=True, creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0))
         self._replies: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._last_lines: collections.deque[str] = collections.deque(maxlen=3)
         self._stopping = threading.Lock()

@@ -9,7 +9,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from ..model.jobs import Job, Result
@@ -99,8 +99,10 @@ def _run_here(pending: list[Job], jobs: int, timeout: float, code: str) -> Gener
         return
     pool = Pool(program, timeout)
     with ThreadPoolExecutor(jobs) as threads, contextlib.closing(pool):
-        for future in as_completed([threads.submit(pool.run, job) for job in pending]):
-            yield future.result()
+        running = {threads.submit(pool.run, job) for job in pending}
+        while running:  # on Windows, Ctrl-C does not end a wait
+            finished, running = wait(running, 0.2, FIRST_COMPLETED)
+            yield from (future.result() for future in finished)
 
 
 def _cores() -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from drawless.batch.process import WorkerProcess, in_python
 from drawless.engines import write_companions
 from drawless.errors import DrawlessError
 from drawless.outputs import Outputs
@@ -138,3 +139,25 @@ def test_bulk_access_uses_no_integer_type_that_is_slow_on_windows(root):
     slow = re.compile(r"(read_array|foreach_[gs]et)\((?:[^()]|\([^()]*\)|\((?=[^()]*int))*np\.u?int(32|64)\b")
     assert slow.search('read_array(mesh.edges, "vertices", np.int32, 2)')
     assert [path.name for path in (root / "addon").rglob("*.py") if slow.search(path.read_text("utf-8"))] == []
+
+
+def test_ctrl_c_stops_a_run_although_it_ends_no_wait(studio):
+    """`interrupt_main` only notes the signal, as Windows does."""
+    studio.stalling_scene("a.obj")
+    os.mkfifo(studio.folder / "ctrl-c")
+    batch = studio.start(sys.executable, "-c", (
+        "import _thread, runpy, sys, threading; "
+        "threading.Thread(target=lambda: (open('ctrl-c').close(), _thread.interrupt_main())).start(); "
+        "sys.argv = sys.argv[1:]; runpy.run_path(sys.argv[0])"),
+        studio.root / "scripts/batch.py", "levels", "-o", "out")
+    studio.wait_until_stalled()
+    (studio.folder / "ctrl-c").write_text("")
+    assert studio.finish(batch)[0] == 130
+    studio.wait_until_workers_are_gone()
+
+
+def test_workers_get_a_process_group_that_ctrl_c_does_not_reach(monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 512, raising=False)
+    with pytest.raises(ValueError, match="creationflags is only supported on Windows"):
+        WorkerProcess(in_python())
