@@ -1,7 +1,6 @@
 """The other files that a scene was loaded from."""
 
 import glob
-import os
 import re
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import bpy
 
 from ..formats.gltf.files import gltf_files
 from ..formats.lightmap_table import TABLE_SUFFIX
+from ..formats.obj.cleaning import material_libraries
 from .materials.image_sets import files_of
 
 
@@ -25,11 +25,5 @@ def dependencies(source: Path) -> set[Path]:
         case ".gltf" | ".glb":
             names.update(map(str, gltf_files(source.absolute())))
         case ".obj":
-            names.update(_material_libraries(source))
+            names.update(map(str, material_libraries(source)))
     return {source.parent / name for name in names if name}
-
-
-def _material_libraries(source: Path) -> list[str]:
-    """Blender also reads the MTL that has the OBJ's name."""
-    named = re.findall(rb"mtllib[ \t]+([^\r\n]+)", source.read_bytes())
-    return [f"{source.stem}.mtl", *(os.fsdecode(name.strip(b' \t"')).replace("\\", "/") for name in named)]

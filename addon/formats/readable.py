@@ -23,3 +23,10 @@ def check_readable(path: Path) -> None:
         raise DrawlessError("The file is empty.")
     if start.startswith(LFS_POINTER):
         raise DrawlessError("The file is a Git LFS pointer, not the scene. Run `git lfs pull`.")
+
+
+def content_fault(data: bytes | memoryview) -> str:
+    """Why a file that a scene needs has no content, to follow its name in a sentence."""
+    if data[:len(LFS_POINTER)] == LFS_POINTER:
+        return "is a Git LFS pointer. Run `git lfs pull`"
+    return "" if data else "is empty"

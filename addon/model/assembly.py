@@ -146,8 +146,8 @@ def _surfaces(sources: Sequence[Source], names: LayerNames) -> tuple[tuple[Surfa
 
 
 def _missing_images(sources: Sequence[Source], surfaces: Sequence[Surface]) -> Iterator[str]:
-    images = {image for surface in surfaces for image in surface.shading.images if image.is_missing}
+    images = {image for surface in surfaces for image in surface.shading.images if image.fault}
     for image in sorted(images, key=lambda image: image.name):
         materials = {surface.material for surface in surfaces if image in surface.shading.images}
         users = [source.owner for source in sources if materials.intersection(source.materials)]
-        yield f"The image {image.name} ({image.path}) is missing. It is used by {some(users)}."
+        yield f"The image {image.name} ({image.path}) {image.fault}. It is used by {some(users)}."

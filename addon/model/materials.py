@@ -21,7 +21,7 @@ class ImageData:
     name: str
     library: str | None = None
     path: str = field(default="", compare=False)
-    is_missing: bool = field(default=False, compare=False)
+    fault: str = field(default="", compare=False)  # why it has no pixels, such as "is missing"
 
 
 @dataclass

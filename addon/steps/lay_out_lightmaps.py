@@ -29,9 +29,9 @@ def lay_out_lightmaps(level: Level, settings: Settings) -> Level:
     if not any(source.layout.has_lightmap for source in level.sources):
         return level
     level = _with_attached(level)
-    level = level.warned(*(f"Lightmap {index} ({each.image.path}) is missing."
+    level = level.warned(*(f"Lightmap {index} ({each.image.path}) {each.image.fault}."
                            for index, each in level.lightmaps.items()
-                           if each.image and each.image.is_missing and (each.wired or not settings.bake_lightmaps)))
+                           if each.image and each.image.fault and (each.wired or not settings.bake_lightmaps)))
     free = _free_placements(level, settings)
     return _Layouts(level, settings, free).settled() if free.any() or settings.bake_lightmaps else level
 

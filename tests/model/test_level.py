@@ -22,7 +22,7 @@ def test_a_placement_that_is_not_a_number_is_left_out_by_name():
 
 
 def test_a_missing_image_is_named_with_its_user():
-    bark = MaterialData("Bark", Shading(images={ImageData("bark", path="//bark.png", is_missing=True)}))
+    bark = MaterialData("Bark", Shading(images={ImageData("bark", path="//bark.png", fault="is missing")}))
     level = level_of((source("Tree", materials=[bark]), matrix()), (source("Box"), matrix()))
     assert level.report["warnings"] == ["The image bark (//bark.png) is missing. It is used by Tree."]
 

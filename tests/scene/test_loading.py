@@ -45,7 +45,6 @@ def test_a_file_replaces_what_was_open_and_a_damaged_one_is_one_message(tmp_path
     ("a.gltf", "[]", "cannot read"),
     ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\nf 1 2", "cut short"),
     ("a.obj", "v 0,5 0 0\n", "decimal points"),
-    ("a.obj", "\ufeffv 0 0 0\n", "byte order mark"),
 ])
 def test_the_cause_is_named(tmp_path, name, content, message):
     if content:

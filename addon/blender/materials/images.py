@@ -1,16 +1,22 @@
 """What an image holds."""
 
 import hashlib
+import os
 from collections.abc import Hashable
+from functools import partial
+from pathlib import Path
 
 import bpy
 import numpy as np
 from bpy.types import Image
 
 from ...core.arrays import Array
+from ...formats.images import file_fault, image_fault
 from ...model.materials import ImageData
 from ..properties import library_of
-from .image_sets import file_of
+from .image_sets import file_of, files_of
+
+_faults: dict[Hashable, str] = {}  # by an image and the state of its files: thousands of objects may ask about one
 
 
 def is_painted(image: Image) -> bool:
@@ -19,8 +25,37 @@ def is_painted(image: Image) -> bool:
 
 
 def read_image(image: Image) -> ImageData:
-    is_missing = image.source == "FILE" and not (image.packed_file or image.is_dirty or file_of(image).is_file())
-    return ImageData(image.name, library_of(image), image.filepath, is_missing)
+    return ImageData(image.name, library_of(image), image.filepath, _fault(image))
+
+
+def _fault(image: Image) -> str:
+    if is_painted(image) or image.source not in ("FILE", "TILED"):
+        return ""
+    state = image.packed_file.size if image.packed_file else tuple(map(_state, files_of(image)))
+    if (key := (image.session_uid, state)) not in _faults:
+        _faults[key] = _find_fault(image)
+    return _faults[key]
+
+
+def _state(path: Path) -> Hashable:
+    return (path, (status := path.stat()).st_size, status.st_mtime_ns) if os.path.isfile(path) else path
+
+
+def _find_fault(image: Image) -> str:
+    if image.source == "TILED":
+        return next((f"has the tile {path.name}, which {fault}" for path in files_of(image)
+                     if not image.packed_file and (fault := file_fault(path))), "")
+    check = partial(_decoding_fault, image)
+    if image.packed_file:
+        return image_fault(memoryview(image.packed_file.data), check)
+    return file_fault(file_of(image), check)
+
+
+def _decoding_fault(image: Image) -> str:
+    was_loaded, width = image.has_data, image.size[0]
+    if not was_loaded:
+        image.buffers_free()
+    return "" if width else "is damaged, cut short or of a type that Blender cannot read"
 
 
 def image_block(image: ImageData) -> Image:

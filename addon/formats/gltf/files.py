@@ -10,7 +10,7 @@ from typing import BinaryIO
 from urllib.parse import unquote, unquote_to_bytes
 
 from ...errors import DrawlessError
-from ..readable import LFS_POINTER, check_readable
+from ..readable import LFS_POINTER, check_readable, content_fault
 from .document import Json
 from .limits import MAX_BYTES, MAX_JSON_BYTES, check_size
 
@@ -81,10 +81,8 @@ def read_uri(uri: str, folder: Path, length: int | None = None) -> memoryview:
             octets = file.read(wanted)
     except OSError as error:
         raise Unreadable(f"cannot be read: {error.strerror}") from error
-    if not octets:
-        raise Unreadable("is empty")
-    if octets.startswith(LFS_POINTER):
-        raise Unreadable("is a Git LFS pointer. Run `git lfs pull`")
+    if fault := content_fault(octets):
+        raise Unreadable(fault)
     return memoryview(octets)
 
 

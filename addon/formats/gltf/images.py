@@ -1,20 +1,15 @@
 """Embeds a document's images as they are, and takes those that cannot be read out of its materials."""
 
-import re
-import struct
 from pathlib import Path
 
 import numpy as np
 
 from ...core.texture.png import encode_png
+from ..images import image_fault, mime_type
 from .document import Document, Json
 from .files import Unreadable, label, read_uri
 from .limits import MAX_BYTES, check_size
 from .references import IMAGE_EXTENSIONS, follow, texture_infos
-
-_SIGNATURES = {
-    "image/png": rb"\x89PNG\r\n\x1a\n", "image/jpeg": rb"\xff\xd8\xff", "image/webp": rb"RIFF....WEBP",
-    "image/ktx2": rb"\xabKTX 20\xbb", "image/avif": rb"....ftyp.{0,32}avi[fs]", "image/vnd-ms.dds": rb"DDS \|\0\0\0"}
 
 
 def embed_images(document: Document, folder: Path) -> None:
@@ -41,42 +36,9 @@ def embed_images(document: Document, folder: Path) -> None:
 
 
 def _checked_type(data: memoryview) -> str:
-    """By its first bytes, since names and declared types are often wrong."""
-    kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data, re.DOTALL)), None)
-    if not kind:
-        raise Unreadable("is no PNG, JPEG, WebP, AVIF, KTX2 or DDS image")
-    try:
-        if _end(kind, data) <= len(data):
-            return kind
-    except struct.error:
-        pass
-    raise Unreadable("is cut short")
-
-
-def _end(kind: str, data: memoryview) -> int:
-    """Where the image says that it ends. Raises struct.error if the data ends before it says so."""
-    at = 0
-    match kind:
-        case "image/png":
-            at, name = 8, b""
-            while name != b"IEND":
-                length, name = struct.unpack_from(">I4s", data, at)
-                at += 12 + length
-        case "image/jpeg" if bytes(data[-2:]) != b"\xff\xd9":
-            at = 2
-            while (segment := struct.unpack_from(">BBH", data, at))[1] != 0xDA:  # past thumbnails, to the first scan
-                at += 1 if segment[0] != 0xFF or segment[1] == 0xFF else 2 + segment[2]
-            at = at if re.search(rb"\xff\xd9", data[at:]) else len(data) + 1
-        case "image/webp":
-            at = 8 + struct.unpack_from("<I", data, 4)[0]
-        case "image/ktx2":
-            at = sum(struct.unpack_from("<QQ", data, 80))  # the first level is stored last
-        case "image/avif":
-            while at < len(data) and (length := struct.unpack_from(">I", data, at)[0]) > 1:
-                at += length
-        case "image/vnd-ms.dds":
-            at = 128
-    return at
+    if (fault := image_fault(data)) or not (kind := mime_type(data)):
+        raise Unreadable(fault or "is no PNG, JPEG, WebP, AVIF, KTX2 or DDS image")
+    return kind
 
 
 def _settle_sources(content: Json, texture: Json, lost: set[int]) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...model.level import Lightmap
 from ...model.materials import ImageData
+from ..images import file_fault
 from ..lightmap_table import TABLE_SUFFIX, lightmap_path, no_such_lightmap, read_lightmap_table
 from ..texture_folder import TextureFolder
 from .document import Document
@@ -32,7 +33,7 @@ class GltfLightmaps:
                 self.warnings.append(no_such_lightmap(index, name))
 
     def _add(self, index: int, path: Path, is_srgb: bool, named: bool, data: memoryview | None = None) -> None:
-        image = ImageData(str(path), None, str(path), data is None and not path.is_file())
+        image = ImageData(str(path), None, str(path), file_fault(path) if data is None else "")
         self.by_index[index], self._contents[image] = Lightmap(image, named=named), (path, is_srgb, data)
 
     def __contains__(self, image: ImageData) -> bool:
@@ -43,7 +44,7 @@ class GltfLightmaps:
         return {path for path, _, data in self._contents.values() if data is None}
 
     def copy(self, image: ImageData, folder: TextureFolder) -> tuple[str, str] | None:
-        if image.is_missing:
+        if image.fault:
             return None
         path, is_srgb, data = self._contents[image]
         copy = folder.free_path(path.stem, path.suffix)

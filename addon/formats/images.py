@@ -1,0 +1,61 @@
+"""What the bytes of an image file are, and whether they are whole."""
+
+import os
+import re
+import struct
+from collections.abc import Callable
+from pathlib import Path
+
+from .readable import content_fault
+
+_SIGNATURES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n", "image/jpeg": rb"\xff\xd8\xff", "image/webp": rb"RIFF....WEBP",
+    "image/ktx2": rb"\xabKTX 20\xbb", "image/avif": rb"....ftyp.{0,32}avi[fs]", "image/vnd-ms.dds": rb"DDS \|\0\0\0"}
+
+
+def mime_type(data: memoryview) -> str | None:
+    """By its first bytes, since names and declared types are often wrong. None for the types that glTF lacks."""
+    return next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data, re.DOTALL)), None)
+
+
+def image_fault(data: memoryview, decode: Callable[[], str] = str) -> str:
+    """What is wrong with it, to follow its name in a sentence. `decode` tells that of one with no `mime_type`."""
+    if not (kind := mime_type(data)):
+        return content_fault(data) or decode()
+    try:
+        return "is cut short" if _end(kind, data) > len(data) else ""
+    except struct.error:
+        return "is cut short"
+
+
+def file_fault(path: Path, decode: Callable[[], str] = str) -> str:
+    try:
+        return image_fault(memoryview(path.read_bytes()), decode) if os.path.isfile(path) else "is missing"
+    except OSError as error:
+        return f"cannot be read: {error.strerror}"
+
+
+def _end(kind: str, data: memoryview) -> int:
+    """Where the image says that it ends. Raises struct.error if the data ends before it says so."""
+    at = 0
+    match kind:
+        case "image/png":
+            at, name = 8, b""
+            while name != b"IEND":
+                length, name = struct.unpack_from(">I4s", data, at)
+                at += 12 + length
+        case "image/jpeg" if bytes(data[-2:]) != b"\xff\xd9":
+            at = 2
+            while (segment := struct.unpack_from(">BBH", data, at))[1] != 0xDA:  # past thumbnails, to the first scan
+                at += 1 if segment[0] != 0xFF or segment[1] == 0xFF else 2 + segment[2]
+            at = at if re.search(rb"\xff\xd9", data[at:]) else len(data) + 1
+        case "image/webp":
+            at = 8 + struct.unpack_from("<I", data, 4)[0]
+        case "image/ktx2":
+            at = sum(struct.unpack_from("<QQ", data, 80))  # the first level is stored last
+        case "image/avif":
+            while at < len(data) and (length := struct.unpack_from(">I", data, at)[0]) > 1:
+                at += length
+        case "image/vnd-ms.dds":
+            at = 128
+    return at

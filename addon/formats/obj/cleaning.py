@@ -1,0 +1,135 @@
+"""An OBJ file and its material libraries as people save them, put into the form that Blender reads.
+
+Its importer passes over what it cannot read, and would give other geometry or colours with no error.
+"""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from ...errors import DrawlessError
+from ..readable import content_fault
+
+LIBRARY = "materials.mtl"  # the name by which the cleaned OBJ knows the cleaned MTL
+
+_MTL_KEYWORDS = {word.lower(): word for word in (
+    "newmtl", "illum", "Ka", "Kd", "Ke", "Ks", "Ns", "Ni", "Tf", "Tr", "d", "Pr", "Pm", "Ps", "Pc", "Pcr", "aniso",
+    "anisor", "map_Ka", "map_Kd", "map_Ke", "map_Ks", "map_Ns", "map_d", "map_Pr", "map_Pm", "map_Ps", "map_Bump",
+    "map_refl", "bump", "refl", "norm")}
+_TEXTURE_KEYWORDS = ("map_", "bump", "refl", "norm")
+_TEXTURE_OPTIONS = re.compile(r"(?:-(?:type|imfchan)\s+\S+\s+|-[a-z]+\s+(?:(?:[-+\d.,e]+|on|off)\s+){1,3})*")
+# These start with a line break, not with ^, since that is searched for many times faster.
+_MTLLIB = re.compile(r"\n[ \t]*mtllib[ \t]+([^\n]*)")
+_NAME = re.compile(r"\n[ \t]*(o|g|usemtl|mtllib)[ \t]+([^\n]*)")
+_COMMA = re.compile(r"\n[ \t]*v[tn]?[ \t][^#,\n]*,[^\n]*")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class Cleaned(NamedTuple):
+    obj: str
+    mtl: str  # all libraries in one, with the absolute path of each texture
+    warnings: list[str]
+
+
+def cleaned(path: Path) -> Cleaned:
+    text, lines, warnings = _text_of(path), [], []
+    if found := "," in text and _COMMA.search(text):
+        raise _commas(path, found[0])
+    _check_end(text)
+    names = dict.fromkeys(_NAME.findall(text))
+    for name in names:
+        _check_decoded(path, " ".join(name))
+    for library, is_named in _libraries(path, text).items():
+        if os.path.exists(library):
+            lines += _statements(library)
+        elif is_named:
+            warnings.append(f"The material library {library.name} is missing.")
+    defined = {line.removeprefix("newmtl ") for line in lines if line.startswith("newmtl ")}
+    used = {name.strip() for keyword, name in names if keyword == "usemtl"} - {"", "(null)", "None"}
+    if lacking := sorted(used - defined):
+        warnings.append(f"No material library defines {', '.join(lacking)}, so faces with these materials are grey.")
+    return Cleaned(f"mtllib {LIBRARY}{_MTLLIB.sub('', text)}\n", "\n".join([*lines, ""]), warnings)
+
+
+def material_libraries(path: Path) -> list[Path]:
+    """Also those that are missing."""
+    return list(_libraries(path, _text_of(path)))
+
+
+def _text_of(path: Path) -> str:
+    """It starts with a line break. What is not UTF-8 is left for `_check_decoded`: in a comment it is harmless."""
+    try:
+        text = path.read_text("utf-8-sig", "surrogateescape")
+    except OSError as error:
+        raise DrawlessError(f"Cannot read {path.name}: {error.strerror}.") from error
+    if text and (fault := content_fault(text[:64].encode(errors="replace"))):
+        raise DrawlessError(f"{path.name} {fault}.")
+    if "\0" in text[:64]:
+        raise DrawlessError(f"{path.name} is in UTF-16, or is no text. Save it as UTF-8.")
+    return f"\n{text}"
+
+
+def _libraries(path: Path, text: str) -> dict[Path, bool]:
+    """Whether the file names each. Blender also reads the MTL that has the OBJ's name."""
+    named = []
+    for line in dict.fromkeys(_MTLLIB.findall(text)):
+        whole = _find(line, path.parent)
+        parts = re.findall(r'(?i)"[^"]+"|\S.*?\.mtl(?=\s|$)', line)
+        named += [_find(part, path.parent) for part in parts] if parts and not os.path.exists(whole) else [whole]
+    return {library: library in named for library in (*named, _find(f"{path.stem}.mtl", path.parent))}
+
+
+def _statements(library: Path) -> list[str]:
+    statements = []
+    for line in re.sub(r"(?m)^[ \t]*#.*", "", _text_of(library)).split("\n"):
+        word, *rest = line.split(maxsplit=1) or [""]
+        if not (keyword := _MTL_KEYWORDS.get(word.lower())):
+            continue
+        values = "".join(rest).strip()
+        values = values if keyword == "newmtl" else re.sub(r"\s+#(\s.*)?$", "", values)
+        _check_decoded(library, f"{keyword} {values}")
+        options = _TEXTURE_OPTIONS.match(values) if keyword.startswith(_TEXTURE_KEYWORDS) else None
+        if keyword != "newmtl" and "," in (options[0] if options else values.partition("#")[0]):
+            raise _commas(library, line)
+        if options and values[options.end():]:
+            values = options[0] + _find(values[options.end():], library.parent).as_posix()
+        elif keyword in ("Ka", "Kd", "Ke", "Ks") and len(values.split()) == 1:  # a grey
+            values = " ".join([values] * 3)
+        statements.append(f"{keyword} {values}")
+    return statements
+
+
+def _find(name: str, folder: Path) -> Path:
+    """As Windows would, or else in the folder itself, since exporters write the paths of their own machines."""
+    written = Path(name.strip().strip('"').replace("\\", "/"))
+    return next(filter(os.path.exists, (_in_any_case(folder.absolute() / each) for each in (written, written.name))),
+                folder.absolute() / written)
+
+
+def _in_any_case(path: Path) -> Path:
+    if os.path.exists(path) or path.parent == path:
+        return path
+    folder = _in_any_case(path.parent)
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
+    return folder / next((name for name in names if name.casefold() == path.name.casefold()), path.name)
+
+
+def _check_decoded(path: Path, line: str) -> None:
+    if _UNDECODED.search(line):
+        shown = _UNDECODED.sub("?", line)
+        raise DrawlessError(f"{path.name} is not in UTF-8, but perhaps in a Windows code page: {shown!r}. "
+                            "Save it as UTF-8.")
+
+
+def _commas(path: Path, line: str) -> DrawlessError:
+    return DrawlessError(f"{path.name} needs decimal points, and has commas: {line.strip()[:80]!r}. "
+                         "Export it again with English number formats.")
+
+
+def _check_end(text: str) -> None:
+    """OBJ has no end mark, so only a cut within a line shows."""
+    keyword, *values = text[text.rfind("\n"):].partition("#")[0].split() or [""]
+    whole_face = len(values) >= 3 and values[0].count("/") == values[-1].count("/") and values[-1][-1:].isdigit()
+    if keyword in ("v", "vt", "vn") or (keyword == "f" and not whole_face):
+        raise DrawlessError("The file is cut short: it ends in the middle of a mesh.")

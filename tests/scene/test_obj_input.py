@@ -1,0 +1,81 @@
+"""OBJ and MTL files as people and Windows save them."""
+
+import json
+
+import bpy
+import builders as make
+import pytest
+
+from drawless.batch.cli import main
+from drawless.blender.dependencies import dependencies
+from drawless.blender.loading import load
+from drawless.errors import DrawlessError
+
+OBJ = ("mtllib paints.mtl\no Würfel\nv 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\nvt 0 0\n"
+       "usemtl Grün\nf 1/1 2/1 3/1\nusemtl Brick\nf 2/1 4/1 3/1\nusemtl Plain\nf 1/1 2/1 4/1\n")
+MTL = "newmtl Grün\nKd 0.25 0.5 0.25\n\nnewmtl Plain\nKd 0.5 0.5 0.5\nnewmtl Brick\nmap_Kd -s 2 2 1 tex/red brick.png\n"
+
+
+def write(folder, obj=OBJ, mtl=MTL):
+    (folder / "tex").mkdir()
+    make.image("red brick", folder=folder / "tex")
+    for name, content in (("level.obj", obj), ("paints.mtl", mtl)):
+        if content is not None:
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / "level.obj"
+
+
+@pytest.mark.parametrize("change", [
+    {},
+    {"mtl": MTL.encode("utf-8-sig")},
+    {"obj": OBJ.encode("utf-8-sig")},
+    {"obj": OBJ.replace("\n", "\r\n"), "mtl": MTL.replace("\n", " \r\n")},
+    {"obj": OBJ.replace("\n", "\r"), "mtl": MTL.replace("\n", "\r")},
+    {"obj": OBJ.replace("paints.mtl", "Paints.MTL")},
+    {"obj": OBJ.replace("paints.mtl", '".\\paints.mtl"')},
+    {"obj": OBJ.replace("paints.mtl", "C:\\Users\\me\\paints.mtl")},
+    {"obj": OBJ.replace("paints.mtl", "paints.mtl paints.mtl")},
+    {"mtl": MTL.replace("tex/", "tex\\")},
+    {"mtl": MTL.replace("tex/red brick.png", '"TEX\\\\Red Brick.PNG"')},
+    {"mtl": MTL.replace("map_Kd", "\tmap_kd").replace("Kd ", "kd\t")},
+    {"mtl": MTL.replace("Kd 0.5 0.5 0.5", "Kd 0.5").replace(".png", ".png # bricks, red")},
+    {"mtl": "# © 1,5\n".encode("cp1252") + MTL.encode(), "obj": "# Größe\n".encode("cp1252") + OBJ.encode()},
+], ids=range(14))
+def test_it_is_read_as_a_clean_one(tmp_path, change):
+    path = write(tmp_path, **change)
+    assert load(path) == []
+    assert {tmp_path / "paints.mtl", tmp_path / "tex/red brick.png"} <= dependencies(path)
+    assert list(bpy.data.objects["Würfel"].data.materials.keys()) == ["Grün", "Brick", "Plain"]
+    result = make.export(tmp_path / "out")
+    materials = {material["name"]: material for material in result.read("glb").raw["materials"]}
+    assert materials["Grün"]["pbrMetallicRoughness"]["baseColorFactor"] == [0.25, 0.5, 0.25, 1]
+    assert materials["Plain"]["pbrMetallicRoughness"]["baseColorFactor"] == [0.5, 0.5, 0.5, 1]
+    texture = materials["Brick"]["pbrMetallicRoughness"]["baseColorTexture"]
+    assert texture["extensions"]["KHR_texture_transform"]["scale"] == [2, 2] and result.report["warnings"] == []
+
+
+@pytest.mark.parametrize(("change", "message"), [
+    ({"mtl": MTL.encode("utf-16")}, "paints.mtl is in UTF-16"),
+    ({"mtl": MTL.encode("utf-16-be")}, "paints.mtl is in UTF-16"),
+    ({"obj": OBJ.encode("utf-16")}, "level.obj is in UTF-16"),
+    ({"mtl": MTL.encode("cp1252")}, r"paints.mtl .*code page: 'newmtl Gr\?n'"),
+    ({"obj": OBJ.encode("cp1252")}, r"level.obj .*code page: 'o W\?rfel'"),
+    ({"mtl": MTL.replace("0.", "0,")}, "paints.mtl needs decimal points.*Kd 0,25"),
+    ({"mtl": MTL.replace("-s 2", "-s 2,5")}, "paints.mtl needs decimal points"),
+    ({"obj": OBJ + "v 0 0 0\n" * 9000 + "v 0,5 0 0\n"}, "level.obj needs decimal points"),
+    ({"mtl": "version https://git-lfs.github.com/spec/v1\n"}, "paints.mtl is a Git LFS pointer"),
+], ids=range(9))
+def test_what_would_be_misread_is_refused_with_the_cause(tmp_path, change, message):
+    with pytest.raises(DrawlessError, match=message):
+        load(write(tmp_path, **change))
+
+
+@pytest.mark.parametrize(("mtl", "message"), [
+    (None, "The material library paints.mtl is missing."),
+    (MTL.replace("newmtl Brick", "newmtl Stone"), "No material library defines Brick"),
+    (MTL.replace("red brick", "gone"), "({}) is missing. It is used by Würfel."),
+], ids=range(3))
+def test_what_is_missing_is_in_the_report(tmp_path, mtl, message):
+    assert main([str(write(tmp_path, mtl=mtl)), "-o", str(tmp_path / "out")]) == 0
+    warning = json.loads((tmp_path / "out/level.report.json").read_bytes())["warnings"][0]
+    assert message.format(tmp_path / "tex/gone.png") in warning
