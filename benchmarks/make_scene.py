@@ -1,4 +1,4 @@
-"""Builds one of the benchmark's scenes: blender -b -P benchmarks/make_scene.py -- NAME OUT.blend [KIT_FOLDER]"""
+"""Builds one of the benchmark's scenes: blender -b -P benchmarks/make_scene.py -- NAME OUT.blend [KIT_FOLDER | COUNT]"""
 
 import math
 import random
@@ -124,6 +124,57 @@ def scatter() -> None:
     add("scatter", pebble).modifiers.new("scatter", "NODES").node_group = tree
 
 
+def boxes(count: str) -> list[Any]:
+    """Rows of objects, each with a mesh of its own."""
+    rng = random.Random(1)
+    material = paint("paint", rng)
+    return [add(f"{number:06}", solid(f"{number:06}", "box", rng, material), (number % 100 * 2, number // 100 * 2, 0))
+            for number in range(int(count))]
+
+
+def key(holder: Any, path: str, values: tuple[Any, Any]) -> None:
+    for frame, value in zip((24, 1), reversed(values)):
+        setattr(holder, path, value)
+        holder.keyframe_insert(path, frame=frame)
+
+
+def with_clips(count: str) -> None:
+    """Each object has two clips: one that plays, and one in an NLA track."""
+    for item in boxes(count):
+        key(item, "rotation_euler", ((0, 0, 0), (0, 0, 2)))
+        data = item.animation_data
+        data.nla_tracks.new().strips.new("Open", 1, data.action)
+        data.action = None
+        key(item, "scale", ((1, 1, 1), (1, 1, 2)))
+
+
+def with_shape_keys(count: str) -> None:
+    """Each object has a keyed shape key under a modifier."""
+    for item in boxes(count):
+        item.shape_key_add(name="Basis")
+        dent = item.shape_key_add(name="Dent")
+        dent.data[0].co.z += 0.5
+        key(dent, "value", (0, 1))
+        item.modifiers.new("Array", "ARRAY")
+
+
+def with_properties(count: str) -> None:
+    for number, item in enumerate(boxes(count)):
+        item["id"] = number
+
+
+def mills(count: str) -> None:
+    """Instances of a collection with a still member and a moving one."""
+    mill = bpy.data.collections.new("mill")
+    for item in boxes("2"):
+        mill.objects.link(item)
+        bpy.context.scene.collection.objects.unlink(item)
+    key(item, "rotation_euler", ((0, 0, 0), (2, 0, 0)))
+    for number in range(int(count)):
+        copy = add(f"mill {number:06}", None, (number % 100 * 5, number // 100 * 5, 0))
+        copy.instance_type, copy.instance_collection = "COLLECTION", mill
+
+
 SCENES: dict[str, Callable[..., None]] = {
     "ten": lambda: village(10),
     "village": lambda: village(10_000),
@@ -132,6 +183,10 @@ SCENES: dict[str, Callable[..., None]] = {
     "kit": kit_level,
     "terrain": terrain,
     "scatter": scatter,
+    "clips": with_clips,
+    "shape-keys": with_shape_keys,
+    "properties": with_properties,
+    "mills": mills,
 }
 
 if __name__ == "__main__":

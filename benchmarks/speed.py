@@ -21,6 +21,7 @@ HERE = Path(__file__).resolve().parent
 load = runpy.run_path(str(HERE.parent / "addon" / "launch.py"))["load"]
 
 BUILT = ("ten", "village", "materials", "terrain", "scatter", "city", "kit")
+GROWING = {"clips": 30, "shape-keys": 40, "properties": 1200, "mills": 300}  # objects, and then ten times as many
 AFTER_GLTF_EXPORT = {
     "gltfpack": "-noq -mm -kv -i {source} -o {result}",
     "gltf-transform": "optimize {source} {result} --compress false --simplify false --instance false "
@@ -73,11 +74,21 @@ class Bench:
     def scene(self, name: str, kit: Path | None) -> Path:
         if name not in BUILT:
             return Path(name).resolve()
-        path = self.folder / f"{name}.blend"
+        return self.built(name, self.folder / f"{name}.blend", *([kit] if kit and name == "kit" else []))
+
+    def built(self, name: str, path: Path, *arguments: object) -> Path:
         if not path.exists():
-            subprocess.run([*self.blender, "-P", HERE / "make_scene.py", "--", name, path,
-                            *([kit] if kit and name == "kit" else [])], check=True, stdout=subprocess.DEVNULL)
+            subprocess.run([*self.blender, "-P", HERE / "make_scene.py", "--", name, path, *map(str, arguments)],
+                           check=True, stdout=subprocess.DEVNULL)
         return path
+
+    def growth(self, name: str, task: str) -> None:
+        counts = GROWING[name], 10 * GROWING[name]
+        few, many = (self.optimize(self.built(name, self.folder / f"{name}-{count}.blend", count), "--format", task)
+                     for count in counts)
+        ratio = f"{many.seconds / few.seconds:.1f}" if many.finished else "not finished"
+        print(f"| {name} | {task} | {counts[0]:,} in {few.seconds:.1f} s | {counts[1]:,} in {many.seconds:.1f} s | "
+              f"{ratio} |", flush=True)
 
     def compare(self, scene: Path, task: str) -> None:
         peers = {}
@@ -101,20 +112,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="*", default=BUILT[:5], help=f"{', '.join(BUILT)}, or .blend and .glb files")
     parser.add_argument("--tasks", default="glb,fbx", help="any of glb, fbx, obj, blend and session")
+    parser.add_argument("--growth", action="store_true", help="time scenes of kept objects at two sizes, with no peers")
     parser.add_argument("--kit", type=Path, help="a folder of glTF pieces, for the scene `kit`")
     parser.add_argument("--patience", type=float, default=120, help="seconds after which a run is stopped")
     parser.add_argument("--folder", type=Path, help="keep the built scenes here for the next run")
     arguments = parser.parse_args()
     if "kit" in arguments.scenes and not arguments.kit:
         parser.error("the scene `kit` needs --kit")
-    print("| Scene | Task | Drawless | Peer | The peer's | Times as fast |\n|---|---|---|---|---|---|")
+    print("| Scene | Task | Objects | Ten times as many | Times as long |\n|---|---|---|---|---|" if arguments.growth
+          else "| Scene | Task | Drawless | Peer | The peer's | Times as fast |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench((arguments.folder or Path(scratch)).resolve(), arguments.patience)
         bench.folder.mkdir(parents=True, exist_ok=True)
-        for name in arguments.scenes:
-            scene = bench.scene(name, arguments.kit)
+        for name in GROWING if arguments.growth else arguments.scenes:
             for task in arguments.tasks.split(","):
-                bench.compare(scene, task)
+                if arguments.growth:
+                    bench.growth(name, task)
+                else:
+                    bench.compare(bench.scene(name, arguments.kit), task)
 
 
 if __name__ == "__main__":
