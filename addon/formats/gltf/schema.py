@@ -90,7 +90,8 @@ _GLTF = _object(
             "count indices values", count=COUNT, values=_object("bufferView", bufferView=INDEX, byteOffset=INDEX),
             indices=_object("bufferView componentType", bufferView=INDEX, byteOffset=INDEX,
                             componentType={5121, 5123, 5125}))),
-    bufferViews=_list("buffer byteLength", **_RANGE, byteStride=range(257), extensions=dict.fromkeys(MESHOPT, _object(
+    bufferViews=_list("buffer byteLength", **_RANGE, byteStride=range(257), target=INDEX,
+                      extensions=dict.fromkeys(MESHOPT, _object(
         "buffer byteLength byteStride count mode", None, **_RANGE, byteStride=range(1, 257), count=COUNT,
         mode={"ATTRIBUTES", "TRIANGLES", "INDICES"},
         filter={"NONE", "OCTAHEDRAL", "QUATERNION", "EXPONENTIAL", "COLOR"}))),
