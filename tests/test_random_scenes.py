@@ -37,6 +37,7 @@ ONCE_FAILED = (  # they stand for these cases only while the levels are drawn in
     93, 229, 323,  # an instanced child took the layer of its own collection, not its instancer's
     103, 167, 220,  # Blender gives equal ids to what an instancer's grandchildren instance
     625,  # a face instancer's child that scatters
+    669,  # a scattered face instancer from outside the scene, with children in it
 )
 ASKED = os.environ.get("DRAWLESS_SEEDS")
 SEEDS = range(*map(int, ASKED.split(":"))) if ASKED else (*range(12), *ONCE_FAILED)

@@ -63,8 +63,13 @@ def test_a_missing_tile_stops_nothing(tmp_path):
     assert [len(result.read(extension).all("positions")) for extension in FORMATS] == [2] * 4
 
 
-def test_a_face_across_two_tiles_is_in_the_glb(tmp_path):
+def test_each_triangle_in_a_glb_shows_the_tile_of_its_centre(tmp_path):
     wall = quad(material=textured(image_set(tmp_path / "source", "TILED", 0.5)[0]))
     wall.data.uv_layers[0].uv.foreach_set("vector", [0, 0, 2, 0, 2, 1, 0, 1])
-    (written,) = export(tmp_path).read("glb").meshes
-    assert np.allclose(np.sort(written.uvs[0].mean(axis=1)[:, 0]), (1 / 3, 2 / 3))
+    glb = export(tmp_path).read("glb")
+    raw = glb.raw
+    textures = [raw["materials"][each["material"]]["pbrMetallicRoughness"]["baseColorTexture"]["index"]
+                for each in raw["meshes"][0]["primitives"]]
+    tiles = [raw["images"][raw["textures"][each]["source"]]["name"][-4:] for each in textures]
+    assert dict(zip(tiles, glb.meshes[0].uvs[0].mean(axis=1)[:, 0])) == pytest.approx({"1001": 2 / 3, "1002": 1 / 3})
+    assert [] not in raw.values()

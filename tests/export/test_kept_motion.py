@@ -92,12 +92,7 @@ def test_shape_keys_that_a_modifier_rules_out_are_named(tmp_path, extension):
 def test_a_driver(tmp_path, extension, where):
     fan = add("Fan", mesh(WEDGE), (0, 0, 2), into=home_of(where))
     fan.driver_add("rotation_euler", 2).driver.expression = "frame / 10"
-    if extension == "glb":
-        assert_moves_as_in_blender(tmp_path, extension)
-    else:  # Blender's importers pass over these curves
-        curves = export(tmp_path, extension).read(extension).raw.all("Objects")[0].all("AnimationCurve")
-        (turn,) = (curve["KeyValueFloat"] for curve in curves if len(curve["KeyTime"]) > 2)
-        assert turn == pytest.approx(np.degrees(np.arange(1, 251) / 10), abs=0.01)
+    assert_moves_as_in_blender(tmp_path, extension)
 
 
 @pytest.mark.parametrize("where", ["scene", "prefab"])

@@ -44,8 +44,9 @@ class FileScene(Assembly):
         for item in pending:
             needed = [each.object for each in item.modifiers if each.type == "ARMATURE" and each.object]
             parent = item.parent
+            is_instanced = is_template(item) and parent not in self.verdicts.members  # where the parent is scattered
             if parent and parent not in present and parent not in self.generated.names and (
-                    item.parent_type == "OBJECT" and parent.type != "ARMATURE"):
+                    item.parent_type == "OBJECT" and parent.type != "ARMATURE" and not is_instanced):
                 self.changes.reparent(item, self._empty_for(parent, present))
             for other in (*needed, item.parent):
                 if other and other not in present and other.type in INVISIBLE_TYPES:

@@ -58,7 +58,8 @@ class ProxyScene:
         streams = {POSITION: corners + np.float32((np.arange(3 * size) // 3)[:, None] * (1, 0, 0)), NORMAL: corners * 4}
         streams |= layer_streams([places] * len(layers.uvs), (
             np.full((3 * size, 4), (slot + 1) * COLOUR_STEP, np.float32) for slot in range(len(layers.colours))))
-        geometry = Geometry(streams, np.arange(3 * size, dtype=np.int32).reshape(-1, 3), np.arange(size))
+        slots = np.arange(size) * (len(set(materials)) > 1)  # the glTF exporter confuses UDIM tiles in several slots
+        geometry = Geometry(streams, np.arange(3 * size, dtype=np.int32).reshape(-1, 3), slots)
         mesh = self.generated.add(build_mesh(PREFIX, geometry, materials, layers))
         for name in vectors:
             mesh.attributes.new(name, "FLOAT_VECTOR", "CORNER")

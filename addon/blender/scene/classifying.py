@@ -222,12 +222,16 @@ class Classifier:
             "Instances kept objects", f"it instances the marker or collider {helper.name}", caution=True)])
 
     def _keep_instanced_children(self) -> None:
-        verdicts = self.verdicts
+        verdicts, scattered = self.verdicts, set[Object]()
         for part in self.instances.parts if self._instanced_children else ():
             # A scattered instancer takes its children from the scene, so the scene's own must stay whole.
             if is_template(part.item) and part.item != part.holder and not self.merges(part):
-                for item in filter(verdicts.members.__contains__, instancing_ancestors(part.item)):
+                ancestors = instancing_ancestors(part.item)
+                scattered.update(each for each in ancestors if each not in verdicts.members)
+                for item in filter(verdicts.members.__contains__, ancestors):
                     verdicts.kept.setdefault(item, _instanced_by(part.holder))
+                if part.item in verdicts.members and not scattered.isdisjoint(ancestors):
+                    verdicts.kept.setdefault(part.item, _instanced_by(part.holder))
         for reasons, items in ((verdicts.kept, verdicts.members), (verdicts.kept_members, self._prefabs.members)):
             for instancer in [item for item in self._instanced_children if item in reasons]:
                 for item in filter(items.__contains__, self._instanced_children[instancer]):
@@ -235,7 +239,8 @@ class Classifier:
         verdicts.partly_kept = [item for item in verdicts.partly_kept if item not in verdicts.kept]
         # Away from its parent, a template would show itself.
         verdicts.unrendered |= {item for item in filter(is_template, verdicts.kept) if all(
-            each in verdicts.unrendered or each not in verdicts.kept for each in instancing_ancestors(item))}
+            each in verdicts.unrendered or (each not in verdicts.kept and each not in scattered)
+            for each in instancing_ancestors(item))}
 
     def _keep_parents(self) -> None:
         kept, members = self.verdicts.kept, self.verdicts.members

@@ -23,6 +23,7 @@ from ..lightmap_table import TABLE_SUFFIX
 from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS, add_animations, axes_of, write_visibility
 from .document import Document, add_extras
 from .meshes import add_batch_mesh, add_kept_mesh, batch_uses, deformed_corners, kept_uses, present
+from .pruning import Pins, prune
 from .translation import GltfTranslation, Use
 
 Translate = Callable[[list[Use], list[Reference]], GltfTranslation]
@@ -52,6 +53,8 @@ def gltf_document(level: Level, translate: Translate, settings: Settings, output
         _add_root(document, document.add("nodes", {
             "name": batch.name, "mesh": add_batch_mesh(translation, level, batch),
             "translation": y_up(batch.origin[None])[0].tolist(), "extras": as_json(batch.key.properties)}))
+    if any(None not in each.materials for each in translation.appearances.values()):  # UDIM tiles that no face shows
+        prune(document, Pins(document.json), {})
     return document
 
 
