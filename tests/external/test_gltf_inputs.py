@@ -11,18 +11,23 @@ from engine_runs import EXTERNAL, run
 from PIL import Image
 
 from drawless import batch
+from drawless.formats.gltf.loading import load_gltf
+from drawless.formats.gltf.references import follow
 
 DIRECTIONS = [(0.3, 0.4, 1), (-1, 0.8, -0.6), (0.5, -1, 0.2)]
 
 
-def pictures(folder, pairs, tool, node_modules):
-    """(pairs, 2, directions, height, width, 3)"""
+def changed(folder, pairs, tool, node_modules):
+    """For each pair of files, the share of the first one's pixels that differ in the second."""
     request = {"urls": [[f"/files/{path.relative_to(folder).as_posix()}" for path in pair] for pair in pairs],
                "size": (256, 256), "directions": DIRECTIONS}
     answer = run(tool("node"), EXTERNAL / "three/run.mjs", tool("chromium"), node_modules, folder, "pairs",
                  input=json.dumps(request)).stdout
-    return np.array([[[Image.open(io.BytesIO(base64.b64decode(text))).convert("RGB") for text in level]
+    seen = np.array([[[Image.open(io.BytesIO(base64.b64decode(text))).convert("RGB") for text in level]
                       for level in pair] for pair in json.loads(answer)], int)
+    drawn = seen[:, 0].any(axis=-1).sum(axis=(1, 2, 3))
+    assert drawn.min() > 100
+    return (np.abs(seen[:, 0] - seen[:, 1]).max(axis=-1) > 8).sum(axis=(1, 2, 3)) / drawn
 
 
 @pytest.mark.parametrize("packing", [(), ("-cc", "-mi")], ids=["plain", "gltfpack"])
@@ -30,7 +35,7 @@ def test_public_files_are_valid_and_look_the_same(shared, tool, node_modules, tm
     for name in ("scenes", "conformance", "failing"):
         shutil.copytree(shared / name, tmp_path / "in" / name, ignore=shutil.ignore_patterns("*.blend", "*.fbx"),
                         copy_function=shutil.copyfile)
-    sources = sorted(path for path in (tmp_path / "in").rglob("*") if path.suffix in (".glb", ".gltf"))
+    plain = sources = sorted(path for path in (tmp_path / "in").rglob("*") if path.suffix in (".glb", ".gltf"))
     if packing:
         for source in sources:
             run(tool("node"), node_modules / "gltfpack/cli.js", *packing, "-i", source, "-o", f"{source}.glb")
@@ -41,8 +46,13 @@ def test_public_files_are_valid_and_look_the_same(shared, tool, node_modules, tm
     errors = json.loads(run(tool("node"), EXTERNAL / "validate.mjs", node_modules, *written).stdout)
     assert {name: found for name, found in errors.items() if found} == {}
 
-    seen = pictures(tmp_path, list(zip(sources, written)), tool, node_modules)
-    drawn = seen[:, 0].any(axis=-1).sum(axis=(1, 2, 3))
-    changed = (np.abs(seen[:, 0] - seen[:, 1]).max(axis=-1) > 8).sum(axis=(1, 2, 3))
-    assert drawn.min() > 100
-    assert {source.name: share for source, share in zip(sources, changed / drawn) if share > 0.005} == {}
+    # three.js draws mirrored GPU instances inside out, so those are held against the file that has them as nodes.
+    looks = [original if mirrors_instances(source) else source for source, original in zip(sources, plain)]
+    shares = changed(tmp_path, list(zip(looks, written)), tool, node_modules)
+    assert {source.name: share for source, share in zip(sources, shares) if share > 0.005} == {}
+
+
+def mirrors_instances(path):
+    document = load_gltf(path)
+    return any((document.floats(holder[key]).prod(axis=1) < 0).any()
+               for holder, key in follow(document.json, "nodes/*/extensions/EXT_mesh_gpu_instancing/attributes/SCALE"))

@@ -59,16 +59,15 @@ def texture_infos(material: Json) -> Iterator[Json]:
                 yield from texture_infos(inner)
 
 
-def _follow(start: Json, path: list[str]) -> list[tuple[Any, Any]]:
-    holders: list[Any] = [start]
-    *steps, last = path
-    for step in steps:
+def _follow(content: Json, path: list[str]) -> list[tuple[Any, Any]]:
+    holders: list[Any] = [content]
+    for step in path[:-1]:
         if step == "**":
             holders = [info for holder in holders for info in texture_infos(holder)]
         elif step == "*":
-            holders = [inner for holder in holders for inner in (holder if type(holder) is list else holder.values())]
+            holders = [each for holder in holders for each in (holder if isinstance(holder, list) else holder.values())]
         else:
             holders = [holder[step] for holder in holders if step in holder]
-    if last == "*":
-        return [(holder, key) for holder in holders for key in (range(len(holder)) if type(holder) is list else holder)]
-    return [(holder, last) for holder in holders if last in holder]
+    if path[-1] != "*":
+        return [(holder, path[-1]) for holder in holders if path[-1] in holder]
+    return [(holder, key) for holder in holders for key in (range(len(holder)) if isinstance(holder, list) else holder)]
