@@ -1,4 +1,4 @@
-"""Builds one of the benchmark's scenes: blender -b -P benchmarks/make_scene.py -- NAME OUT.blend [KIT_FOLDER | COUNT]"""
+"""Builds one of the benchmark's scenes: blender -b -P benchmarks/make_scene.py -- NAME OUT.blend [FOLDER or COUNT]"""
 
 import math
 import random
