@@ -47,12 +47,7 @@ def test_corners_that_differ_only_in_a_new_stream_are_not_welded():
     assert vertices(lambda points, faces: {ID: (faces[:, None] + LARGE).astype(np.int32)}) == 24
 
 
-def test_a_mesh_that_lacks_a_stream_gets_its_default_only_beside_one_that_has_it():
-    level = level_of((source("With", mesh_data(streams=by_point)), matrix()), (source("Without"), matrix((9, 0, 0))),
-                     (source("Apart", properties={"layer": 1}), matrix((0, 9, 0))))
-    shared, apart = sorted(optimized(level).batches, key=lambda batch: batch.key.properties["layer"])
-    lacking = (shared.geometry.positions + shared.origin)[:, 0] > 5
-    assert lacking.sum() == 24
-    assert (shared.geometry.streams[FLOW][lacking] == FLOW.missing).all()
-    assert (shared.geometry.streams[ID][lacking] == 0).all()
-    assert not {FLOW, ID} & apart.geometry.streams.keys()
+def test_a_mesh_that_lacks_a_stream_stays_apart_and_does_not_get_it():
+    level = level_of((source("With", mesh_data(streams=by_point)), matrix()), (source("Without"), matrix((9, 0, 0))))
+    assert {batch.sources[0].name: {FLOW, ID} & batch.geometry.streams.keys()
+            for batch in optimized(level).batches} == {"With": {FLOW, ID}, "Without": set()}
