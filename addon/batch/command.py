@@ -1,5 +1,6 @@
 """The `drawless` command."""
 
+import gc
 import logging
 import signal
 import sys
@@ -17,6 +18,7 @@ from .terminal import complain, on_interrupt, say, shown
 def main(argv: list[str] | None = None) -> int:
     """Returns the exit status."""
     on_interrupt(signal.default_int_handler)
+    gc.set_threshold(100_000)  # a large file makes millions of objects and few cycles
     logging.disable()  # Dask logs tracebacks for failures that are reported here in a sentence
     try:
         return _run(sys.argv[1:] if argv is None else argv)

@@ -35,7 +35,8 @@ def digests(paths: Iterable[Path], folder: Path) -> dict[str, str | None]:
 
 
 def code_files() -> list[Path]:
-    return sorted(path for path in PACKAGE.rglob("*") if path.is_file() and path.parent.name != "__pycache__")
+    return [Path(folder, name) for folder, _, names in sorted(os.walk(PACKAGE)) if not folder.endswith("__pycache__")
+            for name in sorted(names)]
 
 
 def code_digest() -> str:

@@ -15,6 +15,7 @@ from ..arrays import (
     run_bounds,
     scattered,
     slices,
+    spans,
     stable_order,
     starts_of,
 )
@@ -129,8 +130,12 @@ def vertex_costs(windows: Array, draw_numbers: Array) -> tuple[float, float] | N
 
 def _fifo_misses(keys: Array, size: int) -> Array:
     """For (lanes, steps) keys, which miss their lane's first-in, first-out cache. A negative key is skipped."""
-    numbers = first_equal((keys * len(keys) + np.arange(len(keys))[:, None]).ravel().view(np.uint64))
-    entered = np.where(keys.ravel() < 0, np.iinfo(np.int32).max, -size - 1).astype(np.int32)
+    def numbered(lanes: slice) -> Array:
+        apart = keys[lanes] * len(keys) + np.arange(len(keys))[lanes, None]
+        return first_equal(apart.ravel().view(np.uint64)) + np.int32(lanes.start * keys.shape[1])
+
+    numbers = np.concatenate([numbered(lanes) for lanes in spans(len(keys), 32)])  # small tables stay in the cache
+    entered = np.where(keys.ravel() < 0, np.int32(np.iinfo(np.int32).max), np.int32(-size - 1))
     clocks = np.zeros(len(keys), np.int32)
     misses = np.empty(keys.T.shape, bool)
     for step, number in enumerate(np.ascontiguousarray(numbers.reshape(keys.shape).T)):

@@ -68,7 +68,7 @@ def only_default_scene(content: Json, left_out: Container[int], absent: str) -> 
     scene = default_scene(content)
     scene["nodes"] = [index for index in scene.get("nodes", ()) if index not in left_out]
     shown, skins = {None, *(node.index for node in scene_nodes(content))}, dict[int, int]()
-    nodes = [node if index in shown else {"name": f"{absent}{index}"}
+    nodes: list[Json] = [node if index in shown else {"name": f"{absent}{index}"}
              for index, node in enumerate(content.get("nodes", ()))]
     for node in (node for node in nodes if "skin" in node):
         node["skin"] = skins.setdefault(node["skin"], len(skins))
