@@ -15,6 +15,7 @@ import tempfile
 import threading
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -42,7 +43,10 @@ class Run:
 class Bench:
     def __init__(self, folder: Path, patience: float) -> None:
         self.folder, self.patience = folder, patience
-        self.blender = [*load("batch.blender").find_blender(), "-b", "--factory-startup", "--python-exit-code", "1"]
+
+    @cached_property
+    def blender(self) -> list[str]:
+        return [*load("batch.blender").find_blender(), "-b", "--factory-startup", "--python-exit-code", "1"]
 
     def run(self, *command: object) -> Run:
         """The time is the whole process's, unless it prints one of its own."""

@@ -32,7 +32,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def _run(argv: list[str]) -> int:
     started = time.perf_counter()
-    parser = Parser("drawless", "Makes game levels cheap to draw, with several Blenders side by side.")
+    parser = Parser("drawless", "Makes game levels cheap to draw, several at a time.")
     parser.add_argument("-j", "--jobs", metavar=JOBS.metavar, help=JOBS.help)
     parser.add_argument("--timeout", default=0, metavar=TIMEOUT.metavar, help=TIMEOUT.help)
     parser.add_argument("--force", action="store_true", help="redo scenes that have not changed")

@@ -26,7 +26,8 @@ from .process import in_blender, in_python
 
 PathLike = str | os.PathLike[str]
 
-JOBS = Option("integer", "Jobs", "how many Blenders work side by side (default: one a core, at most 4)", "N", minimum=1)
+JOBS = Option("integer", "Jobs", "how many scenes are processed side by side (default: one a core, at most 4)", "N",
+              minimum=1)
 TIMEOUT = Option("number", "Timeout", "fail a scene that takes longer (default: no limit)", "SECONDS",
                  minimum=0, maximum=1e6)
 
