@@ -9,13 +9,13 @@ import bpy
 from bpy.types import Scene
 
 from .. import pipeline
-from ..formats.fbx.lod_groups import is_lod_group
 from ..model.services import Progress
 from ..outputs import Outputs
 from ..settings import Settings
 from ..steps.check_budgets import check_budgets
 from .baking import CyclesBaker, with_kept_objects
 from .export import write_level
+from .importing.fbx import beyond_formats
 from .kept.nodes import with_nodes
 from .materials.library import Materials
 from .membership import view_layer_of
@@ -38,10 +38,7 @@ def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
         with bpy.context.temp_override(scene=scene, view_layer=view_layer_of(scene)):
             check_size(settings.max_realized_triangles)
         read = read_level(scene, settings, scope, Materials(scene, settings, generated))
-        if flat := [name.upper() for name in formats if name in ("glb", "obj")]:
-            read = read.warned(*(f"{item.name} is a LOD group, which {' and '.join(flat)} cannot hold: all of its "
-                                 "levels show at once. FBX holds it." for item in read.verdicts.kept
-                                 if is_lod_group(item)))
+        read = read.warned(*beyond_formats(read.verdicts.kept, formats))
         if "glb" in formats or "fbx" in formats:
             yield 0.2, "Reading kept objects"
             read = with_nodes(read, formats)

@@ -132,6 +132,8 @@ def test_hidden_nodes_stay_apart_and_hidden_with_their_children(tmp_path):
         assert result.read(kind).mesh("Stairs").centroids.mean(axis=0)[0] == pytest.approx(3, abs=0.6)
         assert len(result.read(kind).mesh("Trap").positions) == 12
     assert hidden(convert(result.path("fbx"), tmp_path / "again")) == {"Secrets", "Trap"}
+    assert [warning.split(",")[0] for warning in make.export(tmp_path, "obj").report["warnings"]] == [
+        "Secrets is hidden", "Trap is hidden"]
 
 
 def test_a_hidden_skeleton_does_not_hide_its_skin(tmp_path):
@@ -219,6 +221,16 @@ def test_a_constant_key_that_differs_from_the_rest_is_a_pose(tmp_path):
         assert ends(result) == {("Raised", "Gate"): (0, 0, 2), ("Windy", "Fan"): (4, 0, 0)}
         assert result.read("glb").node("Gate").matrix[2, 3] == pytest.approx(0)
         path = result.path("fbx")
+
+
+@any_fbx
+def test_text_in_which_blender_finds_nothing_is_refused(tmp_path):
+    text = Text()
+    text.model("Wall")
+    path = text.save(tmp_path)
+    path.write_bytes(path.read_bytes().replace(b"\n", b""))
+    with pytest.raises(DrawlessError, match="no objects"):
+        load(path)
 
 
 @pytest.mark.skipif(READS_ANY_FBX, reason="this Blender reads them")

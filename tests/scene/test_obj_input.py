@@ -40,11 +40,13 @@ def write(folder, obj=OBJ, mtl=MTL):
     {"mtl": MTL.replace("map_Kd", "\tmap_kd").replace("Kd ", "kd\t")},
     {"mtl": MTL.replace("Kd 0.5 0.5 0.5", "Kd 0.5").replace(".png", ".png # bricks, red")},
     {"mtl": "# © 1,5\n".encode("cp1252") + MTL.encode(), "obj": "# Größe\n".encode("cp1252") + OBJ.encode()},
-], ids=range(14))
+    {"obj": OBJ.replace("v 1 0", "\ufeffv 1 0").replace("vt 0 0", "vt 0 0 # é\nmtllib ")},
+], ids=range(15))
 def test_it_is_read_as_a_clean_one(tmp_path, change):
     path = write(tmp_path, **change)
     assert load(path) == []
     assert {tmp_path / "paints.mtl", tmp_path / "tex/red brick.png"} <= dependencies(path)
+    assert len(bpy.data.objects["Würfel"].data.vertices) == 4
     assert list(bpy.data.objects["Würfel"].data.materials.keys()) == ["Grün", "Brick", "Plain"]
     result = make.export(tmp_path / "out")
     materials = {material["name"]: material for material in result.read("glb").raw["materials"]}
@@ -64,7 +66,9 @@ def test_it_is_read_as_a_clean_one(tmp_path, change):
     ({"mtl": MTL.replace("-s 2", "-s 2,5")}, "paints.mtl needs decimal points"),
     ({"obj": OBJ + "v 0 0 0\n" * 9000 + "v 0,5 0 0\n"}, "level.obj needs decimal points"),
     ({"mtl": "version https://git-lfs.github.com/spec/v1\n"}, "paints.mtl is a Git LFS pointer"),
-], ids=range(9))
+    ({"obj": OBJ.replace("v 1 0", "v \u22121 0")}, r"no number: 'v \\u22121 0 0'"),
+    ({"obj": OBJ.replace("v 1 0", "v\u00a01 0")}, r"no number: 'v\\xa01 0 0'"),
+], ids=range(11))
 def test_what_would_be_misread_is_refused_with_the_cause(tmp_path, change, message):
     with pytest.raises(DrawlessError, match=message):
         load(write(tmp_path, **change))
@@ -79,3 +83,27 @@ def test_what_is_missing_is_in_the_report(tmp_path, mtl, message):
     assert main([str(write(tmp_path, mtl=mtl)), "-o", str(tmp_path / "out")]) == 0
     warning = json.loads((tmp_path / "out/level.report.json").read_bytes())["warnings"][0]
     assert message.format(tmp_path / "tex/gone.png") in warning
+
+
+@pytest.mark.parametrize(("lines", "alpha"), [("Tr 0.75", 0.25), ("Tr 0.75\nd 0.5", 0.5), ("Tr 1", 1), ("Tr 0.0", 1)])
+def test_transparency_may_be_given_as_tr(tmp_path, lines, alpha):
+    load(write(tmp_path, mtl=MTL.replace("newmtl Plain", f"newmtl Plain\n{lines}")))
+    assert make.principled(bpy.data.materials["Plain"]).inputs["Alpha"].default_value == alpha
+
+
+def test_groups_are_the_objects_of_a_file_that_names_none(tmp_path):
+    load(write(tmp_path, obj=OBJ.replace("o Würfel", "g default").replace("usemtl", "g")))
+    result = make.export(tmp_path, keep=["Brick"])
+    assert list(result.kept) == ["Brick"] and result.merged == [["Grün", "Plain"]]
+
+
+def test_both_sides_of_a_face_stay(tmp_path):
+    assert load(write(tmp_path, obj=OBJ + "f 3 2 1\n")) == []
+    for kind in ("glb", "fbx"):
+        assert sorted(make.export(tmp_path, kind).read(kind).batches[0].face_normals[:, 1].round()) == [-1, -1, -1, 1]
+
+
+def test_what_is_left_out_is_named(tmp_path):
+    warnings = load(write(tmp_path, obj=OBJ + "f 1 2 9\nf 1 2\nf 1 1 2\nsurf 0 1 0 1 1 2 3 4\n"))
+    assert "free-form surfaces" in warnings[0] and "3 of the 6 faces in level.obj are left out" in warnings[1]
+    assert len(make.export(tmp_path).read("glb").batches[0].positions) == 3

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ from bpy.types import Object
 
 from ...errors import DrawlessError
 from ...formats.fbx.file import BINARY_MARK, version_of
-from ...formats.fbx.lod_groups import as_properties
+from ...formats.fbx.lod_groups import as_properties, is_lod_group
 from ...formats.fbx.outline import Model, read_outline
+from ...model.keys import HIDDEN
 from ..compat import READS_ANY_FBX
 from ..scene.hiding import mark_hidden
 from .takes import Switches, arrange_takes, noting_rest
@@ -28,6 +30,8 @@ def import_fbx(path: Path) -> list[str]:
     with noting_rest() as rest:
         operators: Any = bpy.ops
         (operators.wm.fbx_import if unusual else operators.import_scene.fbx)(filepath=str(path))
+    if unusual and not bpy.data.objects:  # this importer takes text that it cannot follow for a comment
+        raise DrawlessError("Blender finds no objects in the file.")
     if not unusual:
         bpy.context.scene.render.fps_base = 1  # this importer places keys as if 29.97 frames a second were 30
     outline = read_outline(path)
@@ -39,6 +43,16 @@ def import_fbx(path: Path) -> list[str]:
     switches = _switches(outline.models, objects)
     _hide(outline.models, objects, switches)
     return arrange_takes(outline.takes, switches, rest)
+
+
+def beyond_formats(items: Iterable[Object], formats: Sequence[str]) -> Iterator[str]:
+    """A warning for each LOD group and each hidden node that one of the formats cannot hold."""
+    without_lods = " and ".join(name.upper() for name in formats if name in ("glb", "obj"))
+    for item in items:
+        if without_lods and is_lod_group(item):
+            yield f"{item.name} is a LOD group, which {without_lods} cannot hold: all its levels show at once."
+        if "obj" in formats and item.get(HIDDEN):
+            yield f"{item.name} is hidden, which OBJ cannot hold, so it is left out of that file."
 
 
 def _unusual_kind(path: Path) -> str:

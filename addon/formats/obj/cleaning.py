@@ -5,6 +5,7 @@ Its importer passes over what it cannot read, and would give other geometry or c
 
 import os
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ _TEXTURE_OPTIONS = re.compile(r"(?:-(?:type|imfchan)\s+\S+\s+|-[a-z]+\s+(?:(?:[-
 _MTLLIB = re.compile(r"\n[ \t]*mtllib[ \t]+([^\n]*)")
 _NAME = re.compile(r"\n[ \t]*(o|g|usemtl|mtllib)[ \t]+([^\n]*)")
 _COMMA = re.compile(r"\n[ \t]*v[tn]?[ \t][^#,\n]*,[^\n]*")
+_NOT_ASCII = re.compile(r"\n[ \t]*(?:v[tn]?|f)(?=\s)[^#\n\x80-\U0010ffff]*+[^#\n][^\n]*")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -30,18 +32,24 @@ class Cleaned(NamedTuple):
     obj: str
     mtl: str  # all libraries in one, with the absolute path of each texture
     warnings: list[str]
+    faces: int
+    names_objects: bool  # if not, its groups are its objects, as Maya and 3ds Max write them
 
 
 def cleaned(path: Path) -> Cleaned:
     text, lines, warnings = _text_of(path), [], []
     if found := "," in text and _COMMA.search(text):
         raise _commas(path, found[0])
+    if found := not text.isascii() and _NOT_ASCII.search(text):
+        raise DrawlessError(f"{path.name} has a character that belongs in no number: {found[0].strip()[:80]!a}.")
+    if "\nsurf " in text:
+        warnings.append(f"{path.name} has free-form surfaces, which Blender does not read. Export them as polygons.")
     _check_end(text)
     names = dict.fromkeys(_NAME.findall(text))
     for name in names:
         _check_decoded(path, " ".join(name))
     for library, is_named in _libraries(path, text).items():
-        if os.path.exists(library):
+        if os.path.exists(library) and not library.is_dir():
             lines += _statements(library)
         elif is_named:
             warnings.append(f"The material library {library.name} is missing.")
@@ -49,7 +57,8 @@ def cleaned(path: Path) -> Cleaned:
     used = {name.strip() for keyword, name in names if keyword == "usemtl"} - {"", "(null)", "None"}
     if lacking := sorted(used - defined):
         warnings.append(f"No material library defines {', '.join(lacking)}, so faces with these materials are grey.")
-    return Cleaned(f"mtllib {LIBRARY}{_MTLLIB.sub('', text)}\n", "\n".join([*lines, ""]), warnings)
+    return Cleaned(f"mtllib {LIBRARY}{_MTLLIB.sub('', text)}\n", "\n".join([*lines, ""]), warnings,
+                   text.count("\nf ") + text.count("\nf\t"), any(keyword == "o" for keyword, _ in names))
 
 
 def material_libraries(path: Path) -> list[Path]:
@@ -67,13 +76,13 @@ def _text_of(path: Path) -> str:
         raise DrawlessError(f"{path.name} {fault}.")
     if "\0" in text[:64]:
         raise DrawlessError(f"{path.name} is in UTF-16, or is no text. Save it as UTF-8.")
-    return f"\n{text}"
+    return "\n" + text.replace("\n\ufeff", "\n")  # files that were joined have a byte order mark each
 
 
 def _libraries(path: Path, text: str) -> dict[Path, bool]:
     """Whether the file names each. Blender also reads the MTL that has the OBJ's name."""
     named = []
-    for line in dict.fromkeys(_MTLLIB.findall(text)):
+    for line in filter(None, dict.fromkeys(_MTLLIB.findall(text))):
         whole = _find(line, path.parent)
         parts = re.findall(r'(?i)"[^"]+"|\S.*?\.mtl(?=\s|$)', line)
         named += [_find(part, path.parent) for part in parts] if parts and not os.path.exists(whole) else [whole]
@@ -97,7 +106,20 @@ def _statements(library: Path) -> list[str]:
         elif keyword in ("Ka", "Kd", "Ke", "Ks") and len(values.split()) == 1:  # a grey
             values = " ".join([values] * 3)
         statements.append(f"{keyword} {values}")
-    return statements
+    return [each for material in _materials(statements) for each in _with_opacity(material)]
+
+
+def _materials(statements: list[str]) -> list[list[str]]:
+    starts = [number for number, each in enumerate(statements) if each.startswith("newmtl ")]
+    return [statements[start:end] for start, end in pairwise([*starts, len(statements)])]
+
+
+def _with_opacity(material: list[str]) -> list[str]:
+    """Blender reads only `d`, and some exporters write only `Tr`, its opposite. Others mean opaque by `Tr 1`."""
+    values = dict(each.split(" ", 1) for each in material)
+    if "d" not in values and re.fullmatch(r"0?\.\d+", values.get("Tr", "")):
+        return [*material, f"d {1 - float(values['Tr'])}"]
+    return material
 
 
 def _find(name: str, folder: Path) -> Path:
