@@ -73,3 +73,12 @@ def test_each_triangle_in_a_glb_shows_the_tile_of_its_centre(tmp_path):
     tiles = [raw["images"][raw["textures"][each]["source"]]["name"][-4:] for each in textures]
     assert dict(zip(tiles, glb.meshes[0].uvs[0].mean(axis=1)[:, 0])) == pytest.approx({"1001": 2 / 3, "1002": 1 / 3})
     assert [] not in raw.values()
+
+
+def test_each_tile_keeps_its_faces_in_a_glb(tmp_path):
+    wall = textured(image_set(tmp_path / "source", "TILED", 0.5)[0], "Wall")
+    for tile in (0, 1):
+        for corner in quad(at=(3 * tile, 0, 0), material=wall).data.uv_layers[0].data:
+            corner.uv = corner.uv.x / 4 + 0.5 + tile, corner.uv.y / 4 + 0.5
+    contents = export(tmp_path / "out", "glb").read("glb")
+    assert sorted(contents.all("materials")) == ["Wall.1001"] * 2 + ["Wall.1002"] * 2

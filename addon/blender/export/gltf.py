@@ -57,14 +57,18 @@ def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use],
 
 
 def _add_meshes(scene: ProxyScene, materials: Materials, uses: list[Use]) -> Iterator[tuple[str, list[Triangle]]]:
-    """The exporter picks one tint for a mesh, and moves its UVs for UDIM tiles, so such materials stand alone."""
+    """Yields each proxy's name and triangles.
+
+    The exporter picks one tint for a mesh, and moves its UVs for UDIM tiles, so such materials and tiles stand alone.
+    """
     groups: dict[object, list[Triangle]] = defaultdict(list)
     for use in uses:
         images = map(image_block, use.surface.shading.images)
         tiles = [divmod(tile.number - 1001, 10)[::-1] for image in images if image.source == "TILED"
                  for tile in image.tiles]
         is_alone = tiles or _may_have_tint(use) or use.surface.renames
-        groups[use if is_alone else use.layers] += [(use, tile) for tile in dict.fromkeys(tiles) or [None]]
+        for tile in dict.fromkeys(tiles) or [None]:
+            groups[(use, tile) if is_alone else use.layers].append((use, tile))
     for triangles in groups.values():
         layers = triangles[0][0].layers
         layers = replace(layers, uvs=layers.uvs or ("~",))
@@ -113,7 +117,8 @@ def _mend_image_set(image: Image, scene: ProxyScene) -> None:
         scene.changes.set(image, "source", "FILE")
     files = files_of(image) if image.source == "TILED" and not image.packed_file else []
     if files and ("<UDIM>" not in image.filepath or not all(map(Path.is_file, files))):
-        pattern = str(scene.folder / f"{image.session_uid}.<UDIM>{files[0].suffix}")
+        (folder := scene.folder / str(image.session_uid)).mkdir()
+        pattern = str(folder / f"{bpy.path.clean_name(image.name)}.<UDIM>{files[0].suffix}")  # it names the tiles
         white = scene.generated.add(bpy.data.images.new("~white", 1, 1))
         white.generated_color = 1, 1, 1, 1
         for tile, file in zip(image.tiles, files, strict=True):
