@@ -16,6 +16,7 @@ from ..properties import plain
 from ..result_record import BATCHES, HELD, LIGHTMAPS, MADE, RECORD, TILES, UNWRAPPED, listed, result_of, source_of
 from ..scene.classifying import Scope
 from ..temporary import Changes
+from ..unkeyed import unkeyed_edits_kept
 from .assembling import STAND_IN_SUFFIX
 from .baked_light import show_baked_light, shows_baked_light
 from .edits import is_edited
@@ -49,7 +50,7 @@ class Subject:
 
     def stepping(self, steps: Generator[Progress, None, T], *, for_files: bool = False) -> Generator[Progress, None, T]:
         """Runs each step in context. An override cannot last while Blender redraws."""
-        with closing(steps):
+        with unkeyed_edits_kept(self.view_layer), closing(steps):
             while True:
                 with self.in_context(), Changes() as names:
                     if for_files:
