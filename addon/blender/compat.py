@@ -78,10 +78,14 @@ def slots_of(action: Any) -> list[Any]:
     return list(getattr(action, "slots", [None]))
 
 
+def is_named(track: Any) -> bool:
+    """Whether an NLA track has one strip, and a name that the user gave it."""
+    return len(track.strips) == 1 and not track.name.startswith(("NlaTrack", "[Action Stash]"))
+
+
 def clip_name(action: Any, track: Any) -> str:
     """As Blender's glTF exporter has it. Before 4.4, an action served one object, so a named NLA track joined them."""
-    is_named = track and len(track.strips) == 1 and not track.name.startswith(("NlaTrack", "[Action Stash]"))
-    return track.name if is_named and bpy.app.version < (4, 4) else action.name
+    return track.name if track and is_named(track) and bpy.app.version < (4, 4) else action.name
 
 
 def assign_action(animation: Any, action: Any, slot: Any) -> None:

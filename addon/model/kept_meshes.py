@@ -108,9 +108,8 @@ def without_hidden(level: Level, wanted: Sequence[re.Pattern[str]]) -> Level:
     for node in (node for node in level.nodes if node in parents or node not in unwanted):
         new[node] = replace(node, parent=node.parent and new[node.parent], mesh=None if node in unwanted else node.mesh)
     for node in new.values():
-        if skin := node.skin:
-            joints = tuple(new[joint] for joint in skin.joints)
-            node.skin = Skin(new[skin.armature], joints, skin.inverse_binds) if node.mesh else None
+        node.skins = tuple(Skin(new[skin.armature], tuple(new[joint] for joint in skin.joints), skin.inverse_binds)
+                           for skin in node.skins if node.mesh)
     clips = [replace(clip,
                      channels=tuple(each._replace(node=new[each.node]) for each in clip.channels if each.node in new
                                           and (each.path != "weights" or new[each.node].mesh))) for clip in level.clips]

@@ -16,6 +16,8 @@ from .materials import MaterialData
 from .meshes import MeshData
 from .sources import Source
 
+Influences = tuple[Array, Array, Array]  # a point, one of the skin's joints and a weight for each
+
 
 @dataclass(frozen=True)
 class Morph:
@@ -29,7 +31,7 @@ class Morph:
 class Deformation:
     rest: MeshData  # with no pose and no morph
     morphs: tuple[Morph, ...] = ()
-    influences: tuple[Array, Array, Array] | None = None  # a point, one of the skin's joints and a weight for each
+    influences: tuple[Influences, ...] = ()  # for each skin
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +58,10 @@ class Node:
     kind: Literal["object", "bone", "light", "camera"] = "object"
     properties: dict[str, Any] = field(default_factory=dict)
     extras: dict[str, Any] = field(default_factory=dict)  # add-ons' data, which only glTF gets
+    data_properties: dict[str, Any] = field(default_factory=dict)  # an armature's or a bone's, which only FBX gets
     data: Reference | None = None  # a light's or a camera's, which each format's exporter translates
     mesh: NodeMesh | None = None
-    skin: Skin | None = field(default=None, repr=False)
+    skins: tuple[Skin, ...] = field(default=(), repr=False)  # glTF holds only the first
     rest: Array | None = None  # a bone's matrix with no pose
     visible: bool = True  # false hides its descendants too, until a clip or the game shows it
     is_hidden: bool = False  # a collider, which only an engine that acts on its name should get
@@ -91,3 +94,14 @@ def local_matrices(matrices: Array, own_axes: Array, parent_axes: Array) -> Arra
 
 def world_matrix(node: Node) -> Array:
     return world_matrix(node.parent) @ node.matrix if node.parent else node.matrix
+
+
+def bind_matrix(node: Node | None) -> Array:
+    """Its world matrix with no scale of 0 on the way, so that a skin that is bound there can grow again."""
+    matrix = IDENTITY
+    while node:
+        own = np.nan_to_num(node.matrix, posinf=0, neginf=0)
+        if np.linalg.matrix_rank(own[:3, :3]) < 3:
+            own[:3, :3] = np.eye(3)
+        matrix, node = own @ matrix, node.parent
+    return matrix

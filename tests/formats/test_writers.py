@@ -134,8 +134,8 @@ def test_a_skin_moves_each_point_with_its_bone(write, tmp_path, extension):
     knee = Node("Knee", hip, rests[1] @ matrix(turn=0.5), "bone", rest=rests[1])
     skin = Skin(rig, (hip, knee), np.linalg.inv([rests[0], rests[0] @ rests[1]]))
     joints = np.array([0, 1, 0, 1], np.int32)
-    deformation = Deformation(MESH, influences=(np.arange(4, dtype=np.int32), joints, np.ones(4, np.float32)))
-    leg = Node("Leg", rig, mesh=NodeMesh("Leg", 0, {}, deformation), skin=skin)
+    deformation = Deformation(MESH, influences=((np.arange(4, dtype=np.int32), joints, np.ones(4, np.float32)),))
+    leg = Node("Leg", rig, mesh=NodeMesh("Leg", 0, {}, deformation), skins=(skin,))
     contents = write(with_nodes([rig, hip, knee, leg]), extension)
     posed = set()
     if extension == "glb":

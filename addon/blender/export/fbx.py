@@ -12,8 +12,9 @@ from ...formats.fbx.file import FbxFile, Record, decode_array, decode_text, enco
 from ...formats.fbx.objects import ends_of, id_of
 from ...model.keys import Reference
 from ...model.layers import LayerNames
-from ...model.materials import MaterialData
+from ...model.materials import MaterialData, shading_of
 from ...settings import Settings
+from ..materials.images import image_block
 from ..materials.library import Materials
 from ..properties import attached
 from ..temporary import Changes
@@ -32,7 +33,8 @@ def translate_for_fbx(library: Materials, settings: Settings, textures: TextureF
                       data: list[Reference]) -> FbxTranslation:
     with Changes() as changes:
         scene = ProxyScene(library, changes)
-        paths = textures.redirect(textures.images, changes)
+        of_slots = [image_block(image) for each in materials for image in shading_of(each).images]
+        paths = textures.redirect(dict.fromkeys([*textures.images, *of_slots]), changes)
         if materials:
             scene.add_mesh(list(map(scene.block_or_default, materials)), LayerNames())
         holders = {scene.add(attached(reference)): reference for reference in data}

@@ -11,7 +11,7 @@ from bpy.types import Image
 
 from ...formats.texture_folder import TextureFolder
 from ...model.level import Level
-from ...model.materials import ImageData
+from ...model.materials import ImageData, shading_of
 from ...outputs import Outputs
 from ..materials.image_sets import file_of, files_of, tile_name
 from ..materials.images import image_block, is_painted, pixels_of
@@ -29,7 +29,9 @@ class TextureFiles(TextureFolder):
         self._by_source: dict[object, Path] = {}
         self._files: dict[str, str] = {}  # the file in the folder that each name or pattern stands for
         lightmaps = [image_block(each.image) for each in level.lightmaps.values() if each.image]
-        outputs.protect(path for image in (*self.images, *lightmaps) for path in files_of(image))
+        of_slots = {image_block(image) for material in {each for source in level.sources for each in source.materials}
+                    for image in shading_of(material).images}
+        outputs.protect(path for image in {*self.images, *lightmaps, *of_slots} for path in files_of(image))
         atlases = {image_block(image) for surface in level.surfaces if surface.material and surface.material.is_atlas
                    for image in surface.shading.images}
         for image in filter(atlases.__contains__, self.images):

@@ -1,6 +1,6 @@
 """Samples the motion of kept objects, frame by frame: the scene's timeline, and each action by itself.
 
-Objects play their actions side by side, so the number of passes is that of one object's actions, not that of all.
+Objects that do not depend on each other play their actions side by side, so more objects need no more passes.
 """
 
 import math
@@ -8,8 +8,9 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
-from itertools import zip_longest
-from typing import Any, NamedTuple
+from functools import cache
+from itertools import filterfalse
+from typing import Any
 
 import bpy
 import numpy as np
@@ -17,14 +18,15 @@ from bpy.types import ID, Object, Scene
 
 from ...core.arrays import Array
 from ...core.mesh.transforms import changes
-from ..compat import action_curves, clip_name, play_alone, slot_of, slots_of
+from ..compat import action_curves, clip_name, is_named, play_alone, slot_of, slots_of
 from ..importing.takes import TAKE
 from ..result_record import RESULT_SUFFIX
 from ..scene.classifying import Verdicts
 from ..scene.hiding import blinks
 from ..scene.relations import is_simulated
 from ..temporary import Changes
-from .deformations import armature_of
+from .deformations import armatures_of
+from .dependence import Dependence
 from .evaluating import Evaluation, evaluating
 from .poses import pose_of, reset_bones
 
@@ -35,7 +37,7 @@ PATH_NAMES = {"location": "translation", "value": "weights"}
 Keyed = dict[str, dict[str, str]]  # by bone, or under "": the interpolation of each glTF path that has keys
 
 
-@dataclass
+@dataclass(eq=False)
 class Motion:
     """A clip whose poses are by data-block, not yet by node."""
 
@@ -48,60 +50,94 @@ class Motion:
     visible: dict[Object, Array] = field(default_factory=dict)  # for each frame, of the objects that blink
 
 
-class _Play(NamedTuple):
+@dataclass(eq=False)
+class _Solo:
+    """An action that its data-block plays alone, while all that it depends on plays as in the timeline."""
+
     block: Any
     action: Any
     slot: Any
+    track: Any
     motion: Motion
+    sampled: list[tuple[Any, Motion]] = field(default_factory=list)  # its own block, and those that go with it
+
+    @property
+    def disturbs(self) -> bool:
+        """Whether its block then moves otherwise than in the timeline."""
+        data = self.block.animation_data
+        is_at_rest = _is_armature(self.block) and self.block.data.pose_position == "REST"
+        return bool(self.action != data.action or data.nla_tracks or is_at_rest)
 
 
 def timeline_frames(scene: Scene, blocks: Iterable[Any]) -> Array:
-    """It goes on to the end of every action that plays."""
-    ends = [round(data.action.frame_range[1]) for block in blocks if (data := block.animation_data) and data.action]
+    """The scene's frames, and on to the end of every action that plays."""
+    ends = [round(_frames_of(data.action, scene)[-1])
+            for block in blocks if (data := block.animation_data) and data.action]
     return np.arange(scene.frame_start, max([scene.frame_end, *ends]) + 1.0)
+
+
+def _frames_of(action: Any, scene: Scene) -> Array:
+    """The scene's frames that show it, which Time Stretching makes other than its own."""
+    first, last = np.array(action.frame_range) * scene.render.frame_map_new / scene.render.frame_map_old
+    return np.union1d([first, last], np.arange(math.ceil(first + 0.01), last - 0.01))
 
 
 def sample_motion(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], evaluation: Evaluation,
                   formats: Container[str]) -> list[Motion]:
-    """The timeline, what is driven in it, and the actions. `blocks` has an object that shows each."""
-    armatures = [block for block in blocks if getattr(block, "pose", None)]
-    plays = {block: _plays(block, item, armatures == [block], formats) for block, item in blocks.items()}
-    followers = defaultdict(list)  # shape keys that drivers set follow the actions of their armature
-    for block, item in blocks.items():
-        if block.id_type == "KEY" and not plays[block] and plays.get(armature := armature_of(item)):
-            followers[armature].append(block)
-    following = {key for keys in followers.values() for key in keys}
-    bodies = set(filter(is_simulated, blocks))
-    driven = [block for block in blocks if "glb" in formats and not plays[block] and block.id_type != "CAMERA"
-              and block not in bodies and block not in following and not _has_only_takes(block)]
+    """The timeline, the actions, and what is driven. `blocks` has an object that shows each.
 
-    timeline = Motion("", scene.name + RESULT_SUFFIX, timeline_frames(scene, blocks))
-    wanted = [(block, timeline) for block in (blocks if "fbx" in formats else driven) if not _has_only_takes(block)]
-    simulates = "fbx" in formats and bodies and scene.rigidbody_world and scene.rigidbody_world.enabled
-    if wanted and (simulates or verdicts.scene_is_referenced):
-        with evaluating(scene, blocks.values(), in_source=True) as source:
-            _sample(source, wanted)
-    else:
-        _sample(evaluation, wanted)
-    length = scene.frame_end - scene.frame_start + 1
-    others = Motion(DRIVEN, "", timeline.frames[:length], {
-        block: poses for block in driven if changes(poses := timeline.poses[block][:length], 1e-4)})
-    others.visible = {block: shown for block in driven
-                      if block in timeline.visible and np.diff(shown := timeline.visible[block][:length]).any()}
-    # With clips, even what stands still is in the timeline, or an importer would start it on its first clip.
-    timeline.poses = {block: poses for block, poses in timeline.poses.items()
-                      if changes(poses) or any(play.motion.take for play in plays[block])}
+    `formats` only saves the sampling of what none of them holds.
+    """
+    armatures, dependence = list(filter(_is_armature, blocks)), Dependence()
+    solos = {block: _solos(block, _fbx_name(item) if item in verdicts.members else item.name, armatures == [block],
+                           scene) for block, item in blocks.items()}
+    in_armature_clips = _add_shape_keys(solos, blocks, dependence)
+    driven = [block for block in blocks if not solos[block] and block not in in_armature_clips
+              and block.id_type != "CAMERA" and not is_simulated(block) and not _has_only_takes(block)]
+    timeline, others = _sample_timeline(scene, verdicts, blocks, driven, evaluation, formats)
 
-    motions = [timeline]
-    for turn in zip_longest(*plays.values()):
+    wanted = [solo for own in solos.values() for solo in own if "glb" in formats
+              or any(motion.take for _, motion in solo.sampled)]
+    for turn in _turns(wanted, dependence):
         with Changes() as undo:
-            playing = list(filter(None, turn))
-            for play in playing:
-                _start(play, undo)
-            _sample(evaluation, [(block, play.motion) for play in playing
-                                 for block in (play.block, *followers[play.block])])
-        motions += [play.motion for play in playing]
-    return [*motions, others]
+            for solo in turn:
+                _start(solo, undo)
+            _sample(evaluation, [each for solo in turn for each in solo.sampled])
+    motions = list(dict.fromkeys(motion for solo in wanted for _, motion in solo.sampled))
+    # What a take moves is in the timeline even if it stands still, or an importer would start it on that take.
+    in_takes = {block for motion in motions if motion.take for block in motion.poses}
+    timeline.poses = {block: poses for block, poses in timeline.poses.items() if block in in_takes or changes(poses)}
+    return [timeline, *motions, others]
+
+
+def _sample_timeline(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], driven: list[Any],
+                     evaluation: Evaluation, formats: Container[str]) -> tuple[Motion, Motion]:
+    """FBX's take of everything, and glTF's clip of what is driven. Only the take has rigid bodies simulated."""
+    def sampled(wanted: Iterable[Any], simulates: bool) -> Motion:
+        motion = Motion("", scene.name + RESULT_SUFFIX, timeline_frames(scene, blocks))
+        pairs, shown = [(block, motion) for block in wanted], evaluation
+        with Changes() as undo:
+            if pairs and (simulates or verdicts.scene_is_referenced):
+                shown = undo.enter_context(evaluating(scene, blocks.values(), in_source=True))
+                if scene.rigidbody_world and not simulates:
+                    undo.set(scene.rigidbody_world, "enabled", False)
+            _sample(shown, pairs)
+        return motion
+
+    simulates = bool(scene.rigidbody_world and scene.rigidbody_world.enabled and any(map(is_simulated, blocks)))
+    timeline = sampled(filterfalse(_has_only_takes, blocks) if "fbx" in formats else (), simulates)
+    driven = driven if "glb" in formats else []
+    plain = timeline if timeline.poses and not simulates else sampled(driven, False)
+    length = scene.frame_end - scene.frame_start + 1
+    others = Motion(DRIVEN, "", plain.frames[:length], {
+        block: poses for block in driven if changes(poses := plain.poses[block][:length], 1e-4)})
+    others.visible = {block: shown for block in driven
+                      if block in plain.visible and np.diff(shown := plain.visible[block][:length]).any()}
+    return timeline, others
+
+
+def _is_armature(block: Any) -> bool:
+    return bool(getattr(block, "pose", None))
 
 
 def _has_only_takes(block: Any) -> bool:
@@ -112,7 +148,7 @@ def _has_only_takes(block: Any) -> bool:
     return bool(actions) and all(TAKE in action for action in actions)
 
 
-def _plays(block: Any, item: Object, is_only_armature: bool, formats: Container[str]) -> list[_Play]:
+def _solos(block: Any, owner: str, is_only_armature: bool, scene: Scene) -> list[_Solo]:
     """The action that plays, then those in NLA tracks. glTF gives a lone armature every action that moves bones."""
     data = block.animation_data
     if not data or (block.id_type == "CAMERA" and not _has_only_takes(block)):
@@ -124,17 +160,69 @@ def _plays(block: Any, item: Object, is_only_armature: bool, formats: Container[
         for slot in slots_of(action):
             if any(curve.data_path.startswith("pose.") for curve in action_curves(action, slot)):
                 slots.setdefault(action, slot)
-    plays = []
+    solos = []
     for action, slot in slots.items():
-        own_take = action.get(TAKE)
-        take = own_take or (f"{item.name}|{action.name}" if action in tracks and action != data.action else "")
-        if (take or "glb" in formats) and (curves := action_curves(action, slot)):
-            first, last = action.frame_range
-            frames = np.union1d([first, last], np.arange(math.ceil(first + 0.01), last - 0.01))
-            name = own_take or clip_name(action, tracks.get(action, [None])[0])
-            motion = Motion(name, take, frames, keyed=_keyed(curves), start=first if own_take else 0)
-            plays.append(_Play(block, action, slot, motion))
-    return plays
+        if curves := action_curves(action, slot):
+            track, own, frames = tracks.get(action, [None])[0], action.get(TAKE), _frames_of(action, scene)
+            take = f"{owner}|{_fbx_name(action)}" if track and action != data.action else ""
+            motion = Motion(own or clip_name(action, track), own or take, frames, keyed=_keyed(curves),
+                            start=frames[0] if own else 0)
+            solos.append(_Solo(block, action, slot, track, motion, [(block, motion)]))
+    return solos
+
+
+def _fbx_name(block: ID) -> str:
+    """As Blender's FBX exporter names it in a take, which engines refer to."""
+    return f"{block.name}_L_{block.library.name}" if block.library else block.name
+
+
+def _add_shape_keys(solos: dict[Any, list[_Solo]], blocks: dict[Any, Object], dependence: Dependence) -> set[Any]:
+    """Has shape keys sampled with the actions that they belong to. Returns those that an armature's actions drive."""
+    in_armature_clips = set()
+    for keys, item in blocks.items():
+        if keys.id_type != "KEY":
+            continue
+        if solos[keys]:
+            owners = () if _has_only_takes(keys) else dict.fromkeys([item, item.parent, *armatures_of(item)])
+            for solo in (solo for owner in owners for solo in solos.get(owner, ())):
+                _add_to_take(solo, keys, solos[keys])
+            continue
+        inputs = dependence.inputs(keys, lambda block: solos.get(block) or _is_armature(block))
+        for leader in filter(solos.get, {*inputs, *armatures_of(item)}):
+            in_armature_clips |= {keys} if _is_armature(leader) else set()
+            for solo in solos[leader]:
+                solo.sampled.append((keys, solo.motion))
+    return in_armature_clips
+
+
+def _add_to_take(solo: _Solo, keys: Any, own: list[_Solo]) -> None:
+    """An engine plays one take at a time, so an object's take has to move its shape keys too.
+
+    They play their part of the same action, or their action in a track of the same name, or else as in the timeline.
+    """
+    if not (take := solo.motion.take):
+        return
+    track = solo.track.name if solo.track and is_named(solo.track) else None
+    alike = [each for each in own if each.action == solo.action] or [
+        each for each in own if each.track and each.track.name == track]
+    player = alike[0] if alike else solo
+    player.sampled.append((keys, Motion("", take, player.motion.frames, start=player.motion.start)))
+
+
+def _turns(solos: list[_Solo], dependence: Dependence) -> list[list[_Solo]]:
+    """Groups that can play side by side, since none disturbs what another reads."""
+    turns: list[tuple[list[_Solo], set[Any], set[Any]]] = []  # with the blocks that are read, and that are disturbed
+    inputs = cache(dependence.inputs)
+    for solo in solos:
+        read = {each for block, _ in solo.sampled for each in (block, *inputs(block))}
+        disturbed = {solo.block} if solo.disturbs else set()
+        turn = next((each for each in turns if disturbed.isdisjoint(each[1]) and read.isdisjoint(each[2])), None)
+        if turn is None:
+            turns.append(turn := ([], set(), set()))
+        turn[0].append(solo)
+        turn[1].update(read)
+        turn[2].update(disturbed)
+    return [turn[0] for turn in turns]
 
 
 def _keyed(curves: list[Any]) -> Keyed:
@@ -148,14 +236,14 @@ def _keyed(curves: list[Any]) -> Keyed:
     return keyed
 
 
-def _start(play: _Play, undo: Changes) -> None:
-    block = play.block
+def _start(solo: _Solo, undo: Changes) -> None:
+    block = solo.block
     undo.callback(block.update_tag)
-    if getattr(block, "pose", None):
+    if _is_armature(block):
         undo.set(block.data, "pose_position", "POSE")
-        if play.action != block.animation_data.action and TAKE not in play.action:
+        if solo.action != block.animation_data.action and TAKE not in solo.action:
             reset_bones(block, undo)
-    play_alone(block.animation_data, play.action, play.slot, undo)
+    play_alone(block.animation_data, solo.action, solo.slot, undo)
     block.update_tag()
 
 
@@ -164,14 +252,14 @@ def _sample(evaluation: Evaluation, wanted: list[tuple[Any, Motion]]) -> None:
     visible = {block: list[bool]() for block, _ in wanted if block.id_type == "OBJECT" and blinks(block)}
     for block, motion in wanted:
         for frame in motion.frames.tolist():
-            by_frame[frame].append(block)
+            by_frame[frame].append((block, motion))
     for frame in sorted(by_frame):
         depsgraph = evaluation.at(frame)
-        for block in by_frame[frame]:
-            poses[block].append(pose_of(evaluated := block.evaluated_get(depsgraph)))
+        for block, motion in by_frame[frame]:
+            poses[block, motion].append(pose_of(evaluated := block.evaluated_get(depsgraph)))
             if block in visible:
                 visible[block].append(not evaluated.hide_render)
     for block, motion in wanted:
-        motion.poses[block] = np.array(poses[block])
+        motion.poses[block] = np.array(poses[block, motion])
         if block in visible:
             motion.visible[block] = np.array(visible[block])

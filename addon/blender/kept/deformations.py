@@ -1,27 +1,29 @@
 """Reads skinned and morphing meshes at rest, with their other modifiers applied to each shape key."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from bpy.types import Depsgraph, Object, Scene
 
 from ...core.arrays import Array
+from ...core.mesh.welding import Corners
 from ...model.meshes import MeshData
-from ...model.nodes import Deformation, Morph
+from ...model.nodes import Deformation, Influences, Morph
 from ..scene.meshes import MeshReader
-from ..temporary import Generated
+from ..temporary import Changes, Generated
 from .evaluating import current_frame, evaluating
 from .poses import pose_of
 
 
-def armature_of(item: Object) -> Object | None:
-    """The one that skins it."""
+def armatures_of(item: Object) -> list[Object]:
+    """Those that deform it. The first is the one for glTF: its parent or else its last, as with Blender's exporter."""
     if item.type != "MESH":
-        return None
-    armatures = (each.object for each in item.modifiers if each.type == "ARMATURE" and each.show_viewport)
-    return next(filter(None, armatures), item.parent if item.parent_type == "ARMATURE" else None)
+        return []
+    armatures = [each.object for each in item.modifiers if each.type == "ARMATURE" and each.show_viewport]
+    if item.parent_type == "ARMATURE":
+        armatures.append(item.parent)
+    return sorted(dict.fromkeys(filter(None, reversed(armatures))), key=lambda each: each != item.parent)
 
 
 def shape_keys_of(item: Object) -> Any:
@@ -33,43 +35,73 @@ def read_deformations(scene: Scene, items: Iterable[Object], reader: MeshReader,
                       warnings: list[str]) -> dict[Object, Deformation]:
     """Of those that have an armature or shape keys. A joint is a bone's place in the pose, or past them for none."""
     kinds = {item: item if item.modifiers or item.parent_type == "ARMATURE" else item.data
-             for item in items if armature_of(item) or shape_keys_of(item)}
+             for item in items if armatures_of(item) or shape_keys_of(item)}
     if not kinds:
         return {}
-    firsts, generated = {kind: item for item, kind in reversed(kinds.items())}, Generated()
-    states: dict[Object, list[MeshData]] = defaultdict(list)  # one for each shape key
-    try:
-        probes = {item: _probe(item, generated) for item in firsts.values()}
-        counts = {item: len(keys.key_blocks) if (keys := shape_keys_of(item)) else 1 for item in probes}
-        with evaluating(scene, probes.values()) as evaluation:
-            for number in reversed(range(max(counts.values()))):  # to end on the basis
-                pinned = [item for item in probes if number < counts[item]]
-                for item in pinned:
-                    probes[item].active_shape_key_index = number
-                depsgraph = evaluation.at(current_frame(scene))
-                for item in pinned:
-                    states[item].insert(0, reader.read_anew(probes[item].evaluated_get(depsgraph).data))
-            read = {kind: Deformation(states[item][0], _morphs(item, states[item], warnings),
-                                      _influences(item, probes[item].evaluated_get(depsgraph), depsgraph))
-                    for kind, item in firsts.items()}
-    finally:
-        generated.remove()
+    firsts = {kind: item for item, kind in reversed(kinds.items())}
+    armatures = {item: armatures_of(item) for item in firsts.values()}
+    with Changes() as undo:
+        generated = Generated()
+        undo.callback(generated.remove)
+        probes = {item: _probe(item, generated, undo) for item in armatures}
+        evaluation = undo.enter_context(evaluating(scene, probes.values()))
+
+        def meshes_of(items: Iterable[Object]) -> dict[Object, MeshData]:
+            depsgraph = evaluation.at(current_frame(scene))
+            return {item: reader.read_anew(probes[item].evaluated_get(depsgraph).data) for item in items}
+
+        shapes = _shapes(probes, meshes_of)
+        for item in list(shapes):
+            if _are_alike(shapes[item]):
+                _pin(probes[item], 0, undo)
+            else:
+                warnings.append(f"{item.name} has no shape keys in FBX and GLB, since its modifiers make other "
+                                "vertices for each key. It has the shape of the current frame. Apply or remove them.")
+                del shapes[item]
+        rests, depsgraph = meshes_of(probes), evaluation.at(current_frame(scene))
+        influences = {item: tuple(_influences(item, each, probe.evaluated_get(depsgraph), depsgraph)
+                                  for each in armatures[item]) for item, probe in probes.items()}
+    read = {kind: Deformation(rests[item], _morphs(item, shapes[item]) if item in shapes else (), influences[item])
+            for kind, item in firsts.items()}
     return {item: read[kind] for item, kind in kinds.items()}
 
 
-def _probe(item: Object, generated: Generated) -> Object:
-    """A copy that shows one shape key at a time, and no pose."""
-    probe = generated.add(item.copy())
-    probe.show_only_shape_key = True
-    for modifier in [each for each in probe.modifiers if each.type == "ARMATURE"]:
-        probe.modifiers.remove(modifier)
+def _probe(item: Object, generated: Generated, undo: Changes) -> Object:
+    """A copy with no pose. An override serves itself: Blender would count its copy as a user of the linked object."""
+    probe = item if item.override_library else generated.add(item.copy())
+    for modifier in probe.modifiers:
+        if modifier.type == "ARMATURE":
+            undo.set(modifier, "object", None)
     if probe.parent_type == "ARMATURE":
-        probe.parent_type = "OBJECT"
-    if (keys := shape_keys_of(item)) and any(key.mute for key in keys.key_blocks):
-        probe.data = generated.add(item.data.copy())
-        for key in probe.data.shape_keys.key_blocks:
-            key.mute = False
+        undo.callback(setattr, probe, "matrix_parent_inverse", probe.matrix_parent_inverse.copy())
+        undo.set(probe, "parent_type", "OBJECT")
     return probe
+
+
+def _pin(probe: Object, number: int, undo: Changes) -> None:
+    """Has it show one shape key alone, even a muted one."""
+    undo.set(probe.data.shape_keys.key_blocks[number], "mute", False)
+    undo.set(probe, "show_only_shape_key", True)
+    undo.set(probe, "active_shape_key_index", number)
+
+
+def _shapes(probes: dict[Object, Object],
+            meshes_of: Callable[[list[Object]], dict[Object, MeshData]]) -> dict[Object, list[Corners]]:
+    """One for each shape key."""
+    counts = {item: len(keys.key_blocks) for item in probes if (keys := shape_keys_of(item))}
+    shapes: dict[Object, list[Corners]] = {item: [] for item in counts}
+    with Changes() as undo:
+        for number in range(max(counts.values(), default=0)):
+            pinned = [item for item in counts if number < counts[item]]
+            for item in pinned:
+                _pin(probes[item], number, undo)
+            for item, mesh in meshes_of(pinned).items():
+                shapes[item].append(mesh.corners)
+    return shapes
+
+
+def _are_alike(shapes: list[Corners]) -> bool:
+    return len({(len(each.points), len(each.corner_points)) for each in shapes}) == 1
 
 
 def fixed_weights(item: Object, weights: Array) -> Array:
@@ -80,23 +112,15 @@ def fixed_weights(item: Object, weights: Array) -> Array:
     return weights * np.array([not key.mute for key in keys], np.float32)
 
 
-def _morphs(item: Object, states: list[MeshData], warnings: list[str]) -> tuple[Morph, ...]:
-    if len(states) == 1:
-        return ()
-    if len({(len(each.corners.points), len(each.corners.corner_points)) for each in states}) > 1:
-        warnings.append(f"{item.name} has no shape keys in FBX and GLB, since its modifiers make other vertices for "
-                        "each key. Apply or remove them.")
-        return ()
+def _morphs(item: Object, in_order: list[Corners]) -> tuple[Morph, ...]:
     keys = item.data.shape_keys
-    shapes = {key.name: state.corners for key, state in zip(keys.key_blocks, states)}
+    shapes = dict(zip(keys.key_blocks.keys(), in_order))
     return tuple(Morph(key.name, weight, np.nan_to_num(shapes[key.name].points - shapes[key.relative_key.name].points),
                        shapes[key.name].normals)
                  for key, weight in zip(keys.key_blocks[1:], fixed_weights(item, pose_of(keys)).tolist()))
 
 
-def _influences(item: Object, shown: Any, depsgraph: Depsgraph) -> tuple[Array, Array, Array] | None:
-    if not (armature := armature_of(item)):
-        return None
+def _influences(item: Object, armature: Object, shown: Any, depsgraph: Depsgraph) -> Influences:
     bones = {bone.name: number for number, bone in enumerate(armature.pose.bones) if bone.bone.use_deform}
     joints = {group.index: bones[group.name] for group in item.vertex_groups if group.name in bones}
     found: list[tuple[int, int, float]] = []

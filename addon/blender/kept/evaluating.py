@@ -11,6 +11,7 @@ from bpy.types import Depsgraph, Object, Scene
 from ..membership import view_layer_of
 from ..scene.hiding import mute_viewport_keys
 from ..scene.visibility import toggle
+from ..scene_copies import emptied_copy
 from ..temporary import Changes, Generated
 
 
@@ -29,20 +30,19 @@ def current_frame(scene: Scene) -> float:
 
 @contextmanager
 def evaluating(source: Scene, items: Iterable[Object], *, in_source: bool = False) -> Iterator[Evaluation]:
-    """Hidden objects too. Simulations, and drivers that read the scene, move only `in_source`.
+    """Evaluates these objects, hidden ones too, in a scene that has the source's settings and no others.
 
-    Elsewhere the evaluation is not the active one, so Blender writes no animated value back into the objects.
+    That evaluation is not the active one, so Blender writes no animated value back into the objects.
+    Simulations, and drivers that name the scene, move only `in_source`.
     """
     with Changes() as changes:
         generated = Generated()
-        scene = source if in_source else generated.add(bpy.data.scenes.new("~evaluation"))
+        scene = source if in_source else generated.add(emptied_copy(source))
         evaluation = Evaluation(scene, view_layer_of(scene))
         if in_source:
             changes.callback(evaluation.at, current_frame(source))
-        else:
-            scene.camera, scene.gravity = source.camera, source.gravity
-            for name in ("fps", "fps_base", "use_simplify", "simplify_subdivision"):
-                setattr(scene.render, name, getattr(source.render, name))
+        for layer in () if in_source else scene.view_layers[1:]:  # each would be evaluated
+            scene.view_layers.remove(layer)
         changes.callback(generated.remove)
         if items := dict.fromkeys(items):
             visitors = generated.add(bpy.data.collections.new("~visitors"))

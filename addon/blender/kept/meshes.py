@@ -1,7 +1,6 @@
 """Gives kept nodes their meshes and skins."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -14,12 +13,12 @@ from ...core.mesh.transforms import IDENTITY
 from ...model.layers import arrange
 from ...model.materials import MaterialData
 from ...model.meshes import MeshData
-from ...model.nodes import Node, NodeMesh, Skin, world_matrix
+from ...model.nodes import Node, NodeMesh, Skin, bind_matrix
 from ...model.sources import Freedom, Source
 from ..properties import exported_properties
 from ..scene.instances import slot_materials
 from ..scene.level import SceneLevel
-from .deformations import armature_of, read_deformations
+from .deformations import armatures_of, read_deformations
 from .evaluating import current_frame, evaluating
 from .scatters import Scattered
 from .tree import Shown
@@ -41,10 +40,11 @@ class NodeMeshes:
     def give(self, shown: list[Shown], bones: dict[Node, dict[str, Node]]) -> list[Node]:
         """Returns the bones that were added, for vertices that follow no other."""
         read, added = self._read, dict[Node, Node]()
-        unplaced = self._read_unplaced({each.item: None for each in shown if each.source is None})
+        unread = {each.item: None for each in shown if each.source is None}
+        unplaced = self._read_unplaced(unread) if unread else {}
         deformations = read_deformations(read.scene, [each.item for each in shown if each.deforms],
                                          read.instances.reader, self._warnings)
-        for node, item, source, armature, deforms in shown:
+        for node, item, source, armatures, deforms in shown:
             deformation = deformations.get(item) if deforms else None
             if (found := unplaced.get(item) if source is None else source) is None:
                 continue
@@ -52,20 +52,21 @@ class NodeMeshes:
                 self._made[key] = NodeMesh(item.data.name, found, exported_properties(item.data), deformation,
                                            tuple(self._variants(item.data)))
             node.mesh = self._made[key]
-            if armature and deformation and deformation.influences:
-                joints, binds = list(bones[armature].values()), _inverse_binds(item)
-                if deformation.influences[1].max(initial=0) == len(joints):
+            for armature, own, (_, numbers, _) in zip(armatures, armatures_of(item),
+                                                      deformation.influences if deformation else ()):
+                joints = list(bones[armature].values())
+                if numbers.max(initial=0) == len(joints):
                     joints.append(added.setdefault(armature,
                                                    Node("neutral_bone", armature, kind="bone", rest=IDENTITY)))
-                to_armature = np.linalg.pinv(world_matrix(armature)) @ world_matrix(node)
-                node.skin = Skin(armature, tuple(joints), binds[:len(joints)] @ to_armature)
+                to_armature = np.linalg.pinv(bind_matrix(armature)) @ bind_matrix(node.parent) @ node.matrix
+                node.skins += (Skin(armature, tuple(joints), _inverse_binds(own)[:len(joints)] @ to_armature),)
         return list(added.values())
 
     def _read_unplaced(self, items: Iterable[Object]) -> dict[Object, Source]:
         """Hidden colliders, and curves that are only a line."""
         sources = {}
-        with evaluating(self._read.scene, items) if items else nullcontext() as evaluation:
-            depsgraph = evaluation and evaluation.at(current_frame(self._read.scene))
+        with evaluating(self._read.scene, items) as evaluation:
+            depsgraph = evaluation.at(current_frame(self._read.scene))
             for item, shown in ((item, item.evaluated_get(depsgraph)) for item in items):
                 if (mesh := shown.to_mesh()) and len(mesh.vertices):
                     data = self._read.instances.reader.read_anew(mesh)
@@ -87,7 +88,6 @@ class NodeMeshes:
                     yield entry.material_slot_index, names[number], material
 
 
-def _inverse_binds(item: Object) -> Array:
+def _inverse_binds(armature: Any) -> Array:
     """From the armature's space to each bone's at rest, and last to the armature's own."""
-    armature: Any = armature_of(item)
     return np.linalg.inv(np.array([*(bone.bone.matrix_local for bone in armature.pose.bones), IDENTITY]))

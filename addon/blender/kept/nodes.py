@@ -17,7 +17,7 @@ from ..result_record import RESULT_SUFFIX
 from ..scene.classifying import Verdicts
 from ..scene.level import SceneLevel
 from .clips import DRIVEN, Motion, sample_motion, timeline_frames
-from .deformations import armature_of, fixed_weights, shape_keys_of
+from .deformations import armatures_of, fixed_weights, shape_keys_of
 from .evaluating import current_frame, evaluating
 from .meshes import NodeMeshes
 from .poses import has_own_motion, pose_of
@@ -60,6 +60,8 @@ def with_nodes(read: SceneLevel, formats: Container[str]) -> SceneLevel:
             for bone, matrix in zip(tree.bones.get(node, {}).values(), poses[track.item][1:]):
                 bone.matrix = matrix
     tree.nodes += meshes.give(tree.shown, tree.bones)
+    warnings += [f"Only the armature {node.skins[0].armature.name} deforms {node.name} in GLB: a mesh has one skin."
+                 for node in tree.nodes if len(node.skins) > 1 and "glb" in formats]
     stretches = _remove_shear(tree.nodes, tracks, motions)
     clips = _clips(scene, tree, tracks, motions, frames, sampled)
     level = replace(read.level, nodes=_parents_first([*tree.nodes, *stretches, *loose_nodes(read.level)]),
@@ -87,8 +89,8 @@ def _add_scattered(scattered: list[Scattered], tree: Tree, meshes: NodeMeshes,
             followers.append(_Track(item, [node]))
         if each.mesh:
             node.is_hidden = item in verdicts.scattered_helpers
-            deforms = each.follows_template and not armature_of(item)
-            tree.shown.append(Shown(node, item, meshes.of_scattered(each, each.mesh), None, deforms))
+            deforms = each.follows_template and not armatures_of(item)
+            tree.shown.append(Shown(node, item, meshes.of_scattered(each, each.mesh), (), deforms))
     return followers, sampled
 
 
@@ -100,8 +102,7 @@ def _poses_and_motions(read: SceneLevel, items: list[Object], blocks: dict[Any, 
     with evaluating(read.scene, blocks.values()) as evaluation:
         depsgraph = evaluation.at(current_frame(read.scene))
         poses |= {item: pose_of(item.evaluated_get(depsgraph)) for item in items if item in blocks}
-        moving = {block: item for block, item in blocks.items() if item in read.verdicts.moving or block != item}
-        return poses, sample_motion(read.scene, read.verdicts, moving, evaluation, formats)
+        return poses, sample_motion(read.scene, read.verdicts, blocks, evaluation, formats)
 
 
 def _remove_shear(nodes: list[Node], tracks: list[_Track], motions: list[Motion]) -> list[Node]:

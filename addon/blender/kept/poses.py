@@ -20,7 +20,9 @@ def follows_plainly(item: Object) -> bool:
 
 def has_own_motion(block: Any) -> bool:
     """Whether its pose may change, so that only an evaluation tells it."""
-    return bool(block.animation_data) or (block.id_type == "OBJECT" and (block.pose or not follows_plainly(block)))
+    data = block.animation_data
+    return bool(data and (data.action or data.nla_tracks or data.drivers)) or (
+        block.id_type == "OBJECT" and (bool(block.pose) or not follows_plainly(block)))
 
 
 def pose_of(block: Any) -> Array:
@@ -42,7 +44,7 @@ def pose_of(block: Any) -> Array:
 
 
 def reset_bones(item: Object, changes: Changes) -> None:
-    """So that a clip does not start from the pose in which another has left the bones."""
+    """Puts the bones at rest, so that a clip does not start from the pose in which another has left them."""
     bones = item.pose.bones
     for name, rest in (("location", (0, 0, 0)), ("rotation_euler", (0, 0, 0)), ("rotation_quaternion", (1, 0, 0, 0)),
                        ("rotation_axis_angle", (0, 0, 1, 0)), ("scale", (1, 1, 1))):

@@ -18,7 +18,7 @@ from ..scene.hiding import blinks
 from ..scene.level import SceneLevel
 from ..scene.prefabs import Prefabs, instanced_collection, is_template, may_render, scatters
 from ..scene.reasons import SURFACE_TYPES
-from .deformations import armature_of
+from .deformations import armatures_of
 from .scatters import ObjectPath
 
 INVISIBLE_TYPES = {"EMPTY", "ARMATURE", "CAMERA", "LATTICE"}
@@ -30,7 +30,7 @@ class Shown(NamedTuple):
     node: Node
     item: Object
     source: int | Source | None  # None if the object's mesh is still to be read
-    armature: Node | None = None
+    armatures: tuple[Node, ...] = ()
     deforms: bool = True  # false for an instance, which has the shape of the current frame
 
 
@@ -70,12 +70,13 @@ class Tree:
         if item.type == "CAMERA" or (item.type == "LIGHT" and is_rendered):
             node.kind, node.data = item.type.lower(), detached(item.data)
         if item.pose:
+            node.data_properties = exported_properties(item.data)
             bones = self.bones[node] = {bone.name: Node(bone.name, node, kind="bone",
                                                         properties=exported_properties(bone))
                                         for bone in item.pose.bones}
             for bone in (each.bone for each in item.pose.bones):
                 own, above = bones[bone.name], bone.parent
-                own.extras = exported_properties(bone)
+                own.extras = own.data_properties = exported_properties(bone)
                 own.rest = np.array(above.matrix_local.inverted() @ bone.matrix_local if above else bone.matrix_local)
                 own.parent = bones[above.name] if above else node
             self.nodes += bones.values()
@@ -104,8 +105,7 @@ class Tree:
             return nodes[item]
 
         def show(item: Object, node: Node, source: int | None) -> None:
-            armature = armature_of(item)
-            self.shown.append(Shown(node, item, source, node_of(armature) if armature else None))
+            self.shown.append(Shown(node, item, source, tuple(map(node_of, armatures_of(item)))))
 
         for item, is_rendered in members.items():
             here, inner = (*path, item), instanced_collection(item)

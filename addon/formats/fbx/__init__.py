@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
@@ -12,10 +13,10 @@ from ...model.kept_meshes import KeptMesh, kept_meshes, node_properties
 from ...model.keys import Reference, as_json
 from ...model.level import Batch, Level
 from ...model.materials import MaterialData
-from ...model.nodes import Channel, Node, local_matrices, world_matrix
+from ...model.nodes import Channel, Node, bind_matrix, local_matrices
 from ...outputs import Outputs
 from ...settings import Settings
-from .deformers import add_morphs, add_skin
+from .deformers import add_morphs, add_skins
 from .file import FbxFile, Long, Record, decode_text, encode_value, fields
 from .geometry import Polygons, batch_polygons, geometry_records, kept_polygons
 from .lod_groups import DETAILS, LOD_GROUP, TYPE, attribute_rows, is_lod_group, level_number
@@ -44,10 +45,10 @@ def write_fbx(level: Level, translate: Callable[[list[MaterialData | None], list
               settings: Settings, outputs: Outputs) -> None:
     """`translate` gets what the file shows of the level's materials, lights and cameras."""
     kept = kept_meshes(level)
-    meshes: dict[KeptMesh | Batch, tuple[Polygons, Sequence[MaterialData | None]]] = {
-        mesh: (kept_polygons(mesh), mesh.materials) for mesh in dict.fromkeys(kept.values())}
+    meshes: dict[KeptMesh | Batch, tuple[Polygons, Sequence[MaterialData | None], bool]] = {
+        mesh: (kept_polygons(mesh), mesh.materials, True) for mesh in dict.fromkeys(kept.values())}
     of_surfaces = [surface.material for surface in level.surfaces]  # FBX materials do not name layers
-    meshes |= {batch: (batch_polygons(batch, level.layer_names), of_surfaces) for batch in level.batches}
+    meshes |= {batch: (batch_polygons(batch, level.layer_names), of_surfaces, False) for batch in level.batches}
     geometries = dict(zip(meshes, in_parallel(lambda mesh: _geometry(*mesh, settings), meshes.values())))
     translation = translate(list(dict.fromkeys(each for _, materials in geometries.values() for each in materials)),
                             list(dict.fromkeys(node.data for node in level.nodes if node.data)))
@@ -65,11 +66,14 @@ def write_fbx(level: Level, translate: Callable[[list[MaterialData | None], list
     translation.file.write(outputs.stage(outputs.path(".fbx")))
 
 
-def _geometry(polygons: Polygons, by_slot: Sequence[MaterialData | None],
+def _geometry(polygons: Polygons, by_slot: Sequence[MaterialData | None], keeps_slots: bool,
               settings: Settings) -> tuple[list[Record], list[MaterialData | None]]:
-    """Its records and its materials. Faces with none need one only beside others, whose they would take."""
+    """Its records and its materials. Faces with none need one only beside others, whose they would take.
+
+    Engines refer to a kept mesh's slots by number, so it `keeps_slots`, in their order, also those that no face uses.
+    """
     used, slots = used_in_order(polygons.slots)
-    materials = list(dict.fromkeys(by_slot[slot] for slot in used))
+    materials = list(dict.fromkeys(by_slot if keeps_slots else (by_slot[slot] for slot in used)))
     places = np.array([materials.index(by_slot[slot]) for slot in used],
                       np.int32).take(slots) if any(materials) else None
     # Unreal warns of meshes without smoothing groups.
@@ -91,9 +95,10 @@ class _Writer:
                              if channel.path == path} for path in ("matrix", "visible"))
         # Some importers move a skinned child twice: with its armature, and with its bones.
         needs_parent = moving | {node.parent for node in shown}
-        freed = {node for node in shown if node.skin and node.parent == node.skin.armature and node not in needs_parent}
+        freed = {node for node in shown if node not in needs_parent
+                 and any(node.parent == skin.armature for skin in node.skins)}
         matrices, own, above = (np.reshape(each, (-1, 4, 4)) for each in (
-            [world_matrix(node) if node in freed else node.matrix for node in shown],
+            [bind_matrix(node) if node in freed else node.matrix for node in shown],
             [self._axes_of(node) for node in shown],
             [self._axes_of(None if node in freed else node.parent) for node in shown]))
         translations, rotations, scales = decomposed(local_matrices(matrices, own, above))
@@ -127,7 +132,8 @@ class _Writer:
         if subtype in ("Null", "LimbNode"):
             attribute = objects.add("NodeAttribute", node.name, "NodeAttribute", str(properties.get(TYPE) or subtype),
                                     *fields(TypeFlags="Null" if subtype == "Null" else "Skeleton"),
-                                    table(attribute_rows(properties)))
+                                    table([*attribute_rows(properties),
+                                           *starmap(user_row, node.data_properties.items())]))
         if attribute:
             objects.attach(attribute, model)
         return model
@@ -135,7 +141,7 @@ class _Writer:
     def _add_mesh(self, node: Node, mesh: KeptMesh | Batch) -> None:
         """Each skinned model has a geometry of its own, or all would follow the first skeleton."""
         objects, (records, materials) = self.objects, self._geometries[mesh]
-        if (key := node if node.skin else mesh) not in self._written:
+        if (key := node if node.skins else mesh) not in self._written:
             own = node.mesh
             properties = mesh.key.mesh.all_properties if isinstance(mesh, Batch) else mesh.origin.properties
             morphs = own.deformation.morphs if own and own.deformation else ()
@@ -144,8 +150,8 @@ class _Writer:
             geometry = objects.add("Geometry", (own or node).name, "Geometry", "Mesh", table(rows), *records)
             channels = add_morphs(objects, geometry, mesh, morphs) if morphs and isinstance(mesh, KeptMesh) else []
             self._written[key] = geometry, channels
-            if node.skin:
-                add_skin(objects, geometry, node, self._models, self._translation.axes)
+            if node.skins:
+                add_skins(objects, geometry, node, self._models, self._translation.axes)
         geometry, self._channels[node] = self._written[key]
         for part in (geometry, *(self._translation.materials[material] for material in materials)):
             objects.attach(part, self._models[node])

@@ -1,12 +1,12 @@
 """Writes skins and morphs. In FBX both belong to a geometry, not to the model that shows it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...model.kept_meshes import KeptMesh
-from ...model.nodes import Morph, Node, world_matrix
+from ...model.nodes import Morph, Node, bind_matrix
 from .file import Long, fields, new_record
 from .objects import FbxObjects, table
 
@@ -31,22 +31,29 @@ def add_morphs(objects: FbxObjects, geometry: Long, mesh: KeptMesh, morphs: Sequ
     return channels
 
 
-def add_skin(objects: FbxObjects, geometry: Long, node: Node, models: dict[Node, Long], axes: Array) -> None:
-    """`axes` is from the model's world to the file's."""
-    assert node.skin and node.mesh and node.mesh.deformation and node.mesh.deformation.influences
-    skin, (points, joints, weights) = node.skin, node.mesh.deformation.influences
-    world = axes @ world_matrix(node)
-    binds = {node: world, skin.armature: axes @ world_matrix(skin.armature)}
-    binds |= zip(skin.joints, world @ np.linalg.pinv(skin.inverse_binds))
-    objects.add("Pose", node.name, "Pose", "BindPose", *fields(Type="BindPose", Version=100, NbPoseNodes=len(binds)), *(
-        new_record("PoseNode", children=fields(Node=models[each], Matrix=matrix.T)) for each, matrix in binds.items()))
-    deformer = objects.attach(objects.add("Deformer", skin.armature.name, "Deformer", "Skin",
-                                          *fields(Version=101, Link_DeformAcuracy=50.0)), geometry)
-    for number, joint in enumerate(skin.joints):
-        own = joints == number
-        cluster = objects.add(
-            "Deformer", joint.name, "SubDeformer", "Cluster", *fields(Version=100), new_record("UserData", "", ""),
-            *(fields(Indexes=points[own], Weights=weights[own]) if own.any() else ()),
-            *fields(Transform=skin.inverse_binds[number].T, TransformLink=binds[joint].T,
-                    TransformAssociateModel=binds[skin.armature].T))
-        objects.attach(models[joint], objects.attach(cluster, deformer))
+def add_skins(objects: FbxObjects, geometry: Long, node: Node, models: dict[Node, Long], axes: Array) -> None:
+    """Each with its bind pose. `axes` is from the model's world to the file's."""
+    assert node.mesh and node.mesh.deformation
+    for skin, (points, joints, weights) in zip(node.skins, node.mesh.deformation.influences, strict=True):
+        binds = {each: axes @ bind_matrix(each) for each in (node, *_with_ancestors(skin.armature))}
+        binds |= zip(skin.joints, binds[node] @ np.linalg.pinv(skin.inverse_binds))
+        objects.add("Pose", node.name, "Pose", "BindPose",
+                    *fields(Type="BindPose", Version=100, NbPoseNodes=len(binds)),
+                    *(new_record("PoseNode", children=fields(Node=models[each], Matrix=matrix.T))
+                      for each, matrix in binds.items()))
+        deformer = objects.attach(objects.add("Deformer", skin.armature.name, "Deformer", "Skin",
+                                              *fields(Version=101, Link_DeformAcuracy=50.0)), geometry)
+        for number, joint in enumerate(skin.joints):
+            own = joints == number
+            cluster = objects.add(
+                "Deformer", joint.name, "SubDeformer", "Cluster", *fields(Version=100), new_record("UserData", "", ""),
+                *(fields(Indexes=points[own], Weights=weights[own]) if own.any() else ()),
+                *fields(Transform=skin.inverse_binds[number].T, TransformLink=binds[joint].T,
+                        TransformAssociateModel=binds[skin.armature].T))
+            objects.attach(models[joint], objects.attach(cluster, deformer))
+
+
+def _with_ancestors(node: Node | None) -> Iterator[Node]:
+    while node:
+        yield node
+        node = node.parent

@@ -87,7 +87,8 @@ def _add_nodes(level: Level, translation: GltfTranslation, meshes: dict[NodeMesh
 def _add_skins(document: Document, indices: dict[Node, int]) -> None:
     nodes, skins = list(indices), dict[object, int]()
     for node in nodes:
-        if (skin := node.skin) and "mesh" in document.json["nodes"][indices[node]]:
+        if node.skins and "mesh" in document.json["nodes"][indices[node]]:
+            skin = node.skins[0]
             binds = (skin.inverse_binds @ FROM_Y_UP).transpose(0, 2, 1).astype(np.float32)
             binds[:, :, 3] = 0, 0, 0, 1
             if (key := (skin.joints, binds.tobytes())) not in skins:
@@ -99,7 +100,7 @@ def _add_skins(document: Document, indices: dict[Node, int]) -> None:
     for bone in (node for node in nodes if node.kind == "bone" and node.parent):
         armatures[bone] = armatures.get(bone.parent) or cast(Node, bone.parent)
         bare[armatures[bone]].append(indices[bone])
-    skinning = {node.skin.armature for node in nodes if node.skin}
+    skinning = {node.skins[0].armature for node in nodes if node.skins}
     for armature in filterfalse(skinning.__contains__, bare):
         document.add("skins", {"name": armature.name, "joints": bare[armature]})
 

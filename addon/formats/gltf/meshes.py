@@ -92,7 +92,7 @@ def deformed_corners(mesh: KeptMesh) -> Corners:
         streams[Stream(f"{number}:POSITION", "plain", (0, 0, 0))] = rows(morph.offsets, corners.corner_points)
         streams[Stream(f"{number}:NORMAL", "normal", (0, 0, 1))] = morph.normals
     if deformation and deformation.influences:
-        streams |= gathered(_strongest(*deformation.influences, len(corners.points)), corners.corner_points)
+        streams |= gathered(_strongest(*deformation.influences[0], len(corners.points)), corners.corner_points)
     return replace(corners, streams=streams)
 
 
