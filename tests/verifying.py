@@ -8,7 +8,7 @@ from drawless.blender.export import write_level
 from drawless.model.comparison import findings_of
 from drawless.outputs import Outputs
 from drawless.settings import read_settings
-from drawless.verify import verify
+from drawless.verify.in_blender import verify
 
 
 def verified(folder, formats=FORMATS, *, in_level=None, in_files=None, written=None, **options):

@@ -6,14 +6,13 @@ from pathlib import Path
 import bpy
 
 from ..blender.dependencies import dependencies
-from ..blender.gltf_host import GltfHost, open_document, open_result
+from ..blender.gltf_host import GltfHost, open_result
 from ..blender.loading import check_version, load
 from ..blender.materials.lightmap_images import lightmap_files
 from ..blender.result.subject import Subject, subject_of
 from ..blender.run import exporting
 from ..blender.stored_settings import stored_values
 from ..blender.temporary import Changes
-from ..formats.gltf.loading import load_gltf
 from ..gltf_run import GltfRun
 from ..model.comparison import Comparison
 from ..model.jobs import Job
@@ -21,6 +20,7 @@ from ..model.level import Level
 from ..model.services import completed
 from ..outputs import Outputs
 from ..settings import read_settings
+from ..verify.gltf import verify_gltf
 from .opened import Opened
 
 
@@ -42,7 +42,7 @@ def _export_scene(subject: Subject, outputs: Outputs) -> tuple[Level, list[Compa
     read = completed(exporting(subject, outputs))
     if not subject.settings.verify or read.report["problems"]:
         return read.level, []
-    from ..verify import verify
+    from ..verify.in_blender import verify
 
     subject.name_stand_ins(Changes())  # it needs the files' names, and replaces the open file
     return read.level, verify(read, subject.settings, outputs)
@@ -53,8 +53,9 @@ def _export_gltf(source: Path, run: GltfRun, outputs: Outputs) -> tuple[Level, l
     level = run.export(outputs, lambda read: GltfHost(read, settings))
     if not settings.verify or level.report["problems"]:
         return level, []
-    from ..verify import verify_against
+    from ..verify.in_blender import verify_import
 
-    open_document(load_gltf(source), [])
-    return level, verify_against(bpy.context.scene, level, lambda: open_result(level, run.document, settings, outputs),
-                                 settings, outputs)
+    if (parsed := verify_gltf(source, run.document, level, settings, outputs)).faults:
+        return level, [parsed]
+    return level, verify_import(source, parsed, level, lambda: open_result(level, run.document, settings, outputs),
+                                settings, outputs)

@@ -4,12 +4,14 @@ import json
 import os
 import time
 import traceback
+from functools import partial
 from pathlib import Path
 
 from ..errors import DrawlessError
 from ..gltf_run import GltfRun
-from ..model.comparison import findings_of
+from ..model.comparison import Comparison, findings_of
 from ..model.jobs import Job, Result
+from ..model.level import Level
 from ..model.report import Report
 from ..outputs import Outputs
 from ..pages.heat import heat_map
@@ -17,6 +19,7 @@ from ..pages.markup import Markup
 from ..pages.scene import PAGE_SUFFIX, scene_page
 from ..pages.verification import verification_section
 from ..settings import read_settings
+from ..verify.gltf import verify_gltf
 from ..version import VERSION
 from .opened import Opened
 from .planning.records import REPORT_SUFFIX, relative, written_before
@@ -71,10 +74,16 @@ def _process(job: Job, is_open: bool, code: str) -> Report:
 def _open(job: Job, is_open: bool) -> Opened:
     if not job.needs_blender:
         run = GltfRun(job.source, read_settings(*job.layers))
-        return Opened(run.settings, run.files, lambda outputs: (run.export(outputs), []))
+        return Opened(run.settings, run.files, partial(_export_gltf, job.source, run))
     from .blender_job import open_in_blender  # only now may there be a Blender
 
     return open_in_blender(job, is_open)
+
+
+def _export_gltf(source: Path, run: GltfRun, outputs: Outputs) -> tuple[Level, list[Comparison]]:
+    level = run.export(outputs)
+    is_verified = run.settings.verify and not level.report["problems"]
+    return level, [verify_gltf(source, run.document, level, run.settings, outputs)] if is_verified else []
 
 
 def _export(opened: Opened, outputs: Outputs) -> tuple[Report, list[Markup]]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from ..core.arrays import Array
 from .report import Report
 
+RESULT = "the merged scene"
+
 
 @dataclass
 class Comparison:

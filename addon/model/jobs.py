@@ -29,7 +29,7 @@ class Job:
         if not self.is_gltf:
             return True
         settings = read_settings(*self.layers)
-        return bool(settings.formats != ("glb",) or settings.bake_lightmaps or settings.verify
+        return bool(settings.formats != ("glb",) or settings.bake_lightmaps or (settings.verify and settings.cull_box)
                     or settings.materials == "atlas" or settings.cull_region)
 
     def to_json(self) -> str:

@@ -19,6 +19,7 @@ DEPTH_TOLERANCE = 0.002  # of the depth
 COLOUR_TOLERANCE = 20  # of 255, in sRGB
 SHARE_ALLOWED = 0.001  # of the pixels that a view has something in
 PIXELS_ALLOWED = 12
+UNTINTED = "~untinted"  # the name of instances whose colours Blender's glTF importer loses
 
 
 class Baseline:
@@ -104,7 +105,8 @@ def _shaded_otherwise(source: Triangles) -> Array:
     is_flat = np.linalg.norm(source.normals, axis=1) > 0.9999
     is_bent = dot(source.normals, source.fronts) < 0.999 * np.linalg.norm(source.fronts, axis=1)
     by_object = source.with_look(lambda look: look.shading.needs_object or look.shading.needs_scale)
-    by_kind = source.of_object(lambda item: item.mixes_flat_and_smooth or item.is_metaball)
+    by_kind = source.of_object(lambda item: item.mixes_flat_and_smooth or item.is_metaball
+                               or item.name.startswith(UNTINTED))
     return np.asarray((is_flat & is_bent) | by_object | by_kind)
 
 
