@@ -6,7 +6,7 @@ import exported
 import numpy as np
 import pytest
 
-from drawless.blender.compat import READS_ANY_FBX
+from drawless.blender.compat import READS_ANY_FBX, assign_action, slots_of
 from drawless.blender.loading import load
 from drawless.errors import DrawlessError
 
@@ -205,6 +205,14 @@ def test_takes_keep_their_names_and_lengths_and_what_never_moves_merges(tmp_path
     np.testing.assert_allclose(result.read("glb").batches[0].centroids.mean(axis=0)[0], 3, atol=0.8)
 
 
+def test_takes_keep_their_order(tmp_path):
+    for name in "AB":
+        make.animate(make.cube(name))
+    path = saved(tmp_path)
+    result = convert(path, tmp_path)
+    assert result.read("fbx").clips == result.read("glb").clips == exported.read(path).clips
+
+
 @any_fbx
 def test_a_constant_key_that_differs_from_the_rest_is_a_pose(tmp_path):
     text = Text()
@@ -249,6 +257,25 @@ def test_files_from_maya(shared, tmp_path):
     assert groups["LOD_Group_1"] == (["LOD_0", "LOD_1", "LOD_2"], [64, 32]) and len(groups) == 2
     result = convert(folder / "maya_game_sausage_7500_binary_combined.fbx", tmp_path)
     assert lengths(result) == pytest.approx({"wiggle": 19 / 24, "spin": 20 / 24, "deform": 20 / 24})
+
+
+def test_each_take_deforms_a_skin_as_it_did(shared, tmp_path):
+    def shapes(path):
+        """In the middle of each take, by Blender's own importer."""
+        bpy.ops.wm.read_homefile(use_empty=True)
+        bpy.ops.import_scene.fbx(filepath=str(path))
+        [rig] = (item for item in bpy.data.objects if item.pose)
+        for action in sorted(bpy.data.actions, key=lambda action: action.name):
+            assign_action(rig.animation_data, action, slots_of(action)[0])
+            bpy.context.scene.frame_set(round(action.frame_range[0]) + 10)
+            skin = bpy.data.objects["pCube1"].evaluated_get(bpy.context.evaluated_depsgraph_get())
+            points = np.array([skin.matrix_world @ vertex.co for vertex in skin.data.vertices])
+            yield points.min(axis=0), points.max(axis=0)
+
+    source = shared / "failing/ufbx/maya_game_sausage_7500_binary_combined.fbx"
+    before = np.array(list(shapes(source)))
+    assert len(before) == 3 and np.ptp(before, axis=0).max() > 1e-3
+    np.testing.assert_allclose(list(shapes(convert(source, tmp_path).path("fbx"))), before, atol=1e-5)
 
 
 @any_fbx

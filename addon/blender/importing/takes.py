@@ -21,6 +21,7 @@ from ..compat import action_curves, assign_action, slot_of
 from ..scene.meshes import read_array
 
 TAKE = "drawless_take"  # on an action: the name of the take that it is a part of
+TAKE_NUMBER = "drawless_take_number"  # and its place in the file, from 1
 FIRST_FRAME = 1  # where importers put the time 0
 
 Target = tuple[str, int]  # of a curve: a property's path, and an index in it
@@ -84,12 +85,12 @@ def _mark_actions(takes: list[Take], of_blocks: Iterable[Parts]) -> None:
     for parts in of_blocks:
         for name, (action, _) in parts.items():
             by_take[name].add(action)
-    for take in reversed(takes):
+    for number, take in reversed(list(enumerate(takes, 1))):
         if actions := by_take[take.name]:
             ends = [_frame(time) for time in take.span] if take.span else [
                 end for action in actions for end in action.frame_range]
             for action in actions:
-                action[TAKE], action.use_frame_range = take.name, True
+                action[TAKE], action[TAKE_NUMBER], action.use_frame_range = take.name, number, True
                 action.frame_start, action.frame_end = min(ends), max(ends)
             scene.frame_start, scene.frame_end = FIRST_FRAME, math.ceil(max(ends))
 

@@ -19,7 +19,7 @@ from bpy.types import ID, Object, Scene
 from ...core.arrays import Array
 from ...core.mesh.transforms import changes
 from ..compat import action_curves, clip_name, is_named, play_alone, slot_of, slots_of
-from ..importing.takes import TAKE
+from ..importing.takes import TAKE, TAKE_NUMBER
 from ..result_record import RESULT_SUFFIX
 from ..scene.classifying import Verdicts
 from ..scene.hiding import blinks
@@ -98,6 +98,7 @@ def sample_motion(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], e
 
     wanted = [solo for own in solos.values() for solo in own if "glb" in formats
               or any(motion.take for _, motion in solo.sampled)]
+    wanted.sort(key=lambda solo: solo.action.get(TAKE_NUMBER, 0))
     for turn in _turns(wanted, dependence):
         with Changes() as undo:
             for solo in turn:
