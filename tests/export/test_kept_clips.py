@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from builders import add, animate, collection, export, image, instance, material, mesh, prefab, textured
+from builders import add, animate, collection, export, image, instance, material, mesh, prefab, scatter, textured
 from exported import _accessor
 from moving import assert_moves_as_in_blender, character, flag
 from shown import assert_same_triangles, shown
@@ -281,3 +281,10 @@ def test_an_export_keeps_edits_that_have_no_key_yet(tmp_path, scene, extension):
     assert export(tmp_path, extension).path(extension).is_file()
     bpy.context.view_layer.update()
     assert (bone.location.y, smile.value, rig["mood"]) == (7, 0.125, 4)
+
+
+@both
+def test_a_scatterer_may_be_called_unscaled(tmp_path, extension):
+    animate(add("Sail", mesh(WEDGE), into=(mill := prefab("Mill"))), frames=(1, 9))
+    scatter(add("Unscaled", mesh(), (4, 0, 0)), mill)
+    assert_moves_as_in_blender(tmp_path, extension)

@@ -21,7 +21,7 @@ from ..scene.level import SceneLevel
 from .deformations import armatures_of, read_deformations
 from .evaluating import current_frame, evaluating
 from .scatters import Scattered
-from .tree import Shown
+from .tree import MeshRequest
 
 
 class NodeMeshes:
@@ -35,18 +35,18 @@ class NodeMeshes:
 
     def of_scattered(self, each: Scattered, mesh: MeshData) -> int | Source:
         source = self._scattered.get((each.holder, each.item, mesh, each.materials))
-        return self._unplaced(each.item, mesh, each.materials) if source is None else source
+        return self._new_source(each.item, mesh, each.materials) if source is None else source
 
-    def give(self, shown: list[Shown], bones: dict[Node, dict[str, Node]]) -> list[Node]:
-        """Returns the bones that were added, for vertices that follow no other."""
+    def give(self, requests: list[MeshRequest], bones: dict[Node, dict[str, Node]]) -> list[Node]:
+        """Sets each node's mesh and skins. Returns the bones that were added, for vertices that follow no other."""
         read, added = self._read, dict[Node, Node]()
-        unread = {each.item: None for each in shown if each.source is None}
-        unplaced = self._read_unplaced(unread) if unread else {}
-        deformations = read_deformations(read.scene, [each.item for each in shown if each.deforms],
+        unread = {each.item: None for each in requests if each.source is None}
+        sources = self._read_sources(unread) if unread else {}
+        deformations = read_deformations(read.scene, [each.item for each in requests if each.deforms],
                                          read.instances.reader, self._warnings)
-        for node, item, source, armatures, deforms in shown:
+        for node, item, source, armatures, deforms in requests:
             deformation = deformations.get(item) if deforms else None
-            if (found := unplaced.get(item) if source is None else source) is None:
+            if (found := sources.get(item) if source is None else source) is None:
                 continue
             if (key := (item, found, deformation)) not in self._made:
                 self._made[key] = NodeMesh(item.data.name, found, exported_properties(item.data), deformation,
@@ -62,20 +62,20 @@ class NodeMeshes:
                 node.skins += (Skin(armature, tuple(joints), _inverse_binds(own)[:len(joints)] @ to_armature),)
         return list(added.values())
 
-    def _read_unplaced(self, items: Iterable[Object]) -> dict[Object, Source]:
-        """Hidden colliders, and curves that are only a line."""
+    def _read_sources(self, items: Iterable[Object]) -> dict[Object, Source]:
+        """Those that the level lacks: of hidden colliders, and of curves that are only a line."""
         sources = {}
         with evaluating(self._read.scene, items) as evaluation:
             depsgraph = evaluation.at(current_frame(self._read.scene))
             for item, shown in ((item, item.evaluated_get(depsgraph)) for item in items):
                 if (mesh := shown.to_mesh()) and len(mesh.vertices):
                     data = self._read.instances.reader.read_anew(mesh)
-                    sources[item] = self._unplaced(item, data,
+                    sources[item] = self._new_source(item, data,
                                                    slot_materials(shown, max(data.used_slots, default=0) + 1))
                 shown.to_mesh_clear()
         return sources
 
-    def _unplaced(self, item: Object, mesh: MeshData, materials: Iterable[Any]) -> Source:
+    def _new_source(self, item: Object, mesh: MeshData, materials: Iterable[Any]) -> Source:
         source = Source(item.name, (), mesh, tuple(map(self._read.materials.read, materials)), None, False, Freedom())
         return replace(source, layout=arrange(mesh, source.layers_read, lightmapped=False, tiled=False))
 

@@ -2,15 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import compress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from bpy.types import ID, Collection, Object, Scene
 
 from ...core.arrays import Array
-from ...core.mesh.transforms import IDENTITY, has_shear, stretch_of
 from ...model.loose import loose_nodes
 from ...model.nodes import Channel, Clip, Node
 from ..result_record import RESULT_SUFFIX
@@ -22,47 +20,43 @@ from .evaluating import current_frame, evaluating
 from .meshes import NodeMeshes
 from .poses import has_own_motion, pose_of
 from .scatters import Scattered, read_scatters
-from .tree import Shown, Tree
-
-
-@dataclass
-class _Track:
-    """Nodes that move alike: as their object does, after a matrix that is the same at all times."""
-
-    item: Object
-    nodes: list[Node]
-    before: Array = field(default_factory=lambda: IDENTITY)
+from .tracks import Track, remove_shear
+from .tree import MeshRequest, Tree
 
 
 def with_nodes(read: SceneLevel, formats: Container[str]) -> SceneLevel:
-    """`formats` says which clips are needed."""
+    """Adds nodes and clips to the level. `formats` says which clips are needed.
+
+    The nodes are filled in by stages, each of which needs the one before: the tree, their matrices, their meshes and
+    skins, which are bound by those matrices, and the empties that take shear. Clips come last, being in their space.
+    """
     scene, warnings, tree = read.scene, list[str](), Tree(read)
     warnings += [f"{item.name} is hidden in the current frame, so FBX and GLB lack any instances that it scatters. "
                  "Export from a frame that shows it." for item in tree.unread]
     meshes = NodeMeshes(read, warnings)
-    tracks = [_Track(item, nodes, _offset(prefab)) for (item, prefab), nodes in tree.copies.items()]
+    tracks = [Track(item, nodes, _offset(prefab)) for (item, prefab), nodes in tree.copies.items()]
     frames = timeline_frames(scene, read.verdicts.moving)
     scattered = read_scatters(read, tree.holders, tree.prefabs, frames, warnings) if tree.holders else []
-    followers, sampled = _add_scattered(scattered, tree, meshes, read.verdicts)
-    tracks += followers
+    of_templates, sampled = _add_scattered(scattered, tree, meshes, read.verdicts)
+    tracks += of_templates
 
     blocks = {track.item: track.item for track in tracks if has_own_motion(track.item)}
-    blocks |= {keys: each.item for each in tree.shown if each.deforms and (keys := shape_keys_of(each.item))
+    blocks |= {keys: each.item for each in tree.requests if each.deforms and (keys := shape_keys_of(each.item))
                and keys.animation_data}
     blocks |= {track.item.data: track.item for track in tracks
                if track.item.type == "CAMERA" and track.item.data.animation_data}
     poses, motions = _poses_and_motions(read, [track.item for track in tracks], blocks, formats)
-    for track in followers:  # these stand where Blender put them
+    for track in of_templates:  # these stand where Blender put them
         track.before = track.nodes[0].matrix @ np.linalg.pinv(poses[track.item][0])
     for track in tracks:
         for node in track.nodes:
             node.matrix = track.before @ poses[track.item][0]
             for bone, matrix in zip(tree.bones.get(node, {}).values(), poses[track.item][1:]):
                 bone.matrix = matrix
-    tree.nodes += meshes.give(tree.shown, tree.bones)
+    tree.nodes += meshes.give(tree.requests, tree.bones)
     warnings += [f"Only the armature {node.skins[0].armature.name} deforms {node.name} in GLB: a mesh has one skin."
                  for node in tree.nodes if len(node.skins) > 1 and "glb" in formats]
-    stretches = _remove_shear(tree.nodes, tracks, motions)
+    stretches = remove_shear(tree.nodes, tracks, motions, sampled)
     clips = _clips(scene, tree, tracks, motions, frames, sampled)
     level = replace(read.level, nodes=_parents_first([*tree.nodes, *stretches, *loose_nodes(read.level)]),
                     clips=tuple(clips))
@@ -76,9 +70,9 @@ def _offset(prefab: Collection | None) -> Array:
 
 
 def _add_scattered(scattered: list[Scattered], tree: Tree, meshes: NodeMeshes,
-                   verdicts: Verdicts) -> tuple[list[_Track], list[Channel]]:
+                   verdicts: Verdicts) -> tuple[list[Track], list[Channel]]:
     """Returns the instances that move as their template does, and the motion of the others."""
-    followers, sampled = [], []
+    tracks, sampled = [], []
     for each in scattered:
         holder, item = tree.holders[each.holder], each.item
         node = tree.add(item, holder, holder, is_rendered=True, is_scattered=True)
@@ -86,12 +80,12 @@ def _add_scattered(scattered: list[Scattered], tree: Tree, meshes: NodeMeshes,
         if each.motion is not None:
             sampled.append(Channel(node, "matrix", each.motion))
         elif each.follows_template and item.animation_data:
-            followers.append(_Track(item, [node]))
+            tracks.append(Track(item, [node]))
         if each.mesh:
             node.is_hidden = item in verdicts.scattered_helpers
             deforms = each.follows_template and not armatures_of(item)
-            tree.shown.append(Shown(node, item, meshes.of_scattered(each, each.mesh), (), deforms))
-    return followers, sampled
+            tree.requests.append(MeshRequest(node, item, meshes.of_scattered(each, each.mesh), (), deforms))
+    return tracks, sampled
 
 
 def _poses_and_motions(read: SceneLevel, items: list[Object], blocks: dict[Any, Object],
@@ -105,44 +99,14 @@ def _poses_and_motions(read: SceneLevel, items: list[Object], blocks: dict[Any, 
         return poses, sample_motion(read.scene, read.verdicts, blocks, evaluation, formats)
 
 
-def _remove_shear(nodes: list[Node], tracks: list[_Track], motions: list[Motion]) -> list[Node]:
-    """Nodes cannot hold shear. An empty that stretches, with a child that turns, can. Returns those empties.
-
-    Shear comes from a parent inverse, or from a constraint under a stretched parent. Either holds in every frame.
-    """
-    samples, stretches = defaultdict(list), dict[Node, Array]()
-    for motion in motions:
-        for block, poses in motion.poses.items():
-            samples[block].append(poses)
-    for track in (track for track in tracks if track.item in samples):
-        item, first = track.item, track.nodes[0]
-        matrices = track.before @ np.concatenate([poses[:, 0] for poses in samples[item]])
-        if has_shear(matrices).any():
-            above = [item.matrix_parent_inverse, item.parent.matrix_world.inverted_safe()] if item.parent else []
-            candidates = [stretch_of(each)
-                          for each in (*(track.before @ np.array(each) for each in above), first.matrix)]
-            stretch = min(candidates, key=lambda each: has_shear(np.linalg.inv(each) @ matrices).sum())
-            stretches |= dict.fromkeys(track.nodes, stretch)
-            track.before = np.linalg.inv(stretch) @ track.before
-    sheared = has_shear(np.reshape([node.matrix for node in nodes], (-1, 4, 4)))
-    still = {node: stretch_of(node.matrix) for node in compress(nodes, sheared)
-             if node not in stretches and node.kind != "bone" and np.isfinite(node.matrix).all()}
-    for track in tracks:
-        if track.nodes[0] in still:
-            track.before = np.linalg.inv(still[track.nodes[0]]) @ track.before
-    for node, stretch in (stretches | still).items():
-        node.parent, node.matrix = Node("Unscaled", node.parent, stretch), np.linalg.inv(stretch) @ node.matrix
-    return [node.parent for node in stretches | still if node.parent]
-
-
-def _clips(scene: Scene, tree: Tree, tracks: list[_Track], motions: list[Motion], frames: Array,
+def _clips(scene: Scene, tree: Tree, tracks: list[Track], motions: list[Motion], frames: Array,
            sampled: list[Channel]) -> Iterator[Clip]:
     of_objects, of_data = defaultdict(list), defaultdict[ID, list[tuple[Node, Object]]](list)
     for track in tracks:
         of_objects[track.item].append(track)
         if track.item.type == "CAMERA":
             of_data[track.item.data] += [(node, track.item) for node in track.nodes]
-    for node, item, *_ in tree.shown:
+    for node, item, *_ in tree.requests:
         if node.mesh and node.mesh.deformation and node.mesh.deformation.morphs:
             of_data[item.data.shape_keys].append((node, item))
 
@@ -164,9 +128,7 @@ def _clips(scene: Scene, tree: Tree, tracks: list[_Track], motions: list[Motion]
     for number, motion in enumerate(motions):
         yield Clip(motion.name, motion.take, (motion.frames - motion.start) * seconds, tuple(channels(motion)),
                    is_timeline=not number)
-    if sampled:  # an empty above an instance took its shear
-        sampled = [each._replace(values=np.linalg.inv(parent.matrix) @ each.values)
-                   if (parent := each.node.parent) and parent.name == "Unscaled" else each for each in sampled]
+    if sampled:
         yield Clip(DRIVEN, scene.name + RESULT_SUFFIX, frames * seconds, tuple(sampled), is_timeline=True)
 
 

@@ -24,7 +24,7 @@ from .scatters import ObjectPath
 INVISIBLE_TYPES = {"EMPTY", "ARMATURE", "CAMERA", "LATTICE"}
 
 
-class Shown(NamedTuple):
+class MeshRequest(NamedTuple):
     """A node that is to get a mesh."""
 
     node: Node
@@ -35,14 +35,14 @@ class Shown(NamedTuple):
 
 
 class Tree:
-    """Its nodes have no matrices and no meshes yet. `copies` and `shown` say where those come from."""
+    """Its nodes have no matrices and no meshes yet. `copies` and `requests` say where those come from."""
 
     def __init__(self, read: SceneLevel) -> None:
         verdicts = self._verdicts = read.verdicts
         self.nodes: list[Node] = []
         self.copies: dict[tuple[Object, Collection | None], list[Node]] = defaultdict(list)  # by object and prefab
         self.bones: dict[Node, dict[str, Node]] = {}  # of each armature, in the order of its pose
-        self.shown: list[Shown] = []
+        self.requests: list[MeshRequest] = []
         self.holders: dict[ObjectPath, Node] = {}  # those that may scatter
         self.blinking: dict[Object, list[Node]] = defaultdict(list)  # the nodes that each one's keys show and hide
         self.unread: list[Object] = []  # those that are hidden for now, so that what they scatter is not known
@@ -105,7 +105,7 @@ class Tree:
             return nodes[item]
 
         def show(item: Object, node: Node, source: int | None) -> None:
-            self.shown.append(Shown(node, item, source, tuple(map(node_of, armatures_of(item)))))
+            self.requests.append(MeshRequest(node, item, source, tuple(map(node_of, armatures_of(item)))))
 
         for item, is_rendered in members.items():
             here, inner = (*path, item), instanced_collection(item)
