@@ -33,12 +33,12 @@ def _edits(frame: float) -> Iterator[tuple[Any, str, int, float]]:
     users = set().union(*bpy.data.user_map(subset=bpy.data.actions[:]).values()) if bpy.data.actions else set()
     for block in (each for user in users for each in (user, getattr(user, "node_tree", None))):
         if data := getattr(block, "animation_data", None):
-            players = [data, *(strip for track in data.nla_tracks for strip in track.strips)]
+            players = [data, *(strip for track in data.nla_tracks if not track.mute for strip in track.strips)]
             curves = {(curve.data_path, curve.array_index): curve for player in reversed(players) if player.action
                       for curve in action_curves(player.action, slot_of(player))}
             for (path, index), curve in curves.items():
                 value = _read(block, path, index)
-                if value is not None and (len(players) > 1 or value != curve.evaluate(frame)):
+                if value is not None and (curve.id_data != data.action or value != curve.evaluate(frame)):
                     yield block, path, index, value
 
 
