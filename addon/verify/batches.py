@@ -1,4 +1,4 @@
-"""Holds the batches in a file against the plan: each is there, under the cap, and in order."""
+"""Holds the batches in a file against the plan: each is there, under the cap, in order and with its tangents."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -6,19 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, run_starts
+from ..core.mesh.streams import TANGENT
 from ..model.level import Batch
 from ..model.report import some
-from .faces import precision_of
+from .faces import Leeway, precision_of
 
 
 class StoredBatch(NamedTuple):
     points: Array  # (points, 3) in the world, with Z up
     indices: Array  # (corners,)
     gpu_vertices: int
+    tangents: Array | None = None  # (corners, 4)
     draws: int = 0  # if the format may have more than was planned, as GLB does for UDIM tiles
 
 
-def batch_faults(planned: list[Batch], stored: Mapping[str, StoredBatch], cap: int) -> Iterator[str]:
+def batch_faults(planned: list[Batch], stored: Mapping[str, StoredBatch], cap: int,
+                 holds_tangents: bool = True) -> Iterator[str]:
     if absent := [batch.name for batch in planned if batch.name not in stored]:
         yield f"{absent[0]} is missing" + (f", and {len(absent) - 1:,} more" if absent[1:] else "")
     pairs = [(batch, stored[batch.name]) for batch in planned if batch.name in stored]
@@ -30,6 +33,17 @@ def batch_faults(planned: list[Batch], stored: Mapping[str, StoredBatch], cap: i
     if names := [batch.name for batch, found in pairs
                  if (np.diff(np.maximum.accumulate(found.indices), prepend=-1) > 1).any()]:
         yield f"the vertices of {some(names)} are not in order of first use"
+    if names := [batch.name for batch, found in pairs if holds_tangents and _lacks_tangents(batch, found)]:
+        yield f"{some(names)} has other tangents"
+
+
+def _lacks_tangents(batch: Batch, found: StoredBatch) -> bool:
+    """No importer of Blender's reads them."""
+    if (along := batch.geometry.streams.get(TANGENT)) is None:
+        return False
+    wanted = along[batch.geometry.triangles.ravel()]
+    return found.tangents is None or (wanted.shape == found.tangents.shape
+                                      and bool(abs(wanted - found.tangents).max() > Leeway().direction))
 
 
 def _is_shuffled(batch: Batch, found: StoredBatch) -> bool:

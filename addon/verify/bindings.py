@@ -1,4 +1,4 @@
-"""What custom properties say about the lightmap of each thing that a scene shows."""
+"""What custom properties say of each thing that a scene shows: its lightmap and its render key."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ from ..blender.membership import NOWHERE, scene_members, view_layer_of
 from ..blender.properties import KeyReader
 from ..blender.scene.prefabs import Prefabs, instanced_collection
 from ..blender.scene.relations import Relations
-from ..model.keys import LIGHTMAP, NO_LIGHTMAP, UnreadableValue
+from ..model.keys import LIGHTMAP, NO_LIGHTMAP, UnreadableValue, as_json
+from .digests import digest, key_digest
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Binding:
     index: int = NO_LIGHTMAP
     tile: tuple[float, ...] | None = None
     names_image: bool = False  # as a batch does
+    digests: tuple[int, int] = (0, 0)  # of its key's properties and of its mesh's; 0 is unknown
 
     @property
     def is_lit(self) -> bool:
@@ -54,4 +56,5 @@ class Bindings:
             render_key, tile = self._keys.key_and_tile(chain)
         except UnreadableValue:
             return Binding(path)
-        return Binding(path, render_key.properties[LIGHTMAP], tile, IMAGE in item)
+        of_mesh = digest(as_json(self._keys.properties(item.data))) if item.type == "MESH" else 0
+        return Binding(path, render_key.properties[LIGHTMAP], tile, IMAGE in item, (key_digest(render_key), of_mesh))

@@ -10,7 +10,7 @@ from ..core.arrays import Array, dot, in_parallel
 from ..model.comparison import Comparison
 from .depth import DepthImage, look_at
 from .looks import family_name
-from .matching import count_problem, faulty_triangles, sentence
+from .matching import count_problem, faulty_triangles
 from .rendering import render
 from .triangles import Triangles
 from .views import View
@@ -33,7 +33,8 @@ class Baseline:
         self._shaded_otherwise = np.flatnonzero(_shaded_otherwise(source))
         self._result: Triangles | None = None
 
-    def compare(self, subject: str, scene: Scene, actual: Triangles, *, exact: bool) -> Comparison:
+    def compare(self, subject: str, scene: Scene, actual: Triangles, *, exact: bool,
+                pictures_only: bool = False) -> Comparison:
         """The first subject is the result before export, whose materials and counts every later one must have.
 
         A subject that is not `exact` came through a format that changes shading and timing, whatever is done. Its
@@ -42,9 +43,9 @@ class Baseline:
         expected, is_file = (self._source, False) if self._result is None else (self._result, True)
         if self._result is None:
             self._result = actual
-        faulty = faulty_triangles(expected, actual, same_materials=is_file)
-        faults = [count_problem(expected, actual, culled=self._culled and not is_file)]
-        faults += [sentence(fault, found, actual) for fault, found in faulty.items()]
+        faulty = {} if pictures_only else faulty_triangles(expected, actual, same_materials=is_file)
+        faults = [] if pictures_only else [count_problem(expected, actual, culled=self._culled and not is_file)]
+        faults += [actual.faces.sentence(fault, found) for fault, found in faulty.items()]
         faults.append(_lost_texture(expected, actual))
         if not self._views:
             return Comparison(subject, list(filter(None, faults)))

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -16,16 +17,21 @@ from ..errors import DrawlessError
 from ..formats.gltf.loading import load_gltf
 from ..model.comparison import RESULT, Comparison
 from ..model.engine_names import is_unseen_collider
+from ..model.keys import KeyMaker
 from ..model.level import Level
 from ..outputs import Outputs
 from ..settings import Settings
-from . import lightmaps
+from . import lightmaps, streams
 from .batches import batch_faults
 from .bindings import Bindings
 from .comparing import UNTINTED, Baseline
-from .gltf.file import INSTANCING
+from .faces import Faces
+from .gltf.file import INSTANCING, GltfFile
+from .gltf.flattening import Flattener
 from .looks import family_name
 from .matching import count_problem
+from .motion import Motion, motion_faults, read_motions
+from .objects import Item, all_objects, needed_objects, object_faults
 from .reading_back import open_staged
 from .stored_batches import stored_batches
 from .table import Table
@@ -52,7 +58,10 @@ def verify_import(source: Path, parsed: Comparison, level: Level, open_result: C
 
 def verify_against(source: Scene, level: Level, open_result: Callable[[], SceneLevel], settings: Settings,
                    outputs: Outputs, *, is_import: bool = False) -> list[Comparison]:
-    """`open_result` is called once the source scene is no longer needed."""
+    """`open_result` is called once the source scene is no longer needed.
+
+    With `is_import`, the source is what Blender's glTF importer made of the input, and is trusted only for pictures.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         return list(_comparisons(source, level, open_result, settings, outputs, Path(scratch), is_import))
 
@@ -70,13 +79,25 @@ def _comparisons(original: Scene, level: Level, open_result: Callable[[], SceneL
         bindings = Bindings(scene, settings.ignore_property, relations, table.for_instances if table else None)
         return read_triangles(scene, lightmap_layer, bindings, relations.moving)
 
+    def needed(scene: Scene) -> tuple[list[Item], list[Motion]]:
+        found = needed_objects(scene, level, settings)
+        return [each for items in found.values() for each in items], read_motions(scene, found)
+
     source = read(original, lightmaps.layer_by_name)
+    items, motions = ([], []) if is_import else needed(original)  # before rendering, which switches lights off
     baseline = Baseline(original, source, choose_views(level, original, source), bool(level.region), scratch)
     with Changes() as changes:
         stage = FileScene(open_result(), changes)
         table = Table(outputs, {empty.name: item.name for item, empty in stage.stand_ins.items()})
         result = read(stage.scene, lightmaps.layer_of_result, table)
-        comparison = baseline.compare(RESULT, stage.scene, result, exact=True)
+        if is_import:  # the parsed comparison has vouched for its nodes
+            items, motions = needed(stage.scene)
+        names = {item.name: batch.name for item, batch in zip(stage.batches, batches, strict=True)}
+        items += [replace(item, name=names[item.name]) for item in all_objects(stage.scene, settings)
+                  if item.name in names]
+        comparison = baseline.compare(RESULT, stage.scene, result, exact=True, pictures_only=is_import)
+    if not is_import:
+        comparison.faults += streams.against_source(source, result, set(names), level)
     comparison.faults += lightmaps.against_source(source, result, level, settings)
     comparison.faults += table.faults(result)
     yield comparison
@@ -84,11 +105,18 @@ def _comparisons(original: Scene, level: Level, open_result: Callable[[], SceneL
         return
 
     def check_model(path: Path) -> Comparison:
-        faults = list(batch_faults(batches, stored_batches(outputs.staged(path), batches), settings.max_vertices))
+        staged, suffix, scene = outputs.staged(path), path.suffix, bpy.context.scene
+        faults = list(batch_faults(batches, stored_batches(staged, batches), settings.max_vertices,
+                                   suffix in (".glb", ".fbx")))
+        if suffix != ".obj":
+            faults += object_faults(items, all_objects(scene, settings), suffix, settings)
+            faults += motion_faults(motions, staged, lambda: needed(scene)[1])
         layer = lightmaps.second_layer if path.suffix == ".glb" else lightmaps.second_or_only_layer
         file = read(bpy.context.scene, layer)
         comparison = baseline.compare(path.name, bpy.context.scene, file, exact=path.suffix == ".blend")
         comparison.faults[:0] = faults
+        comparison.faults += streams.against_result(result, _parsed(staged) if suffix == ".glb" else file.faces, suffix,
+                                                    set(names))
         if path.suffix != ".obj":
             comparison.faults += lightmaps.against_result(result, file, path.suffix)
         return comparison
@@ -109,6 +137,11 @@ def _comparisons(original: Scene, level: Level, open_result: Callable[[], SceneL
             yield Comparison(path.name, [str(error).rstrip(".")])
         else:
             yield check(path)
+
+
+def _parsed(path: Path) -> Faces:
+    file = GltfFile(load_gltf(path))
+    return Flattener(file, KeyMaker(())).drawn(file.below(file.scenes[file.default_scene].get("nodes", []))).faces
 
 
 def _hide(families: set[str]) -> None:

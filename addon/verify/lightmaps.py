@@ -9,7 +9,7 @@ from ..model.keys import NO_LIGHTMAP, WHOLE_TILE
 from ..model.level import Level
 from ..settings import Settings
 from .bindings import Binding
-from .matching import sentence, twins
+from .matching import twins
 from .triangles import Triangles
 
 TOLERANCE = 5e-5  # of a lightmap's side: under half a texel of the largest
@@ -92,7 +92,7 @@ def _faults(expected: Triangles, expected_uvs: Array, actual: Triangles, actual_
 
 
 def _sentences(numbers: Array, renumbered: Array, moved: Array, triangles: Triangles) -> list[str]:
-    return [sentence(fault, numbers[mask], triangles)
+    return [triangles.faces.sentence(fault, numbers[mask])
             for fault, mask in (("another lightmap", renumbered), ("other lightmap UVs", moved)) if mask.any()]
 
 

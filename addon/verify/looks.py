@@ -20,6 +20,7 @@ class Look:
     shading: Shading
     missing_images: tuple[str, ...] = ()
     shows_lightmap: bool = False
+    is_tiled: bool = False  # by a UDIM set
     colour: tuple[float, ...] | None = None
     texture_size: tuple[int, ...] | None = None  # of an image that gives the base colour, read with the default UVs
 
@@ -49,7 +50,8 @@ def read_look(material: Material | None) -> Look:
         return Look("", shading)
     graph = NodeGraph(material)
     missing = tuple(sorted(image.name for image in shading.images if not _is_readable(image_block(image))))
-    look = Look(family_name(material.name) or "_", shading, missing, bool(wired_lightmap(material)))
+    look = Look(family_name(material.name) or "_", shading, missing, bool(wired_lightmap(material)),
+                any(image_block(image).source == "TILED" for image in shading.images))
     shaders = [graph.feed(output.inputs["Surface"]) for output in graph.outputs()]
     if len(shaders) != 1 or shaders[0].node.type != "BSDF_PRINCIPLED" or shaders[0].groups:
         return look

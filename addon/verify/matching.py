@@ -23,15 +23,16 @@ def count_problem(expected: Triangles, actual: Triangles, *, culled: bool = Fals
 def faulty_triangles(expected: Triangles, actual: Triangles, *, same_materials: bool) -> dict[str, Array]:
     """For each kind of fault that occurs, the triangles of `actual` that have it."""
     old, new = twins(expected, actual)
-    old_normals, new_normals = expected.normals[old], actual.normals[new]
     turned = dot(expected.fronts[old], actual.fronts[new]) < 0
-    faults = {"flipped winding": turned, "flipped normals": (dot(old_normals, new_normals) < -0.5) & ~turned}
+    faults = {"flipped winding": turned,
+              "flipped normals": (dot(expected.normals[old], actual.normals[new]) < -0.5) & ~turned}
     if same_materials:
         faults["another material"] = _changed_looks(expected, old, actual, new)
         textured = (expected.with_look(lambda look: look.texture_size)[old]
                     & actual.with_look(lambda look: look.texture_size)[new])
         tolerance = UV_TOLERANCE * np.maximum(1, abs(expected.uvs[old]))
-        faults["other UVs"] = textured & (abs(expected.uvs[old] - actual.uvs[new]) > tolerance).any(axis=1)
+        moved = (abs(expected.uvs[old] - actual.uvs[new]) > tolerance).any(axis=1)
+        faults["other UVs under a texture"] = textured & moved
     return {fault: new[found] for fault, found in faults.items() if found.any()}
 
 
@@ -57,13 +58,6 @@ def twins(expected: Triangles, actual: Triangles) -> tuple[Array, Array]:
     gaps = np.sort(expected.corners[old], axis=1) - np.sort(actual.corners[new], axis=1)
     same = (abs(gaps) <= precision).all(axis=(1, 2))
     return old[same], new[same]
-
-
-def sentence(fault: str, found: Array, triangles: Triangles) -> str:
-    place = ", ".join(f"{value:.6g}" for value in triangles.centroids[found[0]].round(2) + 0.0)
-    count = "1 triangle" if len(found) == 1 else f"{len(found):,} triangles"
-    owner = triangles.objects[triangles.object_numbers[found[0]]]
-    return f"{count} with {fault}, the first in {owner.name} at ({place})"
 
 
 def _changed_looks(expected: Triangles, old: Array, actual: Triangles, new: Array) -> Array:

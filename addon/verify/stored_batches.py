@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ..blender.scene.meshes import read_array
-from ..core.arrays import Array
+from ..core.arrays import Array, dot
 from ..formats.gltf.loading import load_gltf
 from ..model.level import Batch
 from .batches import StoredBatch
@@ -67,7 +67,10 @@ def _fbx_mesh(mesh: Any, origin: Array) -> StoredBatch:
     points = np.array(fields(mesh).get(b"PolygonVertexIndex", ()), np.int64)
     points = np.where(points < 0, ~points, points)  # a face's last index is stored inverted
     columns: list[Array] = [points]
+    vectors = {}
     for element in mesh.elems:
+        if element.id in (b"LayerElementTangent", b"LayerElementBinormal"):
+            vectors[element.id] = np.reshape(fields(element)[element.id.removeprefix(b"LayerElement") + b"s"], (-1, 3))
         if element.id in FBX_LAYERS:
             (name, width), layer = FBX_LAYERS[element.id], fields(element)
             values = np.array(layer[name]).reshape(-1, width)
@@ -75,8 +78,13 @@ def _fbx_mesh(mesh: Any, origin: Array) -> StoredBatch:
                 values = values[np.array(layer.get(name + b"Index", layer.get(name[:-1] + b"Index")), np.int64)]
             if layer[b"MappingInformationType"] == b"ByPolygonVertex":  # values by point split nothing
                 columns.append(values)
+                vectors[element.id] = values
+    tangents = None
+    if (along := vectors.get(b"LayerElementTangent")) is not None:
+        signs = dot(np.cross(vectors[b"LayerElementNormal"], along), vectors[b"LayerElementBinormal"])
+        tangents = np.column_stack([along, np.where(signs < 0, -1, 1)])
     return StoredBatch(np.reshape(fields(mesh).get(b"Vertices", ()), (-1, 3)) + origin, points,
-                       _distinct(np.column_stack(columns)))
+                       _distinct(np.column_stack(columns)), tangents)
 
 
 def _blend(path: Path, batches: dict[str, Batch]) -> dict[str, StoredBatch]:

@@ -19,10 +19,10 @@ from ..blender.temporary import Changes
 from ..core.arrays import Array
 from ..model.meshes import MeshData
 from .bindings import Binding, Bindings
+from .faces import Faces, Table, are_sound, fronts_of, joined, placed, precision_of
 from .looks import Look, read_look
 
-ROUNDINGS = 8  # how many times a coordinate may be rounded to 32 bits on its way through a file
-SOUND_HEIGHT = 16  # in units of precision: which way a thinner triangle faces is up to rounding
+LIGHTMAP_LAYER = "TEXCOORD_lightmap "  # before the name of such a stream
 
 Appearance = tuple[Object, Object, MeshData, tuple[Material | None, ...], bool, Binding]
 LayerRule = Callable[[tuple[str, ...], Binding], int | None]  # which of a mesh's UV layers is the lightmap's
@@ -36,6 +36,7 @@ class Shown:
     instanced_name: str  # of the object that it shows, which may be itself
     moves: bool  # a file may show it at another frame
     is_reshaped: bool  # and with other faces
+    is_posed: bool  # by bones or shape keys, which glTF holds at rest
     camera_sees: bool
     mixes_flat_and_smooth: bool
     is_metaball: bool
@@ -45,11 +46,11 @@ class Shown:
 @dataclass
 class Triangles:
     corners: Array  # (n, 3, 3) float64, counter-clockwise from the front
-    normals: Array  # (n, 3) the mean of the corners' shading normals
     uvs: Array  # (n, 2) at the centroid; NaN unless textures read the first layer, as in every format
     lightmap_uvs: Array  # (n, 3, 2) before any tile; NaN if there are none
     look_numbers: Array  # (n,)
     object_numbers: Array  # (n,)
+    streams: Table
     looks: list[Look]
     objects: list[Shown]
 
@@ -65,19 +66,27 @@ class Triangles:
         return chosen
 
     @cached_property
+    def faces(self) -> Faces:
+        labels = {fault: np.array([item.binding.digests[place] for item in self.objects], np.int64)[self.object_numbers]
+                  for place, fault in enumerate(("other properties", "other mesh properties"))}
+        return Faces(self.corners, self.streams, self.object_numbers, [item.name for item in self.objects], labels)
+
+    @cached_property
+    def normals(self) -> Array:
+        """(n, 3) the mean of the corners' shading normals."""
+        return np.asarray(np.nan_to_num(self.streams.get("NORMAL", np.empty((0, 3, 3)))).mean(axis=1))
+
+    @cached_property
     def centroids(self) -> Array:
         return np.asarray(self.corners.mean(axis=1))
 
     @cached_property
     def fronts(self) -> Array:
-        """Where each triangle faces. The length is twice its area."""
-        return np.cross(self.corners[:, 1] - self.corners[:, 0], self.corners[:, 2] - self.corners[:, 0])
+        return fronts_of(self.corners)
 
     @cached_property
     def is_sound(self) -> Array:
-        """Whether each triangle is more than a sliver."""
-        longest = np.linalg.norm(self.corners - self.corners[:, (1, 2, 0)], axis=2).max(axis=1)
-        return np.asarray(np.linalg.norm(self.fronts, axis=1) > SOUND_HEIGHT * self.precision * longest)
+        return are_sound(self.corners, self.precision)
 
     @property
     def is_sure(self) -> Array:
@@ -86,29 +95,32 @@ class Triangles:
 
     @cached_property
     def precision(self) -> float:
-        """How far rounding may move a point, in metres. OBJ has six decimals."""
-        return float(np.abs(self.corners).max(initial=1)) * 2.0**-23 * ROUNDINGS
+        return precision_of(self.corners)
 
 
 def read_triangles(scene: Scene, lightmap_layer: LayerRule, bindings: Bindings, moving: Container[ID]) -> Triangles:
     """It repeats the pipeline's collecting and placing, plainly and on purpose: this is what they are checked by."""
     looks: dict[Material | None, int] = {}
     objects: list[Shown] = []
-    pieces: list[list[Array]] = [[np.empty((0, 3, 3)), np.empty((0, 3)), np.empty((0, 2)),
+    tables: list[Table] = []
+    pieces: list[list[Array]] = [[np.empty((0, 3, 3)), np.empty((0, 2)),
                                   np.empty((0, 3, 2), np.float32), *np.empty((2, 0), int)]]
     for (owner, item, mesh, materials, is_mixed, binding), matrices in _instances(scene, bindings).items():
-        placed = np.array(matrices).reshape(-1, 4, 4)
-        placed = placed[np.isfinite(placed).all(axis=(1, 2))]
+        places = np.array(matrices).reshape(-1, 4, 4)
+        places = places[np.isfinite(places).all(axis=(1, 2))]
         palette = np.array([looks.setdefault(material, len(looks)) for material in materials])
-        numbers = np.tile(palette.take(mesh.corners.slots, mode="clip"), len(placed))
-        arrays = _placed(mesh, placed, lightmap_layer(mesh.uv_names, binding))
+        numbers = np.tile(palette.take(mesh.corners.slots, mode="clip"), len(places))
+        *arrays, streams = _placed(mesh, places, lightmap_layer(mesh.uv_names, binding))
+        tables.append(streams)
         pieces.append([*arrays, numbers, np.full(len(numbers), len(objects))])
         moves = owner in moving or item in moving or (owner != item and _carries_any(owner, moving))
-        objects.append(Shown(owner.name, item.name, moves, moves and bool(owner.modifiers or item.modifiers),
+        is_reshaped = moves and bool(owner.modifiers or item.modifiers)
+        is_posed = is_reshaped or _is_posed(item) or (moves and owner != item)
+        objects.append(Shown(owner.name, item.name, moves, is_reshaped, is_posed,
                              owner.visible_camera and item.visible_camera, is_mixed, item.type == "META", binding))
-    corners, normals, uvs, lightmap_uvs, look_numbers, object_numbers = map(np.concatenate, zip(*pieces))
-    return Triangles(corners, normals, uvs, lightmap_uvs, look_numbers, object_numbers, list(map(read_look, looks)),
-                     objects)
+    corners, uvs, lightmap_uvs, look_numbers, object_numbers = map(np.concatenate, zip(*pieces))
+    return Triangles(corners, uvs, lightmap_uvs, look_numbers, object_numbers,
+                     joined(tables, [len(piece[0]) for piece in pieces[1:]]), list(map(read_look, looks)), objects)
 
 
 def _instances(scene: Scene, bindings: Bindings) -> dict[Appearance, list[Matrix]]:
@@ -133,21 +145,20 @@ def _carries_any(owner: Object, moving: Container[ID]) -> bool:
     return any(member.is_instancer and (member in moving or _carries_any(member, moving)) for member in members)
 
 
-def _placed(data: MeshData, matrices: Array, lightmap: int | None) -> tuple[Array, Array, Array, Array]:
-    """Corners, normals, UVs and lightmap UVs."""
-    mesh, linear = data.corners, matrices[:, :3, :3]
-    points = mesh.points @ linear.transpose(0, 2, 1) + matrices[:, None, :3, 3]
-    corners = points[:, mesh.corner_points[mesh.triangles]]
-    mirrored = np.linalg.det(linear) < 0
-    corners[mirrored] = corners[mirrored, :, ::-1]
-    x, y, z = linear.transpose(2, 0, 1)
-    cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=1)
-    normals = mesh.normals @ np.where(mirrored[:, None, None], -cofactors, cofactors)
-    normals /= np.maximum(np.linalg.norm(normals, axis=2, keepdims=True), 1e-30)
-    reads_first = data.uv_names[:1] == (data.render_uv,)
-    uvs = mesh.uvs[0][mesh.triangles].mean(axis=1) if reads_first else np.full((len(mesh.triangles), 2), np.nan)
-    lightmap_uvs = np.empty((len(matrices), len(mesh.triangles), 3, 2), np.float32)
-    lightmap_uvs[:] = np.nan if lightmap is None else mesh.uvs[lightmap][mesh.triangles]
-    lightmap_uvs[mirrored] = lightmap_uvs[mirrored, :, ::-1]
-    return (corners.reshape(-1, 3, 3), normals[:, mesh.triangles].mean(axis=2).reshape(-1, 3),
-            np.tile(uvs, (len(matrices), 1)), lightmap_uvs.reshape(-1, 3, 2))
+def _is_posed(item: Object | None) -> bool:
+    """Whether it takes more than the transforms of objects to show it as it is now."""
+    return bool(item and (item.parent_type != "OBJECT" or getattr(item.data, "shape_keys", None)
+                          or _is_posed(item.parent)))
+
+
+def _placed(data: MeshData, matrices: Array, lightmap: int | None) -> tuple[Array, Array, Array, Table]:
+    """Corners, UVs, lightmap UVs and streams."""
+    mesh = data.corners
+    lightmaps = {f"TEXCOORD_{slot}" for slot, name in enumerate(data.uv_names)
+                 if slot == lightmap or "lightmap" in name.lower()}
+    corners, streams = placed(mesh.points[mesh.corner_points[mesh.triangles]], {
+        stream.name: values[mesh.triangles] for stream, values in mesh.streams.items()}, matrices)
+    none = np.full((len(corners), 3, 2), np.nan, np.float32)
+    uvs = streams["TEXCOORD_0"] if data.uv_names[:1] == (data.render_uv,) else none
+    return corners, uvs.mean(axis=1), streams.get(f"TEXCOORD_{lightmap}", none), {
+        LIGHTMAP_LAYER + name if name in lightmaps else name: values for name, values in streams.items()}

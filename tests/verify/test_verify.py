@@ -78,7 +78,7 @@ def uvs_shifted(geometry):
 
 @pytest.mark.parametrize(("change", "message"), [
     (one_hidden_triangle_flipped, "1 triangle with flipped winding"),
-    (normals_flipped, "36 triangles with flipped normals"),
+    (normals_flipped, "36 triangles with other normals"),
     (materials_swapped, "36 triangles with another material"),
     (pebble_missing, "24 triangles, not 36"),
     (stretched, "of the pixels differ"),

@@ -177,9 +177,10 @@ def _colour_sets(colours: list[Array], runs: list[tuple[Array, Appearance]]) -> 
     for indices, (slot, *alpha) in ((indices, each.tint) for indices, each in runs if each.tint in tints):
         first[indices, :3] = colours[slot][indices, :3].clip(0, 1)
         first[indices, 3] = colours[alpha[0]][indices, 3].clip(0, 1) if alpha else 1
-    # A layer that tints all is not written twice.
+    # A layer that tints all is not written twice, unless that would lose its alpha.
     slots = {appearance.tint[:1] for _, appearance in runs}
-    return [first, *(layer for slot, layer in enumerate(colours) if slots != {(slot,)})]
+    return [first, *(layer for slot, layer in enumerate(colours)
+                     if slots != {(slot,)} or (first[:, 3] != layer[:, 3].clip(0, 1)).any())]
 
 
 def _add_colours(document: Document, values: Array) -> int:

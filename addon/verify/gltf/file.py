@@ -4,7 +4,6 @@ It shares no interpretation with Drawless's own reader, or it could not see what
 """
 
 import hashlib
-import json
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
@@ -14,16 +13,11 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.mesh.transforms import composed
 from ...formats.gltf.document import Document, Json
+from ..digests import digest
 
 TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 AT_REST = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]}
 INSTANCING = "EXT_mesh_gpu_instancing"
-
-
-def digest(value: object) -> int:
-    """Of anything that JSON holds. It is never 0."""
-    text = json.dumps(value, sort_keys=True, default=repr).encode()
-    return int.from_bytes(hashlib.sha256(text).digest()[:7], "big") + 1
 
 
 def without(holder: Json, *names: str) -> Json:

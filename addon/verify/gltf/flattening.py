@@ -9,11 +9,12 @@ import numpy as np
 from ...core.arrays import Array, scattered, unit
 from ...core.mesh.transforms import composed
 from ...formats.gltf.document import Json
-from ...model.keys import LIGHTMAP, NO_LIGHTMAP, SHADOWS_ONLY, WHOLE_TILE, KeyMaker, UnreadableValue
+from ...model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE, KeyMaker, UnreadableValue
 from ...model.level import Batch
 from ..batches import StoredBatch
+from ..digests import digest, key_digest
 from ..faces import Faces, Table, are_sound, fronts_of, joined, placed
-from .file import AT_REST, GltfFile, digest, extras, without
+from .file import AT_REST, TO_Z_UP, GltfFile, extras
 
 POINTS, LINES, LOOP, LINE_STRIP, TRIANGLES, STRIP, FAN = range(7)
 MATERIAL, INDEX = "another material", "another lightmap"
@@ -90,7 +91,7 @@ class Flattener:
             key, tile = self._keys.key_and_tile(self._keys.users(own.items()) if isinstance(own, dict) else {}, {}, {})
         except UnreadableValue:
             return digest(own), NO_LIGHTMAP, None
-        return digest(_typed(without(key.properties, LIGHTMAP, SHADOWS_ONLY))), key.properties[LIGHTMAP], tile
+        return key_digest(key), key.properties[LIGHTMAP], tile
 
     def _users(self, holder: Json) -> object:
         own = holder.get("extras")
@@ -134,15 +135,6 @@ class Flattener:
                 primitive, lambda index: self._material(index)[0])])}
 
 
-def _typed(value: object) -> object:
-    """1, 1.0, "1" and true are one value to the render key."""
-    if isinstance(value, dict):
-        return {name: _typed(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_typed, value))
-    return str(int(value) if isinstance(value, bool) else value).strip().removesuffix(".0")
-
-
 def _with_alpha(colours: Array) -> Array:
     return np.pad(colours, ((0, 0), (0, 0), (0, 4 - colours.shape[2])), constant_values=1)
 
@@ -178,9 +170,12 @@ def glb_batches(file: GltfFile, batches: list[Batch]) -> dict[str, StoredBatch]:
             buffers = {each["attributes"]["POSITION"]: 0 for each in primitives}
             points = [file.document.floats(accessor) for accessor in buffers]
             buffers = dict(zip(buffers, np.cumsum([0, *map(len, points)]).tolist()))
-            matrix = file.world[index]
+            matrix, along = file.world[index], None
+            if all("TANGENT" in each["attributes"] for each in primitives):
+                along = np.concatenate([file.document.floats(each["attributes"]["TANGENT"], file.indices(each))
+                                        for each in primitives]) @ TO_Z_UP.T
             stored[file.name(index)] = StoredBatch(
                 np.concatenate(points) @ matrix[:3, :3].T + matrix[:3, 3],
                 np.concatenate([file.indices(each) + buffers[each["attributes"]["POSITION"]] for each in primitives]),
-                sum(map(len, points)), len(primitives))
+                sum(map(len, points)), along, len(primitives))
     return stored

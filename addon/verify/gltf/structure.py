@@ -10,7 +10,8 @@ from ...formats.gltf.references import KNOWN_EXTENSIONS
 from ...model.keys import ENGINE_PROPERTIES, KEEP, LIGHTMAP, TILE, KeyMaker, matches
 from ...model.report import Report, some
 from ...settings import Settings
-from .file import INSTANCING, GltfFile, digest, extras, without
+from ..digests import digest
+from .file import INSTANCING, GltfFile, extras, without
 
 LIGHTS = "KHR_lights_punctual"
 BY_CONTENT = ("asset", "scene", "scenes", "nodes", "meshes", "materials", "textures", "samplers", "images", "accessors",

@@ -1,0 +1,27 @@
+"""Numbers that stand for properties and materials, so that each triangle can carry its own."""
+
+import hashlib
+import json
+
+from ..model.keys import LIGHTMAP, SHADOWS_ONLY, RenderKey, as_json
+
+
+def digest(value: object) -> int:
+    """Of anything that JSON holds. It is never 0."""
+    text = json.dumps(value, sort_keys=True, default=repr).encode()
+    return int.from_bytes(hashlib.sha256(text).digest()[:7], "big") + 1
+
+
+def key_digest(key: RenderKey) -> int:
+    """Of its properties, but for those that Drawless sets."""
+    return digest({name: _typed(as_json(value)) for name, value in key.properties.items()
+                   if name not in (LIGHTMAP, SHADOWS_ONLY)})
+
+
+def _typed(value: object) -> object:
+    """1, 1.0, "1" and true are one value to the render key."""
+    if isinstance(value, dict):
+        return {name: _typed(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_typed, value))
+    return str(int(value) if isinstance(value, bool) else value).strip().removesuffix(".0")
