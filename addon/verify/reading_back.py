@@ -7,6 +7,7 @@ from pathlib import Path
 import bpy
 
 from ..blender.loading import load
+from ..formats.gltf.loading import load_gltf
 from ..outputs import Outputs
 
 
@@ -19,6 +20,11 @@ def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: fl
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(outputs.staged(written), copy)
         opened = scratch / "files" / os.path.relpath(path, outputs.root)
+    elif path.suffix == ".glb":  # Blender 4.3 fails on meshes that differ in such attributes, which are parsed anyway
+        document = load_gltf(opened)
+        for primitive in (each for mesh in document.json.get("meshes", ()) for each in mesh["primitives"]):
+            primitive["attributes"] = {name: each for name, each in primitive["attributes"].items() if name[0] != "_"}
+        document.write(opened := scratch / path.name)
     load(opened)
     if path.suffix == ".fbx" and metres_per_unit != 1:  # the one format that carries the scene's unit
         _scale_scene(1 / metres_per_unit)
