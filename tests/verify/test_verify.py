@@ -113,7 +113,7 @@ def test_a_lost_texture_and_a_cut_file_are_found(boxes, tmp_path):
 
     faults = verified(tmp_path, ENGINE_FORMATS, written=damage)
     assert "texture" in faults["fbx"] and "texture" in faults["obj"]
-    assert "cannot read" in faults["glb"]
+    assert "cut short" in faults["glb"]
 
 
 def test_what_formats_lose_and_renderers_toss_up_is_no_fault(boxes, tmp_path, scene):
