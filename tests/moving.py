@@ -21,7 +21,7 @@ def blocks():
                       for block in getattr(bpy.data, name)]
 
 
-def assert_moves_as_in_blender(tmp_path, extension):
+def assert_moves_as_in_blender(tmp_path, extension, tolerance=2e-3):
     bpy.context.scene.frame_end = 9
     expected = {frame: points_in(frame) for frame in (9, 5, 1)}
     assert abs(expected[9] - expected[1]).max() > 0.3
@@ -41,7 +41,7 @@ def assert_moves_as_in_blender(tmp_path, extension):
         found = points_in(frame)
         assert len(found) == len(points)
         error = float(np.linalg.norm(points[:, None] - found, axis=2).min(axis=1).max())
-        assert error < 2e-3, frame
+        assert error < tolerance, frame
 
 
 def flag(home=None):

@@ -23,6 +23,7 @@ from .result.subject import Subject
 from .scene.classifying import Scope
 from .scene.level import SceneLevel, read_level
 from .scene.limits import check_size
+from .scene.losses import losses
 from .temporary import Generated
 
 
@@ -38,7 +39,7 @@ def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
         with bpy.context.temp_override(scene=scene, view_layer=view_layer_of(scene)):
             check_size(settings.max_realized_triangles)
         read = read_level(scene, settings, scope, Materials(scene, settings, generated))
-        read = read.warned(*beyond_formats(read.verdicts.kept, formats))
+        read = read.warned(*beyond_formats(read.verdicts.kept, formats), *losses(read, formats))
         if "glb" in formats or "fbx" in formats:
             yield 0.2, "Reading kept objects"
             read = with_nodes(read, formats)

@@ -13,9 +13,10 @@ def test_it_holds_no_merged_source(tmp_path, scene):
     stall = prefab("Stall")
     light(parent=cube("Counter", into=stall), into=stall)
     instance("Market", stall)
-    for item in (cube("Floor", drawless_keep=False), cube("Ball")):
+    for item in (cube("Floor"), cube("Ball")):
         with bpy.context.temp_override(object=item, active_object=item):
             bpy.ops.rigidbody.object_add(type="ACTIVE" if item.name == "Ball" else "PASSIVE")
+    scene.collection.objects.unlink(bpy.data.objects["Floor"])  # only the physics world still holds it
     target = bpy.data.objects["Door"].driver_add("scale", 0).driver.variables.new().targets[0]
     target.id_type, target.id, target.data_path = "SCENE", scene, "frame_current"
     export(tmp_path, "blend").read("blend")

@@ -22,13 +22,14 @@ from ..compat import action_curves, clip_name, is_named, play_alone, slot_of, sl
 from ..importing.takes import TAKE, TAKE_NUMBER
 from ..result_record import RESULT_SUFFIX
 from ..scene.classifying import Verdicts
+from ..scene.curves import keyed_curves
 from ..scene.hiding import blinks
 from ..scene.relations import is_simulated
 from ..temporary import Changes
 from .deformations import armatures_of
 from .dependence import Dependence
 from .evaluating import Evaluation, evaluating
-from .poses import pose_of, reset_bones
+from .poses import follows_plainly, pose_of, reset_bones
 
 DRIVEN = "Driven"  # the clip of what moves with no action of its own
 PATH = re.compile(r'(?:pose\.bones\["(.*)"]\.|key_blocks\[".*"]\.)?(?:delta_)?(location|rotation|scale|value)')
@@ -100,10 +101,18 @@ def sample_motion(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], e
               or any(motion.take for _, motion in solo.sampled)]
     wanted.sort(key=lambda solo: solo.action.get(TAKE_NUMBER, 0))
     for turn in _turns(wanted, dependence):
+        keyed_frames = {solo.motion: solo.motion.frames for solo in turn if _may_go_on(solo)}
+        for motion in keyed_frames:
+            motion.frames = np.union1d(motion.frames, np.arange(scene.frame_start, scene.frame_end + 1))
+        # In the source, another action would leave its values behind.
+        in_source = keyed_frames and verdicts.scene_is_referenced and not any(solo.disturbs for solo in turn)
         with Changes() as undo:
+            shown = _in_source(scene, blocks, False, undo) if in_source else evaluation
             for solo in turn:
                 _start(solo, undo)
-            _sample(evaluation, [each for solo in turn for each in solo.sampled])
+            _sample(shown, [each for solo in turn for each in solo.sampled], {})
+        for motion, frames in keyed_frames.items():
+            _trim(motion, frames)
     motions = list(dict.fromkeys(motion for solo in wanted for _, motion in solo.sampled))
     # What a take moves is in the timeline even if it stands still, or an importer would start it on that take.
     in_takes = {block for motion in motions if motion.take for block in motion.poses}
@@ -116,13 +125,12 @@ def _sample_timeline(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object]
     """FBX's take of everything, and glTF's clip of what is driven. Only the take has rigid bodies simulated."""
     def sampled(wanted: Iterable[Any], simulates: bool) -> Motion:
         motion = Motion("", scene.name + RESULT_SUFFIX, timeline_frames(scene, blocks))
-        pairs, shown = [(block, motion) for block in wanted], evaluation
+        pairs = [(block, motion) for block in wanted]
+        in_source = pairs and (simulates or verdicts.scene_is_referenced)
+        # A simulation must pass through every frame anyway.
+        spans = {block: span for block, _ in pairs if not simulates and (span := _keyed_span(block, scene))}
         with Changes() as undo:
-            if pairs and (simulates or verdicts.scene_is_referenced):
-                shown = undo.enter_context(evaluating(scene, blocks.values(), in_source=True))
-                if scene.rigidbody_world and not simulates:
-                    undo.set(scene.rigidbody_world, "enabled", False)
-            _sample(shown, pairs)
+            _sample(_in_source(scene, blocks, simulates, undo) if in_source else evaluation, pairs, spans)
         return motion
 
     simulates = bool(scene.rigidbody_world and scene.rigidbody_world.enabled and any(map(is_simulated, blocks)))
@@ -137,8 +145,55 @@ def _sample_timeline(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object]
     return timeline, others
 
 
+def _in_source(scene: Scene, blocks: dict[Any, Object], simulates: bool, undo: Changes) -> Evaluation:
+    evaluation = undo.enter_context(evaluating(scene, blocks.values(), in_source=True))
+    if scene.rigidbody_world and not simulates:
+        undo.set(scene.rigidbody_world, "enabled", False)
+    return evaluation
+
+
 def _is_armature(block: Any) -> bool:
     return bool(getattr(block, "pose", None))
+
+
+def _is_only_keyed(block: Any) -> bool:
+    """Whether no driver, constraint or physics has a part in its pose."""
+    if not block.animation_data or block.animation_data.drivers:
+        return False
+    return block.id_type != "OBJECT" or (
+        follows_plainly(block) and not (block.pose and any(bone.constraints for bone in block.pose.bones)))
+
+
+def _keyed_span(block: Any, scene: Scene) -> tuple[int, int] | None:
+    """The frames outside which its pose stays as it is, if its keys tell."""
+    if not _is_only_keyed(block) or not (curves := keyed_curves(block)) or any(
+            curve.modifiers or curve.extrapolation != "CONSTANT" for curve in curves):
+        return None
+    data = block.animation_data
+    ends = [*(end for curve in curves for end in curve.range()), *(data.action.frame_range if data.action else ()),
+            *(end for track in data.nla_tracks for strip in track.strips
+              for end in (strip.frame_start - 1, strip.frame_end + 1))]
+    stretch = scene.render.frame_map_new / scene.render.frame_map_old
+    return math.floor(min(ends) * stretch), math.ceil(max(ends) * stretch)
+
+
+def _may_go_on(solo: _Solo) -> bool:
+    """Whether the action that plays may not be all of the block's motion. A cycle is: engines loop it."""
+    if solo.action != solo.block.animation_data.action or TAKE in solo.action:
+        return False
+    return len(solo.sampled) > 1 or not _is_only_keyed(solo.block) or any(
+        any(each.type != "CYCLES" or each.mode_after != "REPEAT" for each in curve.modifiers)
+        if curve.modifiers else curve.extrapolation != "CONSTANT" for curve in action_curves(solo.action, solo.slot))
+
+
+def _trim(motion: Motion, frames: Array) -> None:
+    """To these frames, unless something moves before or after them."""
+    first, last = motion.frames.searchsorted(frames[[0, -1]])
+    if not any(changes(part.astype(float), 1e-4) for values in (*motion.poses.values(), *motion.visible.values())
+               for part in (values[:first + 1], values[last:])):
+        chosen, motion.frames = motion.frames.searchsorted(frames), frames
+        motion.poses = {block: values[chosen] for block, values in motion.poses.items()}
+        motion.visible = {block: values[chosen] for block, values in motion.visible.items()}
 
 
 def _has_only_takes(block: Any) -> bool:
@@ -248,11 +303,14 @@ def _start(solo: _Solo, undo: Changes) -> None:
     block.update_tag()
 
 
-def _sample(evaluation: Evaluation, wanted: list[tuple[Any, Motion]]) -> None:
-    by_frame, poses = defaultdict(list), defaultdict(list)
+def _sample(evaluation: Evaluation, wanted: list[tuple[Any, Motion]], spans: dict[Any, tuple[int, int]]) -> None:
+    """Outside its span, a block has the pose of the span's nearer end."""
+    by_frame, poses, repeats = defaultdict(list), defaultdict(list), {}
     visible = {block: list[bool]() for block, _ in wanted if block.id_type == "OBJECT" and blinks(block)}
     for block, motion in wanted:
-        for frame in motion.frames.tolist():
+        span = spans.get(block, (-np.inf, np.inf))
+        frames, repeats[block, motion] = np.unique(motion.frames.clip(*span), return_counts=True)
+        for frame in frames.tolist():
             by_frame[frame].append((block, motion))
     for frame in sorted(by_frame):
         depsgraph = evaluation.at(frame)
@@ -261,6 +319,6 @@ def _sample(evaluation: Evaluation, wanted: list[tuple[Any, Motion]]) -> None:
             if block in visible:
                 visible[block].append(not evaluated.hide_render)
     for block, motion in wanted:
-        motion.poses[block] = np.array(poses[block, motion])
+        motion.poses[block] = np.repeat(poses[block, motion], repeats[block, motion], axis=0)
         if block in visible:
-            motion.visible[block] = np.array(visible[block])
+            motion.visible[block] = np.repeat(visible[block], repeats[block, motion])

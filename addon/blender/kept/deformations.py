@@ -27,8 +27,9 @@ def armatures_of(item: Object) -> list[Object]:
 
 
 def shape_keys_of(item: Object) -> Any:
+    """Those that are morphs."""
     keys = item.data.shape_keys if item.type == "MESH" else None
-    return keys if keys and len(keys.key_blocks) > 1 else None
+    return keys if keys and keys.use_relative and len(keys.key_blocks) > 1 else None
 
 
 def read_deformations(scene: Scene, items: Iterable[Object], reader: MeshReader,

@@ -13,13 +13,14 @@ from ...core.mesh.transforms import IDENTITY
 from ...model.layers import arrange
 from ...model.materials import MaterialData
 from ...model.meshes import MeshData
-from ...model.nodes import Node, NodeMesh, Skin, bind_matrix
+from ...model.nodes import Channel, Node, NodeMesh, Skin, bind_matrix
 from ...model.sources import Freedom, Source
 from ..properties import exported_properties
 from ..scene.instances import slot_materials
 from ..scene.level import SceneLevel
 from .deformations import armatures_of, read_deformations
 from .evaluating import current_frame, evaluating
+from .reshaping import read_reshaping
 from .scatters import Scattered
 from .tree import MeshRequest
 
@@ -29,6 +30,7 @@ class NodeMeshes:
 
     def __init__(self, read: SceneLevel, warnings: list[str]) -> None:
         self._read, self._warnings = read, warnings
+        self.channels: list[Channel] = []  # of the morphs that stand for modifiers
         self._made: dict[object, NodeMesh] = {}
         self._scattered = {((part.owner, *part.via), part.item, part.mesh, tuple(part.materials)): number
                            for number, part in enumerate(read.instances.parts) if part.is_scattered}
@@ -37,17 +39,24 @@ class NodeMeshes:
         source = self._scattered.get((each.holder, each.item, mesh, each.materials))
         return self._new_source(each.item, mesh, each.materials) if source is None else source
 
-    def give(self, requests: list[MeshRequest], bones: dict[Node, dict[str, Node]]) -> list[Node]:
+    def give(self, requests: list[MeshRequest], bones: dict[Node, dict[str, Node]], frames: Array) -> list[Node]:
         """Sets each node's mesh and skins. Returns the bones that were added, for vertices that follow no other."""
         read, added = self._read, dict[Node, Node]()
         unread = {each.item: None for each in requests if each.source is None}
         sources = self._read_sources(unread) if unread else {}
         deformations = read_deformations(read.scene, [each.item for each in requests if each.deforms],
                                          read.instances.reader, self._warnings)
-        for node, item, source, armatures, deforms in requests:
+        answered = [(each, found) for each in requests
+                    if (found := sources.get(each.item) if each.source is None else each.source) is not None]
+        reshaped = read_reshaping(read, {
+            each.item: (read.level.sources[found] if isinstance(found, int) else found).mesh
+            for each, found in answered if each.deforms and each.item in read.verdicts.reshaping
+        }, frames, self._warnings)
+        for (node, item, _, armatures, deforms), found in answered:
             deformation = deformations.get(item) if deforms else None
-            if (found := sources.get(item) if source is None else source) is None:
-                continue
+            if deforms and item in reshaped:
+                deformation, weights = reshaped[item]
+                self.channels.append(Channel(node, "weights", weights))
             if (key := (item, found, deformation)) not in self._made:
                 self._made[key] = NodeMesh(item.data.name, found, exported_properties(item.data), deformation,
                                            tuple(self._variants(item.data)))

@@ -9,8 +9,10 @@ import numpy as np
 from bpy.types import ID, Collection, Object, Scene
 
 from ...core.arrays import Array
+from ...core.mesh.transforms import has_shear
 from ...model.loose import loose_nodes
 from ...model.nodes import Channel, Clip, Node
+from ...model.report import some
 from ..result_record import RESULT_SUFFIX
 from ..scene.classifying import Verdicts
 from ..scene.level import SceneLevel
@@ -22,6 +24,8 @@ from .poses import has_own_motion, pose_of
 from .scatters import Scattered, read_scatters
 from .tracks import Track, remove_shear
 from .tree import MeshRequest, Tree
+
+VISIBLE_SHEAR = 0.01  # about half a degree
 
 
 def with_nodes(read: SceneLevel, formats: Container[str]) -> SceneLevel:
@@ -53,13 +57,13 @@ def with_nodes(read: SceneLevel, formats: Container[str]) -> SceneLevel:
             node.matrix = track.before @ poses[track.item][0]
             for bone, matrix in zip(tree.bones.get(node, {}).values(), poses[track.item][1:]):
                 bone.matrix = matrix
-    tree.nodes += meshes.give(tree.requests, tree.bones)
+    tree.nodes += meshes.give(tree.requests, tree.bones, frames)
     warnings += [f"Only the armature {node.skins[0].armature.name} deforms {node.name} in GLB: a mesh has one skin."
                  for node in tree.nodes if len(node.skins) > 1 and "glb" in formats]
     stretches = remove_shear(tree.nodes, tracks, motions, sampled)
-    clips = _clips(scene, tree, tracks, motions, frames, sampled)
-    level = replace(read.level, nodes=_parents_first([*tree.nodes, *stretches, *loose_nodes(read.level)]),
-                    clips=tuple(clips))
+    clips = tuple(_clips(scene, tree, tracks, motions, frames, sampled + meshes.channels))
+    warnings += _lost_shear(clips)
+    level = replace(read.level, nodes=_parents_first([*tree.nodes, *stretches, *loose_nodes(read.level)]), clips=clips)
     return replace(read, level=level.warned(*warnings))
 
 
@@ -107,8 +111,8 @@ def _clips(scene: Scene, tree: Tree, tracks: list[Track], motions: list[Motion],
         if track.item.type == "CAMERA":
             of_data[track.item.data] += [(node, track.item) for node in track.nodes]
     for node, item, *_ in tree.requests:
-        if node.mesh and node.mesh.deformation and node.mesh.deformation.morphs:
-            of_data[item.data.shape_keys].append((node, item))
+        if node.mesh and node.mesh.deformation and node.mesh.deformation.morphs and (keys := shape_keys_of(item)):
+            of_data[keys].append((node, item))
 
     def channels(motion: Motion) -> Iterator[Channel]:
         for item, visible in motion.visible.items():
@@ -130,6 +134,12 @@ def _clips(scene: Scene, tree: Tree, tracks: list[Track], motions: list[Motion],
                    is_timeline=not number)
     if sampled:
         yield Clip(DRIVEN, scene.name + RESULT_SUFFIX, frames * seconds, tuple(sampled), is_timeline=True)
+
+
+def _lost_shear(clips: tuple[Clip, ...]) -> list[str]:
+    channels = {id(each.values): each for clip in clips for each in clip.channels if each.path == "matrix"}
+    names = [each.node.name for each in channels.values() if has_shear(each.values, VISIBLE_SHEAR).any()]
+    return [f"Not in FBX and GLB: the shear that changes over time of {some(names)}."] if names else []
 
 
 def _parents_first(nodes: list[Node]) -> tuple[Node, ...]:

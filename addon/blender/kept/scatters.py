@@ -1,7 +1,7 @@
 """Reads what kept objects instance with Geometry Nodes, particles, vertices or faces, as the source scene shows it."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -25,6 +25,7 @@ from .evaluating import Evaluation, evaluating
 from .poses import follows_plainly
 
 MOST_SAMPLES = 2_000_000  # instances times frames
+SHAPES_COMPARED = 7  # frames in which to look whether instances deform
 
 ObjectPath = tuple[Object, ...]  # an object of the scene, then the members of prefabs through which it shows the last
 
@@ -37,6 +38,7 @@ class Scattered:
     materials: tuple[Any, ...]
     matrix: Array  # in the holder's space
     motion: Array | None = None  # the same for each frame, if it changes
+    deforms: bool = False  # whether its mesh is another in some frame
 
     @property
     def follows_template(self) -> bool:
@@ -44,7 +46,7 @@ class Scattered:
         return self.item.parent == self.holder[-1] and is_template(self.item) and follows_plainly(self.item)
 
 
-def read_scatters(read: SceneLevel, holders: Container[ObjectPath], prefabs: Prefabs, frames: Array,
+def read_scatters(read: SceneLevel, holders: Collection[ObjectPath], prefabs: Prefabs, frames: Array,
                   warnings: list[str]) -> list[Scattered]:
     """Meshes, lights, and the markers and hidden colliders of scattered collections."""
     verdicts, reader, layer = read.verdicts, read.instances.reader, view_layer_of(read.scene)
@@ -54,23 +56,34 @@ def read_scatters(read: SceneLevel, holders: Container[ObjectPath], prefabs: Pre
         show_what_renders(layer, undo)
         _show_helpers(verdicts.scattered_helpers, undo)
         for key, holder, instance, matrix in _instances(bpy.context.evaluated_depsgraph_get(), holders, prefabs):
-            shown, is_mesh = instance.object, instance.object.type == "MESH"
-            if len(shown.data.vertices) if is_mesh else (
-                    shown.type == "LIGHT" or shown.original in verdicts.scattered_helpers):
-                mesh = reader.read(shown.data) if is_mesh else None
-                materials = slot_materials(shown, max(mesh.used_slots, default=0) + 1) if mesh else []
-                found[key] = Scattered(holder, shown.original, mesh, tuple(materials), np.array(matrix))
+            if each := _scattered(read, holder, instance, matrix):
+                found[key] = each
         moving = {key: each for key, each in found.items() if each.holder[-1] in verdicts.deforming or (
             each.item in verdicts.moving and each.item != each.holder[-1] and not each.follows_template)}
-        is_too_much = len(moving) * len(frames) > MOST_SAMPLES
-        warnings += [f"The instances of {each.item.name} on {each.holder[-1].name} do not "
-                     f"{'move' if is_too_much else 'deform'} in FBX and GLB."
-                     for each in moving.values() if is_too_much or (each.item in verdicts.deforming and each.mesh
-                                                                    and each.item != each.holder[-1])]
-        if moving and not is_too_much:
+        changing = {each.holder for each in moving.values()} | {
+            holder for holder in holders if holder[-1] in verdicts.deforming and _may_emit(holder[-1])}
+        if changing:
             with evaluating(read.scene, (), in_source=True) as evaluation:
-                _sample(moving, evaluation, frames, prefabs)
+                if sampled := _sample(read, found, moving, changing, evaluation, frames, prefabs):
+                    found |= moving
+            warnings += [f"The instances of {each.item.name} on {each.holder[-1].name} do not "
+                         f"{'deform' if sampled else 'move'} in FBX and GLB." for each in moving.values()
+                         if not sampled or each.deforms]
     return list(found.values())
+
+
+def _may_emit(item: Object) -> bool:
+    return any(modifier.type in ("NODES", "PARTICLE_SYSTEM") for modifier in item.modifiers)
+
+
+def _scattered(read: SceneLevel, holder: ObjectPath, instance: Any, matrix: Matrix) -> Scattered | None:
+    shown, is_mesh = instance.object, instance.object.type == "MESH"
+    if not (len(shown.data.vertices) if is_mesh else (
+            shown.type == "LIGHT" or shown.original in read.verdicts.scattered_helpers)):
+        return None
+    mesh = read.instances.reader.read(shown.data) if is_mesh else None
+    materials = slot_materials(shown, max(mesh.used_slots, default=0) + 1) if mesh else []
+    return Scattered(holder, shown.original, mesh, tuple(materials), np.array(matrix))
 
 
 def _instances(depsgraph: Depsgraph, holders: Container[ObjectPath],
@@ -96,16 +109,36 @@ def _instances(depsgraph: Depsgraph, holders: Container[ObjectPath],
                 yield (key, seen[key]), path, instance, to_holder(path) @ instance.matrix_world
 
 
-def _sample(moving: dict[object, Scattered], evaluation: Evaluation, frames: Array, prefabs: Prefabs) -> None:
-    """An instance has a scale of zero while it does not exist."""
-    motions = {key: np.tile(each.matrix * (0, 0, 0, 1), (len(frames), 1, 1)) for key, each in moving.items()}
-    holders = {each.holder for each in moving.values()}
+def _sample(read: SceneLevel, known: Container[object], moving: dict[object, Scattered], holders: set[ObjectPath],
+            evaluation: Evaluation, frames: Array, prefabs: Prefabs) -> bool:
+    """Adds the instances of other frames to `moving`. Returns false, and sets no motion, if there are too many.
+
+    An instance has a scale of zero while it does not exist.
+    """
+    def absent(each: Scattered) -> Array:
+        return np.tile(each.matrix * (0, 0, 0, 1), (len(frames), 1, 1))
+
+    most = MOST_SAMPLES // len(frames)
+    if len(moving) > most:
+        return False
+    looks = {(len(frames) - 1) * step // SHAPES_COMPARED for step in range(SHAPES_COMPARED + 1)}
+    motions = {key: absent(each) for key, each in moving.items()}
     for number, frame in enumerate(frames.tolist()):
-        for key, _, _, matrix in _instances(evaluation.at(frame), holders, prefabs):
+        read.instances.reader.forget_addresses()
+        for key, holder, instance, matrix in _instances(evaluation.at(frame), holders, prefabs):
+            if key not in motions and key not in known and (new := _scattered(read, holder, instance, matrix)):
+                moving[key], motions[key] = new, absent(new)
+                new.matrix = motions[key][0].copy()
+                if len(moving) > most:
+                    return False
             if key in motions:
                 motions[key][number] = np.array(matrix)
+                if number in looks and (each := moving[key]).mesh and not each.deforms:
+                    shown = instance.object
+                    each.deforms = shown.type != "MESH" or read.instances.reader.read(shown.data) is not each.mesh
     for key, motion in motions.items():
-        moving[key].motion = motion if changes(motion, 1e-4) else None
+        moving[key].motion = motion if changes(np.vstack([moving[key].matrix[None], motion]), 1e-4) else None
+    return True
 
 
 def _show_helpers(helpers: dict[Object, Membership], undo: Changes) -> None:

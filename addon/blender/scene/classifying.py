@@ -57,6 +57,7 @@ class Verdicts:
     bodies: list[Object] = field(default_factory=list)  # still rigid bodies that are not kept, but that physics needs
     moving: set[Object] = field(default_factory=set)
     deforming: set[Object] = field(default_factory=set)  # those of them whose shape or instances change
+    reshaping: set[Object] = field(default_factory=set)  # those whose surface may change as no skin or morph does
     scene_is_referenced: bool = False
     warnings: list[str] = field(default_factory=list)
 
@@ -109,6 +110,7 @@ class Classifier:
         verdicts.bodies = [item for item in members if item.rigid_body and item not in verdicts.kept]
         verdicts.moving = self._rules.relations.moving.keys() & {*everything, *outsiders}
         verdicts.deforming = set(filter(self._rules.relations.changes_shape, verdicts.moving))
+        verdicts.reshaping = set(filter(self._rules.relations.may_reshape, verdicts.moving))
         verdicts.scene_is_referenced = self._rules.relations.is_referenced(scene)
         verdicts.inherited = {item: self._keys.inherited(everything[item])
                             for item in (*self._prefabs.members, *verdicts.kept, *verdicts.partly_kept)}

@@ -1,7 +1,6 @@
 """Objects that do not render now, and yet belong to the level: a clip or the game shows them later."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import bpy
 from bpy.types import Object
@@ -9,6 +8,7 @@ from bpy.types import Object
 from ...model.keys import HIDDEN
 from ..compat import action_curves
 from ..temporary import Changes
+from .curves import keyed_curves
 
 
 def mark_hidden(items: Iterable[Object]) -> None:
@@ -28,12 +28,8 @@ def is_marked_hidden(item: Object | None) -> bool:
 
 def blinks(item: Object) -> bool:
     """Whether keys or a driver say when it renders."""
-    data: Any = item.animation_data
-    if not data:
-        return False
-    actions = {data.action, *(strip.action for track in data.nla_tracks for strip in track.strips)} - {None}
-    return any(curve.data_path == "hide_render" and not curve.mute
-               for curves in (data.drivers, *map(action_curves, actions)) for curve in curves)
+    data = item.animation_data
+    return bool(data) and any(curve.data_path == "hide_render" for curve in (*data.drivers, *keyed_curves(item)))
 
 
 def shows_later(item: Object) -> bool:

@@ -8,10 +8,12 @@ from bpy.types import ID, Collection, Object, Scene
 
 from ..compat import node_inputs_as_properties
 from ..properties import plain
+from .curves import changing_paths
 from .prefabs import instanced_collection, is_template
 
 PHYSICS_MODIFIERS = {"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "COLLISION"}
 TIMED_MODIFIERS = {"ARMATURE", "BUILD", "WAVE", "EXPLODE", "MESH_CACHE", "MESH_SEQUENCE_CACHE"}
+NOT_RESHAPING = {"ARMATURE", "COLLISION", "PARTICLE_SYSTEM", "DATA_TRANSFER", "NORMAL_EDIT", "UV_PROJECT", "UV_WARP"}
 TIMED_NODES = {"GeometryNodeInputSceneTime", "GeometryNodeSimulationOutput", "GeometryNodeInputActiveCamera"}
 INTERFACE_TYPES = ("SCREEN", "WORKSPACE", "WINDOWMANAGER")
 SHAPING_TYPES = {"OBJECT", "NODETREE", "COLLECTION", "MESH", "CURVE", "CURVES", "META", "LATTICE", "KEY", "TEXTURE",
@@ -48,7 +50,21 @@ class Relations:
         return True
 
     def changes_shape(self, item: Object) -> bool:
-        return bool(_modifier_motion(item)) or not self.moving.keys().isdisjoint({item.data, *_modifier_pointers(item)})
+        return (bool(_modifier_motion(item)) or _has_keyed_modifiers(item)
+                or not self.moving.keys().isdisjoint({item.data, *_modifier_pointers(item)}))
+
+    def may_reshape(self, item: Any) -> bool:
+        """Of an object that moves: whether anything but an armature and relative shape keys may change its surface."""
+        keys = getattr(item.data, "shape_keys", None)
+        if item.type != "MESH":
+            own = item.data in self.moving
+        else:
+            own = bool(item.data.animation_data or (keys and keys.animation_data and not keys.use_relative))
+        modifiers = [each for each in item.modifiers if each.show_viewport and each.type not in NOT_RESHAPING]
+        return bool(own or item.parent_type == "LATTICE" or (modifiers and _has_keyed_modifiers(item)) or any(
+            each.type in (*PHYSICS_MODIFIERS, *TIMED_MODIFIERS) or getattr(each, "texture_coords", "") == "GLOBAL"
+            or any(block in self.moving or block.id_type in ("OBJECT", "COLLECTION") for block in _rna_pointers(each))
+            for each in modifiers))
 
     def referrer(self, item: Object) -> ID | None:
         """A data-block that needs this object to stay."""
@@ -145,6 +161,10 @@ def _modifier_motion(item: Any) -> str:
             if system.settings.type != "HAIR" or system.use_hair_dynamics:
                 return f"its particles ({system.name}) depend on time"
     return ""
+
+
+def _has_keyed_modifiers(item: Object) -> bool:
+    return bool(item.modifiers) and any(path.startswith("modifiers[") for path in changing_paths(item))
 
 
 def _modifier_pointers(item: Object) -> set[ID]:

@@ -73,10 +73,10 @@ def _wrapped(angles: Array) -> Array:
     return angles - 2 * np.pi * np.rint(angles / (2 * np.pi))
 
 
-def has_shear(matrices: Array) -> Array:
+def has_shear(matrices: Array, tolerance: float = SHEAR_TOLERANCE) -> Array:
     """For each matrix, whether its axes are not at right angles."""
     axes = unit(np.nan_to_num(matrices[:, :3, :3]).transpose(0, 2, 1))
-    return np.abs(dot(axes, axes[:, (1, 2, 0)])).max(axis=1) > SHEAR_TOLERANCE
+    return np.abs(dot(axes, axes[:, (1, 2, 0)])).max(axis=1) > tolerance
 
 
 def stretch_of(matrix: Array) -> Array:

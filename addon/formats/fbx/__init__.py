@@ -89,6 +89,7 @@ class _Writer:
         self._models: dict[Node, Long] = {}
         self._written: dict[object, tuple[Long, list[Long]]] = {}  # a geometry, and the channels of its morphs
         self._channels: dict[Node, list[Long]] = {}
+        self._curves: dict[object, list[dict[str, Array]]] = {}  # instances of one object share theirs
 
     def add_models(self, shown: dict[Node, KeptMesh | Batch | None]) -> None:
         moving, blinking = ({channel.node for clip in self._level.clips if clip.take for channel in clip.channels
@@ -168,8 +169,10 @@ class _Writer:
             for name, curve in zip(("FocalLength", "FocusDistance"), millimetres.T):
                 yield self._translation.attributes[node.data][0], name, name, {name: curve}
         else:
-            translation, rotation, scale = decomposed(
-                local_matrices(values, self._axes_of(node), self._axes_of(node.parent)))
-            angles = np.degrees(continuous_angles(euler_angles(rotation)))
-            for (name, label), curves in zip(TRANSFORM.items(), (translation, angles, scale)):
-                yield self._models[node], name, label, dict(zip("XYZ", curves.T))
+            axes = self._axes_of(node), self._axes_of(node.parent)
+            if (key := tuple(map(id, (values, *axes)))) not in self._curves:
+                translation, rotation, scale = decomposed(local_matrices(values, *axes))
+                angles = np.degrees(continuous_angles(euler_angles(rotation)))
+                self._curves[key] = [dict(zip("XYZ", each.T)) for each in (translation, angles, scale)]
+            for (name, label), curves in zip(TRANSFORM.items(), self._curves[key]):
+                yield self._models[node], name, label, curves

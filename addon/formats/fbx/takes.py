@@ -41,19 +41,23 @@ def add_takes(objects: FbxObjects, takes: Record, clips: Sequence[Clip],
         moving = {(target, path): (label, curves, times) for clip, times in zip(parts, ticks)
                   for channel in clip.channels
                   for target, path, label, curves in curves_of(channel)}  # instances share morphs and lenses
+        encoded: dict[int, tuple[Record, list[list[Record]]]] = {}
         for (target, path), (label, curves, times) in moving.items():
-            group = objects.add("AnimationCurveNode", label, "AnimCurveNode", "", table(
-                row(f"d|{axis}", "Number", "", "A", float(values[0])) for axis, values in curves.items()))
+            if id(curves) not in encoded:
+                rows = (row(f"d|{axis}", "Number", "", "A", float(values[0])) for axis, values in curves.items())
+                encoded[id(curves)] = table(rows), [_curve(times, values) for values in curves.values()]
+            defaults, keys = encoded[id(curves)]
+            group = objects.add("AnimationCurveNode", label, "AnimCurveNode", "", defaults)
             objects.attach(objects.attach(group, layer), target, path)
-            for axis, values in curves.items():
-                objects.attach(_add_curve(objects, times, values), group, f"d|{axis}")
+            for axis, records in zip(curves, keys):
+                objects.attach(objects.add("AnimationCurve", "", "AnimCurve", "", *records), group, f"d|{axis}")
 
 
-def _add_curve(objects: FbxObjects, times: Array, values: Array) -> Long:
+def _curve(times: Array, values: Array) -> list[Record]:
     """A key that equals both of its neighbours is left out. Booleans change in steps."""
     kind, values = STEP_KEYS if values.dtype == bool else LINEAR_KEYS, values.astype(np.float32)
     needed = np.ones(len(values), bool)
     needed[1:-1] = ((values[1:-1] != values[:-2]) | (values[1:-1] != values[2:])) & changes(values)
-    return objects.add("AnimationCurve", "", "AnimCurve", "", *fields(
+    return [*fields(
         Default=float(values[0]), KeyVer=4008, KeyTime=encode_array(times[needed], "l"),
-        KeyValueFloat=encode_array(values[needed], "f")), *kind, *fields(KeyAttrRefCount=needed.sum()[None]))
+        KeyValueFloat=encode_array(values[needed], "f")), *kind, *fields(KeyAttrRefCount=needed.sum()[None])]

@@ -1,0 +1,87 @@
+"""Warnings for what a scene shows and the files for engines do not hold. Each names the objects."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from bpy.types import Object
+
+from ...model.materials import shading_of
+from ...model.report import some
+from ..compat import node_tree
+from ..materials.images import image_block
+from .curves import changing_paths
+from .level import SceneLevel
+from .relations import is_simulated
+
+ANIMATED, ALL = ("fbx", "glb"), ("fbx", "glb", "obj")
+NOT_MESHES = {"CURVES": "hair curves", "POINTCLOUD": "a point cloud", "VOLUME": "a volume", "GPENCIL": "Grease Pencil",
+              "GREASEPENCIL": "Grease Pencil"}
+CUSTOM_PROPERTY = re.compile(r'\["(.*)"]')
+
+Loss = tuple[str, Sequence[str]]  # what, and from which formats
+
+
+def losses(read: SceneLevel, formats: Sequence[str]) -> list[str]:
+    if not formats:
+        return []
+    verdicts, names = read.verdicts, defaultdict[Loss, list[str]](list)
+    for item in verdicts.kept | verdicts.kept_members:
+        for loss in () if item in verdicts.unrendered else _of_object(item, read.instances.other_types.get(item, "")):
+            names[loss].append(item.name)
+    users = defaultdict(list)
+    for item in dict.fromkeys(part.item for part in read.instances.parts):
+        if any(each.show_render and not each.show_viewport for each in item.modifiers):
+            names["the render-only modifiers", ALL].append(item.name)
+    for part in read.instances.parts:
+        for material in filter(None, part.used_materials):
+            users[material].append(part.item.name)
+    for material, items in users.items():
+        for loss in _of_material(material, read):
+            names[loss] += items
+    return [f"Not in {' and '.join(lacking)}: {what} of {some(items)}." for (what, where), items in names.items()
+            if (lacking := [name.upper() for name in where if name in formats])]
+
+
+def _of_object(item: Any, also_shown: str) -> Iterator[Loss]:
+    if kind := NOT_MESHES.get(item.type) or NOT_MESHES.get(also_shown):
+        yield f"what is no mesh ({kind})", ALL
+    if any(system.settings.render_type == "PATH" for system in item.particle_systems):
+        yield "the hair", ALL
+    for path in sorted(changing_paths(item)):
+        if found := CUSTOM_PROPERTY.fullmatch(path):
+            yield f"the animation of the property {found[1]}", ANIMATED
+    for path in sorted(changing_paths(item.data)) if item.type in ("LIGHT", "CAMERA") else ():
+        yield f"the animated {path}", ("glb",) if path in ("lens", "dof.focus_distance") else ANIMATED
+    if is_simulated(item):
+        yield "the simulated motion", ("glb",)
+    if item.type == "LIGHT" and item.data.type == "AREA":
+        yield "the area light", ("glb",)
+    if item.type == "ARMATURE" and any(bone.use_deform and bone.bbone_segments > 1 for bone in item.data.bones):
+        yield "the bending within the bendy bones", ANIMATED
+    yield from _of_skin(item)
+
+
+def _of_skin(item: Object) -> Iterator[Loss]:
+    skins = [each for each in item.modifiers if each.type == "ARMATURE" and each.show_viewport and each.object]
+    if skins and item.type != "MESH":
+        yield "the armature's deformation", ANIMATED
+    for option, what in (("use_bone_envelopes", "the deformation by bone envelopes"),
+                         ("use_deform_preserve_volume", "Preserve Volume in the skin"),
+                         ("vertex_group", "the vertex group that limits the skin")):
+        if any(getattr(each, option) for each in skins):
+            yield what, ANIMATED
+
+
+def _of_material(material: Any, read: SceneLevel) -> Iterator[Loss]:
+    if changing_paths(material) or changing_paths(node_tree(material)):
+        yield f"the animation of the material {material.name}", ANIMATED
+    shading = shading_of(read.materials.read(material))
+    for image in sorted(map(image_block, shading.images), key=lambda each: each.name):
+        if image.source == "TILED" and len(image.tiles) > 1:
+            yield f"all but the first tile of the image {image.name}", ("fbx", "obj")
+        elif image.source in ("SEQUENCE", "MOVIE"):
+            yield f"all but one frame of the image {image.name}", ALL
+    if shading.needs_object and "UDIM" not in shading.needs_object:
+        yield f"the use of {shading.needs_object.partition(',')[0]} in the material {material.name}", ALL
