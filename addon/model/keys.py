@@ -182,9 +182,10 @@ def is_internal(name: str) -> bool:
 
 
 def _says_something(value: object) -> bool:
-    """Add-ons leave empty groups, and converters put what other tools left into groups."""
+    """Converters put what other tools left into groups. An empty group within another is a tag, as for a component."""
     if isinstance(value, dict):
-        return any(_says_something(item) and not matches(name, LEFT_BY_TOOLS) for name, item in value.items())
+        return any((item == {} or _says_something(item)) and not matches(name, LEFT_BY_TOOLS)
+                   for name, item in value.items())
     return value not in (None, [])
 
 

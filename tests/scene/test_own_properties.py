@@ -50,7 +50,8 @@ def test_a_collections_property_keeps_nothing_unless_keep_property_names_it():
 def test_what_tools_leave_neither_keeps_nor_sets_apart():
     cube("Max", MaxHandle=7, **{"mr displacement method": 6, "MapChannel:1": "UVChannel_1"})
     cube("Maya", currentUVSet="map1")
-    cube("Converted", fromFBX={"userProperties": {"MaxHandle": {"value": 3}}}, an_add_on={"lists": {}})
+    cube("Converted", fromFBX={"userProperties": {"MaxHandle": {"value": 3}}}, an_add_on={})
+    cube("Pushable", components={"Push": {}})
     cube("Old_Wall_1")["name"] = "Old Wall"
     cube("Sword")["name"] = "Excalibur"
     cube("Tagged", fromFBX={"userProperties": {"loot": {"value": 3}}})
