@@ -10,6 +10,7 @@ from .steps.combine_materials import combine_materials
 from .steps.cull import cull
 from .steps.divide import divide
 from .steps.lay_out_lightmaps import lay_out_lightmaps
+from .steps.limit_lamps import limit_lamps
 from .steps.look import look_around
 from .steps.measure import measure
 from .steps.merge import merge
@@ -28,6 +29,7 @@ def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
     level = yield from within(0.5, 0.6, cull(level, settings))
     yield 0.6, "Merging"
     level = merge(level, settings)
+    level = limit_lamps(level, settings)
     seen = look_around(level, settings)
     level = divide(level, seen, settings)
     yield 0.7, "Sorting"

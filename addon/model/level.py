@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, distinct, in_parallel, run_starts
+from ..core.batching.lamps import Lamp
 from ..core.mesh.extracting import extract
 from ..core.mesh.geometry import Geometry
 from ..core.mesh.placing import Placements, World
@@ -64,6 +65,7 @@ class Level:
     viewpoint: Array | None = None
     region: Region | None = None  # where the camera stays, if the user said
     has_shadows: bool = False  # whether any light casts them
+    lamps: tuple[Lamp, ...] = ()  # points and spots
     taken_names: frozenset[str] = frozenset()  # that no batch may have
     culled: Array = field(default_factory=lambda: np.empty(0, np.int64))  # the triangles that the camera never sees
     heat: Mapping[str, Array] = field(default_factory=dict)  # "before" and "after": (6, n, n) shaded fragments

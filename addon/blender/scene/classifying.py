@@ -18,6 +18,7 @@ from ..properties import KeyReader, restricts_rays
 from ..temporary import Changes
 from .hiding import shows_later
 from .instances import Part, read_instances
+from .lamps import read_lamps
 from .prefabs import (
     Prefabs,
     instanced_collection,
@@ -100,6 +101,7 @@ class Classifier:
             show_what_renders(view_layer, changes)
             self.instances = read_instances(bpy.context.evaluated_depsgraph_get(), shown, self._prefabs,
                                             self._prefabs.holding(self._sets_instances_apart))
+            self.lamps = tuple(read_lamps(bpy.context.evaluated_depsgraph_get(), shown))
         self._sources = ScatterSources(self._rules.relations.scattered_collections(), self._keys.properties)
         outsiders = {part.item for part in self.instances.parts}.union(self._sources.members) - everything.keys()
         self._rules.admit(in_any_collection(outsiders))

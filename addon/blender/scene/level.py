@@ -62,7 +62,7 @@ def read_level(scene: Scene, settings: Settings, scope: Scope | None, materials:
     has_shadows = bool(level.region) and any(item.type == "LIGHT" and item.data.use_shadow
                                              for item in (*scene.objects, *verdicts.members, *verdicts.kept_members))
     lightmaps, missing = read_lightmaps(scene, settings.lightmaps, materials.generated)
-    level = replace(level, viewpoint=viewpoint, has_shadows=has_shadows, lightmaps=lightmaps,
+    level = replace(level, viewpoint=viewpoint, has_shadows=has_shadows, lightmaps=lightmaps, lamps=classifier.lamps,
                     taken_names=frozenset(taken_names(bpy.data.objects, scene)))
     level = level.reporting({
         "kept": [{"name": item.name, "kind": reason.kind, "reason": reason.text}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.batching.lamps import Lamp
 from ...core.mesh.transforms import IDENTITY, Y_UP, composed
 from ...model.keeping import KeepRules, Reason
 from ...model.keys import KEEP, KeyMaker
@@ -102,6 +103,14 @@ def placements(document: Document, node: GltfNode, nodes: dict[int, GltfNode]) -
         bind = document.floats(skin["inverseBindMatrices"])[:1] if "inverseBindMatrices" in skin else IDENTITY
         return nodes[skin["joints"][0]].world @ z_up(bind.reshape(1, 4, 4).transpose(0, 2, 1))
     return node.world[None]
+
+
+def lamps(content: Json, nodes: list[GltfNode]) -> Iterator[Lamp]:
+    for node in (node for node in nodes if LIGHTS in node.json.get("extensions", ())):
+        light = content["extensions"][LIGHTS]["lights"][node.json["extensions"][LIGHTS]["light"]]
+        if light.get("type") in ("point", "spot"):
+            yield Lamp(node.world @ FROM_Y_UP, light.get("range"),
+                       light.get("spot", {}).get("outerConeAngle", np.pi / 4) if light["type"] == "spot" else None)
 
 
 class GltfRules(KeepRules[GltfNode]):

@@ -30,6 +30,7 @@ from .nodes import (
     GltfRules,
     default_scene,
     instance_count,
+    lamps,
     mesh_extensions,
     placements,
     scene_nodes,
@@ -87,7 +88,7 @@ def read_gltf(document: Document, settings: Settings) -> GltfLevel:
                      np.arange(len(parts)).repeat(counts),
                      np.concatenate([np.empty((0, 4, 4)), *(matrices[node] for node, _ in parts)]), settings)
     _add_instance_values(level, document, parts, matrices)
-    level = replace(level, viewpoint=_viewpoint(nodes, settings),
+    level = replace(level, viewpoint=_viewpoint(nodes, settings), lamps=tuple(lamps(content, nodes)),
                     has_shadows=any(LIGHTS in node.json.get("extensions", ()) for node in nodes),
                     taken_names=frozenset(node.name for node in kept))
     faults = [f"{node.name} {fault}." for node, piece in parts if node not in kept for fault in piece.mesh.faults]

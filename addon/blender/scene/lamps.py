@@ -1,0 +1,18 @@
+"""The lamps that engines light meshes with one by one."""
+
+from collections.abc import Container, Iterator
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object
+
+from ...core.batching.lamps import Lamp
+
+
+def read_lamps(depsgraph: Depsgraph, owners: Container[Object]) -> Iterator[Lamp]:
+    """Instanced ones too. A sun reaches everything, and glTF has no area lamps."""
+    for instance in depsgraph.object_instances if bpy.data.lights else ():
+        if (instance.object.type == "LIGHT" and (light := instance.object.data).type in ("POINT", "SPOT")
+                and (instance.parent or instance.object).original in owners):
+            yield Lamp(np.array(instance.matrix_world), light.cutoff_distance if light.use_custom_distance else None,
+                       light.spot_size / 2 if light.type == "SPOT" else None)

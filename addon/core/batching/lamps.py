@@ -1,0 +1,98 @@
+"""Groups objects so that a renderer with few lamps for each mesh still gives every object its own."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, spans
+
+MOST_LAMPS = 8  # of a kind, on one mesh: Godot's Mobile and Compatibility renderers, and Unity's URP
+NEAREST = 2  # how many of its lamps an object must keep if more than the most reach it
+ENDLESS = 4096.0  # the range that Godot gives a lamp that has none
+PAIRS_AT_ONCE = 1 << 20
+
+
+class Lamp(NamedTuple):
+    matrix: Array  # (4, 4); a spot shines along -Z
+    reach: float | None
+    cone: float | None = None  # a spot's half angle
+
+    @property
+    def box(self) -> Array:
+        """(2, 3), as Godot finds the meshes in reach: it turns with the lamp, and ignores its scale."""
+        reach, matrix = min(self.reach or ENDLESS, ENDLESS), self.matrix.astype(float)
+        side = reach if self.cone is None else reach * np.sin(self.cone)
+        matrix[:3, :3] /= np.maximum(np.linalg.norm(matrix[:3, :3], axis=0), 1e-30)
+        own = np.array([(-side, -side, -reach), (side, side, reach if self.cone is None else 0)])
+        box: Array = placed_boxes(own, matrix[None])[0]
+        return box
+
+
+def placed_boxes(box: Array, matrices: Array) -> Array:
+    """(n, 2, 3) around a (2, 3) box under each matrix."""
+    centres = matrices[:, :3, :3] @ box.mean(axis=0) + matrices[:, :3, 3]
+    halves = np.abs(matrices[:, :3, :3]) @ (box[1] - box[0]) / 2
+    return np.stack([centres - halves, centres + halves], axis=1)
+
+
+class _Kind:
+    def __init__(self, lamps: list[Lamp]) -> None:
+        self.boxes = np.array([lamp.box for lamp in lamps])
+        self.positions = np.array([lamp.matrix[:3, 3] for lamp in lamps])
+
+    def reaching(self, boxes: Array) -> Array:
+        """(boxes, lamps)"""
+        return np.asarray(((boxes[:, None, 0] <= self.boxes[:, 1]) & (boxes[:, None, 1] >= self.boxes[:, 0])).all(2))
+
+    def nearest(self, boxes: Array, count: int) -> Array:
+        """(boxes, count) lamps, of those in reach."""
+        distances = np.linalg.norm(boxes.mean(axis=1)[:, None] - self.positions, axis=2)
+        return np.argsort(np.where(self.reaching(boxes), distances, np.inf), kind="stable")[:, :count]
+
+    def needs(self, boxes: Array) -> Array:
+        """(boxes, NEAREST): the nearest lamps of a box that too many reach, and -1 for any other."""
+        needed = np.full((len(boxes), NEAREST), -1)
+        for some in spans(len(boxes), max(1, PAIRS_AT_ONCE // len(self.boxes))):
+            crowded = some.start + np.flatnonzero(self.reaching(boxes[some]).sum(axis=1) > MOST_LAMPS)
+            needed[crowded] = self.nearest(boxes[crowded], NEAREST)
+        return needed
+
+    def serves(self, box: Array, needed: Array) -> bool:
+        """Of too many lamps, engines prefer the near ones."""
+        return bool(self.reaching(box[None]).sum() <= MOST_LAMPS
+                    or np.isin(needed, self.nearest(box[None], MOST_LAMPS)).all())
+
+
+class LampLimit:
+    """It is false if there are too few lamps to matter."""
+
+    def __init__(self, lamps: Sequence[Lamp]) -> None:
+        kinds = ([lamp for lamp in lamps if (lamp.cone is None) == is_point] for is_point in (True, False))
+        self._kinds = [_Kind(each) for each in kinds if len(each) > MOST_LAMPS]
+
+    def __bool__(self) -> bool:
+        return bool(self._kinds)
+
+    def groups(self, boxes: Array, most: float = np.inf) -> Iterator[Array]:
+        """Ascending indices into (n, 2, 3) boxes, at most `most` in a group. It halves in space."""
+        needs, centres = [kind.needs(boxes) for kind in self._kinds], boxes.mean(axis=1)
+        pending = [np.arange(len(boxes))]
+        while pending:
+            members = pending.pop()
+            box = np.array([boxes[members, 0].min(axis=0), boxes[members, 1].max(axis=0)])
+            if len(members) == 1 or (len(members) <= most and all(
+                    kind.serves(box, needed[members]) for kind, needed in zip(self._kinds, needs))):
+                yield members
+            else:
+                first = _first_half(boxes[members], centres[members])
+                pending += [members[~first], members[first]]
+
+
+def _first_half(boxes: Array, centres: Array) -> Array:
+    """Objects that span most of the group leave it first, since any part that held one would stay as large."""
+    extent = boxes[:, 1].max(axis=0) - boxes[:, 0].min(axis=0)
+    large: Array = (boxes[:, 1] - boxes[:, 0])[:, extent.argmax()] > 0.75 * extent.max()
+    along = centres[:, np.ptp(centres, axis=0).argmax()]
+    halves = (large, along <= (along.min() + along.max()) / 2, np.arange(len(boxes)) < len(boxes) // 2)
+    return next(half for half in halves if half.any() and not half.all())
