@@ -12,7 +12,7 @@ from drawless.core.batching.lamps import Lamp
 def row(*lamps, more=(), **options):
     """The names in each batch, for 20 cubes that stand 10 m apart."""
     placed = [(source(str(x), mesh_data(slots=1)), matrix((10 * x, 0, 0))) for x in range(20)]
-    level = optimized(replace(level_of(*placed, *more), lamps=lamps), instancing="never", **options)
+    level = optimized(replace(level_of(*placed, *more), lamps=lamps), **options)
     assert level.report["after"]["triangles"] == level.report["before"]["triangles"]
     return [[each.name for each in batch.sources] for batch in level.batches]
 
