@@ -237,6 +237,7 @@ NAMED = {
     "do not deform": lambda _: growing_instances(),
     "Not in GLB: the simulated motion": lambda _: falling(),
     "render-only": lambda _: setattr(cube("Thing").modifiers.new("Bevel", "BEVEL"), "show_viewport", False),
+    "modifier Belt": lambda _: key(cube("Thing").modifiers.new("Belt", "UV_WARP"), "offset", (0, 0), (1, 0)),
     "shear": lambda _: changing_shear(),
     "envelopes": lambda _: skin_with(use_bone_envelopes=True),
     "Preserve Volume": lambda _: skin_with(use_deform_preserve_volume=True),

@@ -13,7 +13,7 @@ from ..compat import node_tree
 from ..materials.images import image_block
 from .curves import changing_paths
 from .level import SceneLevel
-from .relations import is_simulated
+from .relations import NOT_RESHAPING, is_simulated
 
 ANIMATED, ALL = ("fbx", "glb"), ("fbx", "glb", "obj")
 NOT_MESHES = {"CURVES": "hair curves", "POINTCLOUD": "a point cloud", "VOLUME": "a volume", "GPENCIL": "Grease Pencil",
@@ -49,7 +49,11 @@ def _of_object(item: Any, also_shown: str) -> Iterator[Loss]:
         yield f"what is no mesh ({kind})", ALL
     if any(system.settings.render_type == "PATH" for system in item.particle_systems):
         yield "the hair", ALL
-    for path in sorted(changing_paths(item)):
+    paths = changing_paths(item)
+    for each in item.modifiers:
+        if each.type in NOT_RESHAPING and any(path.startswith(each.path_from_id()) for path in paths):
+            yield f"the animation of the modifier {each.name}", ANIMATED
+    for path in sorted(paths):
         if found := CUSTOM_PROPERTY.fullmatch(path):
             yield f"the animation of the property {found[1]}", ANIMATED
     for path in sorted(changing_paths(item.data)) if item.type in ("LIGHT", "CAMERA") else ():
