@@ -7,6 +7,7 @@ from typing import Protocol
 
 from .core.visibility.view_volumes import ViewVolume, box_volumes
 from .engines import write_companions
+from .formats.colliders import write_colliders
 from .formats.gltf.document import Document
 from .formats.gltf.files import gltf_files
 from .formats.gltf.lightmaps import GltfLightmaps
@@ -62,6 +63,7 @@ class GltfRun:
         if level.report["problems"]:
             return level
 
+        write_colliders(level, settings, outputs)
         copy_baked = host.textures(level, outputs) if host else lambda _: None
         write_lightmap_table(level, lambda image: self.lightmaps.copy(image, TextureFolder(outputs))
                              if image in self.lightmaps else copy_baked(image), outputs)

@@ -9,6 +9,7 @@ _GODOT_ALL = f"{_GODOT_HIDDEN}|col|convcol|occ|rigid|vehicle|wheel|noimp"
 
 GODOT_SUFFIX = re.compile(rf"[-_]({_GODOT_ALL}){_COPY_NUMBER}|\$({_GODOT_ALL})", re.IGNORECASE)
 GODOT_UNSEEN = re.compile(rf"[-_]({_GODOT_HIDDEN}){_COPY_NUMBER}|\$({_GODOT_HIDDEN})", re.IGNORECASE)
+GODOT_STATIC = re.compile(rf"[-_]col{_COPY_NUMBER}|\$col(?!only)", re.IGNORECASE)
 UNREAL_HULL = re.compile(r"^(?:UCX|UBX|UCP|USP|MCDCX)_(.+)", re.IGNORECASE | re.DOTALL)
 UNREAL_SOCKET = re.compile(r"^SOCKET_", re.IGNORECASE)
 LEVEL_OF_DETAIL = re.compile(r"_LOD\d+(\.\d+)?$", re.IGNORECASE)
@@ -26,16 +27,22 @@ def is_stand_in(name: str) -> bool:
     return is_unseen_collider(name) or bool(re.search(r"_LOD0*[1-9]\d*(\.\d+)?$", name, re.IGNORECASE))
 
 
-def named_for_engines(mesh_names: dict[Any, str]) -> dict[Any, str]:
-    """Of some objects, those that have such a name or that one points at, each with the explanation."""
+def named_for_engines(mesh_names: dict[Any, str], has_colliders: bool = False) -> dict[Any, str]:
+    """Of some objects, those that have such a name or that one points at, each with the explanation.
+
+    If the level `has_colliders` for all that stands still, a name that only asks for one says nothing more.
+    """
+    def meant(name: str) -> str:
+        return GODOT_STATIC.sub("", name) if has_colliders else name
+
     by_name = {item: item.name for item in mesh_names}
     found: dict[Any, str] = {}
     hulls: dict[str, str] = {}
     for item, name in by_name.items():
         for pattern, meaning in MEANINGS.items():
-            if pattern.search(name):
+            if pattern.search(meant(name)):
                 found[item] = f"its name marks {meaning}"
-        if GODOT_SUFFIX.search(mesh_names[item]):
+        if GODOT_SUFFIX.search(meant(mesh_names[item])):
             found.setdefault(item, f"its mesh's name marks {MEANINGS[GODOT_SUFFIX]}")
         if hull := UNREAL_HULL.search(name):
             hulls |= dict.fromkeys(_possible_targets(hull[1]), name)

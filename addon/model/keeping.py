@@ -53,7 +53,7 @@ class KeepRules(ABC, Generic[T]):
 
     def __init__(self, items: Iterable[T], settings: Settings) -> None:
         self.settings = settings
-        self._named = named_for_engines({item: self.mesh_name(item) for item in items})
+        self._named = named_for_engines({item: self.mesh_name(item) for item in items}, settings.collision == "mesh")
         self._merging_properties = list(settings.merge_property)
         self._passed_down: dict[T, list[Reason]] = {}
 

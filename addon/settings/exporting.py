@@ -38,6 +38,11 @@ class Exporting:
             "obj": "OBJ and MTL files with one UV set and no animation, for tools that read nothing else",
             "glb": "A binary glTF file, for Godot, three.js and the web",
             "blend": "A .blend file with the result scene, to go on working in Blender"}))
+    collision: str = declare("none", Option(
+        "choice", "Collision", "Static colliders for all that stands still, apart from what is drawn", choices={
+            "none": "Only the colliders that objects are named for",
+            "mesh": "The still objects' own triangles, whole and each shape once, in a file that the engine's script "
+                    "reads. Objects named -col merge"}))
 
     @property
     def formats(self) -> tuple[str, ...]:

@@ -86,7 +86,7 @@ class DRAWLESS_OT_export(Stepped, Operator):
         if context.area.type == "FILE_BROWSER":
             draw_scope(layout, scene)
         draw_viewpoint(layout, scene)
-        for name in ("engine", "max_vertices", "materials"):
+        for name in ("engine", "max_vertices", "materials", "collision"):
             draw_option(layout, scene, name)
         if len(stored(scene, "format") or ()) > 1:
             layout.prop(self, "all_formats")

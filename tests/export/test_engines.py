@@ -8,7 +8,8 @@ from solids import QUAD, WEDGE
 from drawless import engines
 from drawless.settings import read_settings
 
-UNITY = {"Drawless/DrawlessLevel.cs", "Drawless/Editor/DrawlessImporter.cs", "Drawless/Editor/DrawlessKey.cs"}
+UNITY = {"Drawless/DrawlessLevel.cs", "Drawless/Editor/DrawlessImporter.cs", "Drawless/Editor/DrawlessKey.cs",
+         "Drawless/Editor/DrawlessColliders.cs"}
 
 
 def export(folder, engine, **options):
@@ -35,7 +36,8 @@ def newer_helper(tmp_path, monkeypatch):
     ("unreal", {"level.fbx"}),
     ("unity", {"level.fbx", *UNITY}),
     ("three", {"level.glb", "drawless.js"}),
-    ("godot", {"level.glb", "level.glb.import", "drawless_import.gd", "drawless_lightmaps.gd"})])
+    ("godot", {"level.glb", "level.glb.import", "drawless_import.gd", "drawless_lightmaps.gd",
+               "drawless_building.gd"})])
 def test_the_engine_picks_the_files(tmp_path, engine, expected):
     make.cube()
     export(tmp_path, engine)

@@ -3,6 +3,7 @@
 from functools import partial
 
 from ...engines import unseen_helpers, write_companions
+from ...formats.colliders import write_colliders
 from ...formats.fbx import write_fbx
 from ...formats.gltf import write_glb
 from ...formats.lightmap_table import write_lightmap_table
@@ -15,7 +16,7 @@ from ...settings import Settings
 from ..materials.lightmap_images import lightmap_files
 from ..scene.level import SceneLevel
 from .blend import write_blend
-from .fbx import translate_for_fbx
+from .fbx import metres_per_unit, translate_for_fbx
 from .gltf import translate_for_gltf
 from .mtl import translate_for_mtl
 from .textures import TextureFiles
@@ -26,6 +27,7 @@ def write_level(read: SceneLevel, settings: Settings, outputs: Outputs) -> Scene
     textures = TextureFiles(read.level, outputs)
     outputs.protect(lightmap_files(settings.lightmaps))
     write_lightmap_table(read.level, textures.copy_lightmap, outputs)
+    write_colliders(read.level, settings, outputs, metres_per_unit(read.scene))
     write_models(read, settings, textures, outputs)
     losses = [warning for extension in settings.formats for warning in stream_losses(read.level.sources, extension)]
     return read.warned(*losses, *write_companions(settings, outputs))

@@ -28,6 +28,10 @@ UNREAL_OPTIONS = {"apply_scale_options": "FBX_SCALE_NONE", "axis_up": "Z", "axis
 TRANSFORM_ROWS = ("Lcl ", "DefaultAttributeIndex", "InheritType")
 
 
+def metres_per_unit(scene: bpy.types.Scene) -> float:
+    return 1.0 if scene.unit_settings.system == "NONE" else float(scene.unit_settings.scale_length)
+
+
 def translate_for_fbx(library: Materials, settings: Settings, textures: TextureFiles,
                       materials: list[MaterialData | None],
                       data: list[Reference]) -> FbxTranslation:
@@ -41,8 +45,7 @@ def translate_for_fbx(library: Materials, settings: Settings, textures: TextureF
         file = FbxFile(scene.export(
             bpy.ops.export_scene.fbx, ".fbx", use_custom_props=True, path_mode="STRIP", bake_anim=False,
             **(UNREAL_OPTIONS if settings.engine == "unreal" else USUAL_OPTIONS)).read_bytes())
-    units = library.scene.unit_settings
-    centimetres = 100 * (1 if units.system == "NONE" else units.scale_length)
+    centimetres = 100 * metres_per_unit(library.scene)
     translation = FbxTranslation(file, np.diag([*[centimetres] * 3, 1]) if settings.engine == "unreal" else Y_UP, {},
                                  {})
     objects, links = file.root.one(b"Objects"), file.root.one(b"Connections")

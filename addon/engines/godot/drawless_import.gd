@@ -1,13 +1,17 @@
 @tool
 extends EditorScenePostImport
 ## Import script for levels that Drawless exported. It restores the batches' triangle order, which Godot's importer
-## changes, and applies layers, shadow modes and lightmaps. Needs Godot 4.4 or later.
+## changes, applies layers, shadow modes and lightmaps, and builds multimeshes and colliders. Needs Godot 4.4 or later.
 
+const Building := preload("drawless_building.gd")
 const Lightmaps := preload("drawless_lightmaps.gd")
 const LAYERS := 20
 const GENERATE_TANGENTS := EditorSceneFormatImporter.IMPORT_GENERATE_TANGENT_ARRAYS
 # Compressed positions have 16 bits across the whole batch, which opens cracks in a large one.
 const UNCOMPRESSED := EditorSceneFormatImporter.IMPORT_FORCE_DISABLE_MESH_COMPRESSION
+
+var _root_scale := 1.0
+var _lightmapped := {}
 
 
 func _post_import(scene: Node) -> Object:
@@ -16,12 +20,23 @@ func _post_import(scene: Node) -> Object:
 	for mesh: MeshInstance3D in meshes:
 		_apply_key(mesh, mesh.get_meta("extras", {}))
 	var baked := _bind_lightmaps(scene, meshes)
+	for batch: Node3D in scene.find_children("Batch_*", "Node3D", false):
+		Building.join_instances(batch, _lightmapped)
+	_add_colliders(scene)
 	for light: Light3D in scene.find_children("*", "Light3D"):
 		if baked:
 			light.light_bake_mode = Light3D.BAKE_STATIC  # its light is in the lightmaps already
 		if not _is_fbx():
 			_match_blender(light)
 	return scene
+
+
+func _add_colliders(scene: Node) -> void:
+	var path := get_source_file().get_basename() + ".collision.json"
+	if FileAccess.file_exists(path):
+		var table: Dictionary = JSON.parse_string(FileAccess.get_file_as_string(path))
+		if table.shapes:
+			Building.add_colliders(scene, table.shapes, _root_scale * (table.fbx_scale if _is_fbx() else 1.0))
 
 
 func _is_fbx() -> bool:
@@ -36,14 +51,16 @@ func _restore_batches(meshes: Array[Node]) -> void:
 	if document.append_from_file(get_source_file(), state, GENERATE_TANGENTS | UNCOMPRESSED) != OK:
 		push_error("Drawless: %s could not be read again." % get_source_file())
 		return
-	var is_batch := RegEx.create_from_string("^Batch_\\d+$")
+	var is_batch := RegEx.create_from_string("^Batch_\\d+(_\\d+)?$")
 	var read_meshes := state.get_meshes()
 	var batches := {}
 	for node: GLTFNode in state.get_nodes():
 		if node.mesh >= 0 and is_batch.search(node.original_name):
 			batches[node.original_name] = read_meshes[node.mesh].mesh
+	var refilled := {}
 	for instance: MeshInstance3D in meshes:
-		if batches.has(instance.name):
+		if batches.has(instance.name) and not refilled.has(instance.mesh):
+			refilled[instance.mesh] = true
 			_refill(instance.mesh, batches[instance.name])
 
 
@@ -59,6 +76,7 @@ func _refill(mesh: ArrayMesh, ordered: ImporterMesh) -> void:
 	for surface in materials.size():
 		var arrays := ordered.get_surface_arrays(surface)
 		if absf(factor - 1.0) > 0.001:
+			_root_scale = factor
 			arrays[Mesh.ARRAY_VERTEX] = Transform3D().scaled(Vector3.ONE * factor) * arrays[Mesh.ARRAY_VERTEX]
 		mesh.add_surface_from_arrays(Mesh.PRIMITIVE_TRIANGLES, arrays)
 		mesh.surface_set_name(surface, ordered.get_surface_name(surface))
@@ -109,6 +127,7 @@ func _bind_lightmaps(scene: Node, meshes: Array[Node]) -> bool:
 		var binding := _binding_of(mesh, bindings)
 		if images.get(binding.get("lightmap_index")):
 			var tile: Array = binding.scale_offset  # Blender's V runs up, and Godot's runs down
+			_lightmapped[mesh] = true
 			mesh.gi_mode = GeometryInstance3D.GI_MODE_STATIC
 			lightmaps.users.append({
 				"path": scene.get_path_to(mesh),

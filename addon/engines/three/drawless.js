@@ -4,6 +4,7 @@
 //   scene.add(level.scene);
 
 import { BooleanKeyframeTrack, Box3, DoubleSide, LinearSRGBColorSpace, Sphere, SRGBColorSpace, TextureLoader, Vector3 } from 'three';
+import { BufferGeometry, Float32BufferAttribute, Group, Mesh, MeshBasicMaterial } from 'three';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
@@ -36,6 +37,36 @@ export async function loadLevel(url, camera, { loader = new GLTFLoader(), liveLi
     await bindLightmaps(nodes, address, loader.manager, liveLights);
   }
   return gltf;
+}
+
+/**
+ * Resolves to the colliders of a level that was exported with `--collision mesh`: a group of meshes that share their
+ * geometries. It is for a Raycaster, an Octree or a physics library, and is not meant to be added to the scene.
+ */
+export async function loadColliders(url) {
+  const address = new URL(url, globalThis.location?.href);
+  address.pathname = address.pathname.replace(/\.glb$/i, '.collision.json');
+  const group = new Group();
+  const material = new MeshBasicMaterial({ side: DoubleSide });
+  for (const { points, triangles, places } of (await fetchJson(address)).shapes) {
+    const geometry = new BufferGeometry().setAttribute('position', new Float32BufferAttribute(points, 3));
+    geometry.setIndex(triangles);
+    for (let at = 0; at < places.length; at += 8) {
+      const mesh = new Mesh(geometry, material);
+      mesh.position.fromArray(places, at);
+      mesh.quaternion.fromArray(places, at + 3);
+      mesh.scale.setScalar(places[at + 7]);
+      group.add(mesh);
+    }
+  }
+  group.updateMatrixWorld();
+  return group;
+}
+
+async function fetchJson(address) {
+  const response = await fetch(address);
+  if (!response.ok) throw new Error(`Drawless: ${address} could not be loaded (${response.status}).`);
+  return response.json();
 }
 
 // GLTFLoader makes a node with several materials into a group of meshes.
@@ -110,9 +141,7 @@ function tightenBounds(mesh) {
 }
 
 async function bindLightmaps(nodes, address, manager, liveLights) {
-  const response = await fetch(address);
-  if (!response.ok) throw new Error(`Drawless: ${address} could not be loaded (${response.status}).`);
-  const { lightmaps, meshes } = await response.json();
+  const { lightmaps, meshes } = await fetchJson(address);
   const images = new Map(await Promise.all(lightmaps.filter((lightmap) => lightmap.image).map(
     async (lightmap) => [lightmap.index, await loadImage(lightmap, address, manager)])));
   const bindings = new Map(meshes.map((binding) => [JSON.stringify([binding.name, binding.instancer]), binding]));

@@ -19,6 +19,7 @@ from ...model.level import Level
 from ...model.nodes import Node, NodeMesh, local_matrices
 from ...outputs import Outputs
 from ...settings import Settings
+from ..colliders import COLLIDERS_SUFFIX
 from ..lightmap_table import TABLE_SUFFIX
 from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS, add_animations, axes_of, write_visibility
 from .document import Document, add_extras
@@ -49,6 +50,7 @@ def gltf_document(level: Level, translate: Translate, settings: Settings, output
     _add_skins(document, indices)
     add_animations(document, level.clips, indices)
     _note_lightmaps(document, settings, outputs)
+    _note_colliders(document, outputs)
     for batch in level.batches:
         _add_root(document, document.add("nodes", {
             "name": batch.name, "mesh": add_batch_mesh(translation, level, batch),
@@ -103,6 +105,12 @@ def _add_skins(document: Document, indices: dict[Node, int]) -> None:
     skinning = {node.skins[0].armature for node in nodes if node.skins}
     for armature in filterfalse(skinning.__contains__, bare):
         document.add("skins", {"name": armature.name, "joints": bare[armature]})
+
+
+def _note_colliders(document: Document, outputs: Outputs) -> None:
+    """The digest makes Godot import again when only they change."""
+    if (path := outputs.path(COLLIDERS_SUFFIX)) in outputs.paths:
+        add_extras(document.json["asset"], collision=hashlib.sha256(outputs.staged(path).read_bytes()).hexdigest())
 
 
 def _note_lightmaps(document: Document, settings: Settings, outputs: Outputs) -> None:

@@ -37,7 +37,7 @@ def file_faults(source: GltfFile, output: GltfFile) -> Iterator[str]:
 def _about(file: GltfFile) -> Json:
     asset = file.json["asset"]
     about = without(file.json, *BY_CONTENT, "extensions") | {
-        "asset": asset | {"extras": extras(asset, "lightmaps")}, "default scene": file.default_scene,
+        "asset": asset | {"extras": extras(asset, "lightmaps", "collision")}, "default scene": file.default_scene,
         "scenes": [without(scene, "nodes") for scene in file.scenes]}
     about |= {f"extension {name}": value for name, value in file.json.get("extensions", {}).items()}
     return {name: value for name, value in about.items() if value != []}

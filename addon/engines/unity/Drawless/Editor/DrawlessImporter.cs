@@ -14,6 +14,7 @@ namespace Drawless
         const string Mark = "Drawless";  // in the FBX header's Creator
         const int HeaderSize = 1024;
         const string TableSuffix = ".lightmaps.json";
+        const string CollidersSuffix = ".collision.json";
         const string TexturesSuffix = ".textures";
 
         [Serializable]
@@ -81,9 +82,14 @@ namespace Drawless
 
         void OnPostprocessModel(GameObject root)
         {
-            var table = IsLevel() ? ReadTable(assetPath) : null;
+            if (!IsLevel())
+                return;
+            var table = ReadTable(assetPath);
             if (table != null)
                 BindLightmaps(root, table);
+            var colliders = Read<DrawlessColliders>(assetPath, CollidersSuffix);
+            if (colliders != null)
+                colliders.AddTo(root, context);
         }
 
         void SetUpLightmap(TextureImporter importer)
@@ -119,13 +125,15 @@ namespace Drawless
                 return Encoding.ASCII.GetString(reader.ReadBytes(HeaderSize));
         }
 
-        // Null if there is none. The asset is imported again when the table comes, changes or goes.
-        Table ReadTable(string sibling)
+        Table ReadTable(string sibling) { return Read<Table>(sibling, TableSuffix); }
+
+        // Null if there is none. The asset is imported again when the file comes, changes or goes.
+        T Read<T>(string sibling, string suffix) where T : class
         {
-            var path = sibling.Substring(0, sibling.LastIndexOf('.')) + TableSuffix;
+            var path = sibling.Substring(0, sibling.LastIndexOf('.')) + suffix;
             context.DependsOnSourceAsset(path);
             var file = FileUtil.GetPhysicalPath(path);
-            return File.Exists(file) ? JsonUtility.FromJson<Table>(File.ReadAllText(file)) : null;
+            return File.Exists(file) ? JsonUtility.FromJson<T>(File.ReadAllText(file)) : null;
         }
 
         // The members of a collection that is instanced twice are told apart by their instancers.

@@ -29,7 +29,7 @@ namespace Drawless
                 Debug.LogWarning("Drawless: " + item.name + " stays on layer 0: Unity has no layer " + layer + ".");
 
             var flags = (StaticEditorFlags)Number("static_flags");
-            if (Regex.IsMatch(item.name, @"^Batch_\d+$"))
+            if (Regex.IsMatch(item.name, @"^Batch_\d+(_\d+)?$"))
                 flags &= ~StaticEditorFlags.BatchingStatic;  // it is merged already, and would only be copied
             GameObjectUtility.SetStaticEditorFlags(item, flags);
 

@@ -1,0 +1,84 @@
+@tool
+extends RefCounted
+## Builds the nodes that a level's file cannot hold: multimeshes and colliders. drawless_import.gd calls it.
+
+const PLACE_SIZE := 8  # a position, a quaternion and a scale
+
+
+## Replaces the children of an instanced batch by one node. They stay if a multimesh would light them wrongly.
+static func join_instances(batch: Node3D, lightmapped: Dictionary) -> void:
+	var copies := batch.get_children()
+	if copies.size() < 2 or not copies.all(func(copy: Node) -> bool:
+		return (copy is MeshInstance3D and copy.name.begins_with(batch.name + "_") and copy.mesh == copies[0].mesh
+				and copy.get_child_count() == 0 and not lightmapped.has(copy) and _is_even(copy.basis))):
+		return
+	var first: MeshInstance3D = copies[0]
+	var joined := MultiMeshInstance3D.new()
+	joined.scale.x = signf(first.basis.determinant())  # Godot turns faces over for a node, not for an instance
+	var buffer := PackedFloat32Array()  # set_instance_transform does nothing in an import with --headless
+	for copy: Node3D in copies:
+		var place := joined.transform * copy.transform
+		for row in 3:
+			buffer.append_array([place.basis.x[row], place.basis.y[row], place.basis.z[row], place.origin[row]])
+	joined.multimesh = MultiMesh.new()
+	joined.multimesh.transform_format = MultiMesh.TRANSFORM_3D
+	joined.multimesh.mesh = _with_overrides(first)
+	joined.multimesh.instance_count = copies.size()
+	joined.multimesh.buffer = buffer
+	joined.layers = first.layers
+	joined.cast_shadow = first.cast_shadow
+	joined.gi_mode = first.gi_mode
+	joined.set_meta("extras", first.get_meta("extras", {}))
+	joined.name = batch.name + "_Instances"
+	for copy in copies:
+		copy.free()
+	batch.add_child(joined)
+	joined.owner = batch.owner
+
+
+static func _is_even(basis: Basis) -> bool:
+	var scale := basis.get_scale().abs()
+	return scale[scale.max_axis_index()] <= 1.001 * scale[scale.min_axis_index()]
+
+
+static func _with_overrides(instance: MeshInstance3D) -> Mesh:
+	var mesh := instance.mesh
+	for surface in mesh.get_surface_count():
+		if instance.get_surface_override_material(surface):
+			mesh = mesh.duplicate() if mesh == instance.mesh else mesh
+			mesh.surface_set_material(surface, instance.get_surface_override_material(surface))
+	return mesh
+
+
+## A body for each place, under one node. They share their shapes.
+static func add_colliders(scene: Node, shapes: Array, factor: float) -> void:
+	var colliders := Node3D.new()
+	_add(colliders, "Colliders", scene, scene)
+	for entry: Dictionary in shapes:
+		var faces := PackedVector3Array()
+		for index: int in entry.triangles:
+			faces.append(_vector(entry.points, 3 * index) * factor)
+		faces.reverse()  # Godot's run clockwise
+		var shape := ConcavePolygonShape3D.new()
+		shape.backface_collision = true
+		shape.set_faces(faces)
+		var places: Array = entry.places
+		for at in range(0, places.size(), PLACE_SIZE):
+			var body := StaticBody3D.new()
+			body.position = _vector(places, at) * factor
+			body.quaternion = Quaternion(places[at + 3], places[at + 4], places[at + 5], places[at + 6]).normalized()
+			_add(body, "Body_%d" % colliders.get_child_count(), colliders, scene)
+			var collider := CollisionShape3D.new()
+			collider.shape = shape
+			collider.scale = Vector3.ONE * places[at + 7]
+			_add(collider, "Shape", body, scene)
+
+
+static func _vector(numbers: Array, at: int) -> Vector3:
+	return Vector3(numbers[at], numbers[at + 1], numbers[at + 2])
+
+
+static func _add(node: Node, title: String, parent: Node, scene: Node) -> void:
+	node.name = title
+	parent.add_child(node, true)
+	node.owner = scene
