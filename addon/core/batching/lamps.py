@@ -1,6 +1,6 @@
 """Groups objects so that a renderer with few lamps for each mesh still gives every object its own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..arrays import Array, spans
 MOST_LAMPS = 8  # of a kind, on one mesh: Godot's Mobile and Compatibility renderers, and Unity's URP
 NEAREST = 2  # how many of its lamps an object must keep if more than the most reach it
 ENDLESS = 4096.0  # the range that Godot gives a lamp that has none
+NEIGHBOURS = 8
 PAIRS_AT_ONCE = 1 << 20
 
 
@@ -74,24 +75,38 @@ class LampLimit:
     def __bool__(self) -> bool:
         return bool(self._kinds)
 
-    def groups(self, boxes: Array, most: float = np.inf) -> Iterator[Array]:
-        """Ascending indices into (n, 2, 3) boxes, at most `most` in a group. It halves in space."""
+    def groups(self, boxes: Array, most: float = np.inf) -> list[Array]:
+        """Ascending indices into (n, 2, 3) boxes, at most `most` in a group.
+
+        It halves in space. Each part that fits then joins a near group that has room, since halving cuts blindly.
+        """
         needs, centres = [kind.needs(boxes) for kind in self._kinds], boxes.mean(axis=1)
-        pending = [np.arange(len(boxes))]
+
+        def fits(members: Array) -> bool:
+            box = _around(boxes[members])
+            return len(members) == 1 or (len(members) <= most and all(
+                kind.serves(box, needed[members]) for kind, needed in zip(self._kinds, needs)))
+
+        groups, middles, pending = list[Array](), np.empty((len(boxes), 3)), [np.arange(len(boxes))]
         while pending:
-            members = pending.pop()
-            box = np.array([boxes[members, 0].min(axis=0), boxes[members, 1].max(axis=0)])
-            if len(members) == 1 or (len(members) <= most and all(
-                    kind.serves(box, needed[members]) for kind, needed in zip(self._kinds, needs))):
-                yield members
-            else:
+            if not fits(members := pending.pop()):
                 first = _first_half(boxes[members], centres[members])
                 pending += [members[~first], members[first]]
+                continue
+            near = np.linalg.norm(middles[:len(groups)] - centres[members].mean(axis=0), axis=1).argsort(kind="stable")
+            home = next((each for each in near[:NEIGHBOURS] if fits(np.append(groups[each], members))), len(groups))
+            groups[home:home + 1] = [np.sort(np.concatenate([members, *groups[home:home + 1]]))]
+            middles[home] = centres[groups[home]].mean(axis=0)
+        return groups
+
+
+def _around(boxes: Array) -> Array:
+    return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
 
 
 def _first_half(boxes: Array, centres: Array) -> Array:
     """Objects that span most of the group leave it first, since any part that held one would stay as large."""
-    extent = boxes[:, 1].max(axis=0) - boxes[:, 0].min(axis=0)
+    extent = np.ptp(_around(boxes), axis=0)
     large: Array = (boxes[:, 1] - boxes[:, 0])[:, extent.argmax()] > 0.75 * extent.max()
     along = centres[:, np.ptp(centres, axis=0).argmax()]
     halves = (large, along <= (along.min() + along.max()) / 2, np.arange(len(boxes)) < len(boxes) // 2)
