@@ -10,6 +10,7 @@ from .engines import write_companions
 from .formats.colliders import write_colliders
 from .formats.gltf.document import Document
 from .formats.gltf.files import gltf_files
+from .formats.gltf.finishing import write_document
 from .formats.gltf.lightmaps import GltfLightmaps
 from .formats.gltf.loading import load_gltf
 from .formats.gltf.losses import losses
@@ -69,7 +70,7 @@ class GltfRun:
                              if image in self.lightmaps else copy_baked(image), outputs)
         document = rewritten(replace(read, level=level), host.translate_atlases if host else None, settings, outputs)
         if "glb" in settings.formats:
-            document.write(outputs.stage(outputs.path(".glb")))
+            level = level.warned(*write_document(document, level, settings, outputs))
         if host and (others := [extension for extension in settings.formats if extension != "glb"]):
             level = level.warned(*(warning for extension in others for warning in (
                 *losses(document.json, extension), *stream_losses(level.sources, extension))))

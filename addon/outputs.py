@@ -32,6 +32,7 @@ class Outputs:
         self._prefix = _staged_prefix(stem)
         self._protected: set[tuple[int, int]] = set()
         self._staged: dict[Path, Path] = {}
+        self._exact: dict[Path, Path] = {}
         self._spared: set[Path] = set()
         self._claim = contextlib.ExitStack()
         self.protect(protected)
@@ -68,9 +69,18 @@ class Outputs:
         """The file that was written for `path`, to read back before the block ends."""
         return self._staged[path]
 
+    def stage_exact(self, path: Path) -> Path:
+        """A file for what `path` held before it was compressed. It is there until the block ends."""
+        return self._exact.setdefault(path, self.staged(path).with_suffix(f".exact{path.suffix}"))
+
+    def exact(self, path: Path) -> Path:
+        """That file, or else the staged one."""
+        return self._exact.get(path) or self.staged(path)
+
     def discard(self) -> None:
         """Drop what was staged so far."""
         self._staged.clear()
+        self._exact.clear()
         _clear(self.folder / self.name)
 
     def __enter__(self) -> "Outputs":

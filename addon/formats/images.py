@@ -4,6 +4,7 @@ import os
 import re
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from .readable import content_fault
@@ -16,6 +17,30 @@ _SIGNATURES = {
 def mime_type(data: memoryview) -> str | None:
     """By its first bytes, since names and declared types are often wrong. None for the types that glTF lacks."""
     return next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data, re.DOTALL)), None)
+
+
+def image_size(data: memoryview) -> tuple[int, int] | None:
+    """The width and height of a whole PNG, JPEG, WebP or KTX2 image."""
+    with suppress(struct.error):
+        match mime_type(data), bytes(data[12:16]):
+            case "image/png", _:
+                return struct.unpack_from(">II", data, 16)
+            case "image/ktx2", _:
+                return struct.unpack_from("<II", data, 20)
+            case "image/jpeg", _:
+                at = 2
+                while (segment := struct.unpack_from(">BBH", data, at))[1] not in (0xC0, 0xC1, 0xC2):
+                    at += 1 if segment[0] != 0xFF or segment[1] == 0xFF else 2 + segment[2]
+                return struct.unpack_from(">HH", data, at + 5)[::-1]
+            case "image/webp", b"VP8X":
+                return int.from_bytes(data[24:27], "little") + 1, int.from_bytes(data[27:30], "little") + 1
+            case "image/webp", b"VP8L":
+                bits = int.from_bytes(data[21:25], "little")
+                return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+            case "image/webp", _:
+                width, height = struct.unpack_from("<HH", data, 26)
+                return width & 0x3FFF, height & 0x3FFF
+    return None
 
 
 def image_fault(data: memoryview, decode: Callable[[], str] = str) -> str:

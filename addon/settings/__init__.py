@@ -44,4 +44,7 @@ def read_settings(*layers: Mapping[str, object]) -> Settings:
         if layer.get("camera"):
             values.pop("viewpoint", None)  # else a viewpoint from a weaker layer would outrank it
         values |= layer
-    return Settings(**values)
+    settings = Settings(**values)
+    if settings.compress == "meshopt" and settings.engine == "godot":
+        raise UsageError("Godot cannot read a GLB that is compressed with meshopt. Set compress to auto or none.")
+    return settings

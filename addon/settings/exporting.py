@@ -43,6 +43,16 @@ class Exporting:
             "none": "Only the colliders that objects are named for",
             "mesh": "The still objects' own triangles, whole and each shape once, in a file that the engine's script "
                     "reads. Objects named -col merge"}))
+    compress: str = declare("auto", Option(
+        "choice", "Compress", "Make a GLB smaller. Points move by at most 1 mm, and UVs by an eighth of a texel",
+        choices={
+            "auto": "For three.js only",
+            "none": "Plain glTF, with exact values",
+            "meshopt": "Quantize, and compress with meshopt. Godot cannot read that"}))
+
+    @property
+    def compresses(self) -> bool:
+        return self.compress == "meshopt" or (self.compress == "auto" and self.engine == "three")
 
     @property
     def formats(self) -> tuple[str, ...]:

@@ -105,7 +105,7 @@ def _comparisons(original: Scene, level: Level, open_result: Callable[[], SceneL
         return
 
     def check_model(path: Path) -> Comparison:
-        staged, suffix, scene = outputs.staged(path), path.suffix, bpy.context.scene
+        staged, suffix, scene = outputs.exact(path), path.suffix, bpy.context.scene
         faults = list(batch_faults(batches, stored_batches(staged, batches), settings.max_vertices,
                                    suffix in (".glb", ".fbx")))
         if suffix != ".obj":

@@ -12,7 +12,7 @@ from ..outputs import Outputs
 
 
 def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: float) -> None:
-    opened = outputs.staged(path)
+    opened = outputs.exact(path)
     if path.suffix in (".fbx", ".obj"):  # their importers look for other files by name
         for written in outputs.paths:
             copy = scratch / "files" / os.path.relpath(written, outputs.root)

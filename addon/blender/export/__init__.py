@@ -28,18 +28,19 @@ def write_level(read: SceneLevel, settings: Settings, outputs: Outputs) -> Scene
     outputs.protect(lightmap_files(settings.lightmaps))
     write_lightmap_table(read.level, textures.copy_lightmap, outputs)
     write_colliders(read.level, settings, outputs, metres_per_unit(read.scene))
-    write_models(read, settings, textures, outputs)
+    read = read.warned(*write_models(read, settings, textures, outputs))
     losses = [warning for extension in settings.formats for warning in stream_losses(read.level.sources, extension)]
     return read.warned(*losses, *write_companions(settings, outputs))
 
 
-def write_models(read: SceneLevel, settings: Settings, textures: TextureFiles, outputs: Outputs) -> None:
-    level = read.level
+def write_models(read: SceneLevel, settings: Settings, textures: TextureFiles, outputs: Outputs) -> list[str]:
+    """Returns warnings."""
+    level, warnings = read.level, []
     for extension in settings.formats:
         match extension:
             case "glb":
-                write_glb(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN])),
-                          partial(translate_for_gltf, read.materials, settings), settings, outputs)
+                warnings += write_glb(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN])),
+                                      partial(translate_for_gltf, read.materials, settings), settings, outputs)
             case "fbx":
                 write_fbx(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN, UNREAL_HULL])),
                           partial(translate_for_fbx, read.materials, settings, textures), settings, outputs)
@@ -47,3 +48,4 @@ def write_models(read: SceneLevel, settings: Settings, textures: TextureFiles, o
                 write_obj(level, partial(translate_for_mtl, read.materials, textures), outputs)
             case "blend":
                 write_blend(read, textures, outputs)
+    return warnings

@@ -5,6 +5,7 @@
 
 import { BooleanKeyframeTrack, Box3, DoubleSide, LinearSRGBColorSpace, Sphere, SRGBColorSpace, TextureLoader, Vector3 } from 'three';
 import { BufferGeometry, Float32BufferAttribute, Group, Mesh, MeshBasicMaterial } from 'three';
+import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
@@ -17,6 +18,7 @@ const LAYERS = 32;
  * With `liveLights`, the scene's lights also shine on meshes that have a lightmap.
  */
 export async function loadLevel(url, camera, { loader = new GLTFLoader(), liveLights = false } = {}) {
+  if (!loader.meshoptDecoder) loader.setMeshoptDecoder(MeshoptDecoder);
   const gltf = await loader.loadAsync(url);
   const nodes = meshesByNode(gltf);
   const twins = new Map();

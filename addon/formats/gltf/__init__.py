@@ -23,6 +23,7 @@ from ..colliders import COLLIDERS_SUFFIX
 from ..lightmap_table import TABLE_SUFFIX
 from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS, add_animations, axes_of, write_visibility
 from .document import Document, add_extras
+from .finishing import write_document
 from .meshes import add_batch_mesh, add_kept_mesh, batch_uses, deformed_corners, kept_uses, present
 from .pruning import Pins, prune
 from .translation import GltfTranslation, Use
@@ -30,8 +31,9 @@ from .translation import GltfTranslation, Use
 Translate = Callable[[list[Use], list[Reference]], GltfTranslation]
 
 
-def write_glb(level: Level, translate: Translate, settings: Settings, outputs: Outputs) -> None:
-    gltf_document(level, translate, settings, outputs).write(outputs.stage(outputs.path(".glb")))
+def write_glb(level: Level, translate: Translate, settings: Settings, outputs: Outputs) -> list[str]:
+    """Returns warnings."""
+    return write_document(gltf_document(level, translate, settings, outputs), level, settings, outputs)
 
 
 def gltf_document(level: Level, translate: Translate, settings: Settings, outputs: Outputs) -> Document:

@@ -17,6 +17,7 @@ DTYPES = {code: name for name, code in COMPONENT_TYPES.items()}
 WIDTHS = {name: width for width, name in TYPES.items()} | {"MAT2": 4, "MAT3": 9}
 SIZES = {code: np.dtype(name).itemsize for code, name in DTYPES.items()}
 VERTEX_BUFFER, INDEX_BUFFER = 34962, 34963
+MESHOPT_EXTENSION = "EXT_meshopt_compression"
 
 ALL = slice(None)
 
@@ -40,6 +41,10 @@ class Document:
         return Document(content, [binary[view.get("byteOffset", 0):][:view["byteLength"]]
                                   for view in content.get("bufferViews", ())])
 
+    def copy(self) -> "Document":
+        """It shares the bytes of the views."""
+        return Document(json.loads(json.dumps(self.json)), list(self.views))
+
     def add(self, kind: str, item: Json) -> int:
         self.json.setdefault(kind, []).append(item)
         return len(self.json[kind]) - 1
@@ -47,6 +52,10 @@ class Document:
     def use(self, extension: str) -> None:
         if extension not in self.json.setdefault("extensionsUsed", []):
             self.json["extensionsUsed"].append(extension)
+
+    def require(self, extension: str) -> None:
+        for listing in ("extensionsUsed", "extensionsRequired"):
+            self.json[listing] = list(dict.fromkeys((*self.json.get(listing, ()), extension)))
 
     def add_view(self, data: Any, **more: object) -> int:
         self.views.append(memoryview(data).cast("B"))
@@ -118,12 +127,18 @@ class Document:
 
     def write(self, path: Path) -> None:
         blocks: list[bytes | memoryview] = []
-        size = 0
+        size = decoded = 0
         for view, data in zip(self.json.get("bufferViews", ()), self.views, strict=True):
-            view |= {"buffer": 0, "byteOffset": size, "byteLength": len(data)}
+            source = view.get("extensions", {}).get(MESHOPT_EXTENSION, view)
+            source |= {"buffer": 0, "byteOffset": size, "byteLength": len(data)}
+            if source is not view:  # the view itself lies in a buffer that has no bytes
+                view |= {"buffer": 1, "byteOffset": decoded, "byteLength": source["count"] * source["byteStride"]}
+                decoded += view["byteLength"] + -view["byteLength"] % 4
             blocks += [data, bytes(-len(data) % 4)]
             size += len(data) + len(blocks[-1])
         self.json["buffers"] = [(self.json.get("buffers") or [{}])[0] | {"byteLength": size}] if size else []
+        if decoded:
+            self.add("buffers", {"byteLength": decoded, "extensions": {MESHOPT_EXTENSION: {"fallback": True}}})
         for holder in (self.json, *self.json.get("scenes", ())):
             for name in [name for name, value in holder.items() if value == []]:  # glTF forbids empty lists
                 del holder[name]

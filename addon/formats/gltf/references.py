@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .document import Json
+from .document import MESHOPT_EXTENSION, Json
 
 PRIMITIVE = "meshes/*/primitives/*"
 VARIANTS = "KHR_materials_variants"
 INSTANCING = "EXT_mesh_gpu_instancing"
 DRACO, QUANTIZATION = "KHR_draco_mesh_compression", "KHR_mesh_quantization"
-MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+MESHOPT = (MESHOPT_EXTENSION, "KHR_meshopt_compression")
 IMAGE_EXTENSIONS = {"image/webp": "EXT_texture_webp", "image/avif": "EXT_texture_avif",
                     "image/ktx2": "KHR_texture_basisu", "image/vnd-ms.dds": "MSFT_texture_dds"}
 
@@ -57,6 +57,10 @@ def texture_infos(material: Json) -> Iterator[Json]:
                 yield inner
             else:
                 yield from texture_infos(inner)
+
+
+def texture_images(texture: Json) -> list[int]:
+    return [holder[key] for holder, key in places({"textures": [texture]}, "images")]
 
 
 def _follow(content: Json, path: list[str]) -> list[tuple[Any, Any]]:

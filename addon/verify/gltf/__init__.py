@@ -26,7 +26,7 @@ def verify_gltf(source: Path, finished: Document, level: Level, settings: Settin
     path = outputs.path(".glb")
     subject = path.name if path in outputs.paths else RESULT
     try:
-        output = load_gltf(outputs.staged(path)) if path in outputs.paths else finished
+        output = load_gltf(outputs.exact(path)) if path in outputs.paths else finished
     except DrawlessError as error:
         return Comparison(subject, [str(error).rstrip(".")])
     return Comparison(subject, list(_faults(GltfFile(load_gltf(source)), GltfFile(output), level, settings)))
