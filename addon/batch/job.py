@@ -20,6 +20,7 @@ from ..pages.scene import PAGE_SUFFIX, scene_page
 from ..pages.verification import verification_section
 from ..settings import read_settings
 from ..verify.gltf import verify_gltf
+from ..verify.gltf.compression import compression_faults
 from ..version import VERSION
 from .opened import Opened
 from .planning.records import REPORT_SUFFIX, relative, written_before
@@ -90,6 +91,9 @@ def _export(opened: Opened, outputs: Outputs) -> tuple[Report, list[Markup]]:
     """The level's report, and pictures for its page. With `problems`, no model stays staged."""
     level, comparisons = opened.export(outputs)
     report, illustrations = level.report, [heat_map(level.heat)]
+    for each in comparisons:
+        if (path := outputs.path(".glb")).name == each.subject and outputs.exact(path) != outputs.staged(path):
+            each.faults += compression_faults(outputs.exact(path), outputs.staged(path))
     if comparisons:
         report, illustrations = report | findings_of(comparisons), [verification_section(comparisons), *illustrations]
     if report["problems"]:

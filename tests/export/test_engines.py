@@ -13,7 +13,7 @@ UNITY = {"Drawless/DrawlessLevel.cs", "Drawless/Editor/DrawlessImporter.cs", "Dr
 
 
 def export(folder, engine, **options):
-    return make.export(folder, format=[], engine=engine, **options)
+    return make.export(folder, format=[], engine=engine, compress="none", **options)
 
 
 def files(folder):
