@@ -5,8 +5,9 @@ from ..model.comparison import Comparison
 from .markup import Markup, section, tag
 from .pictures import pictures
 
-EXPLANATION = ("The pictures show the view that differs most, in a plain light. FBX, OBJ and GLB cannot hold every "
-               "material, so in them only shapes, normals, and the names and base colours of materials are compared.")
+EXPLANATION = ("Faces, vertex streams, properties, kept objects and clips are compared, as far as each format holds "
+               "them. Any pictures show the view that differs most, in a plain light. FBX, OBJ and GLB cannot hold "
+               "every material of Blender's, so their pictures may differ in shading and pass.")
 
 
 def verification_section(comparisons: list[Comparison]) -> Markup:

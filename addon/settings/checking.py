@@ -11,7 +11,7 @@ _MOST = 2**31 - 1  # what a Blender property holds
 class Checking:
     verify: bool = declare(False, Option(
         "switch", "Verify",
-        "Read the exported files back, compare their renders with the source's, and fail the scene if they differ"))
+        "Read the exported files back, compare them with the source, and fail the scene if they differ"))
     max_draw_calls: int = declare(0, Option(
         "integer", "Draw Call Budget", "Fail the scene if the result has more draw calls. 0 is off",
         "N", minimum=0, maximum=_MOST))

@@ -52,6 +52,7 @@ class Baseline:
 
         pictures = render(scene, self._views, self._scratch) if exact else []
         drawn, moving = _seen_by_camera(actual, self._result), _moving(actual, self._result) & (not exact)
+        moving |= actual.of_object(lambda item: item.is_simulated)
         marked = np.concatenate([[], *faulty.values()])
         masks, shares, failing = [], [], []
         depths = in_parallel(lambda view: look_at(actual, view, drawn, moving), self._views)
@@ -76,7 +77,7 @@ class Baseline:
     def _doubtful(self, view: View) -> Array:
         """Source triangles that may rightly be absent: engines draw neither kind, though Cycles draws back faces."""
         source = self._source
-        doubtful = source.of_object(lambda item: not item.camera_sees)
+        doubtful = source.of_object(lambda item: item.is_simulated or not item.camera_sees)
         if self._culled:
             away = dot(source.fronts, source.centroids - view.matrix[:3, 3]) > 0
             doubtful |= away & source.with_look(lambda look: not look.shading.two_sided)

@@ -1,5 +1,6 @@
 """Clips by name, length and sampled pose. Poses come from an action's curves, and files are parsed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from .stored_batches import fbx_links, fields, name_of
 SAMPLES = 9
 TRANSFORM = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 TIMELINE = "of the scene"
+LIBRARY = re.compile(r"_L_[^|]*")  # in the name of a take, after what is linked
 
 Curve = tuple[Array, Array]  # (keys,) seconds, and (keys, width) values
 
@@ -61,6 +63,7 @@ def read_motions(scene: Scene, items: Iterable[Object]) -> list[Motion]:
 
 def _motions(scene: Scene, item: Object, block: Any) -> Iterator[Motion]:
     data, seconds = block.animation_data, scene.render.fps_base / scene.render.fps
+    stretch = scene.render.frame_map_new / scene.render.frame_map_old
     strips = {strip.action: (track, strip) for track in data.nla_tracks for strip in track.strips if strip.action}
     players = {action: strip for action, (_, strip) in strips.items()} | ({data.action: data} if data.action else {})
     bones = list(item.pose.bones) if item.pose and block == item else []
@@ -69,7 +72,7 @@ def _motions(scene: Scene, item: Object, block: Any) -> Iterator[Motion]:
         key.path_from_id(): key for key in block.key_blocks[1:]
         if block.use_relative and not key.mute and not item.modifiers and not item.show_only_shape_key}
     for action, player in players.items():
-        first, last = action.frame_range
+        first, last = np.array(action.frame_range) * stretch
         frames = np.unique(np.linspace(np.ceil(first), np.floor(last), SAMPLES).round())
         frames = frames[(first <= frames) & (frames <= last)]
         curves = defaultdict(list)
@@ -85,10 +88,10 @@ def _motions(scene: Scene, item: Object, block: Any) -> Iterator[Motion]:
             kind = "weight" if block != item else "bone" if path else {"LIGHT": "light", "CAMERA": "camera"}.get(
                 item.type, "object")
             is_plain = is_alone and (kind != "bone" or _inherits_all(holder.bone))
-            poses = _poses(holder, own, frames, kind == "bone" and player != data) if is_plain else None
+            poses = _poses(holder, own, frames / stretch, kind == "bone" and player != data) if is_plain else None
             yield Motion(holder.name if kind == "bone" else item.name, kind,
                          clip_name(action, strips.get(action, [None])[0]),
-                         TIMELINE if player == data else f"{item.name}|{action.name}",
+                         TIMELINE if player == data else LIBRARY.sub("", f"{item.name}|{action.name}"),
                          (first * seconds, last * seconds), frames * seconds, poses, shown,
                          holder.name if kind == "weight" else "")
 
@@ -226,7 +229,7 @@ def _fbx_tracks(path: Path) -> Tracks:
         keys = fields(part)
         times, values = np.array(keys[b"KeyTime"]) / TICKS_PER_SECOND, np.array(keys[b"KeyValueFloat"])
         for take in map(name_of, above(group, b"AnimationLayer", b"AnimationStack")):
-            take = TIMELINE if take.endswith(RESULT_SUFFIX) else take
+            take = TIMELINE if take.endswith(RESULT_SUFFIX) else LIBRARY.sub("", take)
             for model, as_property in wholes[group.props[0], b"Model"]:
                 by_model[take, name_of(model), model.props[0]][as_property + axis] = times, values[:, None]
             for key in above(group, b"Deformer"):

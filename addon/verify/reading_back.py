@@ -7,8 +7,11 @@ from pathlib import Path
 import bpy
 
 from ..blender.loading import load
+from ..formats.gltf.animations import VISIBILITY
+from ..formats.gltf.document import Document
 from ..formats.gltf.loading import load_gltf
 from ..outputs import Outputs
+from .gltf.file import GltfFile, without
 
 
 def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: float) -> None:
@@ -20,11 +23,8 @@ def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: fl
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(outputs.staged(written), copy)
         opened = scratch / "files" / os.path.relpath(path, outputs.root)
-    elif path.suffix == ".glb":  # Blender 4.3 fails on meshes that differ in such attributes, which are parsed anyway
-        document = load_gltf(opened)
-        for primitive in (each for mesh in document.json.get("meshes", ()) for each in mesh["primitives"]):
-            primitive["attributes"] = {name: each for name, each in primitive["attributes"].items() if name[0] != "_"}
-        document.write(opened := scratch / path.name)
+    elif path.suffix == ".glb":
+        _for_importer(load_gltf(opened)).write(opened := scratch / path.name)
     load(opened)
     if path.suffix == ".fbx" and metres_per_unit != 1:  # the one format that carries the scene's unit
         _scale_scene(1 / metres_per_unit)
@@ -32,6 +32,23 @@ def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: fl
     for image in bpy.data.images:
         if not image.library and (file := staged.get(os.path.realpath(bpy.path.abspath(image.filepath)))):
             image.filepath = str(file)
+
+
+def _for_importer(document: Document) -> Document:
+    """Blender shows hidden nodes and divides by a rig's scale. 4.3 fails on meshes that differ in `_` attributes."""
+    file = GltfFile(document)
+    hidden = [index for index, node in enumerate(file.nodes)
+              if node.get("extensions", {}).get(VISIBILITY, {}).get("visible") is False]
+    for index in file.below(hidden):
+        file.nodes[index] = without(file.nodes[index], "mesh", "skin", "weights")
+    for clip in document.json.get("animations", ()):
+        clip["channels"] = [each for each in clip["channels"]
+                            if each["target"]["path"] != "weights" or "mesh" in file.nodes[each["target"]["node"]]]
+    for node in (node for node in file.nodes if "scale" in node):
+        node["scale"] = [value or 1e-9 for value in node["scale"]]
+    for primitive in (each for mesh in document.json.get("meshes", ()) for each in mesh["primitives"]):
+        primitive["attributes"] = {name: each for name, each in primitive["attributes"].items() if name[0] != "_"}
+    return document
 
 
 def _scale_scene(factor: float) -> None:

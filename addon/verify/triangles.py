@@ -37,6 +37,7 @@ class Shown:
     moves: bool  # a file may show it at another frame
     is_reshaped: bool  # and with other faces
     is_posed: bool  # by bones or shape keys, which glTF holds at rest
+    is_simulated: bool  # so that where it is depends on what was played before
     camera_sees: bool
     mixes_flat_and_smooth: bool
     is_metaball: bool
@@ -116,7 +117,8 @@ def read_triangles(scene: Scene, lightmap_layer: LayerRule, bindings: Bindings, 
         moves = owner in moving or item in moving or (owner != item and _carries_any(owner, moving))
         is_reshaped = moves and bool(owner.modifiers or item.modifiers)
         is_posed = is_reshaped or _is_posed(item) or (moves and owner != item)
-        objects.append(Shown(owner.name, item.name, moves, is_reshaped, is_posed,
+        is_simulated = moves and bool(owner.rigid_body or owner.particle_systems)
+        objects.append(Shown(owner.name, item.name, moves, is_reshaped, is_posed, is_simulated,
                              owner.visible_camera and item.visible_camera, is_mixed, item.type == "META", binding))
     corners, uvs, lightmap_uvs, look_numbers, object_numbers = map(np.concatenate, zip(*pieces))
     return Triangles(corners, uvs, lightmap_uvs, look_numbers, object_numbers,

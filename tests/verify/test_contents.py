@@ -183,7 +183,13 @@ def puppet():
     bpy.context.scene.frame_set(1)
 
 
-def test_bones_shape_keys_and_nla_tracks_pass(puppet, tmp_path):
+@pytest.mark.parametrize("stretch", [100, 200])
+def test_bones_shape_keys_and_nla_tracks_pass(puppet, scene, tmp_path, stretch):
+    scene.render.frame_map_new = stretch
+    hidden = cube("Later", (0, 4, 0))
+    for frame in (5, 1):
+        hidden.hide_render = frame == 1
+        hidden.keyframe_insert("hide_render", frame=frame)
     assert verified(tmp_path, WITH_OBJECTS) == dict.fromkeys(("scene", *WITH_OBJECTS), "")
 
 

@@ -6,6 +6,7 @@ from math import radians
 from types import SimpleNamespace
 
 import bpy
+import gltf_files
 import numpy as np
 import pytest
 from builders import (
@@ -191,3 +192,15 @@ def test_no_false_alarm_on_the_street(root, tmp_path):
 def test_no_false_alarm_on_real_levels(shared, tmp_path, name, extension):
     load(shared / "scenes" / name)
     assert verified(tmp_path, [extension]) == {"scene": "", extension: ""}
+
+
+@pytest.mark.parametrize("options", [{"materials": "atlas"}, {"cull_box": [-1, -9, 0, 1, -8, 1]}, {"format": FORMATS}])
+def test_what_the_gltf_importer_loses_fails_no_right_output(tmp_path, options):
+    document = gltf_files.quad()
+    places, colours = (document.add_accessor(np.eye(3, dtype=np.float32) * size, None) for size in (3, 1))
+    document.json["nodes"][0]["extensions"] = {
+        "EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": places, "_COLOR_0": colours}}}
+    source = gltf_files.save(tmp_path / "tinted.glb", *gltf_files.parts(document))
+    result = run_job(*plan_jobs([source], tmp_path / "out", {"verify": True, "format": ["glb"], **options}))
+    assert result.status == "done", result.error
+    assert {"the merged scene", "tinted.glb"} <= {each["subject"] for each in result.report["verify"]}
