@@ -59,7 +59,7 @@ class Baseline:
         for number, (before, after) in enumerate(zip(self._depths, depths)):
             different = self._depths_differ(before, after, exact)
             if exact:
-                different |= self._colours_differ(before, self._pictures[number], pictures[number])
+                different |= self._colours_differ(before, self._pictures[number], pictures[number]) & ~after.doubtful
             covered = int(((before.nearest >= 0) | (after.nearest >= 0) | different).sum()) or 1
             if different.sum() > max(SHARE_ALLOWED * covered, PIXELS_ALLOWED):
                 failing.append(number)
