@@ -9,6 +9,7 @@ from .steps.bake import bake_lightmaps
 from .steps.combine_materials import combine_materials
 from .steps.cull import cull
 from .steps.divide import divide
+from .steps.instance import instance
 from .steps.lay_out_lightmaps import lay_out_lightmaps
 from .steps.limit_lamps import limit_lamps
 from .steps.look import look_around
@@ -28,7 +29,7 @@ def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
     yield 0.5, "Culling"
     level = yield from within(0.5, 0.6, cull(level, settings))
     yield 0.6, "Merging"
-    level = merge(level, settings)
+    level = merge(instance(level, settings), settings)
     level = limit_lamps(level, settings)
     seen = look_around(level, settings)
     level = divide(level, seen, settings)

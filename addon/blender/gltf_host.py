@@ -17,7 +17,7 @@ from bpy.types import Object, Scene
 from ..core.arrays import Array, run_starts
 from ..core.mesh.streams import uv_stream
 from ..core.visibility.view_volumes import ViewVolume
-from ..formats.gltf.document import Document
+from ..formats.gltf.document import Document, Json
 from ..formats.gltf.meshes import present
 from ..formats.gltf.nodes import default_scene, only_default_scene
 from ..formats.gltf.primitives import layer_names
@@ -134,7 +134,7 @@ def open_result(level: Level, document: Document, settings: Settings, outputs: O
              if content["nodes"][index].get("name") in names}
     uses: dict[tuple[int | None, bool], int] = {}
     runs = [[uses.setdefault((primitive.get("material"), _is_tinted(level, batch, first)), len(uses))
-             for primitive, first in zip(content["meshes"][content["nodes"][roots[batch.name]]["mesh"]]["primitives"],
+             for primitive, first in zip(_primitives_of(content, roots[batch.name]),
                                          run_starts(batch.geometry.materials))] for batch in level.batches]
     blocks = open_document(document, list(uses), set(roots.values()))
     scene = bpy.context.scene
@@ -146,12 +146,24 @@ def open_result(level: Level, document: Document, settings: Settings, outputs: O
     read = read_level(scene, as_it_is, Scope(frozenset(), keep_others=True), library)
     read = with_nodes(read, settings.formats) if "fbx" in settings.formats else read
     surfaces, world = read.level.surfaces, level.world
-    batches = [replace(batch,
-                       geometry=replace(batch.geometry, materials=(len(surfaces) + np.array(numbers, np.int32)).repeat(
-        np.diff(run_starts(batch.geometry.materials))))) for batch, numbers in zip(level.batches, runs)]
+    batches = [_with_materials(batch, len(surfaces) + np.array(numbers, np.int32))
+               for batch, numbers in zip(level.batches, runs)]
     return replace(read, level=read.level.sharing_batches(
         batches=batches, surfaces=(*surfaces, *(Surface(library.read(block)) for block in blocks)),
         layer_names=layer_names(len(world.uvs), len(world.colours))))
+
+
+def _primitives_of(content: Json, index: int) -> list[Json]:
+    """Of a batch's node, or of its instances."""
+    node = content["nodes"][index]
+    return content["meshes"][node["mesh"]]["primitives"] if "mesh" in node else _primitives_of(content,
+                                                                                               node["children"][0])
+
+
+def _with_materials(batch: Batch, numbers: Array) -> Batch:
+    """One for each run of its triangles."""
+    counts = np.diff(run_starts(batch.geometry.materials))
+    return replace(batch, geometry=replace(batch.geometry, materials=numbers.repeat(counts)))
 
 
 def _is_tinted(level: Level, batch: Batch, triangle: int) -> bool:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DrawlessError
-from ..model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE
+from ..model.keys import LIGHTMAP, NO_LIGHTMAP, TILE, WHOLE_TILE
 from ..model.level import Level, Lightmap
 from ..model.materials import ImageData
 from ..model.sources import Source
 from ..outputs import Outputs
+from ..settings import Settings
 
 TABLE_SUFFIX = ".lightmaps.json"
 
@@ -42,10 +43,13 @@ def no_such_lightmap(index: int, name: str) -> str:
     return f"Lightmap {index} ({name}) is missing: it is neither a file nor an image in the scene."
 
 
-def write_lightmap_table(level: Level, copy_image: CopyImage, outputs: Outputs) -> None:
+def write_lightmap_table(level: Level, copy_image: CopyImage, settings: Settings, outputs: Outputs) -> None:
     """Nothing is written for a level that has no lightmap index, tile or new layout."""
     meshes: Meshes = {(batch.name, None): (False, batch.key.properties[LIGHTMAP], WHOLE_TILE)
                       for batch in level.batches}
+    meshes |= {(copy.name, None): (False, copy.key.properties[LIGHTMAP], tuple(copy.key.properties[TILE]))
+               for batch in level.batches if batch.instances and not settings.has_gpu_instances
+               for copy in batch.copies}
     kept = defaultdict(list)
     for source in level.sources:
         if not source.merges and source.mesh.used_slots:

@@ -19,10 +19,11 @@ class DrawCalls(Draws):
     in_batch: Array
     blended: Array
     shown: Array  # false in a batch that only casts shadows
+    instanced: Array
 
     @property
     def divisible(self) -> Array:
-        divisible: Array = self.in_batch & self.shown & ~self.blended
+        divisible: Array = self.in_batch & self.shown & ~self.blended & ~self.instanced
         return divisible
 
 
@@ -35,7 +36,8 @@ def draw_calls(level: Level) -> DrawCalls:
     objects = objects[starts[:-1]]
     shown = [not level.keys[level.groups[batch[0]]].properties.get(SHADOWS_ONLY) for batch in plan]
     return DrawCalls(sequence, starts, objects, objects < len(plan), level.blended[materials[starts[:-1]]],
-                     np.array([*shown, True]).take(objects, mode="clip"))
+                     np.array([*shown, True]).take(objects, mode="clip"),
+                     np.array([*(bool(level.instances_of(batch)) for batch in plan), False]).take(objects, mode="clip"))
 
 
 def by_batch(values: Array, plan: Sequence[Array]) -> list[Array]:

@@ -193,7 +193,7 @@ def repeated_meshes(uses: Iterable[tuple[K, MeshData, int]], settings: Settings)
     A use is what the file calls the mesh, its content, and how often one object shows it.
     """
     if (settings.cull_region or settings.cull_box or settings.bake_lightmaps or settings.materials == "atlas"
-            or settings.sort == "exact"):  # these need batches
+            or settings.sort == "exact" or settings.instances):  # these need batches
         return {}
     times, meshes = Counter[K](), dict[K, MeshData]()
     for name, mesh, shown in (use for use in uses if is_large(use[1])):

@@ -1,20 +1,22 @@
 """The level that readers make, steps take and return, and writers consume."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count, filterfalse, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array, distinct, in_parallel, run_starts
+from ..core.batching.instancing import Instances, in_shape_space
 from ..core.batching.lamps import Lamp
 from ..core.mesh.extracting import extract
 from ..core.mesh.geometry import Geometry
-from ..core.mesh.placing import Placements, World
+from ..core.mesh.placing import Placements, World, fold_tiles, place_one
 from ..core.mesh.streams import POSITION, is_layer
+from ..core.mesh.transforms import translation_matrix
 from ..core.mesh.vertex_order import FirstUse
 from ..core.mesh.welding import Shapes
 from ..core.visibility.region import Region
@@ -26,6 +28,14 @@ from .report import Report
 from .sources import Source
 
 
+class Copy(NamedTuple):
+    """A place where a batch's mesh shows."""
+
+    name: str
+    matrix: Array  # (4, 4)
+    key: RenderKey
+
+
 @dataclass(eq=False)
 class Batch:
     name: str
@@ -33,6 +43,33 @@ class Batch:
     origin: Array  # (3,)
     geometry: Geometry  # around the origin; each material's triangles are consecutive
     sources: list[Source]
+    instances: Instances | None = None  # then the geometry is their shape's, and the origin only lies among them
+
+    def placed(self, copy: Copy) -> tuple[Array, Geometry]:
+        """The origin and the mesh of one copy, for a format that cannot share it."""
+        if not self.instances:
+            return self.origin, self.geometry
+        world = place_one(self.geometry, copy.matrix)
+        fold_tiles(world, np.array([copy.key.properties[TILE]]))
+        return extract(world, np.arange(len(world.triangles)), FirstUse(len(world.positions)))
+
+    @property
+    def content(self) -> Hashable:
+        """Equal for batches that can share a mesh."""
+        geometry = self.geometry
+        return self.key.mesh, *geometry.streams, *(each.tobytes() for each in (
+            geometry.triangles, geometry.materials, *geometry.streams.values()))
+
+    @property
+    def copies(self) -> list[Copy]:
+        """The batch itself, or each instance with its tile."""
+        if not (instances := self.instances):
+            return [Copy(self.name, translation_matrix(self.origin), self.key)]
+        keys = [self.key] * len(instances.matrices) if instances.tiles is None else [
+            self.key.with_properties(**{TILE: tile}) for tile in instances.tiles.tolist()]
+        digits = len(str(len(keys)))
+        return [Copy(f"{self.name}_{number:0{digits}}", *each)
+                for number, each in enumerate(zip(instances.matrices, keys), 1)]
 
 
 @dataclass(frozen=True)
@@ -55,10 +92,11 @@ class Level:
     placement_sources: Array  # (placements,) indices into `sources`
     world: World  # kept objects too: they hide things, and count in the figures
     keys: tuple[RenderKey, ...]
-    groups: Array  # for each triangle: an index into `keys`, or NO_GROUP if it is kept or culled
+    groups: Array  # for each triangle: an index into `keys`, or NO_GROUP if it is kept, culled or a further instance
     kept_order: Array  # the triangles of kept placements, by placement and material, as engines get them
     report: Report
     plan: tuple[Array, ...] = ()  # each batch's triangles
+    instances: Mapping[int, Instances] = field(default_factory=dict)  # by the first, which alone is in the plan
     nodes: tuple[Node, ...] = ()  # parents first; read only for a format that holds them
     clips: tuple[Clip, ...] = ()
     lightmaps: Mapping[int, Lightmap] = field(default_factory=dict)  # by index
@@ -98,18 +136,31 @@ class Level:
         digits = max(3, len(str(len(self.plan))))
         names = (name for number in count(1) if (name := f"Batch_{number:0{digits}}") not in self.taken_names)
         first_use = FirstUse(len(self.world.positions))
-        meshes = in_parallel(lambda triangles: self.extracted(triangles, first_use), self.plan)
-        return [Batch(name, self.keys[self.groups[triangles[0]]].with_properties(**{TILE: list(WHOLE_TILE)}), *mesh)
-                for name, triangles, mesh in zip(names, self.plan, meshes)]
+
+        def batch(name: str, triangles: Array) -> Batch:
+            key = self.keys[self.groups[triangles[0]]].with_properties(**{TILE: list(WHOLE_TILE)})
+            if not (instances := self.instances_of(triangles)):
+                return Batch(name, key, *self.extracted(triangles, first_use))
+            sources = self.sources_of(instances.placements)
+            geometry = in_shape_space(self._world_of(sources), self.shapes, self.placements, instances, triangles)
+            return Batch(name, key, instances.matrices[:, :3, 3].mean(axis=0).round(), geometry, sources, instances)
+
+        return in_parallel(lambda each: batch(*each), zip(names, self.plan))
+
+    def instances_of(self, batch: Array) -> Instances | None:
+        """`batch` is an entry of the plan."""
+        return self.instances.get(int(self.world.owners[batch[0]]))
 
     def extracted(self, triangles: Array, first_use: FirstUse) -> tuple[Array, Geometry, list[Source]]:
         """An origin, some of the world's triangles around it with just the streams of their sources, and those."""
         owners = self.world.owners.take(triangles)
         sources = self.sources_of(owners[run_starts(owners)[:-1]])
+        return *extract(self._world_of(sources), triangles, first_use), sources
+
+    def _world_of(self, sources: list[Source]) -> World:
         own = {POSITION}.union(*(layout.streams for layout in {source.layout for source in sources}), *(
             filterfalse(is_layer, mesh.corners.streams) for mesh in {source.mesh for source in sources}))
-        streams = {stream: values for stream, values in self.world.streams.items() if stream in own}
-        return *extract(replace(self.world, streams=streams), triangles, first_use), sources
+        return replace(self.world, streams={key: values for key, values in self.world.streams.items() if key in own})
 
     def kept_placements(self) -> Iterator[tuple[int, Array]]:
         """Each one that has faces, and its triangles in order."""

@@ -22,6 +22,7 @@ class BatchEntry(TypedDict):
     draw_calls: int
     triangles: int
     vertices: int
+    instances: int  # how often its triangles and vertices show
     materials: list[str]
     sources: list[str]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .merging import Merging
+from .merging import Merging, Ordering
 from .option import Option, declare
 
 
@@ -57,6 +57,18 @@ class Exporting:
     @property
     def formats(self) -> tuple[str, ...]:
         return self.format or (ENGINES[self.engine].format,)
+
+    @property
+    def instances(self) -> bool:
+        """Whether repeated shapes may be stored once."""
+        assert isinstance(self, Merging) and isinstance(self, Ordering)
+        return self.instancing == "always" or (
+            self.instancing == "auto" and self.has_gpu_instances and self.sort != "exact")
+
+    @property
+    def has_gpu_instances(self) -> bool:
+        """Whether instances are an extension's table, and not a node each."""
+        return self.engine == "three" and self.formats == ("glb",)
 
     @property
     def vertex_cap(self) -> int:

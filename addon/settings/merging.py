@@ -19,10 +19,15 @@ class Merging:
         "choice", "Divide",
         "Split batches into smaller ones that the engine can skip, or draw near to far. It costs draw calls, and "
         "makes a frame cheaper", choices={
-            "auto": "Split around the viewpoint, for frustum culling and against overdraw. When transparent faces "
+            "auto": "Split for frustum culling, and against overdraw around the viewpoint. When transparent faces "
                     "merge, split only against overdraw",
-            "always": "Split for frustum culling also when transparent faces merge, or when there is no viewpoint",
+            "always": "Split for frustum culling also when transparent faces merge",
             "never": "Split only where the vertex cap requires it, for the fewest draw calls"}))
+    instancing: str = declare("auto", Option(
+        "choice", "Instancing", "Store a repeated shape once, for a small download and little GPU memory", choices={
+            "auto": "For three.js, in GLB alone, where it saves more than its draw call costs. Otherwise merge",
+            "never": "Merge every copy, for the fewest draw calls",
+            "always": "Every repeated shape, in every format. OBJ cannot share a mesh, and holds copies"}))
     keep: tuple[str, ...] = declare((), Option(
         "texts", "Keep",
         "Leave objects with this name as they are, because the game looks them up. * and ? are wildcards", "PATTERN"))

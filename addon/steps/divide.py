@@ -25,7 +25,7 @@ def divide(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
     if settings.divide == "never" or sum(map(len, level.plan)) < FEWEST_TRIANGLES:
         return level
     most = settings.max_draw_calls or np.inf
-    if settings.divide == "always" or (seen and not settings.merge_transparent):
+    if settings.divide == "always" or not settings.merge_transparent:
         level = _for_frusta(level, expected_views(level, seen), most)
     return _against_overdraw(level, seen, most) if seen and settings.sort == "auto" else level
 

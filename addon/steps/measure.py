@@ -1,5 +1,6 @@
 """Measure: report what the level costs to draw, before and after, and what each batch holds."""
 
+from operator import mul
 
 import numpy as np
 
@@ -41,6 +42,7 @@ def _entry(level: Level, batch: Batch) -> BatchEntry:
     return {"name": batch.name, "key": as_json(batch.key.properties),
             "render_settings": as_json(batch.key.settings | batch.key.light_links) | batch.key.mesh.described,
             "draw_calls": len(surfaces), "triangles": len(geometry.triangles), "vertices": len(geometry.positions),
+            "instances": len(batch.instances.placements) if batch.instances else 1,
             "materials": [surface.name for surface in surfaces],
             "sources": list(dict.fromkeys(source.owner for source in batch.sources))}
 
@@ -75,9 +77,10 @@ def _after(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> Fi
     world, geometries = level.world, [batch.geometry for batch in level.batches]
     draws = draw_calls(level)
     kept_vertices = int(np.diff(world.vertex_starts)[~level.merging].sum())
+    times = [len(batch.instances.placements) if batch.instances else 1 for batch in level.batches]
     figures: Figures = {"objects": len(run_starts(draws.objects)) - 1, "draw_calls": len(draws.objects),
-                        "triangles": len(draws.sequence),
-                        "vertices": kept_vertices + sum(len(geometry.positions) for geometry in geometries)}
+                        "triangles": len(level.kept_order) + sum(map(mul, times, map(len, level.plan))),
+                        "vertices": kept_vertices + sum(map(mul, times, (len(each.positions) for each in geometries)))}
 
     triangles = np.concatenate([*(each.triangles for each in geometries), rows(world.triangles, level.kept_order)])
     places = sample_windows(len(triangles))
@@ -87,8 +90,20 @@ def _after(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> Fi
         return figures | UNSEEN
     shown, objects = draws.only(np.flatnonzero(draws.shown)), run_starts(draws.objects[draws.shown])
     boxes = draw_bounds(world.positions, world.triangles, shown)
-    heat["after"] = _shaded(level, seen, shown, boxes)
-    return figures | _in_view(level, seen, joined(boxes, objects), np.diff(objects), np.diff(shown.starts[objects]),
+    object_boxes, triangle_counts = joined(boxes, objects), np.diff(shown.starts[objects])
+    # An instanced batch is drawn if any instance is in view, and each instance is culled by itself.
+    placed, copies = np.stack(world.placement_bounds, axis=1), [np.empty(0, int)]
+    for number in np.flatnonzero(draws.instanced[draws.shown][objects[:-1]]):
+        members = level.instances[int(world.owners[shown.sequence[shown.starts[objects[number]]]])].placements
+        object_boxes[number], triangle_counts[number] = joined(placed[members], np.array([0, len(members)]))[0], 0
+        copies.append(members)
+    members, counts = distinct(np.concatenate(copies)), np.diff(world.triangle_starts)
+    further = members[~np.isin(members, list(level.instances))]
+    sequence = np.concatenate([shown.sequence, ranges(world.triangle_starts[further], counts[further])])
+    every = Draws(sequence, np.append(shown.starts, len(shown.sequence) + counts[further].cumsum()))
+    heat["after"] = _shaded(level, seen, every, np.concatenate([boxes, placed[further]]))
+    return figures | _in_view(level, seen, np.concatenate([object_boxes, placed[members]]),
+                              np.append(np.diff(objects), 0 * members), np.append(triangle_counts, counts[members]),
                               heat["after"])
 
 

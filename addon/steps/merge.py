@@ -12,13 +12,20 @@ from ..settings import Settings
 
 
 def merge(level: Level, settings: Settings) -> Level:
-    if settings.cell_size:  # by each placement's centre: no source is cut at a cell's border
-        cells = np.floor(np.mean(level.world.placement_bounds, axis=0) / settings.cell_size)
-        level = _set_apart(level, True, np.unique(cells, axis=0, return_inverse=True)[1].ravel(), "cell")
+    if settings.cell_size:
+        level = _set_apart(level, True, cells(level, settings), "cell")
     if not settings.merge_transparent:
         placements = np.arange(len(level.placement_sources))
         level = _set_apart(level, level.blended.take(level.world.materials), placements, "blended")
     return replace(level, plan=tuple(plan_batches(level.world, level.groups, settings.vertex_cap)))
+
+
+def cells(level: Level, settings: Settings) -> Array:
+    """A number for each placement, by its centre: no source is cut at a cell's border."""
+    if not settings.cell_size:
+        return np.zeros(len(level.placement_sources), int)
+    places = np.floor(np.mean(level.world.placement_bounds, axis=0) / settings.cell_size)
+    return np.unique(places, axis=0, return_inverse=True)[1].ravel()
 
 
 def _set_apart(level: Level, chosen: Array | bool, placement_labels: Array, why: str) -> Level:

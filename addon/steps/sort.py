@@ -27,8 +27,8 @@ def sort(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
     distances = np.zeros(len(firsts))
     if eye is not None and settings.sort != "none":
         distances = centre_distances(draw_bounds(world.positions, world.triangles, draws), eye)
-    if seen and len(firsts) and settings.sort == "auto":
-        shown = np.flatnonzero(draws.shown)
+    if seen and (draws.shown & ~draws.instanced).any() and settings.sort == "auto":
+        shown = np.flatnonzero(draws.shown & ~draws.instanced)  # no one order suits every instance
         draws.replace(shown, view_order(world, draws.only(shown), draw_ranks(distances[shown]), seen.fragments,
                                         seen.eyes[0]))
 

@@ -23,7 +23,9 @@ def stored_batches(path: Path, batches: list[Batch]) -> dict[str, StoredBatch]:
     """A .blend must be the open file."""
     if path.suffix == ".glb":
         return glb_batches(GltfFile(load_gltf(path)), batches)
-    return {".obj": _obj, ".fbx": _fbx, ".blend": _blend}[path.suffix](path, {each.name: each for each in batches})
+    firsts = {batch.copies[0].name: batch for batch in batches}
+    stored = {".obj": _obj, ".fbx": _fbx, ".blend": _blend}[path.suffix](path, firsts)
+    return {firsts[name].name: each for name, each in stored.items()}
 
 
 def _obj(path: Path, batches: dict[str, Batch]) -> dict[str, StoredBatch]:

@@ -242,3 +242,12 @@ def test_a_spoilt_file_gives_a_sound_one_or_a_clear_error_and_nothing_else(tmp_p
         else:
             assert "Traceback" not in result.error and not list(out.iterdir()), (seed, result.error)
     assert min(statuses.count("done"), statuses.count("failed")) > 40
+
+
+def test_versions_of_one_mesh_that_all_stay_keep_their_own_data(level, tmp_path):
+    fence = level.mesh(level.primitive(POSITION=POINTS * 3), level.primitive() | {"mode": 1})
+    level.node("Merged", fence, 30)
+    level.node("Kept", fence, 40, extras={"gate": 1})
+    level.node("Other", level.mesh(level.primitive(POSITION=POINTS * 7)), extras={"gate": 2})
+    out = level.optimized(tmp_path)
+    assert [out.corners(name, "POSITION")[:, 1].max() for name in ("Merged", "Kept", "Other")] == [1, 3, 7]

@@ -3,10 +3,12 @@
 from typing import Any
 
 import bpy
-from bpy.types import Collection, Object, Scene
+from bpy.types import Collection, Mesh, Object, Scene
 
 from ...model.keys import LIGHTMAP
+from ...model.level import Copy
 from ...model.loose import loose_nodes
+from ...model.materials import ImageData
 from ..compat import share_action
 from ..materials.images import image_block
 from ..materials.lightmap_images import IMAGE
@@ -92,20 +94,24 @@ class Assembly:
         items = []
         for batch in level.batches:
             mesh = self.generated.add(build_mesh(batch.name, batch.geometry, materials, level.layer_names), batch.name)
-            items.append(item := self.generated.add(bpy.data.objects.new(batch.name, mesh), batch.name))
-            item.location = batch.origin.tolist()
             for name, value in batch.key.mesh.all_properties.items():
                 mesh[name] = storable(value)
-            for name, value in attached(batch.key.properties).items():
-                item[name] = storable(value)
-            for holder, values in ((item, batch.key.settings), (item.light_linking, attached(batch.key.light_links))):
-                for name, value in values.items():
-                    if getattr(holder, name) != value:
-                        setattr(holder, name, value)
-            if image := lightmaps.get(batch.key.properties[LIGHTMAP]):
-                item[IMAGE] = image_block(image)
-            self.collection("Batches").objects.link(item)
+            items += [self._add_copy(copy, mesh, lightmaps.get(copy.key.properties[LIGHTMAP])) for copy in batch.copies]
         return items
+
+    def _add_copy(self, copy: Copy, mesh: Mesh, lightmap: ImageData | None) -> Object:
+        item = self.generated.add(bpy.data.objects.new(copy.name, mesh), copy.name)
+        item.matrix_basis = copy.matrix.T.tolist()
+        for name, value in attached(copy.key.properties).items():
+            item[name] = storable(value)
+        for holder, values in ((item, copy.key.settings), (item.light_linking, attached(copy.key.light_links))):
+            for name, value in values.items():
+                if getattr(holder, name) != value:
+                    setattr(holder, name, value)
+        if lightmap:
+            item[IMAGE] = image_block(lightmap)
+        self.collection("Batches").objects.link(item)
+        return item
 
     def stand_in(self, item: Any) -> Object:
         """An empty in the place of an object whose geometry is merged or hidden."""

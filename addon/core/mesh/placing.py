@@ -91,6 +91,12 @@ def place(shapes: Shapes, order: Array, placements: Placements) -> World:
     return world
 
 
+def place_one(geometry: Geometry, matrix: Array) -> World:
+    first, count = np.zeros(1, np.int32), len(geometry.triangles)
+    return place(Shapes(geometry, np.array([0, len(geometry.positions)]), np.array([0, count])), np.arange(count),
+                 Placements(first, matrix[None], first, np.arange(geometry.materials.max() + 1, dtype=np.int32)))
+
+
 def fold_tiles(world: World, tiles: Array) -> None:
     """Move each placement's lightmap UVs into its tile: (placements, 4) scale x, scale y, offset x, offset y."""
     if len(world.uvs) <= LIGHTMAP_SLOT or (tiles == (1, 1, 0, 0)).all():

@@ -28,6 +28,12 @@ def composed(translation: Array, rotation: Array, scale: Array) -> Array:
     return matrices
 
 
+def translation_matrix(offset: Array) -> Array:
+    matrix = np.eye(4)
+    matrix[:3, 3] = offset
+    return matrix
+
+
 def decomposed(matrices: Array) -> Transforms:
     """Shear is lost: see `has_shear`."""
     linear = np.nan_to_num(matrices[:, :3, :3], posinf=0, neginf=0)

@@ -3,8 +3,10 @@
 //   const level = await loadLevel('levels/street.glb', camera);
 //   scene.add(level.scene);
 
-import { BooleanKeyframeTrack, Box3, DoubleSide, LinearSRGBColorSpace, Sphere, SRGBColorSpace, TextureLoader, Vector3 } from 'three';
-import { BufferGeometry, Float32BufferAttribute, Group, Mesh, MeshBasicMaterial } from 'three';
+import {
+  BooleanKeyframeTrack, Box3, BufferGeometry, DoubleSide, DynamicDrawUsage, Float32BufferAttribute, Frustum, Group,
+  LinearSRGBColorSpace, LOD, Matrix4, Mesh, MeshBasicMaterial, Sphere, SRGBColorSpace, TextureLoader, Vector3,
+} from 'three';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
@@ -12,6 +14,7 @@ import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
 
 const IMAGE_LOADERS = { exr: EXRLoader, hdr: HDRLoader };
 const LAYERS = 32;
+const TILE = '_LIGHTMAP_TILE';
 
 /**
  * Resolves to what GLTFLoader gives. The level's layers are enabled on `camera` and on the level's own cameras.
@@ -22,15 +25,21 @@ export async function loadLevel(url, camera, { loader = new GLTFLoader(), liveLi
   const gltf = await loader.loadAsync(url);
   const nodes = meshesByNode(gltf);
   const twins = new Map();
+  const instanced = [];
   for (const [node, meshes] of nodes) {
     for (const mesh of meshes) {
       applyKey(mesh, node.userData);
       for (const viewer of [camera ?? [], gltf.cameras].flat()) viewer.layers.mask |= mesh.layers.mask;
       if (/^Batch_\d+$/.test(node.userData.name)) {
-        tightenBounds(mesh);
+        if (mesh.isInstancedMesh) instanced.push(mesh);
+        else tightenBounds(mesh);
         mesh.material = inOnePass(mesh.material, twins);
       }
     }
+  }
+  if (instanced.length) {
+    gltf.scene.add(new InstanceCuller(instanced));
+    gltf.scene.children.unshift(gltf.scene.children.pop()); // the renderer must meet it first
   }
   await applyVisibility(gltf);
   if (gltf.asset.extras?.lightmaps) {
@@ -142,6 +151,69 @@ function tightenBounds(mesh) {
   mesh.intersectsFrustum = (frustum) => frustum.intersectsBox(placed.copy(box).applyMatrix4(mesh.matrixWorld));
 }
 
+// Before each frame, moves the instances that the camera sees to the front of their buffers, near to far. Only those are
+// drawn; shadows and rays get all. It is a LOD because the renderer hands those the camera before it uploads buffers.
+class InstanceCuller extends LOD {
+  #frustum = new Frustum();
+  #matrix = new Matrix4();
+
+  constructor(meshes = []) {
+    super();
+    this.name = 'Drawless';
+    this.layers.enableAll();
+    this.sets = meshes.map((mesh) => this.#prepare(mesh));
+  }
+
+  #prepare(mesh) {
+    const { count, geometry } = mesh;
+    const buffers = [mesh.instanceMatrix, geometry.getAttribute(TILE) ?? []].flat();
+    const boxes = Array.from({ length: count }, (_, index) => {
+      mesh.getMatrixAt(index, this.#matrix);
+      return new Box3().copy(geometry.boundingBox).applyMatrix4(this.#matrix);
+    });
+    const set = { mesh, boxes, buffers, values: buffers.map((buffer) => buffer.array.slice()), seen: count,
+      keys: new Float64Array(count), order: new Int32Array(count).fill(-1) };
+    const { onBeforeRender, onAfterRender } = mesh;
+    mesh.onBeforeRender = () => { onBeforeRender(); mesh.count = set.seen; };
+    mesh.onAfterRender = () => { onAfterRender(); mesh.count = count; };
+    for (const buffer of buffers) buffer.setUsage(DynamicDrawUsage);
+    return set;
+  }
+
+  update(camera) {
+    for (const set of this.sets) {
+      const { mesh, boxes, keys } = set;
+      const view = this.#matrix.multiplyMatrices(camera.matrixWorldInverse, mesh.matrixWorld);
+      const [x, y, z, w] = [view.elements[2], view.elements[6], view.elements[10], view.elements[14]];
+      this.#frustum.setFromProjectionMatrix(view.premultiply(camera.projectionMatrix), undefined, camera.reversedDepth);
+      let seen = 0;
+      let unseen = keys.length;
+      boxes.forEach(({ min, max }, index) => {
+        const depth = -(x * (min.x + max.x) + y * (min.y + max.y) + z * (min.z + max.z)) / 2 - w;
+        // Whole metres, then the index: equal pieces that lie on each other keep their order.
+        if (this.#frustum.intersectsBox(boxes[index])) keys[seen++] = Math.max(Math.floor(depth), 0) * keys.length + index;
+        else keys[--unseen] = index;
+      });
+      keys.subarray(0, seen).sort();
+      set.seen = seen;
+      if (seen) reorder(set);
+    }
+  }
+}
+
+function reorder({ buffers, values, keys, order }) {
+  keys.forEach((key, place) => {
+    const index = key % keys.length;
+    if (order[place] === index) return;
+    order[place] = index;
+    for (let number = 0; number < buffers.length; number++) {
+      const { array, itemSize } = buffers[number];
+      for (let part = 0; part < itemSize; part++) array[place * itemSize + part] = values[number][index * itemSize + part];
+      buffers[number].needsUpdate = true;
+    }
+  });
+}
+
 async function bindLightmaps(nodes, address, manager, liveLights) {
   const { lightmaps, meshes } = await fetchJson(address);
   const images = new Map(await Promise.all(lightmaps.filter((lightmap) => lightmap.image).map(
@@ -152,11 +224,29 @@ async function bindLightmaps(nodes, address, manager, liveLights) {
     const binding = bindingOf(node, bindings);
     const image = images.get(binding?.lightmap_index);
     for (const mesh of image ? parts : []) {
-      const kind = [mesh.material.uuid, binding.lightmap_index, ...binding.scale_offset].join();
-      if (!materials.has(kind)) materials.set(kind, lit(mesh.material, image, binding.scale_offset, liveLights));
+      const tiled = mesh.geometry.hasAttribute(TILE);
+      const kind = [mesh.material.uuid, binding.lightmap_index, tiled, ...binding.scale_offset].join();
+      if (!materials.has(kind)) {
+        materials.set(kind, lit(mesh.material, image, binding.scale_offset, liveLights));
+        if (tiled) readTiles(materials.get(kind));
+      }
       mesh.material = materials.get(kind);
     }
   }
+}
+
+// Each instance has its own part of the lightmap.
+function readTiles(material) {
+  const { onBeforeCompile } = material;
+  const key = `${material.customProgramCacheKey()} tiled`;
+  material.customProgramCacheKey = () => key;
+  material.onBeforeCompile = (shader, renderer) => {
+    onBeforeCompile.call(material, shader, renderer);
+    shader.vertexShader = `attribute vec4 ${TILE};\n` + shader.vertexShader.replace('#include <uv_vertex>', `
+      #include <uv_vertex>
+      vec2 inTile = LIGHTMAP_UV * ${TILE}.xy + vec2(${TILE}.z, 1.0 - ${TILE}.y - ${TILE}.w);
+      vLightMapUv = (lightMapTransform * vec3(inTile, 1.0)).xy;`);
+  };
 }
 
 // The members of a collection that is instanced twice are told apart by their instancers.

@@ -55,9 +55,8 @@ def write_fbx(level: Level, translate: Callable[[list[MaterialData | None], list
     writer = _Writer(level, translation, geometries)
     shown: dict[Node, KeptMesh | Batch | None] = {node: kept[node.mesh] if node.mesh else None for node in level.nodes}
     for batch in level.batches:
-        matrix = np.eye(4)
-        matrix[:3, 3] = batch.origin
-        shown[Node(batch.name, None, matrix, properties=as_json(batch.key.properties))] = batch
+        shown |= {Node(copy.name, None, copy.matrix, properties=as_json(copy.key.properties)): batch
+                  for copy in batch.copies}
     writer.add_models(shown)
     add_takes(writer.objects, translation.file.root.one(b"Takes"), level.clips, writer.curves_of)
     writer.objects.count_types()

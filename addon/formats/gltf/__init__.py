@@ -9,12 +9,11 @@ from typing import cast
 
 import numpy as np
 
-from ...core.mesh.geometry import y_up
 from ...core.mesh.placing import unit_columns
 from ...core.mesh.transforms import decomposed
 from ...core.mesh.welding import welded_each
 from ...model.kept_meshes import kept_meshes, node_properties
-from ...model.keys import Reference, as_json
+from ...model.keys import Reference
 from ...model.level import Level
 from ...model.nodes import Node, NodeMesh, local_matrices
 from ...outputs import Outputs
@@ -22,9 +21,10 @@ from ...settings import Settings
 from ..colliders import COLLIDERS_SUFFIX
 from ..lightmap_table import TABLE_SUFFIX
 from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS, add_animations, axes_of, write_visibility
+from .batches import batch_nodes
 from .document import Document, add_extras
 from .finishing import write_document
-from .meshes import add_batch_mesh, add_kept_mesh, batch_uses, deformed_corners, kept_uses, present
+from .meshes import add_kept_mesh, batch_uses, deformed_corners, kept_uses, present
 from .pruning import Pins, prune
 from .translation import GltfTranslation, Use
 
@@ -53,10 +53,8 @@ def gltf_document(level: Level, translate: Translate, settings: Settings, output
     add_animations(document, level.clips, indices)
     _note_lightmaps(document, settings, outputs)
     _note_colliders(document, outputs)
-    for batch in level.batches:
-        _add_root(document, document.add("nodes", {
-            "name": batch.name, "mesh": add_batch_mesh(translation, level, batch),
-            "translation": y_up(batch.origin[None])[0].tolist(), "extras": as_json(batch.key.properties)}))
+    for node in batch_nodes(translation, level, settings):
+        _add_root(document, node)
     if any(None not in each.materials for each in translation.appearances.values()):  # UDIM tiles that no face shows
         prune(document, Pins(document.json), {})
     return document

@@ -19,6 +19,7 @@ from .pruning import Pins
 from .references import INSTANCING
 
 INSTANCE_TRANSFORM = ("TRANSLATION", "ROTATION", "SCALE")
+INSTANCE_TILE = "_LIGHTMAP_TILE"  # scales and offsets, with V up as in the lightmap table
 LIGHTS = "KHR_lights_punctual"
 
 

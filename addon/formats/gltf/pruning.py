@@ -52,6 +52,7 @@ def unreferenced(content: Json) -> dict[str, set[int]]:
 
 
 def prune(document: Document, pins: Pins, spared: dict[str, set[int]]) -> None:
+    """Copies of an item may share their inner tables, so each place is renumbered once."""
     content = document.json
     for kind in (kind for kind in PRUNED if content.get(kind)):
         items = content[kind]
@@ -60,7 +61,7 @@ def prune(document: Document, pins: Pins, spared: dict[str, set[int]]) -> None:
         order = [index if index in pinned else next(free, None) for index in range(max(pinned, default=-1) + 1)]
         order += free
         numbers = {old: new for new, old in enumerate(order)}
-        for holder, key in places(content, kind):
+        for holder, key in {(id(holder), key): (holder, key) for holder, key in places(content, kind)}.values():
             holder[key] = numbers[holder[key]]
         content[kind] = [copy.deepcopy(FILLERS.get(kind, items[max(pinned)])) if old is None else items[old]
                          for old in order]

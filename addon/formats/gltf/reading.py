@@ -8,12 +8,13 @@ from itertools import chain
 import numpy as np
 
 from ...core.arrays import Array, starts_of
+from ...core.mesh.placing import fold_tiles
 from ...core.mesh.streams import Stream, colour_stream, is_layer
 from ...core.mesh.transforms import is_scaled, is_solid
 from ...model.assembly import assemble
 from ...model.engine_names import is_stand_in
 from ...model.keeping import HANDS_OFF, Reason, ShownMesh, as_ancestor, may_reorder, repeated_meshes
-from ...model.keys import KeyMaker, UnreadableValue
+from ...model.keys import WHOLE_TILE, KeyMaker, UnreadableValue
 from ...model.level import Level
 from ...model.limits import check_counts
 from ...model.materials import MaterialData
@@ -24,6 +25,7 @@ from ..names import distinct_names
 from .document import Document
 from .materials import GltfMaterials
 from .nodes import (
+    INSTANCE_TILE,
     INSTANCE_TRANSFORM,
     LIGHTS,
     GltfNode,
@@ -122,22 +124,26 @@ def _pieces(document: Document, nodes: list[GltfNode], keys: KeyMaker,
 def _instance_streams(document: Document, node: GltfNode) -> dict[Stream, int]:
     """The accessor of each. Merging gives every vertex its instance's value."""
     return {colour_stream(0) if name == INSTANCE_COLOUR else stream_of(document, name, accessor): accessor
-            for name, accessor in node.instance_attributes.items() if name not in INSTANCE_TRANSFORM}
+            for name, accessor in node.instance_attributes.items() if name not in (*INSTANCE_TRANSFORM, INSTANCE_TILE)}
 
 
 def _add_instance_values(level: Level, document: Document, parts: list[tuple[GltfNode, Piece]],
                          matrices: dict[GltfNode, Array]) -> None:
     starts, world = level.placement_sources.searchsorted(np.arange(len(parts) + 1)), level.world
-    for number, (node, piece) in enumerate(parts):
+    tiles = np.tile(WHOLE_TILE, (len(level.placement_sources), 1))
+    for number, (node, piece) in (each for each in enumerate(parts) if each[1][0].instance_attributes):
+        vertices = world.vertex_starts[starts[number]:starts[number + 1] + 1]
+        placed = np.flatnonzero(np.isfinite(matrices[node]).all(axis=(1, 2)))
+        if (accessor := node.instance_attributes.get(INSTANCE_TILE)) is not None:
+            tiles[starts[number]:starts[number + 1]] = np.resize(document.floats(accessor, placed), (len(placed), 4))
         for stream, accessor in _instance_streams(document, node).items():
-            vertices = world.vertex_starts[starts[number]:starts[number + 1] + 1]
-            placed = np.flatnonzero(np.isfinite(matrices[node]).all(axis=(1, 2)))
             values = in_model(stream, document.floats(accessor, placed))
             values, target = np.nan_to_num(values).repeat(np.diff(vertices), axis=0), slice(vertices[0], vertices[-1])
             if is_layer(stream):
                 world.streams[stream][target] *= values
             elif stream not in piece.traits.streams:
                 world.streams[stream][target] = values
+    fold_tiles(world, tiles)
 
 
 def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrices: dict[GltfNode, Array],

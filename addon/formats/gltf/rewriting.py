@@ -135,9 +135,9 @@ def _gathered(document: Document, primitives: list[Json], origins: Array, vertic
     """The attributes and morph targets of these vertices, each of which is from one of the primitives."""
     numbers = np.unique(origins).tolist()
 
-    def accessors(tables: list[Json]) -> Json:
+    def accessors(tables: list[Json], left_out: tuple[str, ...] = ()) -> Json:
         added = {}
-        for name in (name for name in tables[0] if not name.startswith("TEXCOORD_")):
+        for name in (name for name in tables[0] if not name.startswith(left_out)):
             parts = [document.floats(table[name], vertices[origins == number])
                      for number, table in zip(numbers, tables)]
             values = np.ones((len(vertices), max(part.shape[1] for part in parts)), np.float32)
@@ -148,6 +148,6 @@ def _gathered(document: Document, primitives: list[Json], origins: Array, vertic
         return added
 
     own = [primitives[number] for number in numbers]
-    return present(attributes=accessors([each["attributes"] for each in own]) | {
+    return present(attributes=accessors([each["attributes"] for each in own], ("TEXCOORD_",)) | {
         uv_stream(slot).name: document.add_accessor(flipped_v(layer)) for slot, layer in enumerate(uvs)},
         targets=[accessors(list(tables)) for tables in zip(*(each.get("targets", ()) for each in own))])

@@ -37,7 +37,8 @@ def write_obj(level: Level, translate: Callable[[dict[MaterialData | None, str]]
     outputs.stage(library).write_text(translate(words) if words else "", "utf-8")
     sources = (*level.sources, *(source for batch in level.batches for source in batch.sources))
     suffixes = [".obj", ".lightmap.obj"][:1 + any(source.layout.has_lightmap for source in sources)]
-    objects = [*(_Object(batch.name, batch.origin, batch.geometry) for batch in level.batches), *_kept(level)]
+    objects = [*(_Object(copy.name, *batch.placed(copy)) for batch in level.batches for copy in batch.copies),
+               *_kept(level)]
     names = _distinct_words([item.name for item in objects])
     firsts = starts_of(np.array([len(item.geometry.positions) for item in objects])) + 1
     with contextlib.ExitStack() as stack:

@@ -54,7 +54,9 @@ class Flattener:
                 world, streams = placed(points, streams, matrices)
                 for name, values in own.items():
                     values = np.broadcast_to(values.repeat(len(points), 0)[:, None], (len(world), 3, values.shape[1]))
-                    if name == "_COLOR_0":  # three.js multiplies by it
+                    if name == "_LIGHTMAP_TILE" and LIGHTMAP_UVS in streams:
+                        streams[LIGHTMAP_UVS] = streams[LIGHTMAP_UVS] * values[..., :2] + values[..., 2:]
+                    elif name == "_COLOR_0":  # three.js multiplies by it
                         streams["COLOR_0"] = streams.get("COLOR_0", 1) * _with_alpha(values)
                     else:
                         streams.setdefault(name, values)
@@ -166,7 +168,8 @@ def _fill_in(faces: Faces) -> None:
 def glb_batches(file: GltfFile, batches: list[Batch]) -> dict[str, StoredBatch]:
     names, stored = {batch.name for batch in batches}, {}
     for index in file.scenes[file.default_scene].get("nodes", ()):
-        if file.name(index) in names and (primitives := file.mesh(index).get("primitives")):
+        holder = index if file.mesh(index) else file.nodes[index].get("children", [index])[0]  # its first instance
+        if file.name(index) in names and (primitives := file.mesh(holder).get("primitives")):
             buffers = {each["attributes"]["POSITION"]: 0 for each in primitives}
             points = [file.document.floats(accessor) for accessor in buffers]
             buffers = dict(zip(buffers, np.cumsum([0, *map(len, points)]).tolist()))

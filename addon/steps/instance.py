@@ -1,0 +1,74 @@
+"""Instance: store a shape once where that costs less than merging its copies. One copy stays, as a batch of its own."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..core.arrays import Array, first_equal_row, ranges, run_starts, stable_order
+from ..core.batching.instancing import LIGHTMAP_UV, Instances, alike, first_equal_shapes, pays
+from ..core.batching.planning import NO_GROUP
+from ..core.mesh.streams import LIGHTMAP_SLOT, TANGENT
+from ..core.mesh.transforms import has_shear, is_solid
+from ..model.assembly import regrouped
+from ..model.level import Level
+from ..model.sources import Source
+from ..settings import Settings
+from .merge import cells
+
+
+def instance(level: Level, settings: Settings) -> Level:
+    if not settings.instances or not len(level.groups):
+        return level
+    world, sets = level.world, list(_sets(level, settings))
+    if not sets:
+        return level
+    counts, firsts = np.diff(world.triangle_starts), np.array([each.placements[0] for each in sets])
+    is_copy = np.zeros(len(counts), bool)
+    is_copy[np.concatenate([each.placements[1:] for each in sets])] = True
+    level = replace(level, groups=np.where(is_copy.repeat(counts), NO_GROUP, level.groups),
+                    instances=dict(zip(firsts.tolist(), sets)))
+    return regrouped(level, ranges(world.triangle_starts[firsts], counts[firsts]), firsts.repeat(counts[firsts]),
+                     lambda key, first: key.set_apart(("instanced", first)))
+
+
+def _sets(level: Level, settings: Settings) -> Iterator[Instances]:
+    world, placements = level.world, level.placements
+    vertices, triangles = np.diff(world.vertex_starts), np.diff(world.triangle_starts)
+
+    def is_worth(members: Array, draws: int) -> bool:
+        return len(members) > 1 and (settings.instancing == "always" or bool(
+            pays(len(members), vertices[members[0]], triangles[members[0]], draws)))
+
+    mirrored, tiled = np.linalg.det(placements.matrices) < 0, level.by_placement(_has_own_tile)
+    # Engines do not mirror the tangents of an instance.
+    fit = _is_whole(level) & is_solid(placements.matrices) & ~has_shear(placements.matrices) & ~(
+        mirrored & level.by_placement(lambda source: TANGENT in (*source.layout.streams, *source.mesh.corners.streams)))
+    chosen = np.flatnonzero(fit)
+    kinds = first_equal_row(level.groups[world.triangle_starts[chosen]], *(each[chosen] for each in (
+        first_equal_shapes(level.shapes)[placements.shapes], vertices, mirrored, tiled, cells(level, settings))))
+    order = stable_order(kinds)
+    for members in (chosen[order[first:last]] for first, last in pairwise(run_starts(kinds[order]).tolist())):
+        if is_worth(members, 1):
+            is_tiled = tiled[members[0]] and LIGHTMAP_UV in level.shapes.geometry.streams
+            for each in alike(world, level.shapes, placements, members, is_tiled):
+                materials = world.materials[slice(*world.triangle_starts[each.placements[0]:][:2])]
+                if is_worth(each.placements, len(np.unique(materials))):
+                    yield each
+
+
+def _is_whole(level: Level) -> Array:
+    """For each placement, whether all its faces merge, under one key, and none is blended."""
+    world = level.world
+    groups = np.where(level.blended.take(world.materials), NO_GROUP, level.groups)
+    whole = np.diff(world.triangle_starts) > 0
+    low, high = (extreme.reduceat(groups, world.triangle_starts[:-1][whole]) for extreme in (np.minimum, np.maximum))
+    whole[whole] = (low == high) & (low != NO_GROUP)
+    return whole
+
+
+def _has_own_tile(source: Source) -> bool:
+    """A viewer with no script knows nothing of tiles, so a material must not read the lightmap's layer."""
+    return source.is_lightmapped and not source.shown_lightmap and not any(
+        source.layout.slots.get(layer) == ("uv", LIGHTMAP_SLOT) for layer in source.layers_read)

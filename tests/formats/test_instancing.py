@@ -1,0 +1,103 @@
+"""A repeated shape is stored once, and the file still draws the same."""
+
+import numpy as np
+import pytest
+from gltf_files import INDEX_BUFFER
+from gltf_levels import Gltf, optimized
+
+from drawless.formats.gltf.loading import load_gltf
+from drawless.model.keys import KeyMaker
+from drawless.verify.gltf.file import GltfFile
+from drawless.verify.gltf.flattening import LIGHTMAP_UVS, Flattener
+
+INSTANCING = "EXT_mesh_gpu_instancing"
+THREE = {"engine": "three"}
+
+
+def rock(level, triangles=100, material=None):
+    chance = np.random.default_rng(1)
+    points, uvs = chance.random((3 * triangles, 3)), chance.random((3 * triangles, 2))
+    primitive = level.primitive(material, POSITION=points, NORMAL=points / np.linalg.norm(points, axis=1)[:, None],
+                                TEXCOORD_0=uvs, TEXCOORD_1=uvs[::-1])
+    return level.mesh(primitive | {"indices": level.add_accessor(np.arange(3 * triangles, dtype="u2"), INDEX_BUFFER)})
+
+
+def drawn(path):
+    """A row for each triangle, with its winding, in a fixed order."""
+    file = GltfFile(load_gltf(path))
+    faces = Flattener(file, KeyMaker(())).drawn(file.below(file.scenes[0]["nodes"])).faces
+    a, b, c = faces.corners.transpose(1, 0, 2)
+    streams = [faces.streams[name].mean(axis=1)
+               for name in ("NORMAL", "TEXCOORD_0", LIGHTMAP_UVS) if name in faces.streams]
+    table = np.hstack([faces.corners.mean(axis=1), np.cross(b - a, c - a), *streams])
+    return table[np.argsort(table[:, :3] @ (1, 2 ** 0.5, np.pi))]
+
+
+def instance_counts(out):
+    return sorted(batch["instances"] for batch in out.report["batches"])
+
+
+def same(level, folder, **options):
+    out = level.optimized(folder, **options)
+    assert np.allclose(drawn(out.path), drawn(folder / "level.glb"), atol=1e-4)
+    assert out.report["after"]["triangles"] == out.report["before"]["triangles"]
+    return out
+
+
+@pytest.mark.parametrize("options", [THREE, {"instancing": "always"}])
+def test_equal_meshes_are_stored_once_however_they_are_placed(tmp_path, options):
+    level = Gltf()
+    for number in range(20):
+        level.node("Rock", rock(level), 10 * number, rotation=[0, 0.6, 0, 0.8],
+                   scale=[1 + number, 2, 1 - number % 2 * 3])
+    level.node("Sheared", 0, parent=level.node("Stretch", scale=[1, 3, 1]), rotation=[0, 0, 0.6, 0.8])
+    out = same(level, tmp_path, **options)
+    assert instance_counts(out) == [1, 10, 10] and len(out.json["meshes"]) == 2
+    assert (INSTANCING in out.json.get("extensionsUsed", ())) == (options == THREE)
+    for node in (node for node in out.json["nodes"] if "extensions" in node):
+        assert (out.document.floats(node["extensions"][INSTANCING]["attributes"]["SCALE"]) > 0).all()
+
+
+@pytest.mark.parametrize(("options", "counts"), [
+    (THREE, [1, 12]), ({}, [1]), (THREE | {"instancing": "never"}, [1]), ({"instancing": "always"}, [3, 12])])
+def test_auto_instances_for_three_where_it_pays(tmp_path, options, counts):
+    level = Gltf()
+    for mesh, count in ((rock(level), 12), (level.mesh(), 3)):
+        for number in range(count):
+            level.node("Piece", mesh, 10 * number + mesh)
+    assert instance_counts(level.optimized(tmp_path, **options)) == counts
+
+
+def test_keys_materials_and_the_cap_hold_and_blended_faces_are_not_instanced(tmp_path):
+    level = Gltf()
+    meshes = [rock(level, material=level.material(name, **more))
+              for name, more in (("Stone", {}), ("Moss", {"doubleSided": True}), ("Glass", {"alphaMode": "BLEND"}))]
+    for number in range(36):
+        level.node("Rock", meshes[number % 3], 10 * number, extras={"layer": number % 2})
+    out = same(level, tmp_path, max_vertices=200, **THREE)
+    assert instance_counts(out) == [6] * 8 and max(batch["vertices"] for batch in out.report["batches"]) <= 200
+    assert {(batch["key"]["layer"], *batch["materials"]) for batch in out.report["batches"]} == {
+        (layer, name) for layer in (0, 1) for name in ("Stone", "Moss")}
+    assert len({node["mesh"] for node in out.json["nodes"] if "extensions" in node}) == 4
+
+
+@pytest.mark.parametrize("options", [THREE, {"instancing": "always"}])
+def test_each_instance_has_its_own_lightmap_tile_also_in_a_second_run(tmp_path, options):
+    level = Gltf()
+    mesh = rock(level)
+    for number in range(8):
+        level.node("Rock", mesh, 10 * number, extras={
+            "lightmap_index": 0, "lightmap_scale_offset": [0.1, 0.5, number / 8, 0.25]})
+    out = same(level, tmp_path, **options)
+    assert instance_counts(out) == [8] and LIGHTMAP_UVS in Flattener(
+        file := GltfFile(out.document), KeyMaker(())).drawn(file.below(file.scenes[0]["nodes"])).faces.streams
+    assert np.allclose(drawn(optimized(out.path).path), drawn(out.path), atol=1e-4)
+
+
+def test_what_culling_cuts_is_merged(tmp_path):
+    level = Gltf()
+    mesh = rock(level)
+    for number in range(12):
+        level.node("Rock", mesh, 3 * number)
+    out = level.optimized(tmp_path, cull_box=[0, -9, 0, 1, -8, 1], **THREE)
+    assert len(drawn(out.path)) == out.report["culling"]["drawn"] < 1200
