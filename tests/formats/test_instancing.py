@@ -22,13 +22,12 @@ def rock(level, triangles=100, material=None):
     return level.mesh(primitive | {"indices": level.add_accessor(np.arange(3 * triangles, dtype="u2"), INDEX_BUFFER)})
 
 
-def drawn(path):
+def drawn(path, second="TEXCOORD_1"):
     """A row for each triangle, with its winding, in a fixed order."""
     file = GltfFile(load_gltf(path))
     faces = Flattener(file, KeyMaker(())).drawn(file.below(file.scenes[0]["nodes"])).faces
     a, b, c = faces.corners.transpose(1, 0, 2)
-    streams = [faces.streams[name].mean(axis=1)
-               for name in ("NORMAL", "TEXCOORD_0", LIGHTMAP_UVS) if name in faces.streams]
+    streams = [faces.streams[name].mean(axis=1) for name in ("NORMAL", "TEXCOORD_0", second)]
     table = np.hstack([faces.corners.mean(axis=1), np.cross(b - a, c - a), *streams])
     return table[np.argsort(table[:, :3] @ (1, 2 ** 0.5, np.pi))]
 
@@ -37,9 +36,9 @@ def instance_counts(out):
     return sorted(batch["instances"] for batch in out.report["batches"])
 
 
-def same(level, folder, **options):
+def same(level, folder, second="TEXCOORD_1", **options):
     out = level.optimized(folder, **options)
-    assert np.allclose(drawn(out.path), drawn(folder / "level.glb"), atol=1e-4)
+    assert np.allclose(drawn(out.path, second), drawn(folder / "level.glb", second), atol=1e-4)
     assert out.report["after"]["triangles"] == out.report["before"]["triangles"]
     return out
 
@@ -88,10 +87,9 @@ def test_each_instance_has_its_own_lightmap_tile_also_in_a_second_run(tmp_path, 
     for number in range(8):
         level.node("Rock", mesh, 10 * number, extras={
             "lightmap_index": 0, "lightmap_scale_offset": [0.1, 0.5, number / 8, 0.25]})
-    out = same(level, tmp_path, **options)
-    assert instance_counts(out) == [8] and LIGHTMAP_UVS in Flattener(
-        file := GltfFile(out.document), KeyMaker(())).drawn(file.below(file.scenes[0]["nodes"])).faces.streams
-    assert np.allclose(drawn(optimized(out.path).path), drawn(out.path), atol=1e-4)
+    out = same(level, tmp_path, LIGHTMAP_UVS, **options)
+    assert instance_counts(out) == [8]
+    assert np.allclose(drawn(optimized(out.path).path, LIGHTMAP_UVS), drawn(out.path, LIGHTMAP_UVS), atol=1e-4)
 
 
 def test_what_culling_cuts_is_merged(tmp_path):
@@ -99,5 +97,6 @@ def test_what_culling_cuts_is_merged(tmp_path):
     mesh = rock(level)
     for number in range(12):
         level.node("Rock", mesh, 3 * number)
+    level.node("Wall", level.mesh(), translation=[3.5, -50, 2], scale=[50, 100, 1])
     out = level.optimized(tmp_path, cull_box=[0, -9, 0, 1, -8, 1], **THREE)
     assert len(drawn(out.path)) == out.report["culling"]["drawn"] < 1200
