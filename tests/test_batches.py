@@ -143,8 +143,8 @@ def test_a_batch_around_the_viewpoint_is_divided_for_frustum_culling(tmp_path):
     ({"viewpoint": (0, 0, 2), "merge_transparent": True}, False),
     ({"viewpoint": (0, 0, 2), "merge_transparent": True, "divide": "always"}, True),
     ({"viewpoint": (0, 0, 2), "sort": "none"}, True),
-    ({}, False),
-    ({"divide": "always"}, True)])
+    ({}, True),
+    ({"merge_transparent": True}, False)])
 def test_when_batches_are_divided(options, divided):
     build_ring()
     assert (analyze(**options).report["after"]["draw_calls"] > 1) == divided

@@ -11,7 +11,7 @@ from drawless.verify.gltf.file import GltfFile
 from drawless.verify.gltf.flattening import LIGHTMAP_UVS, Flattener
 
 INSTANCING = "EXT_mesh_gpu_instancing"
-THREE = {"engine": "three"}
+THREE = {"engine": "three", "compress": "none"}
 
 
 def rock(level, triangles=100, material=None):
