@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from builders import add, animate, cube, export, instance, light, prefab, scatter
 from exported import _accessor
+from verifying import verified
 
 from drawless.blender.scene.hiding import mark_hidden
 
@@ -94,3 +95,9 @@ def test_a_scatter_that_is_hidden_for_now_is_named(tmp_path):
     appear(scatter(cube("Swarm"), cube("Bee")))
     (warning,) = export(tmp_path).report["warnings"]
     assert warning.startswith("Swarm is hidden in the current frame")
+
+
+def test_verification_takes_what_is_switched_off_for_hidden(tmp_path):
+    appear(cube("Ghost"))
+    cube("Wall", (3, 0, 0))
+    assert not any(verified(tmp_path, ("glb", "fbx")).values())

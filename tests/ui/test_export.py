@@ -47,7 +47,8 @@ def test_an_edited_result_is_exported_with_its_edits_under_the_cap_and_in_order(
     ops.optimize()
     bpy.data.objects["Batch_001"].location.z += 100
     bpy.data.objects.remove(bpy.data.objects["Batch_002"])
-    cube("Added", (0, 0, -50)).modifiers.new("Array", "ARRAY").count = 5
+    row = cube("Added", (0, 0, -50)).modifiers.new("Array", "ARRAY")
+    row.count, row.relative_offset_displace = 5, (1.5, 0, 0)  # faces that lie on each other would keep their order
     contents = written(tmp_path / "level.glb")
     heights = np.concatenate([batch.centroids[:, 2] for batch in contents.batches])
     assert ((heights > 90).sum(), (heights < -40).sum(), len(heights)) == (24, 60, 84)
