@@ -125,10 +125,11 @@ def paired(expected: Faces, actual: Faces, leeway: Leeway) -> tuple[Array, Array
     partners, is_taken = np.full(len(actual), -1), np.zeros(len(expected), bool)
     sides = [(np.hstack([each.corners.mean(axis=1), np.ptp(each.corners, axis=1)]), _marks(each))
              for each in (expected, actual)]
-    for must_agree in (True, False):
+
+    def pair(among: Array | bool, must_agree: bool) -> None:
         idle = 0
         for number in count():
-            rests = np.flatnonzero(~is_taken), np.flatnonzero(partners < 0)
+            rests = np.flatnonzero(~is_taken & among), np.flatnonzero(partners < 0)
             if idle == PATIENCE or not all(map(len, rests)):
                 break
             cell, shift = CELLS[number % len(CELLS)] * expected.precision, scattered(number + 2)[-1]
@@ -148,6 +149,18 @@ def paired(expected: Faces, actual: Faces, leeway: Leeway) -> tuple[Array, Array
                     fits &= ~differs
             partners[new[fits]], is_taken[old[fits]] = old[fits], True
             idle = 0 if fits.any() else idle + 1
+
+    pair(True, must_agree=True)
+    if not is_taken.all() and (partners < 0).any():
+        # One that lacks a stream agrees with any twin, and may have taken another's. The choosier now go first.
+        for shift in (0.25, 0.75):
+            cells = row_hashes(np.floor(sides[0][0][:, :3] / (CELLS[-1] * expected.precision) + shift))
+            is_taken &= ~np.isin(cells, cells[~is_taken])
+        partners[~is_taken[partners]] = -1
+        demands = sum((np.isfinite(values[:, 0, 0]) for values in expected.streams.values()), np.zeros(len(expected)))
+        for demand in np.unique(demands[~is_taken])[::-1]:
+            pair(demands == demand, must_agree=True)
+        pair(True, must_agree=False)
     return partners[partners >= 0], np.flatnonzero(partners >= 0)
 
 

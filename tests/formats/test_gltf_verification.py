@@ -161,7 +161,8 @@ def test_a_spoilt_file_fails_and_is_not_written(run, tmp_path, message):
 
 @pytest.mark.parametrize("options", [
     {}, {"engine": "godot"}, {"merge_transparent": True, "viewpoint": [0, 0, 9]}, {"merge_property": ["opens"]},
-    {"ignore_property": ["opens", "surface", "layer"]}, {"keep": ["*"]}, {"materials": "equal", "sort": "none"}])
+    {"ignore_property": ["opens", "surface", "layer"]}, {"keep": ["*"]}, {"keep": ["*"], "engine": "godot"},
+    {"materials": "equal", "sort": "none"}])
 def test_a_right_file_passes(run, options):
     result = run(rich(), **options)
     assert result.report.get("verify") == [{"subject": "level.glb", "faults": [], "different_pixels": 0}], result.error
@@ -172,6 +173,8 @@ def test_triangles_that_lie_on_each_other_are_told_apart(run):
     for number in range(40):
         twin = copy.deepcopy(mesh(document, "Wall"))
         changed(document, twin["primitives"][0]["attributes"], "_ID", lambda ids, number=number: ids + number)
+        if number % 3 == 0:  # it would agree with any twin
+            del twin["primitives"][0]["attributes"]["_ID"]
         document.json["scenes"][0]["nodes"].append(document.add("nodes", {"mesh": document.add("meshes", twin)}))
     assert run(document).error == ""
 

@@ -45,7 +45,9 @@ def _faults(source: GltfFile, output: GltfFile, level: Level, settings: Settings
 
     equal = [name for each in report.get("materials", {}).get("equal", ())
              for name in (each["name"], *each["replaces"])]
-    before, after = Flattener(source, keys, equal), Flattener(output, keys, equal)
+    in_extras = {name for index in range(len(source.nodes)) for name in source.instances(index)
+                 if name.startswith("_") and settings.engine == "godot"}
+    before, after = Flattener(source, keys, equal), Flattener(output, keys, equal, in_extras)
     roots = [[*(scene.get("nodes", []) for scene in file.scenes), file.strays] for file in (source, output)]
     for number, (old, new) in enumerate(zip(*roots)):
         is_level = number == source.default_scene

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array, scattered, unit
 from ...core.mesh.transforms import composed
-from ...formats.gltf.document import Json
+from ...formats.gltf.document import Json, extras_of
 from ...model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE, KeyMaker, UnreadableValue
 from ...model.level import Batch
 from ..batches import StoredBatch
@@ -30,9 +30,14 @@ class Drawn:
 
 
 class Flattener:
-    """`interchangeable` names the materials that may stand for equal ones."""
+    """`interchangeable` names the materials that may stand for equal ones.
 
-    def __init__(self, file: GltfFile, keys: KeyMaker, interchangeable: Iterable[str] = ()) -> None:
+    `in_extras` names attributes of instances that became nodes, as they do for Godot.
+    """
+
+    def __init__(self, file: GltfFile, keys: KeyMaker, interchangeable: Iterable[str] = (),
+                 in_extras: Iterable[str] = ()) -> None:
+        self._in_extras = set(in_extras)
         self._file, self._keys, self._interchangeable = file, keys, set(interchangeable)
         self._material, self._primitive = cache(self._read_material), cache(self._read_primitive)
 
@@ -81,14 +86,15 @@ class Flattener:
         file = self._file
         own = {name: file.document.floats(accessor) for name, accessor in file.instances(index).items()}
         if not own:
-            return file.world[index][None], {}
+            return file.world[index][None], {name: np.array([value], np.float32) for name, value in extras_of(
+                file.nodes[index]).items() if name in self._in_extras}
         length = len(next(iter(own.values())))
         parts = [own.pop(path.upper(), np.tile(rest, (length, 1))) for path, rest in AT_REST.items()]
         return file.world[index] @ composed(*parts), own
 
     def _properties(self, node: Json) -> tuple[int, int, tuple[float, ...] | None]:
         """A digest of those that go with its faces, its lightmap and its tile."""
-        own = extras(node)
+        own = extras(node, *self._in_extras)
         try:
             key, tile = self._keys.key_and_tile(self._keys.users(own.items()) if isinstance(own, dict) else {}, {}, {})
         except UnreadableValue:
