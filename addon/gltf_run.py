@@ -15,6 +15,7 @@ from .formats.gltf.lightmaps import GltfLightmaps
 from .formats.gltf.loading import load_gltf
 from .formats.gltf.losses import losses
 from .formats.gltf.reading import GltfLevel, read_gltf
+from .formats.gltf.recoding import ImageCodec
 from .formats.gltf.rewriting import rewritten
 from .formats.gltf.translation import GltfTranslation, Use
 from .formats.lightmap_table import TABLE_SUFFIX, CopyImage, write_lightmap_table
@@ -33,6 +34,7 @@ class Host(MaterialLibrary, Protocol):
     """Blender, with the document imported."""
 
     baker: Baker
+    images: ImageCodec
 
     def view_volumes(self) -> tuple[list[ViewVolume], list[str]]:
         """Those that the settings name, and warnings."""
@@ -70,7 +72,7 @@ class GltfRun:
                              if image in self.lightmaps else copy_baked(image), settings, outputs)
         document = rewritten(replace(read, level=level), host.translate_atlases if host else None, settings, outputs)
         if "glb" in settings.formats:
-            level = level.warned(*write_document(document, level, settings, outputs))
+            level = level.warned(*write_document(document, level, settings, outputs, host.images if host else None))
         if host and (others := [extension for extension in settings.formats if extension != "glb"]):
             level = level.warned(*(warning for extension in others for warning in (
                 *losses(document.json, extension), *stream_losses(level.sources, extension))))

@@ -45,7 +45,7 @@ def _run(argv: list[str]) -> int:
             scheduler=arguments.scheduler, config=arguments.config, progress=display.show_progress, **values)
     finally:
         display.clear_bar()
-    say(f"\n{display.table(results)}\n")
+    say(f"\n{display.sizes(results)}{display.table(results)}\n")
     failures = [result for result in results if result.status == "failed"]
     for result in failures:
         complain(f"{shown(result.job.source)}: {result.error}")

@@ -6,10 +6,12 @@ from collections import Counter
 
 from ..model.jobs import Result
 from ..model.report import figure_of
+from ..pages.summary import FIGURES, figure_rows, size_notes
 from .terminal import printable, say, shown
 
 _BAR_WIDTH = 30
 _FIGURES = {"objects": "Objects", "draw_calls": "Draw calls", "triangles": "Triangles"}
+_SIZES = ("disk_bytes", "gzip_bytes", "gpu_bytes")
 
 
 def show_progress(result: Result, finished: int, total: int) -> None:
@@ -35,6 +37,16 @@ def table(results: list[Result]) -> str:
     widths = [max(map(_width, column)) for column in zip(*rows)]
     lines = ([_padded(cell, widths[column], left=column < 2) for column, cell in enumerate(row)] for row in rows)
     return "\n".join("  ".join(cells).rstrip() for cells in lines)
+
+
+def sizes(results: list[Result]) -> str:
+    """A line for each scene that was written now, and its notes."""
+    lines = []
+    for result in (result for result in results if result.status == "done"):
+        figures = (f"{label} {before} -> {after}" for label, before, after in figure_rows(result.report)
+                   if label in map(FIGURES.get, _SIZES))
+        lines += [f"{_name(result)}: {'; '.join(figures)}", *(f"  {note}" for note in size_notes(result.report))]
+    return "\n".join([*lines, "", ""]) if lines else ""
 
 
 def totals(results: list[Result], seconds: float) -> str:

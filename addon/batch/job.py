@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import DrawlessError
+from ..formats.sizes import with_sizes
 from ..gltf_run import GltfRun
 from ..model.comparison import Comparison, findings_of
 from ..model.jobs import Job, Result
@@ -62,7 +63,7 @@ def _process(job: Job, is_open: bool, code: str) -> Report:
             "settings": reported(settings),
             "seconds": round(time.perf_counter() - started, 3),
             **_file_lists(job, outputs),
-            **findings,
+            **with_sizes(findings, job.source, needed, outputs, settings.formats[0]),
         }
         _stage_text(outputs, PAGE_SUFFIX, scene_page(job.stem.name, report, illustrations))
         if code:

@@ -22,6 +22,7 @@ from ..formats.gltf.meshes import present
 from ..formats.gltf.nodes import default_scene, only_default_scene
 from ..formats.gltf.primitives import layer_names
 from ..formats.gltf.reading import GltfLevel
+from ..formats.gltf.recoding import ImageCodec
 from ..formats.gltf.translation import GltfTranslation, Use
 from ..formats.lightmap_table import TABLE_SUFFIX, CopyImage
 from ..model.atlas_tiles import Tile
@@ -35,6 +36,7 @@ from ..settings import Settings
 from .baking import CyclesBaker
 from .export import write_models
 from .export.gltf import translate_for_gltf
+from .export.image_codec import BlenderImageCodec
 from .export.textures import TextureFiles
 from .kept.nodes import with_nodes
 from .loading import load
@@ -64,6 +66,7 @@ class GltfHost:
         for material, block in zip(origins, blocks, strict=True):
             self._library.add(block, material)
         self.baker: Baker = CyclesBaker(self._library, self._with_lights)
+        self.images: ImageCodec = BlenderImageCodec()
         self.first_equals, self.texels = read.materials.first_equals, self._library.texels
 
     def recipe(self, material: MaterialData) -> Recipe:
@@ -98,8 +101,7 @@ class GltfHost:
     def write_others(self, level: Level, document: Document, outputs: Outputs) -> list[str]:
         settings = replace(self._settings, format=tuple(each for each in self._settings.formats if each != "glb"))
         read = open_result(level, document, settings, outputs)
-        write_models(read, settings, TextureFiles(read.level, outputs), outputs)
-        return read.report["warnings"]
+        return [*read.report["warnings"], *write_models(read, settings, TextureFiles(read.level, outputs), outputs)]
 
 
 def open_document(document: Document, materials: list[tuple[int | None, bool]],

@@ -30,7 +30,7 @@ class Job:
             return True
         settings = read_settings(*self.layers)
         return bool(settings.formats != ("glb",) or settings.bake_lightmaps or (settings.verify and settings.cull_box)
-                    or settings.materials == "atlas" or settings.cull_region)
+                    or settings.materials == "atlas" or settings.cull_region or settings.recodes_images)
 
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self), default=str)

@@ -2,12 +2,18 @@
 
 from typing import Any, TypedDict, cast
 
+INSTANCE_BYTES = 64  # its matrix on the GPU
+
 
 class Figures(TypedDict, total=False):
     objects: int
     draw_calls: int
     triangles: int
     vertices: int
+    gpu_bytes: int  # vertex, index and instance buffers; a shared mesh counts once
+    disk_bytes: int  # these three need files
+    gzip_bytes: int
+    gzip_is_estimate: bool
     acmr: float | None
     overfetch: float | None
     draw_calls_in_view: int | None  # the last three need a viewpoint

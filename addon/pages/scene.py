@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from ..model.report import BatchEntry, CullingEntry, KeptEntry, Report, figure_of
 from .markup import Markup, document, folded, joined, names, number, section, table, tag
-from .summary import FIGURES, figure_rows
+from .summary import FIGURES, figure_rows, size_notes
 
 PAGE_SUFFIX = ".report.html"
 ROWS_UNFOLDED = 40
@@ -50,7 +50,8 @@ def _figures(report: Report) -> Markup:
     return section("Figures", table(["", *map(right, ("Before", "After", "Change"))], (
         (label, right(before), right(after),
          change(*(figure_of(report, side, keys[label]) for side in ("before", "after"))))
-        for label, before, after in figure_rows(report))))
+        for label, before, after in figure_rows(report))),
+        *(tag("p", note) for note in size_notes(report)))
 
 
 def _culling(culling: CullingEntry | None) -> Markup:

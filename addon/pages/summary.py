@@ -6,22 +6,42 @@ from ..model.report import Report, figure_of
 
 FIGURES = {"objects": "Objects", "draw_calls": "Draw calls", "triangles": "Triangles", "vertices": "GPU vertices",
            "draw_calls_in_view": "Draws in view", "triangles_in_view": "Tris in view",
-           "acmr": "ACMR", "overfetch": "Vertex fetch", "overdraw": "Overdraw"}
+           "acmr": "ACMR", "overfetch": "Vertex fetch", "overdraw": "Overdraw",
+           "disk_bytes": "On disk", "gzip_bytes": "Gzipped", "gpu_bytes": "GPU buffers"}
+GROWTH_NOTED, BYTES_NOTED = 2, 10**6  # a factor and a difference, of GPU buffers
 WARNINGS_SHOWN = 10
 
 
 def figure_rows(report: Report) -> list[tuple[str, str, str]]:
     """The label, before and after of each figure that was measured."""
-    def text(value: float) -> str:
-        return f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
+    return [(label, figure_text(report, "before", name), figure_text(report, "after", name))
+            for name, label in FIGURES.items()
+            if None not in (figure_of(report, "before", name), figure_of(report, "after", name))]
 
-    return [(label, text(figure_of(report, "before", name)), text(after))
-            for name, label in FIGURES.items() if (after := figure_of(report, "after", name)) is not None]
+
+def figure_text(report: Report, side: str, name: str) -> str:
+    value = figure_of(report, side, name)
+    if name.endswith("_bytes"):
+        about = "~" if name == "gzip_bytes" and figure_of(report, side, "gzip_is_estimate") else ""
+        return f"{about}{value / 1e6:,.2f} MB" if value >= 10**6 else f"{about}{value / 1e3:.1f} kB"
+    return f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
+
+
+def size_notes(report: Report) -> list[str]:
+    """What there is to say about the bytes."""
+    notes, (before, after) = [], (figure_of(report, side, "gpu_bytes") for side in ("before", "after"))
+    if before and after > max(GROWTH_NOTED * before, before + BYTES_NOTED):
+        notes.append(f"Merging copies repeated meshes, so the GPU buffers are {after / before:,.1f} times as large. "
+                     "Set instancing to always to store each once, for more draw calls.")
+    if any(figure_of(report, side, "gzip_is_estimate") for side in ("before", "after")):
+        notes.append("A size with ~ is estimated from samples of the large files.")
+    return notes
 
 
 def summary(report: Report) -> str:
     lines = [f"{label:<14}{before:>12}{after:>12}" for label, before, after in [("", "before", "after"),
                                                                                 *figure_rows(report)]]
+    lines += size_notes(report)
     kinds = Counter(entry["kind"] for entry in report["kept"])
     if kinds:
         counts = (f"{kind[0].lower()}{kind[1:]} ({count:,})" for kind, count in kinds.most_common())

@@ -49,6 +49,16 @@ class Exporting:
             "auto": "For three.js only",
             "none": "Plain glTF, with exact values",
             "meshopt": "Quantize, and compress with meshopt. Godot cannot read that"}))
+    texture_size: int = declare(0, Option(
+        "integer", "Texture Size", "Shrink the images in a GLB to at most this many pixels a side. 0 keeps their size",
+        "PIXELS", minimum=0, maximum=65536))
+    texture_format: str = declare("keep", Option("choice", "Texture Format", "How a GLB stores its images", choices={
+        "keep": "As they are",
+        "webp": "WebP, where that is smaller. Only colours lose detail; normal maps, other data and alpha do not"}))
+
+    @property
+    def recodes_images(self) -> bool:
+        return bool(self.texture_size) or self.texture_format != "keep"
 
     @property
     def compresses(self) -> bool:

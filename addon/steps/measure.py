@@ -15,12 +15,13 @@ from ..core.batching.metrics import (
     sample_windows,
     vertex_costs,
 )
+from ..core.mesh.streams import Streams
 from ..core.mesh.vertex_cache import slot_order
 from ..core.visibility.view_samples import ViewSamples
 from ..model.draw_calls import draw_calls
 from ..model.keys import as_json
 from ..model.level import Batch, Level
-from ..model.report import BatchEntry, Figures, Report
+from ..model.report import INSTANCE_BYTES, BatchEntry, Figures, Report
 from .look import expected_views
 
 UNSEEN: Figures = {"draw_calls_in_view": None, "triangles_in_view": None, "overdraw": None}  # they need a viewpoint
@@ -31,9 +32,27 @@ def measure(level: Level, seen: ViewSamples | None) -> Level:
     heat: dict[str, Array] = {}
     findings: Report = {
         "viewpoint": None if level.viewpoint is None else level.viewpoint.tolist(),
-        "before": _before(level, seen, heat),
-        "after": _after(level, seen, heat), "batches": [_entry(level, batch) for batch in level.batches]}
+        "before": _before(level, seen, heat) | {"gpu_bytes": _shape_bytes(level, level.placements.shapes)},
+        "after": _after(level, seen, heat) | {"gpu_bytes": _result_bytes(level)},
+        "batches": [_entry(level, batch) for batch in level.batches]}
     return level.reporting(findings).sharing_batches(heat=heat)
+
+
+def _buffer_bytes(streams: Streams, vertices: Array, triangles: Array) -> int:
+    """Of meshes with these counts. Indices take two bytes where they can."""
+    size = sum(values.itemsize * values.shape[1] for values in streams.values())
+    return int((vertices.astype(np.int64) * size + triangles * np.where(vertices > 0xFFFF, 12, 6)).sum())
+
+
+def _shape_bytes(level: Level, shapes: Array) -> int:
+    starts, used = (level.shapes.vertex_starts, level.shapes.triangle_starts), distinct(shapes)
+    return _buffer_bytes(level.shapes.geometry.streams, *(np.diff(each)[used] for each in starts))
+
+
+def _result_bytes(level: Level) -> int:
+    return _shape_bytes(level, level.placements.shapes[~level.merging]) + sum(
+        _buffer_bytes((mesh := batch.geometry).streams, np.array(len(mesh.positions)), np.array(len(mesh.triangles)))
+        + (INSTANCE_BYTES * len(batch.instances.matrices) if batch.instances else 0) for batch in level.batches)
 
 
 def _entry(level: Level, batch: Batch) -> BatchEntry:

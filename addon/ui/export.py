@@ -17,6 +17,7 @@ from ..blender.run import exporting
 from ..blender.scene.classifying import Scope
 from ..blender.stored_settings import stored
 from ..errors import DrawlessError
+from ..formats.sizes import with_sizes
 from ..outputs import Outputs
 from ..settings import OPTIONS
 from .choices import chosen_settings, viewpoint_problem, with_chosen_scope
@@ -99,15 +100,16 @@ class DRAWLESS_OT_export(Stepped, Operator):
         subject = self._subject(context)
         stem, formats = self._destination(context, subject.settings.formats)
         opened = Path(bpy.data.filepath)
-        with Outputs(stem, (opened, *dependencies(opened))) as outputs:
+        with Outputs(stem, (opened, *(needed := dependencies(opened)))) as outputs:
             level = yield from exporting(replace(subject, settings=replace(subject.settings, format=formats)), outputs)
             level.discard()
             if not level.report["before"]["triangles"]:
                 raise DrawlessError("There are no faces that render, so there is nothing to export.")
             if problems := level.report["problems"]:
                 raise DrawlessError(" ".join(problems))
+            report = with_sizes(level.report, opened if bpy.data.filepath else None, needed, outputs, formats[0])
         warn(self, level.report["warnings"])
-        remember(context.scene, "Exported", level.report)
+        remember(context.scene, "Exported", report)
         _last_stems[source_of(context.scene).session_uid] = stem
         files = ", ".join(f"{stem.name}.{extension}" for extension in formats)
         return f"Wrote {files} from {subject.scene.name}. {headline(level.report)}"

@@ -11,7 +11,7 @@ from bpy.types import Scene
 
 from ..blender.result_record import RECORD, REPORT, RUN, result_of, source_of
 from ..model.report import KeptEntry, Report
-from ..pages.summary import figure_rows
+from ..pages.summary import figure_rows, size_notes
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Findings:
     pages: dict[str, int] = field(default_factory=dict)  # of each list; a closed list has none
 
     def __post_init__(self) -> None:
-        self.figures = figure_rows(self.report)
+        self.figures, self.notes = figure_rows(self.report), size_notes(self.report)
         self.kept: dict[str, list[KeptEntry]] = {}
         for entry in self.report["kept"]:
             self.kept.setdefault(entry["kind"], []).append(entry)

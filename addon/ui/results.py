@@ -106,6 +106,8 @@ class DRAWLESS_PT_results(Sidebar, Panel):
         table = layout.box().column(align=True)
         for label, *figures in [(findings.title, "Before", "After"), *findings.figures]:
             _table_row(table, label, figures)
+        for note in findings.notes:
+            paragraph(layout, note, "INFO")
         for column, _, warning in _listing(layout, findings, WARNINGS, findings.report["warnings"]):
             paragraph(column, warning, "ERROR")
             column.separator()

@@ -18,6 +18,7 @@ from ..scene.level import SceneLevel
 from .blend import write_blend
 from .fbx import metres_per_unit, translate_for_fbx
 from .gltf import translate_for_gltf
+from .image_codec import BlenderImageCodec
 from .mtl import translate_for_mtl
 from .textures import TextureFiles
 
@@ -37,10 +38,13 @@ def write_models(read: SceneLevel, settings: Settings, textures: TextureFiles, o
     """Returns warnings."""
     level, warnings = read.level, []
     for extension in settings.formats:
+        if settings.recodes_images and extension != "glb":
+            warnings.append(f"The textures of the .{extension} file keep their size and format: only a GLB's change.")
         match extension:
             case "glb":
                 warnings += write_glb(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN])),
-                                      partial(translate_for_gltf, read.materials, settings), settings, outputs)
+                                      partial(translate_for_gltf, read.materials, settings), settings, outputs,
+                                      BlenderImageCodec())
             case "fbx":
                 write_fbx(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN, UNREAL_HULL])),
                           partial(translate_for_fbx, read.materials, settings, textures), settings, outputs)

@@ -26,14 +26,16 @@ from .document import Document, add_extras
 from .finishing import write_document
 from .meshes import add_kept_mesh, batch_uses, deformed_corners, kept_uses, present
 from .pruning import Pins, prune
+from .recoding import ImageCodec
 from .translation import GltfTranslation, Use
 
 Translate = Callable[[list[Use], list[Reference]], GltfTranslation]
 
 
-def write_glb(level: Level, translate: Translate, settings: Settings, outputs: Outputs) -> list[str]:
+def write_glb(level: Level, translate: Translate, settings: Settings, outputs: Outputs,
+              images: ImageCodec | None = None) -> list[str]:
     """Returns warnings."""
-    return write_document(gltf_document(level, translate, settings, outputs), level, settings, outputs)
+    return write_document(gltf_document(level, translate, settings, outputs), level, settings, outputs, images)
 
 
 def gltf_document(level: Level, translate: Translate, settings: Settings, outputs: Outputs) -> Document:

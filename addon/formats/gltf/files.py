@@ -32,6 +32,11 @@ def read_asset(path: Path) -> tuple[Json, memoryview | None]:
         return content, memoryview(file.read(min(length, path.stat().st_size)))
 
 
+def read_content(path: Path) -> Json:
+    with path.open("rb") as file:
+        return _read_json(file)
+
+
 def gltf_files(path: Path) -> set[Path]:
     """The outside buffers and images, also those that are missing. None, if the file cannot be read."""
     try:

@@ -7,11 +7,15 @@ from ...outputs import Outputs
 from ...settings import Settings
 from .compressing import compress
 from .document import Document
+from .recoding import ImageCodec, recode_images
 
 
-def write_document(document: Document, level: Level, settings: Settings, outputs: Outputs) -> list[str]:
+def write_document(document: Document, level: Level, settings: Settings, outputs: Outputs,
+                   images: ImageCodec | None) -> list[str]:
     """Returns warnings. `document` stays exact, and verification gets a file of it."""
     path, small, warnings = outputs.path(".glb"), document, []
+    if images and settings.recodes_images:
+        warnings += recode_images(small := small.copy(), images, settings)
     if settings.compresses:
         try:
             meshopt = codec("meshopt")

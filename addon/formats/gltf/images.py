@@ -32,7 +32,7 @@ def embed_images(document: Document, folder: Path) -> None:
             lost.add(index)
         image.pop("uri", None)
     _drop_textures(document.json, {index for index, texture in enumerate(document.json.get("textures", ()))
-                                   if not _settle_sources(document.json, texture, lost)})
+                                   if not settle_sources(document.json, texture, lost)})
 
 
 def _checked_type(data: memoryview) -> str:
@@ -41,7 +41,7 @@ def _checked_type(data: memoryview) -> str:
     return kind
 
 
-def _settle_sources(content: Json, texture: Json, lost: set[int]) -> bool:
+def settle_sources(content: Json, texture: Json, lost: set[int]) -> bool:
     """Leaves a texture its readable images, each where its type belongs. False if it had images and has none left."""
     sources = follow(texture, "source", *(f"extensions/{name}/source" for name in IMAGE_EXTENSIONS.values()))
     images = [holder["source"] for holder, _ in sources]

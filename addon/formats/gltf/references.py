@@ -51,12 +51,16 @@ def follow(content: Json, *paths: str) -> list[tuple[Any, Any]]:
 
 
 def texture_infos(material: Json) -> Iterator[Json]:
+    return (info for _, info in named_texture_infos(material))
+
+
+def named_texture_infos(material: Json) -> Iterator[tuple[str, Json]]:
     for name, inner in material.items():
         if isinstance(inner, dict) and name != "extras":
             if name.endswith("Texture") and "index" in inner:
-                yield inner
+                yield name, inner
             else:
-                yield from texture_infos(inner)
+                yield from named_texture_infos(inner)
 
 
 def texture_images(texture: Json) -> list[int]:
