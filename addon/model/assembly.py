@@ -19,6 +19,7 @@ from ..core.texture.unwrapping import unwrap
 from ..core.visibility.region import Region
 from ..core.visibility.view_volumes import ViewVolume
 from ..settings import Settings
+from .instancing import originals
 from .keys import WHOLE_TILE, RenderKey
 from .layers import MOST_UV_LAYERS, LayerNames, Layout, arrange, arranged, lightmap_layer, name_layers, with_lightmap
 from .level import Level
@@ -54,13 +55,15 @@ def assemble(name: str, sources: Sequence[Source], placement_sources: Array, mat
     shown = placement_sources[finite]
     palette_starts = starts_of(np.array([len(source.materials) for source in sources]))
     placements = Placements(source_shapes[shown], matrices[finite], palette_starts[shown], np.array(palette, np.int32))
-    world = place(shapes, cache_order(shapes, is_free) if settings.sort == "auto" else slot_order(shapes), placements)
+    standing_in = originals(laid_out, shown, shapes, placements, settings)
+    world = place(shapes, cache_order(shapes, is_free) if settings.sort == "auto" else slot_order(shapes), placements,
+                  standing_in == np.arange(len(shown)))
     if any(source.layout.has_lightmap for source in laid_out):
         fold_tiles(world, np.array([source.tile or WHOLE_TILE for source in laid_out])[shown])
 
     keys, groups = grouped(laid_out, shown, world)
     kept = by_material(world, np.flatnonzero(groups == NO_GROUP))
-    level = Level(laid_out, surfaces, layer_names, shapes, placements, shown, world, keys, groups, kept,
+    level = Level(laid_out, surfaces, layer_names, shapes, placements, shown, standing_in, world, keys, groups, kept,
                   {"scene": name, "warnings": []})
     return level.warned(*warnings, *_missing_images(laid_out, surfaces))
 

@@ -16,7 +16,7 @@ from ..core.mesh.extracting import extract
 from ..core.mesh.geometry import Geometry
 from ..core.mesh.placing import Placements, World, fold_tiles, place_one
 from ..core.mesh.streams import POSITION, is_layer
-from ..core.mesh.transforms import translation_matrix
+from ..core.mesh.transforms import moved_boxes, translation_matrix
 from ..core.mesh.vertex_order import FirstUse
 from ..core.mesh.welding import Shapes
 from ..core.visibility.region import Region
@@ -90,6 +90,7 @@ class Level:
     shapes: Shapes  # the distinct meshes, as they were read
     placements: Placements
     placement_sources: Array  # (placements,) indices into `sources`
+    originals: Array  # (placements,) itself, or an equal one, if the world has no triangles for it
     world: World  # kept objects too: they hide things, and count in the figures
     keys: tuple[RenderKey, ...]
     groups: Array  # for each triangle: an index into `keys`, or NO_GROUP if it is kept, culled or a further instance
@@ -121,6 +122,20 @@ class Level:
     def merging(self) -> Array:
         """For each placement, whether it merges."""
         return self.by_placement(lambda source: source.merges)
+
+    @cached_property
+    def triangle_counts(self) -> Array:
+        """For each placement."""
+        return np.diff(self.world.triangle_starts).take(self.originals)
+
+    @cached_property
+    def boxes(self) -> Array:
+        """(placements, 2, 3) the lowest and highest corner of each."""
+        boxes, matrices = np.stack(self.world.placement_bounds, axis=1), self.placements.matrices
+        copies = np.flatnonzero(self.originals != np.arange(len(boxes)))
+        originals = self.originals[copies]
+        boxes[copies] = moved_boxes(boxes[originals], matrices[copies] @ np.linalg.inv(matrices[originals]))
+        return boxes
 
     @cached_property
     def blended(self) -> Array:

@@ -35,6 +35,7 @@ class Source:
     tile: tuple[float, ...] | None = None  # its part of its lightmap: scales and offsets
     lightmap: ImageData | None = None  # that the object names, as a batch of an earlier run does
     blocks_light: bool = True  # in a bake
+    varies: bool = False  # whether its placements have vertex data of their own
     layout: Layout = Layout()
     atlas_tiles: tuple[tuple[int, str, Tile], ...] = ()  # of a kept one: a slot, the UV layer that it read, its tile
 

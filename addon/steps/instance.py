@@ -9,9 +9,9 @@ import numpy as np
 from ..core.arrays import Array, first_equal_row, ranges, run_starts, stable_order
 from ..core.batching.instancing import LIGHTMAP_UV, Instances, alike, first_equal_shapes, pays
 from ..core.batching.planning import NO_GROUP
-from ..core.mesh.streams import LIGHTMAP_SLOT, TANGENT
-from ..core.mesh.transforms import has_shear, is_solid
+from ..core.mesh.streams import LIGHTMAP_SLOT
 from ..model.assembly import regrouped
+from ..model.instancing import may_be_instances
 from ..model.level import Level
 from ..model.sources import Source
 from ..settings import Settings
@@ -37,14 +37,14 @@ def _sets(level: Level, settings: Settings) -> Iterator[Instances]:
     world, placements = level.world, level.placements
     vertices, triangles = np.diff(world.vertex_starts), np.diff(world.triangle_starts)
 
+    copies = np.bincount(level.originals, minlength=len(vertices))
+
     def is_worth(members: Array, draws: int) -> bool:
-        return len(members) > 1 and (settings.instancing == "always" or bool(
-            pays(len(members), vertices[members[0]], triangles[members[0]], draws)))
+        return copies[members].max() > 1 or (len(members) > 1 and (settings.instancing == "always" or bool(
+            pays(len(members), vertices[members[0]], triangles[members[0]], draws))))
 
     mirrored, tiled = np.linalg.det(placements.matrices) < 0, level.by_placement(_has_own_tile)
-    # Engines do not mirror the tangents of an instance.
-    fit = _is_whole(level) & is_solid(placements.matrices) & ~has_shear(placements.matrices) & ~(
-        mirrored & level.by_placement(lambda source: TANGENT in (*source.layout.streams, *source.mesh.corners.streams)))
+    fit = _is_whole(level) & may_be_instances(level.sources, level.placement_sources, placements.matrices)
     chosen = np.flatnonzero(fit)
     kinds = first_equal_row(level.groups[world.triangle_starts[chosen]], *(each[chosen] for each in (
         first_equal_shapes(level.shapes)[placements.shapes], vertices, mirrored, tiled, cells(level, settings))))
@@ -55,13 +55,17 @@ def _sets(level: Level, settings: Settings) -> Iterator[Instances]:
             for each in alike(world, level.shapes, placements, members, is_tiled):
                 materials = world.materials[slice(*world.triangle_starts[each.placements[0]:][:2])]
                 if is_worth(each.placements, len(np.unique(materials))):
-                    yield each
+                    yield each if copies[each.placements].max() == 1 else _with_copies(level, each.placements)
+
+
+def _with_copies(level: Level, originals: Array) -> Instances:
+    members = np.flatnonzero(np.isin(level.originals, originals))
+    return Instances(members, level.placements.matrices[members].astype(np.float64))
 
 
 def _is_whole(level: Level) -> Array:
-    """For each placement, whether all its faces merge, under one key, and none is blended."""
-    world = level.world
-    groups = np.where(level.blended.take(world.materials), NO_GROUP, level.groups)
+    """For each placement, whether all its faces merge, under one key."""
+    world, groups = level.world, level.groups
     whole = np.diff(world.triangle_starts) > 0
     low, high = (extreme.reduceat(groups, world.triangle_starts[:-1][whole]) for extreme in (np.minimum, np.maximum))
     whole[whole] = (low == high) & (low != NO_GROUP)

@@ -16,7 +16,7 @@ def expected_views(level: Level, seen: ViewSamples | None) -> Frusta:
     """The frusta that costs are averaged over. With no viewpoint and no region, the camera may be anywhere."""
     if level.region and level.region.is_cameras:
         return through_cameras(level.region.sample_views(VIEWS, seed=0))
-    places = typical(np.stack(level.world.placement_bounds, axis=1), np.diff(level.world.triangle_starts)).mean(axis=1)
+    places = typical(level.boxes, level.triangle_counts).mean(axis=1)
     if not seen:
         return turning(places)
     eyes = seen.eyes

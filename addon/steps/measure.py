@@ -74,7 +74,7 @@ def _before(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> F
     parts = run_starts(run_numbers(shapes.triangle_starts), slots)
     draw_counts = np.diff(parts.searchsorted(shapes.triangle_starts))[placements.shapes]
     figures: Figures = {"objects": int(np.count_nonzero(draw_counts)), "draw_calls": int(draw_counts.sum()),
-                        "triangles": len(world.triangles),
+                        "triangles": int(level.triangle_counts.sum()),
                         "vertices": int(np.diff(shapes.vertex_starts)[placements.shapes].sum())}
 
     places = sample_windows(len(world.triangles))
@@ -87,9 +87,8 @@ def _before(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> F
     if not seen:
         return figures | UNSEEN
     draws = _seen_source_draws(level, seen, order)
-    boxes = np.stack(world.placement_bounds, axis=1)
     heat["before"] = _shaded(level, seen, draws, draw_bounds(world.positions, world.triangles, draws))
-    return figures | _in_view(level, seen, boxes, draw_counts, np.diff(world.triangle_starts), heat["before"])
+    return figures | _in_view(level, seen, level.boxes, draw_counts, level.triangle_counts, heat["before"])
 
 
 def _after(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> Figures:
@@ -111,18 +110,19 @@ def _after(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> Fi
     boxes = draw_bounds(world.positions, world.triangles, shown)
     object_boxes, triangle_counts = joined(boxes, objects), np.diff(shown.starts[objects])
     # An instanced batch is drawn if any instance is in view, and each instance is culled by itself.
-    placed, copies = np.stack(world.placement_bounds, axis=1), [np.empty(0, int)]
+    placed, copies = level.boxes, [np.empty(0, int)]
     for number in np.flatnonzero(draws.instanced[draws.shown][objects[:-1]]):
         members = level.instances[int(world.owners[shown.sequence[shown.starts[objects[number]]]])].placements
         object_boxes[number], triangle_counts[number] = joined(placed[members], np.array([0, len(members)]))[0], 0
         copies.append(members)
     members, counts = distinct(np.concatenate(copies)), np.diff(world.triangle_starts)
-    further = members[~np.isin(members, list(level.instances))]
+    further = members[~np.isin(members, list(level.instances)) & (counts[members] > 0)]
     sequence = np.concatenate([shown.sequence, ranges(world.triangle_starts[further], counts[further])])
     every = Draws(sequence, np.append(shown.starts, len(shown.sequence) + counts[further].cumsum()))
     heat["after"] = _shaded(level, seen, every, np.concatenate([boxes, placed[further]]))
     return figures | _in_view(level, seen, np.concatenate([object_boxes, placed[members]]),
-                              np.append(np.diff(objects), 0 * members), np.append(triangle_counts, counts[members]),
+                              np.append(np.diff(objects), 0 * members),
+                              np.append(triangle_counts, level.triangle_counts[members]),
                               heat["after"])
 
 
@@ -154,7 +154,8 @@ def _vertex_figures(figures: Figures, windows: Array, draw_numbers: Array) -> Fi
 def _in_view(level: Level, seen: ViewSamples, boxes: Array, draw_counts: Array, triangle_counts: Array,
              shaded: Array) -> Figures:
     """What frustum culling leaves of these objects, and their overdraw."""
-    frusta, mean = expected_views(level, seen), overdraw(shaded)
+    frusta = expected_views(level, seen)
+    mean = overdraw(shaded) if level.triangle_counts.sum() == len(level.world.triangles) else None
     return {"draw_calls_in_view": round(frusta.mean_drawn(boxes, draw_counts)),
             "triangles_in_view": round(frusta.mean_drawn(boxes, triangle_counts)), "overdraw": mean and round(mean, 3)}
 

@@ -251,3 +251,39 @@ def test_versions_of_one_mesh_that_all_stay_keep_their_own_data(level, tmp_path)
     level.node("Other", level.mesh(level.primitive(POSITION=POINTS * 7)), extras={"gate": 2})
     out = level.optimized(tmp_path)
     assert [out.corners(name, "POSITION")[:, 1].max() for name in ("Merged", "Kept", "Other")] == [1, 3, 7]
+
+
+def test_notes_on_images_and_accessors_stay_and_an_outside_file_is_named(level, tmp_path):
+    level.json["images"][1]["extras"] = {"licence": "CC0"}
+    level.node("Survey", level.mesh(primitive := level.primitive()))
+    level.json["accessors"][primitive["attributes"]["POSITION"]]["extras"] = {"datum": "WGS84"}
+    level.json["extensions"] = {"ACME_audio": {"sounds": [{"uri": "wind.mp3"}]}}
+    out = level.optimized(tmp_path)
+    assert out.json["images"][1]["extras"] == {"licence": "CC0"}
+    assert out.json["accessors"][out.primitives("Survey")[0]["attributes"]["POSITION"]]["extras"] == {"datum": "WGS84"}
+    assert ["wind.mp3" in warning for warning in out.report["warnings"]] == [True]
+
+
+def test_a_material_whose_uvs_move_for_a_lightmap_keeps_its_clip_and_its_unknown_textures(level, tmp_path):
+    detail = level.texture() | {"texCoord": 1}
+    paint = level.material("Paint", extensions={"ACME_detail": {"map": detail}})
+    level.node("Floor", level.mesh(level.primitive(paint, TEXCOORD_1=UVS * 4)), 30,
+               extras={"lightmap_index": 0, "lightmap_scale_offset": [0.125, 0.125, 0, 0]})
+    level.clip({"path": "pointer", "extensions": {"KHR_animation_pointer": {
+        "pointer": f"/materials/{paint}/emissiveFactor"}}}, [0], [(1, 1, 1)])
+    out = level.optimized(tmp_path, keep="Wall*")
+    (primitive,) = out.primitives(BATCH)
+    slot = out.json["materials"][primitive["material"]]["extensions"]["ACME_detail"]["map"]["texCoord"]
+    assert slot != 1 and out.corners(BATCH, f"TEXCOORD_{slot}").max() == 4
+    assert f"/materials/{primitive['material']}/emissiveFactor" in str(out.json["animations"])
+
+
+def test_for_godot_each_instance_takes_the_weights_and_their_clip(tmp_path):
+    level = Gltf()
+    mesh = level.mesh(level.primitive() | {"targets": [{"POSITION": level.add_accessor(POINTS, bounded=True)}]})
+    flags = level.node("Flags", mesh, weights=[0.5], extensions=level.instances(TRANSLATION=[(0, 0, 0), (9, 0, 0)]))
+    level.clip({"node": flags, "path": "weights"}, [0, 1], [0, 1])
+    out = level.optimized(tmp_path, engine="godot")
+    driven = [out.json["nodes"][each["target"]["node"]] for each in out.json["animations"][0]["channels"]]
+    assert [(node["translation"][0], node["weights"], node["mesh"])
+            for node in driven] == [(0, [0.5], 0), (9, [0.5], 0)]

@@ -1,5 +1,7 @@
 """A repeated shape is stored once, and the file still draws the same."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from gltf_files import INDEX_BUFFER
@@ -100,3 +102,18 @@ def test_what_culling_cuts_is_merged(tmp_path):
     level.node("Wall", level.mesh(), translation=[3.5, -50, 2], scale=[50, 100, 1])
     out = level.optimized(tmp_path, cull_box=[0, -9, 0, 1, -8, 1], **THREE)
     assert len(drawn(out.path)) == out.report["culling"]["drawn"] < 1200
+
+
+def test_a_huge_level_is_written_whole_without_being_made_real(tmp_path):
+    level, places = Gltf(), np.random.default_rng(0).random((50_000, 3), np.float32) * 500
+    level.node("Rocks", rock(level), extensions=level.instances(TRANSLATION=places))
+    level.node("Wall", level.mesh())
+    tracemalloc.start()
+    out = level.optimized(tmp_path, viewpoint=[250, -250, 250], **THREE)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6 and out.report["before"]["triangles"] == out.report["after"]["triangles"] == 5_000_002
+    assert 0.05 < out.report["after"]["triangles_in_view"] / 5e6 < 0.3
+    (node,) = (node for node in out.json["nodes"] if "extensions" in node)
+    written = out.document.floats(node["extensions"][INSTANCING]["attributes"]["TRANSLATION"]) + node["translation"]
+    assert np.allclose(written, places, atol=1e-4)

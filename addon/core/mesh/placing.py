@@ -46,11 +46,11 @@ class World(Geometry):
         return low, high
 
 
-def place(shapes: Shapes, order: Array, placements: Placements) -> World:
-    """`order` permutes the shapes' triangles, each within its shape."""
+def place(shapes: Shapes, order: Array, placements: Placements, real: Array | bool = True) -> World:
+    """`order` permutes the shapes' triangles, each within its shape. Placements that are not `real` stay empty."""
     local = shapes.geometry
-    vertex_counts = np.diff(shapes.vertex_starts)[placements.shapes]
-    triangle_counts = np.diff(shapes.triangle_starts)[placements.shapes]
+    vertex_counts = np.diff(shapes.vertex_starts)[placements.shapes] * real
+    triangle_counts = np.diff(shapes.triangle_starts)[placements.shapes] * real
     vertex_starts, triangle_starts = starts_of(vertex_counts), starts_of(triangle_counts)
     vertices, triangles = int(vertex_starts[-1]), int(triangle_starts[-1])
     world = World(

@@ -34,6 +34,13 @@ def translation_matrix(offset: Array) -> Array:
     return matrix
 
 
+def moved_boxes(boxes: Array, matrices: Array) -> Array:
+    """The boxes around (n, 2, 3) boxes that the matrices have moved."""
+    centres = np.einsum("nij,nj->ni", matrices[:, :3, :3], boxes.mean(axis=1)) + matrices[:, :3, 3]
+    reach = np.einsum("nij,nj->ni", np.abs(matrices[:, :3, :3]), boxes[:, 1] - boxes[:, 0]) / 2
+    return np.stack([centres - reach, centres + reach], axis=1)
+
+
 def decomposed(matrices: Array) -> Transforms:
     """Shear is lost: see `has_shear`."""
     linear = np.nan_to_num(matrices[:, :3, :3], posinf=0, neginf=0)

@@ -9,11 +9,12 @@ from ...core.arrays import Array
 from ...core.mesh.transforms import IDENTITY, Y_UP, changes, continuous, decomposed
 from ...model.nodes import Channel, Clip, Node, local_matrices
 from .document import Document, Json
+from .references import POINTER
 
 PATHS = ("translation", "rotation", "scale")
 NO_TRANSFORM = ([0, 0, 0], [0, 0, 0, 1], [1, 1, 1])
 FROM_Y_UP = Y_UP.T
-VISIBILITY, POINTER = "KHR_node_visibility", "KHR_animation_pointer"
+VISIBILITY = "KHR_node_visibility"
 
 
 def axes_of(node: Node | None) -> Array:

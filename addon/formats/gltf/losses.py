@@ -7,8 +7,8 @@ from typing import Any
 from ...model.report import some
 from ..stream_losses import FORMAT_NAMES
 from .document import Json
-from .nodes import LIGHTS, default_scene
-from .references import INSTANCING
+from .nodes import default_scene
+from .references import INSTANCING, LIGHTS
 
 # The extensions that reach a .blend file through Blender's importer, and those that reach FBX and OBJ from there.
 IN_BLEND = {LIGHTS, INSTANCING, "KHR_texture_transform", "EXT_texture_webp", *(f"KHR_materials_{name}" for name in (

@@ -15,7 +15,7 @@ from .document import Document, Json, extras_of
 from .meshes import present
 from .primitives import layer_name
 from .pruning import Pins, graft
-from .references import texture_infos
+from .references import POINTER, texture_infos
 from .translation import Appearance, GltfTranslation, Use
 
 ALPHAS = {"MASK": Alpha.CLIPPED, "BLEND": Alpha.BLENDED}
@@ -75,7 +75,8 @@ class GltfMaterials:
         sampler = content["samplers"][texture["sampler"]] if "sampler" in texture else {}
         if "bufferView" not in image:
             return index
-        return [sampler | {"name": ""}, hashlib.sha256(self._document.views[image["bufferView"]]).hexdigest()]
+        notes = [each.get(name) for each in (texture, image) for name in ("extras", "extensions")]
+        return [sampler | {"name": ""}, notes, hashlib.sha256(self._document.views[image["bufferView"]]).hexdigest()]
 
     def carried(self, material: MaterialData) -> Json:
         """What an atlas must take over from its members as it is. Raises Unfit."""
@@ -84,7 +85,7 @@ class GltfMaterials:
         extensions = {name: value for name, value in content.get("extensions", {}).items() if name not in PAINTED}
         if index in self._pins.pointed["materials"]:
             raise Unfit("it is animated")
-        if index is None or any(texture_infos(extensions)):
+        if index is None or any(_possible_textures(extensions)):
             raise Unfit("faces with no material stay so" if index is None else "one of its extensions has a texture")
         return {"extensions": extensions, "extras": self._keys.users(extras_of(content).items())}
 
@@ -110,11 +111,31 @@ class GltfMaterials:
             name = layer_name("UVMap", slot := holder.get("texCoord", 0))
             if (name := renames.get(name, name)) in use.layers.uvs and use.layers.uvs.index(name) != slot:
                 holder["texCoord"] = use.layers.uvs.index(name)
-        return index if moved == self._json(index) else self._document.add("materials", moved)
+        return index if index is None or moved == self._json(index) else self._add_copy(index, moved)
+
+    def _add_copy(self, index: int, content: Json) -> int:
+        """Clips that drive the original drive the copy too."""
+        added, start = self._document.add("materials", content), f"/materials/{index}/"
+        for clip in self._document.json.get("animations", ()):
+            for channel in copy.deepcopy(clip["channels"]):
+                target = channel["target"].get("extensions", {}).get(POINTER, {})
+                if target.get("pointer", "").startswith(start):
+                    target["pointer"] = target["pointer"].replace(start, f"/materials/{added}/")
+                    clip["channels"].append(channel)
+                    self._pins.pointed["materials"][added] = POINTER
+        return added
+
+
+def _possible_textures(holder: Json) -> Iterator[Json]:
+    """An unknown extension may call a texture anything."""
+    for name, inner in holder.items():
+        if isinstance(inner, dict) and name != "extras":
+            is_texture = all(type(value) is int for value in (inner.get("index"), inner.get("texCoord", 0)))
+            yield from [inner] if is_texture else _possible_textures(inner)
 
 
 def _coordinate_holders(material: Json) -> Iterator[Json]:
     """What says which UV set each texture reads."""
-    for info in texture_infos(material):
+    for info in _possible_textures(material):
         transform = info.get("extensions", {}).get("KHR_texture_transform", {})
         yield transform if "texCoord" in transform else info

@@ -1,7 +1,7 @@
 """The nodes of a glTF document's default scene, in the model's axes, and the facts by which they are kept."""
 
 import copy
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +16,10 @@ from ...settings import Settings
 from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS
 from .document import Document, Json, extras_of
 from .pruning import Pins
-from .references import INSTANCING
+from .references import INSTANCING, LIGHTS, POINTER
 
 INSTANCE_TRANSFORM = ("TRANSLATION", "ROTATION", "SCALE")
 INSTANCE_TILE = "_LIGHTMAP_TILE"  # scales and offsets, with V up as in the lightmap table
-LIGHTS = "KHR_lights_punctual"
 
 
 @dataclass(eq=False)
@@ -117,12 +116,12 @@ def lamps(content: Json, nodes: list[GltfNode]) -> Iterator[Lamp]:
 class GltfRules(KeepRules[GltfNode]):
     def __init__(self, content: Json, nodes: list[GltfNode], pins: Pins, keys: KeyMaker, settings: Settings) -> None:
         super().__init__(nodes, settings)
-        self._pins, self._keys = pins, keys
+        self._content, self._pins, self._keys = content, pins, keys
         self.joints = {joint for skin in content.get("skins", ()) for joint in skin["joints"]}
         self._motions = dict.fromkeys(self.joints, "it is a bone") | {
             channel["target"].get("node"): "it is animated" for clip in content.get("animations", ())
             for channel in clip["channels"]} | {
-            index: "it is animated" for index, name in pins.pointed["nodes"].items() if name == "KHR_animation_pointer"}
+            index: "it is animated" for index, name in pins.pointed["nodes"].items() if name == POINTER}
         self._referrers = {skin.get("skeleton"): "a skin" for skin in content.get("skins", ())} | {
             root: f"the scene {scene.get('name', number)}" for number, scene in enumerate(content["scenes"])
             if scene is not default_scene(content) for root in scene.get("nodes", ())}
@@ -145,7 +144,10 @@ class GltfRules(KeepRules[GltfNode]):
         return extras_of(item.json).get(KEEP)
 
     def own_properties(self, item: GltfNode) -> dict[str, Any]:
-        return self._keys.users(extras_of(item.json).items())
+        return self._keys.users(extras_of(item.json).items(), holder=item.name)
+
+    def property_names(self, item: GltfNode) -> Iterable[str]:
+        return extras_of(item.json)
 
     def needs(self, item: GltfNode) -> Iterator[Reason]:
         for name in item.json.get("extensions", ()):
@@ -161,6 +163,9 @@ class GltfRules(KeepRules[GltfNode]):
             yield Reason("Not a mesh", f"it is a {'camera' if 'camera' in item.json else 'light'} object")
         for name in mesh_extensions(item.mesh):
             yield Reason("Extension", f"its mesh has the extension {name}")
+        if any(self._content["accessors"][index].get(name) for each in item.mesh.get("primitives", ())
+               for index in each["attributes"].values() for name in ("extras", "extensions")):
+            yield Reason("Extension", "its vertex data has extras or an extension", caution=True)
         if referrer := self._pins.pointed["meshes"].get(item.json.get("mesh", -1)):
             yield Reason("Referenced", f"its mesh is referenced by {referrer}")
 

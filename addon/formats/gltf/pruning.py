@@ -8,7 +8,7 @@ from typing import Any
 from .document import COMPONENT_TYPES, Document, Json
 from .references import INSTANCING, KNOWN_EXTENSIONS, places
 
-POINTER = re.compile(r"/(\w+)/(\d+)")
+JSON_POINTER = re.compile(r"/(\w+)/(\d+)")
 # What fills a place in a list that must stay taken. A mesh or an image is filled in with one that stays.
 FILLERS: dict[str, Json] = {"nodes": {}, "materials": {}, "textures": {}, "samplers": {}, "bufferViews": {},
                             "accessors": {"componentType": COMPONENT_TYPES["float32"], "count": 1, "type": "SCALAR"}}
@@ -22,6 +22,7 @@ class Pins:
     def __init__(self, content: Json) -> None:
         self.pointed: dict[str, dict[int, str]] = defaultdict(dict)  # by list and index: the extension with a pointer
         self.numbers: dict[int, str] = {}  # any whole number in an unknown extension may be an index into any list
+        self.files: dict[str, str] = {}  # by URI: the unknown extension that names it
         self._search(content, "")
 
     def holder(self, kind: str, index: int) -> str:
@@ -34,12 +35,14 @@ class Pins:
                 if key == "extensions" and isinstance(inner, dict) and extension in KNOWN_OR_NONE:
                     for name, payload in inner.items():
                         self._search(payload, name)
+                elif key == "uri" and isinstance(inner, str) and extension not in KNOWN_OR_NONE and ":" not in inner:
+                    self.files[inner] = extension
                 elif key != "extras" and (extension or isinstance(inner, dict | list)):
                     self._search(inner, extension)
         elif isinstance(value, list):
             for inner in value if extension or (value and isinstance(value[0], dict)) else ():
                 self._search(inner, extension)
-        elif isinstance(value, str) and (pointer := POINTER.match(value)):
+        elif isinstance(value, str) and (pointer := JSON_POINTER.match(value)):
             self.pointed[pointer[1]][int(pointer[2])] = extension
         elif type(value) is int and value >= 0 and extension not in KNOWN_OR_NONE:
             self.numbers[value] = extension

@@ -1,6 +1,6 @@
 """Reads a glTF document's default scene as a level. All that does not merge stays in the document as it came."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
@@ -18,6 +18,7 @@ from ...model.keys import WHOLE_TILE, KeyMaker, UnreadableValue
 from ...model.level import Level
 from ...model.limits import check_counts
 from ...model.materials import MaterialData
+from ...model.report import some
 from ...model.sources import Freedom, Source
 from ...settings import Settings
 from ...settings.option import no_such_camera
@@ -27,7 +28,6 @@ from .materials import GltfMaterials
 from .nodes import (
     INSTANCE_TILE,
     INSTANCE_TRANSFORM,
-    LIGHTS,
     GltfNode,
     GltfRules,
     default_scene,
@@ -39,6 +39,7 @@ from .nodes import (
 )
 from .primitives import INSTANCE_COLOUR, Piece, in_model, read_pieces, stream_of, triangle_count
 from .pruning import Pins
+from .references import LIGHTS
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ def read_gltf(document: Document, settings: Settings) -> GltfLevel:
         except UnreadableValue as error:
             key, tile, unreadable[node] = None, None, Reason("Unreadable value", str(error))
         sources[node] = [Source(node.name, (), piece.mesh, slots(piece, INSTANCE_COLOUR in node.instance_attributes),
-                                key and replace(key, mesh=piece.traits), tile=tile) for piece in pieces[node]]
+                                key and replace(key, mesh=piece.traits), tile=tile,
+                                varies=bool(node.instance_attributes.keys() - INSTANCE_TRANSFORM))
+                         for piece in pieces[node]]
     kept = _judge(nodes, sources, matrices, unreadable, rules)
     parts = [(node, piece) for node in drawn for piece in pieces[node]]
     names = distinct_names([node.name for node in drawn if node in kept])
@@ -90,16 +93,25 @@ def read_gltf(document: Document, settings: Settings) -> GltfLevel:
                      np.arange(len(parts)).repeat(counts),
                      np.concatenate([np.empty((0, 4, 4)), *(matrices[node] for node, _ in parts)]), settings)
     _add_instance_values(level, document, parts, matrices)
+    elsewhere = {node.get("name", "") for index, node in enumerate(content.get("nodes", ())) if index not in by_index}
     level = replace(level, viewpoint=_viewpoint(nodes, settings), lamps=tuple(lamps(content, nodes)),
                     has_shadows=any(LIGHTS in node.json.get("extensions", ()) for node in nodes),
-                    taken_names=frozenset(node.name for node in kept))
+                    taken_names=frozenset(node.name for node in kept) | elsewhere)
     faults = [f"{node.name} {fault}." for node, piece in parts if node not in kept for fault in piece.mesh.faults]
     level = level.reporting({
         "kept": [{"name": node.name, "kind": reason.kind, "reason": reason.text} for node, reason in kept.items()
                  if node.mesh or node.index not in rules.joints],
         "not_rendered": [node.name for node in nodes if node.mesh and node not in matrices],
-    }).warned(*document.warnings, *rules.unmatched_patterns(nodes), *faults)
+    }).warned(*document.warnings, *rules.unmatched_patterns(nodes), *faults, *_uncarried(pins, kept, settings))
     return GltfLevel(level, document, pins, materials, nodes, kept, parts)
+
+
+def _uncarried(pins: Pins, kept: Iterable[GltfNode], settings: Settings) -> Iterator[str]:
+    for uri, extension in pins.files.items():
+        yield f"The extension {extension} names the file {uri}. Copy it beside the output."
+    if settings.engine == "godot" and (names := [node.name
+                                                 for node in kept if INSTANCE_COLOUR in node.instance_attributes]):
+        yield f"Godot does not show the colours of the instances of {some(names)}. They are in their extras."
 
 
 def _check_size(document: Document, nodes: list[GltfNode], limit: int) -> None:

@@ -7,6 +7,7 @@ from .document import MESHOPT_EXTENSION, Json
 
 PRIMITIVE = "meshes/*/primitives/*"
 VARIANTS = "KHR_materials_variants"
+LIGHTS, POINTER = "KHR_lights_punctual", "KHR_animation_pointer"
 INSTANCING = "EXT_mesh_gpu_instancing"
 DRACO, QUANTIZATION = "KHR_draco_mesh_compression", "KHR_mesh_quantization"
 MESHOPT = (MESHOPT_EXTENSION, "KHR_meshopt_compression")
@@ -35,7 +36,7 @@ REFERENCES = {
 # The extensions that hold no index into those lists but the ones above.
 KNOWN_EXTENSIONS = {
     VARIANTS, INSTANCING, *IMAGE_EXTENSIONS.values(),
-    "KHR_texture_transform", "KHR_lights_punctual", "KHR_animation_pointer", "KHR_node_visibility", "KHR_xmp_json_ld",
+    "KHR_texture_transform", LIGHTS, POINTER, "KHR_node_visibility", "KHR_xmp_json_ld",
     "KHR_node_selectability", "KHR_node_hoverability", "EXT_materials_bump", *(f"KHR_materials_{name}" for name in (
         "anisotropy", "clearcoat", "diffuse_transmission", "dispersion", "emissive_strength", "ior", "iridescence",
         "pbrSpecularGlossiness", "sheen", "specular", "transmission", "unlit", "volume"))}

@@ -18,11 +18,11 @@ from .animations import PATHS
 from .document import Document, Json, add_extras, extras_of
 from .materials import TranslateAtlases
 from .meshes import add_indices, flipped_v, present
-from .nodes import INSTANCE_TRANSFORM, LIGHTS, default_scene, instance_transforms
+from .nodes import INSTANCE_TRANSFORM, default_scene, instance_transforms
 from .primitives import TRIANGLES, Piece, triangle_count
 from .pruning import prune, unreferenced
 from .reading import GltfLevel
-from .references import INSTANCING
+from .references import INSTANCING, LIGHTS
 from .translation import Appearance, GltfTranslation, Use
 
 
@@ -78,14 +78,23 @@ def _adapt_to_godot(read: GltfLevel) -> None:
         if LIGHTS in node.json.get("extensions", ()):
             add_extras(node.json, drawless_light_as_is=True)
         if node.instance_attributes and "mesh" in node.json:
-            mesh, transforms = node.json.pop("mesh"), instance_transforms(read.document, node)
+            shared = {name: node.json.pop(name) for name in ("mesh", "weights") if name in node.json}
+            transforms, first = instance_transforms(read.document, node), len(read.document.json["nodes"])
             values = {name: read.document.floats(accessor).tolist()
                       for name, accessor in node.instance_attributes.items() if name not in INSTANCE_TRANSFORM}
             for number, transform in enumerate(zip(*(each.tolist() for each in transforms))):
                 extras = extras_of(node.json) | {name: each[number] for name, each in values.items()}
-                child = present(name=node.name, mesh=mesh, extras=extras) | dict(zip(PATHS, transform))
+                child = present(name=node.name, extras=extras) | shared | dict(zip(PATHS, transform))
                 node.json.setdefault("children", []).append(read.document.add("nodes", child))
+            _pass_on_weights(read.document.json, node.index, range(first, len(read.document.json["nodes"])))
             _remove_instancing(node.json)
+
+
+def _pass_on_weights(content: Json, parent: int, children: range) -> None:
+    for clip in content.get("animations", ()):
+        clip["channels"] = [passed for channel in clip["channels"] for passed in (
+            [channel | {"target": channel["target"] | {"node": child}} for child in children]
+            if (channel["target"].get("node"), channel["target"]["path"]) == (parent, "weights") else [channel])]
 
 
 def _update_kept(read: GltfLevel, sources: dict[int, Source], appearances: dict[Use, Appearance]) -> None:

@@ -14,7 +14,9 @@ from .references import (
     IMAGE_EXTENSIONS,
     INSTANCING,
     KNOWN_EXTENSIONS,
+    LIGHTS,
     MESHOPT,
+    POINTER,
     PRIMITIVE,
     QUANTIZATION,
     REFERENCES,
@@ -25,7 +27,6 @@ from .references import (
 )
 
 DECODED = {DRACO, QUANTIZATION, *MESHOPT}
-LIGHTS, POINTER = "KHR_lights_punctual", "KHR_animation_pointer"
 LARGEST = 3.4028235e38  # in float32
 
 

@@ -1,0 +1,44 @@
+"""Which placements may be instances, and which of those need not be made real."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.arrays import Array, first_equal_row
+from ..core.mesh.placing import Placements
+from ..core.mesh.streams import TANGENT
+from ..core.mesh.transforms import has_shear, is_solid
+from ..core.mesh.welding import Shapes
+from ..settings import Settings
+from .materials import Alpha, shading_of
+from .sources import Source
+
+MOST_REAL_TRIANGLES = 4_000_000
+FEWEST_COPIES = 16
+
+
+def may_be_instances(sources: Sequence[Source], placement_sources: Array, matrices: Array) -> Array:
+    """Engines sort blended objects one by one, cannot shear an instance, and do not mirror its tangents."""
+    opaque, has_tangents = np.array([(
+        each.merges and all(shading_of(material).alpha != Alpha.BLENDED for material in each.used_materials),
+        TANGENT in (*each.layout.streams, *each.mesh.corners.streams)) for each in sources],
+        bool).reshape(-1, 2)[placement_sources].T
+    return opaque & is_solid(matrices) & ~has_shear(matrices) & ~(has_tangents & (np.linalg.det(matrices) < 0))
+
+
+def originals(sources: Sequence[Source], placement_sources: Array, shapes: Shapes, placements: Placements,
+              settings: Settings) -> Array:
+    """For each placement, itself, or an equal one that stands for it in the world.
+
+    That spares a huge level's memory, where it is certain that no step treats the copies differently.
+    """
+    own = np.arange(len(placement_sources))
+    if (np.diff(shapes.triangle_starts)[placements.shapes].sum() <= MOST_REAL_TRIANGLES or not settings.instances
+            or not settings.has_gpu_instances or settings.cull_region or settings.cull_box or settings.bake_lightmaps
+            or settings.cell_size or any(each.is_lightmapped or each.varies for each in sources)):
+        return own
+    kinds: dict[object, int] = {}
+    numbers = np.array([kinds.setdefault((each.mesh, each.materials, each.key), len(kinds)) for each in sources])
+    fit = may_be_instances(sources, placement_sources, placements.matrices)
+    firsts = first_equal_row(numbers[placement_sources], fit, np.linalg.det(placements.matrices) < 0)
+    return np.where(fit & (np.bincount(firsts)[firsts] >= FEWEST_COPIES), firsts, own)
