@@ -266,6 +266,7 @@ def test_notes_on_images_and_accessors_stay_and_an_outside_file_is_named(level, 
 
 def test_a_material_whose_uvs_move_for_a_lightmap_keeps_its_clip_and_its_unknown_textures(level, tmp_path):
     detail = level.texture() | {"texCoord": 1}
+    level.node("What the index may point at")
     paint = level.material("Paint", extensions={"ACME_detail": {"map": detail}})
     level.node("Floor", level.mesh(level.primitive(paint, TEXCOORD_1=UVS * 4)), 30,
                extras={"lightmap_index": 0, "lightmap_scale_offset": [0.125, 0.125, 0, 0]})
