@@ -55,7 +55,7 @@ def time_blender(settings: Any, every: int) -> Any:
     bpy.context.view_layer.update()
     started = clocks()
     with bpy.context.temp_override(active_object=chosen[0], selected_objects=chosen):
-        bpy.ops.object.bake(type="DIFFUSE", pass_filter={"DIRECT", "INDIRECT"}, margin=settings.lightmap_padding,
+        bpy.ops.object.bake(type="DIFFUSE", pass_filter={"DIRECT", "INDIRECT"}, margin=settings.tile_padding,
                             margin_type="EXTEND", use_clear=False)
     return (clocks() - started) * len(objects) / len(chosen)
 

@@ -110,7 +110,8 @@ class CyclesBaker:
                                    for source, is_built in zip(level.sources, built)]).take(triangle_sources)
         for number, source in kinds.values():
             for index in np.unique(lightmaps[triangle_kinds == number]).tolist():
-                triangles = np.flatnonzero((triangle_kinds == number) & (lightmaps == index))
+                triangles = np.flatnonzero(lightmaps == index) if index == NO_LIGHTMAP else coverages[index].baked
+                triangles = triangles[triangle_kinds.take(triangles) == number]
                 vertices, corners = np.unique(rows(world.triangles, triangles), return_inverse=True)
                 parts = [world.with_vertices(vertices, corners.reshape(-1, 3).astype(np.int32),
                                              world.materials[triangles])]

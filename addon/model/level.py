@@ -19,6 +19,7 @@ from ..core.mesh.streams import POSITION, is_layer
 from ..core.mesh.transforms import moved_boxes, translation_matrix
 from ..core.mesh.vertex_order import FirstUse
 from ..core.mesh.welding import Shapes
+from ..core.texture.chart_joining import JoinedCharts
 from ..core.visibility.region import Region
 from .keys import TILE, WHOLE_TILE, RenderKey
 from .layers import LayerNames
@@ -101,6 +102,7 @@ class Level:
     nodes: tuple[Node, ...] = ()  # parents first; read only for a format that holds them
     clips: tuple[Clip, ...] = ()
     lightmaps: Mapping[int, Lightmap] = field(default_factory=dict)  # by index
+    joined_charts: JoinedCharts | None = None  # from laying lightmaps out until they are baked
     viewpoint: Array | None = None
     region: Region | None = None  # where the camera stays, if the user said
     has_shadows: bool = False  # whether any light casts them

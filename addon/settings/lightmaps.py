@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .exporting import Exporting
 from .option import Option, declare
 
 
@@ -20,10 +21,22 @@ class Lightmaps:
     lightmap_size: int = declare(1024, Option(
         "integer", "Lightmap Size", "The longest side of a new lightmap. Each further lightmap costs draw calls",
         "TEXELS", minimum=64, maximum=8192))
-    lightmap_padding: int = declare(2, Option(
-        "integer", "Padding", "Texels around each tile. Raise it if distant surfaces take their neighbours' light",
-        "TEXELS", minimum=1, maximum=16))
+    lightmap_padding: int = declare(0, Option(
+        "integer", "Padding",
+        "Texels around each tile. Raise it if distant surfaces take their neighbours' light. "
+        "0 takes 2, or none in a bake for three.js, which reads it without mipmaps",
+        "TEXELS", minimum=0, maximum=16))
     lightmap_samples: int = declare(0, Option(
         "integer", "Samples",
         "Cycles samples for each texel. 0 takes from 8 to 128, until the noise is low. "
         "Set more for rooms that are lit through small openings", "N", minimum=0, maximum=1_000_000))
+
+    @property
+    def tile_padding(self) -> int:
+        return self.lightmap_padding or 2
+
+    @property
+    def chart_padding(self) -> int:
+        """Around each chart of a bake."""
+        assert isinstance(self, Exporting)
+        return self.lightmap_padding if self.engine == "three" else self.tile_padding

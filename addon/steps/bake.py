@@ -7,8 +7,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..core.arrays import Array, rows
-from ..core.texture.charts import lightmap_charts
+from ..core.arrays import Array, rows, unit
+from ..core.mesh.placing import World
+from ..core.mesh.streams import NORMAL
+from ..core.texture.chart_joining import JoinedCharts
+from ..core.texture.charts import area_vectors, lightmap_charts, sums
 from ..core.texture.light_filters import denoised, noise, padded, unburied
 from ..core.texture.lightmap_packing import MOST_DENSITY, measure_pieces
 from ..core.texture.stitching import stitch
@@ -51,23 +54,41 @@ def bake_lightmaps(level: Level, baker: Baker | None, settings: Settings) -> Gen
     if not numbers:
         return level.warned(*_warnings(level, indices, []))
     yield 0.0, "Preparing to bake"
-    charts = lightmap_charts(level.world)
+    charts = _charts(level)
     bakes = [_plan(level, number, np.flatnonzero(indices == number), charts, baker, settings) for number in numbers]
     with closing(baker):
-        baker.prepare(level, indices, {bake.index: bake.coverage for bake in bakes})
+        borrows = np.isnan(charts.heights.take(level.world.triangles[:, 0]))
+        baker.prepare(level, np.where(borrows, NO_LIGHTMAP, indices), {bake.index: bake.coverage for bake in bakes})
         for done, bake in enumerate(bakes):
             for share in _light(bake, baker, settings):
                 yield (done + share) / len(bakes), f"Baking lightmap {done + 1} of {len(bakes)}"
         places = np.where(indices == NO_LIGHTMAP, -1, np.searchsorted(numbers, indices))
+        lights = stitch(_as_lit(level.world, charts, borrows), places, [bake.light for bake in bakes])
         baked = {bake.index: Lightmap(baker.add_image(f"lightmap_{bake.index}", light), bake.size)
-                 for bake,
-                 light in zip(bakes, stitch(level.world, places, [bake.light for bake in bakes]), strict=True)}
+                 for bake, light in zip(bakes, lights, strict=True)}
     level = level.warned(*_warnings(level, indices, bakes))
     if not any(bake.light.any() for bake in bakes):
         level = level.warned("The lightmaps are black: no light, world or glowing material reaches anything.")
-    return replace(level, lightmaps={**level.lightmaps, **baked}).reporting({"baked_lightmaps": [
+    return replace(level, lightmaps={**level.lightmaps, **baked}, joined_charts=None).reporting({"baked_lightmaps": [
         {"index": bake.index, "size": list(bake.size), "samples": bake.samples,
          "used": round(float((bake.coverage.charts != NOBODY).mean()), 3)} for bake in bakes]})
+
+
+def _charts(level: Level) -> JoinedCharts:
+    """Those that were laid out, and after their numbers the islands of the rest."""
+    islands = lightmap_charts(level.world) + len(level.world.positions)
+    if not (joined := level.joined_charts):
+        return JoinedCharts(islands, np.zeros(len(islands), np.float32))
+    return replace(joined, charts=np.where(joined.charts < 0, islands, joined.charts))
+
+
+def _as_lit(world: World, joined: JoinedCharts, borrows: Array) -> World:
+    """Faces that borrow their light get their chart's normal, so that pieces are stitched across their bevels."""
+    baked = world.triangles[~borrows]
+    facings = sums(joined.charts.take(baked[:, 0]), area_vectors(world.positions, baked), joined.charts.max() + 1)
+    normals, chosen = world.normals.copy(), np.isnan(joined.heights)
+    normals[chosen] = unit(rows(facings, joined.charts[chosen]))
+    return world.with_stream(NORMAL, normals)
 
 
 def _light(bake: _Bake, baker: Baker, settings: Settings) -> Iterator[float]:
@@ -89,7 +110,7 @@ def _light(bake: _Bake, baker: Baker, settings: Settings) -> Iterator[float]:
     charts = np.where(halves[0, ..., 3] > 0, charts, NOBODY)
     burial = baker.burial(bake.index, bake.size, NEAR * bake.metres / bake.size[0], bake.samples)
     light = unburied(denoised(halves[0, ..., :3], halves[1, ..., :3], charts), charts, burial)
-    bake.light = padded(light, charts != NOBODY, settings.lightmap_padding + 2)
+    bake.light = padded(light, charts != NOBODY, bake.coverage.cells, settings.tile_padding + 2)
 
 
 def _passes(texels: int, samples: int) -> Sequence[int]:
@@ -111,7 +132,8 @@ def _indices_to_bake(level: Level) -> Array:
     return np.where(has_layer & ~np.isin(indices, wired), indices, NO_LIGHTMAP)
 
 
-def _plan(level: Level, index: int, triangles: Array, charts: Array, baker: Baker, settings: Settings) -> _Bake:
+def _plan(level: Level, index: int, triangles: Array, charts: JoinedCharts, baker: Baker,
+          settings: Settings) -> _Bake:
     """An earlier layout keeps the size of its image, since its margins were made for that."""
     inside = np.zeros(len(level.world.positions), np.int64)
     inside[rows(level.world.triangles, triangles)] = 1
@@ -123,7 +145,7 @@ def _plan(level: Level, index: int, triangles: Array, charts: Array, baker: Bake
         wanted = max(metres * (settings.lightmap_density or MOST_DENSITY), SMALLEST_SIZE)
         side = min(2 ** math.ceil(math.log2(wanted)), settings.lightmap_size)
         size = side, side
-    return _Bake(index, size, metres, cover(level.world, triangles, charts, size))
+    return _Bake(index, size, metres, cover(level.world, triangles, charts, charts.charts < len(inside), size))
 
 
 def _warnings(level: Level, indices: Array, bakes: list[_Bake]) -> Iterator[str]:

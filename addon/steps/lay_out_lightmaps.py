@@ -9,7 +9,6 @@ import numpy as np
 from ..core.arrays import Array, rows, run_numbers
 from ..core.batching.planning import NO_GROUP
 from ..core.mesh.streams import LIGHTMAP_SLOT, uv_stream
-from ..core.texture.charts import lightmap_charts
 from ..core.texture.lightmap_packing import UNTIED, measure_pieces, pack_tiles
 from ..core.texture.uv_cover import owners_overlap
 from ..model.assembly import grouped, regrouped
@@ -20,6 +19,7 @@ from ..model.meshes import MeshData
 from ..model.report import PackingEntry, some
 from ..model.sources import Source
 from ..settings import Settings
+from .lightmap_pieces import bake_pieces
 
 # The least side in texels. A kept object's tile holds all its charts, with whatever margins they were given.
 SMALLEST_TILE, SMALLEST_CHART, SMALLEST_BAKED_TILE = 4, 2, 32
@@ -128,11 +128,19 @@ class _Layouts:
     def _pack(self, moves: list[tuple[Array, int | None]]) -> None:
         """Each move is some placements, and the index that they had if nothing else uses it."""
         level, world, settings = self.level, self.level.world, self.settings
-        vertex_pieces, piece_placements, smallest = self._pieces()
         moving = np.logical_or.reduce([placements for placements, _ in moves])
-        triangles = np.flatnonzero(moving.take(world.owners))
+        triangles = measured = np.flatnonzero(moving.take(world.owners))
+        charts, kits = None, []
+        if settings.bake_lightmaps:
+            found = bake_pieces(level, moving & (level.merging | self.unwrapped), settings)
+            world, charts = world.with_stream(uv_stream(LIGHTMAP_SLOT), found.uvs), found.joined.charts
+            kits = [kit for kit in found.kits if len(kit) > 1]
+            measured = triangles[np.isfinite(found.joined.heights.take(world.triangles[triangles, 0]))]
+            self.level = replace(level, joined_charts=found.joined)
+        vertex_pieces, piece_placements, smallest = self._pieces(charts)
+        paddings = np.where(smallest == SMALLEST_CHART, settings.chart_padding, settings.tile_padding)
         report: list[PackingEntry] = []
-        pieces = measure_pieces(world, vertex_pieces, triangles)
+        pieces = measure_pieces(world, vertex_pieces, measured)
         tiles = np.tile([1.0, 1.0, 0.0, 0.0], (len(smallest), 1))
         indices = np.full(len(smallest), NO_LIGHTMAP)
         for placements, index in moves:
@@ -140,7 +148,8 @@ class _Layouts:
             owners = piece_placements.take(chosen)
             ties = np.where(level.merging.take(owners), UNTIED, owners)
             tiling = pack_tiles(pieces[chosen], smallest.take(chosen), ties, settings.lightmap_density,
-                                settings.lightmap_size, settings.lightmap_padding)
+                                settings.lightmap_size, paddings.take(chosen),
+                                [_rows_of_pieces(kit[placements[kit]], owners) for kit in kits if placements[kit].any()])
             # An index that is not needed would stop these objects merging with those that have no layer.
             needs_number = settings.bake_lightmaps or len(tiling.sides) > 1
             own = [] if index is None or (index == NO_LIGHTMAP and needs_number) else [index]
@@ -161,6 +170,8 @@ class _Layouts:
         for axis, column in enumerate(uvs.T):
             column[:] = column * tiles[:, axis].take(vertex_pieces) + tiles[:, 2 + axis].take(vertex_pieces)
         self.world = world.with_stream(uv_stream(LIGHTMAP_SLOT), uvs)
+        if kits:
+            self._share_layouts(kits)
         self.triangle_indices[triangles] = indices.take(vertex_pieces.take(world.triangles[:, 0].take(triangles)))
         for placement in np.flatnonzero(moving & ~level.merging).tolist():
             source = self.sources[number := level.placement_sources[placement]]
@@ -180,19 +191,35 @@ class _Layouts:
         uvs[own[:, (0, 2, 1)] if is_mirrored else own] = world.uvs[LIGHTMAP_SLOT][world.triangles[triangles]]
         return replace(mesh, corners=replace(corners, streams=corners.streams | {uv_stream(len(corners.uvs) - 1): uvs}))
 
-    def _pieces(self) -> tuple[Array, Array, Array]:
+    def _pieces(self, charts: Array | None) -> tuple[Array, Array, Array]:
         """Each vertex's piece, and each piece's placement and least side, which is 0 if it has no vertices.
 
-        The first pieces are the placements. To bake, those whose UVs we write are taken apart, so that each chart has
-        its own padding and density.
+        The first pieces are the placements. To bake, those whose UVs we write are taken apart into `charts`, so that
+        each has its own padding and density.
         """
-        level = self.level
-        owners, placements = run_numbers(level.world.vertex_starts), np.arange(len(self.free))
-        if not self.settings.bake_lightmaps:
+        owners, placements = run_numbers(self.world.vertex_starts), np.arange(len(self.free))
+        if charts is None:
             return owners, placements, np.full(len(placements), SMALLEST_TILE)
-        apart = (level.merging | self.unwrapped).take(owners)
-        pieces = np.where(apart, lightmap_charts(level.world) + len(placements), owners)
+        pieces = np.where(charts < 0, owners, np.unique(charts, return_inverse=True)[1] + len(placements))
         piece_placements, smallest = np.zeros((2, pieces.max() + 1), np.int64)
         piece_placements[pieces] = owners
         smallest[pieces] = np.where(pieces < len(placements), SMALLEST_BAKED_TILE, SMALLEST_CHART)
         return pieces, piece_placements, smallest
+
+    def _share_layouts(self, kits: list[Array]) -> None:
+        """Gives shapes the layout of their placements, so that each of those is the shape with a tile."""
+        shapes, stream = self.level.shapes, uv_stream(LIGHTMAP_SLOT)
+        uvs = shapes.geometry.streams[stream].copy()
+        for kit in kits:
+            placed = self.world.streams[stream][slice(*self.world.vertex_starts[kit[0]:][:2])].astype(np.float64)
+            starts = shapes.vertex_starts[np.unique(self.level.placements.shapes[kit])]
+            uvs[starts[:, None] + np.arange(len(placed))] = (placed - placed.min(axis=0)) / np.maximum(
+                np.ptp(placed, axis=0), 1e-30)
+        self.level = replace(self.level, shapes=replace(shapes, geometry=shapes.geometry.with_stream(stream, uvs)))
+
+
+def _rows_of_pieces(kit: Array, owners: Array) -> Array:
+    """(placements, charts) indices into `owners`, which has each piece's placement."""
+    order = np.argsort(owners, kind="stable")
+    firsts = owners.searchsorted(kit, sorter=order)
+    return order[firsts[:, None] + np.arange(owners.searchsorted(kit[0], "right", order) - firsts[0])]

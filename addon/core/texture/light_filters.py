@@ -13,7 +13,7 @@ from .uv_cover import NOBODY
 Window = tuple[slice, slice]
 
 NOISE_WIDTHS = 3.0  # a difference of this many standard deviations counts as detail
-BURIED_REACH = 2  # texels
+BURIED_REACH, CELL_REACH = 2, 4  # texels
 
 
 def _neighbours(step: int) -> Iterator[tuple[Window, Window, float]]:
@@ -71,9 +71,9 @@ def unburied(light: Array, charts: Array, burial: Array) -> Array:
     return brighter
 
 
-def padded(light: Array, filled: Array, reach: int) -> Array:
-    """Each chart continued outwards. Farther texels get the mean, so that small mipmaps do not darken."""
-    grown, known = _grown(light, filled, reach, np.zeros(filled.shape, np.int8))
+def padded(light: Array, filled: Array, cells: Array, reach: int) -> Array:
+    """Each chart continued outwards, first within its own cell. Farther texels get the mean, so that mipmaps stay."""
+    grown, known = _grown(*_grown(light, filled, CELL_REACH, cells), reach, np.zeros(filled.shape, np.int8))
     grown[~known] = light[filled].mean(axis=0) if filled.any() else 0
     return grown
 

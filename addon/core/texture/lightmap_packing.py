@@ -1,5 +1,6 @@
 """Packs lightmaps: tiles for pieces of a lightmap layer, sized by their area in the world and padded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from .packing import Packing, pack
 LEAST_DENSITY, MOST_DENSITY = 2.0, 32.0  # texels per metre, when it is chosen to fit
 LIKELY_FILL = 0.96  # of a bin, by the packer
 UNTIED = -1
+BARE_MARGIN = 0.625  # texels: half of one, and an eighth by which compression may move a UV
+SAME_SIZE = 1.25
 TRIANGLES_AT_ONCE = 1 << 16
 
 
@@ -68,38 +71,76 @@ def measure_pieces(world: World, vertex_pieces: Array, triangles: Array) -> Piec
     return Pieces(low, extent, metres, rows(world.positions, vertices))
 
 
-def pack_tiles(pieces: Pieces, smallest: Array, ties: Array, density: float, limit: int, padding: int) -> PackedTiles:
+def pack_tiles(pieces: Pieces, smallest: Array, ties: Array, density: float, limit: int, paddings: Array,
+               kits: Sequence[Array] = ()) -> PackedTiles:
     """`smallest` is each piece's least side in texels. Pieces with the same tie share a lightmap, unless it is UNTIED.
 
-    With a density of 0, the most that fits one lightmap is found.
+    With a density of 0, the most that fits one lightmap is found. A piece with no padding ends just inside the centres
+    of its outer texels, so bilinear filtering reads no others. A kit is (placements, charts) pieces: its rows get one
+    layout, each with a scale and an offset of its own.
     """
-    room = limit - 2 * padding
+    paddings, factors = paddings.copy(), [_factors(pieces.metres[kit]) for kit in kits]
+    for kit, factor in zip(kits, factors):
+        paddings[kit] = np.maximum(paddings[kit], factor.max() > 1)  # scaled charts miss the texels' centres
+    margins = np.where(paddings, 2 * paddings, 2 * BARE_MARGIN)[:, None]
 
     def sizes(texels_per_metre: float) -> Array:
-        wanted = np.maximum(np.ceil(pieces.metres * texels_per_metre - 1e-3), smallest[:, None])
-        padded: Array = np.minimum(wanted, room).astype(np.int64) + 2 * padding
-        return padded
+        texels = pieces.metres * texels_per_metre
+        wanted = np.where(paddings[:, None], np.ceil(texels - 1e-3), np.round(texels + margins))
+        padded: Array = np.minimum(np.maximum(wanted, smallest[:, None]) + 2 * paddings[:, None], limit)
+        return padded.astype(np.int64)
 
-    def seems_to_fit(texels_per_metre: float) -> bool:
-        return bool(np.multiply(*sizes(texels_per_metre).T).sum() <= LIKELY_FILL * limit**2)
+    def seems_to_fit(rectangles: Array) -> bool:
+        return bool(np.multiply(*rectangles.T).sum() <= LIKELY_FILL * limit**2)
+
+    def fits(texels_per_metre: float) -> bool:
+        return (seems_to_fit(loose := sizes(texels_per_metre))
+                and seems_to_fit(blocks := _Blocks(loose, kits, factors, limit).sizes)
+                and not pack(blocks, limit).bins.any())
 
     if not density:
-        density = MOST_DENSITY if seems_to_fit(LEAST_DENSITY) else LEAST_DENSITY
-        while density > LEAST_DENSITY and not (seems_to_fit(density) and not pack(sizes(density), limit).bins.any()):
+        density = MOST_DENSITY if seems_to_fit(sizes(LEAST_DENSITY)) else LEAST_DENSITY
+        while density > LEAST_DENSITY and not fits(density):
             density = max(round(density * 0.96, 2), LEAST_DENSITY)
-    padded = sizes(density)
-    shrunk = np.maximum(*pieces.metres.T) * density > room + 1
-    packing = _pack_neighbours_together(padded, pieces.places, limit)
+    blocks = _Blocks(sizes(density), kits, factors, limit)
+    shrunk = np.maximum(*pieces.metres.T) * density > limit - margins[:, 0] + 1
+    cells, places, ties = blocks.cells, pieces.places[blocks.leaders], ties[blocks.leaders]
+    packing = _pack_neighbours_together(blocks.sizes, places, limit)
     if len(packing.extents) > 1 and (ties != UNTIED).any():
-        padded, packing = _pack_tied(padded, pieces.places, ties, limit, padding)
-        shrunk |= (padded < sizes(density)).any(axis=1)
+        reduced, packing = _pack_tied(blocks.sizes, places, ties, limit, int(paddings.min()))
+        is_reduced = (reduced < blocks.sizes).any(axis=1).take(blocks.numbers)
+        cells, shrunk = np.where(is_reduced[:, None], reduced[blocks.numbers], cells), shrunk | is_reduced
     sides = np.minimum(-(-packing.extents[:, 0] // 4) * 4, limit)  # GPUs compress blocks of 4 by 4
-    side = sides.take(packing.bins)[:, None]
-    spread = pieces.extent > 0
-    inner = np.maximum(padded - 2 * padding, 1) * spread
-    scales = inner / side / np.where(spread, pieces.extent, 1)
-    offsets = (packing.corners + (padded - inner) / 2) / side - pieces.low * scales
-    return PackedTiles(packing.bins, np.concatenate([scales, offsets], axis=1), sides.tolist(), density, shrunk)
+    sheets = packing.bins.take(blocks.numbers)
+    side, spread = sides.take(sheets)[:, None], pieces.extent > 0
+    inner = np.maximum(cells - margins, np.minimum(paddings, 1)[:, None]) * spread
+    scales = inner * blocks.factors / side / np.where(spread, pieces.extent, 1)
+    corners = packing.corners[blocks.numbers] + (blocks.within + (cells - inner) / 2) * blocks.factors
+    return PackedTiles(sheets, np.concatenate([scales, corners / side - pieces.low * scales], axis=1), sides.tolist(),
+                       density, shrunk)
+
+
+def _factors(metres: Array) -> Array:
+    """How much larger each row of a kit is than the smallest. Those that differ little count as equal."""
+    lengths = metres.sum(axis=(1, 2))
+    factors = np.maximum(lengths / lengths[lengths > 0].min(initial=np.inf), 1)
+    return factors if factors.max() > SAME_SIZE else np.ones(len(factors))
+
+
+class _Blocks:
+    """The rectangles to pack: one for each row of a kit, and one for each other piece."""
+
+    def __init__(self, sizes: Array, kits: Sequence[Array], factors: Sequence[Array], limit: int) -> None:
+        self.cells, self.within, self.factors = sizes.copy(), np.zeros_like(sizes), np.ones((len(sizes), 1))
+        leaders, blocks = np.arange(len(sizes)), sizes.copy()
+        for kit, factor in zip(kits, factors):
+            cells = sizes[kit[factor.argmin()]]
+            if not (block := pack(cells, limit)).bins.any():  # else it is too large to share a layout
+                factor = np.minimum(factor, limit / block.extents.max())
+                self.cells[kit], self.within[kit], self.factors[kit] = cells, block.corners, factor[:, None, None]
+                leaders[kit], blocks[kit[:, 0]] = kit[:, :1], np.ceil(block.extents * factor[:, None] - 1e-6)
+        self.leaders, self.numbers = np.unique(leaders, return_inverse=True)
+        self.sizes = blocks[self.leaders]
 
 
 def _pack_tied(sizes: Array, places: Array, ties: Array, limit: int, padding: int) -> tuple[Array, Packing]:
@@ -125,7 +166,7 @@ def _pack_neighbours_together(sizes: Array, places: Array, limit: int) -> Packin
     fewest = pack(sizes, limit, square=True)
     if len(fewest.extents) == 1:
         return fewest
-    order = _along_z_curve(places)
+    order = along_z_curve(places)
     areas = np.multiply(*sizes.T)
     totals = areas.take(order).cumsum()
     bins, corners, extents = np.zeros_like(fewest.bins), np.zeros_like(fewest.corners), []
@@ -144,7 +185,7 @@ def _pack_neighbours_together(sizes: Array, places: Array, limit: int) -> Packin
     return fewest
 
 
-def _along_z_curve(places: Array) -> Array:
+def along_z_curve(places: Array) -> Array:
     columns = [column - column.min() for column in places.T]
     scale = 127 / max(*(column.max() for column in columns), 1e-30)
     spread = sum((np.arange(128) >> bit & 1) << 3 * bit for bit in range(7))
