@@ -68,7 +68,7 @@ class GltfRun:
 
         write_colliders(level, settings, outputs)
         copy_baked = host.textures(level, outputs) if host else lambda _: None
-        write_lightmap_table(level, lambda image: self.lightmaps.copy(image, TextureFolder(outputs))
+        write_lightmap_table(level, lambda image: self.lightmaps.copy(image, TextureFolder(outputs), settings.engine)
                              if image in self.lightmaps else copy_baked(image), settings, outputs)
         document = rewritten(replace(read, level=level), host.translate_atlases if host else None, settings, outputs)
         if "glb" in settings.formats:

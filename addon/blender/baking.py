@@ -3,11 +3,8 @@
 import contextlib
 import io
 import os
-import tempfile
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -24,6 +21,7 @@ from ..model.layers import LayerNames
 from ..model.level import Level
 from ..model.materials import ImageData
 from ..model.sources import Source
+from .materials.baked_images import baked_image
 from .materials.for_baking import BURIAL_GLOW, TARGET, burial_detector, receiver
 from .materials.images import pixels_of, read_image
 from .materials.library import Materials
@@ -168,17 +166,4 @@ class CyclesBaker:
             return self.light(lightmap, size, samples, 0)[..., 0] / BURIAL_GLOW
 
     def add_image(self, name: str, light: Array) -> ImageData:
-        """A half-float EXR, packed into the session."""
-        height, width, _ = light.shape
-        raw = self._generated.add(bpy.data.images.new("~bake", width, height, float_buffer=True))
-        raw.pixels.foreach_set(np.dstack([light.clip(0, 65504), np.ones((height, width))]).astype(np.float32).ravel())
-        plain: Any = self._generated.add(bpy.data.scenes.new("~bake"))  # the user's may be set to write a video
-        output = plain.render.image_settings
-        output.file_format, output.color_mode, output.color_depth, output.exr_codec = "OPEN_EXR", "RGB", "16", "ZIP"
-        with tempfile.TemporaryDirectory() as folder:
-            path = str(Path(folder, f"{name}.exr"))
-            raw.save_render(path, scene=plain)
-            image = bpy.data.images.load(path)
-            image.pack()
-        image.filepath_raw = f"{name}.exr"
-        return read_image(self._materials.generated.add(image, name))
+        return read_image(self._materials.generated.add(baked_image(name, light), name))

@@ -83,7 +83,8 @@ class GltfHost:
         return translate_for_gltf(self._library, self._settings, uses, [])
 
     def textures(self, level: Level, outputs: Outputs) -> CopyImage:
-        return TextureFiles(replace(level, lightmaps={}), outputs).copy_lightmap
+        files = TextureFiles(replace(level, lightmaps={}), outputs)
+        return lambda image: files.copy_lightmap(image, self._settings.engine)
 
     def view_volumes(self) -> tuple[list[ViewVolume], list[str]]:
         scene = bpy.context.scene

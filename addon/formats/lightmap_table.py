@@ -1,12 +1,14 @@
 """Reads and writes `<name>.lightmaps.json`: the image and the tile of each exported mesh."""
 
 import json
+import math
 import os
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..core.texture.light_curve import LightCurve
 from ..errors import DrawlessError
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, TILE, WHOLE_TILE
 from ..model.level import Level, Lightmap
@@ -17,20 +19,36 @@ from ..settings import Settings
 
 TABLE_SUFFIX = ".lightmaps.json"
 
-# Writes an image beside the level. Returns its path from there and its colour space, or None if it is missing.
-CopyImage = Callable[[ImageData], tuple[str, str] | None]
+
+class LightmapFile(NamedTuple):
+    path: Path
+    colour_space: str
+    curve: LightCurve | None = None  # that its values lie on. Only drawless.js decodes it
+
+
+# Writes an image beside the level. Returns it with its path from there, or None if it is missing.
+CopyImage = Callable[[ImageData], LightmapFile | None]
 # By its name and its instancer's: whether a mesh is kept, its index and its tile.
 Meshes = dict[tuple[str, str | None], tuple[bool, int, tuple[float, ...]]]
 
 
-def read_lightmap_table(table: Path) -> dict[int, tuple[Path, str]]:
-    """By index, each image and its colour space. Empty if there is no such file."""
+def read_lightmap_table(table: Path) -> dict[int, LightmapFile]:
+    """By index. Empty if there is no such file."""
     try:
-        return {int(entry["index"]): (table.parent / entry["image"], entry["color_space"])
+        return {int(entry["index"]): LightmapFile(table.parent / entry["image"], entry["color_space"], _curve(entry))
                 for entry in (json.loads(table.read_bytes())["lightmaps"] if table.is_file() else ()) if entry["image"]}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise DrawlessError(f"{table.name}, which names this file's lightmaps, cannot be read ({error}). "
                             "Mend it, or move it away.") from error
+
+
+def _curve(entry: dict[str, Any]) -> LightCurve | None:
+    if "curve" not in entry:
+        return None
+    curve = LightCurve(float(entry["curve"]["toe"]), float(entry["curve"]["peak"]))
+    if not all(0 < value < math.inf for value in curve):
+        raise ValueError("a curve's toe and peak must be above 0")
+    return curve
 
 
 def lightmap_path(name: str, folder: Path) -> Path:
@@ -62,7 +80,7 @@ def write_lightmap_table(level: Level, copy_image: CopyImage, settings: Settings
     lightmaps = {index: _entry(level.lightmaps.get(index, Lightmap()), copy_image)
                  for index in sorted({index for _, index, _ in meshes.values()} - {NO_LIGHTMAP})}
     document = {
-        "version": 1,
+        "version": 2 if any("curve" in entry for entry in lightmaps.values()) else 1,
         "lightmaps": [{"index": index, **entry} for index, entry in lightmaps.items()],
         "meshes": [{"name": name, "kept": kept, "instancer": instancer, "lightmap_index": index,
                     "image": lightmaps.get(index, {}).get("image"), "scale_offset": tile}
@@ -83,5 +101,7 @@ def _told_apart(sources: list[Source]) -> Meshes:
 
 
 def _entry(lightmap: Lightmap, copy_image: CopyImage) -> dict[str, Any]:
-    image, colour_space = (copy_image(lightmap.image) if lightmap.image else None) or (None, None)
-    return {"image": image, "color_space": colour_space, "size": lightmap.size}
+    if not (file := copy_image(lightmap.image) if lightmap.image else None):
+        return {"image": None, "color_space": None, "size": lightmap.size}
+    return {"image": file.path.as_posix(), "color_space": file.colour_space, "size": lightmap.size,
+            **({"curve": file.curve._asdict()} if file.curve else {})}

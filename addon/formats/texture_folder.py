@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
+from ..core.texture.light_curve import LightCurve
 from ..outputs import Outputs
+from .lightmap_table import LightmapFile
 
 
 class TextureFolder:
@@ -23,7 +25,7 @@ class TextureFolder:
         self.taken.add(name.lower())
         return self.folder / name
 
-    def lightmap_entry(self, path: Path, is_srgb: bool) -> tuple[str, str]:
-        """The path from the output folder, and the colour space."""
+    def lightmap_entry(self, path: Path, is_srgb: bool, curve: LightCurve | None = None) -> LightmapFile:
+        """With its path from the output folder."""
         is_srgb &= path.suffix.lower() not in (".exr", ".hdr")
-        return f"{self.folder.name}/{path.name}", "srgb" if is_srgb else "linear"
+        return LightmapFile(Path(self.folder.name, path.name), "srgb" if is_srgb else "linear", curve)

@@ -27,7 +27,7 @@ def write_level(read: SceneLevel, settings: Settings, outputs: Outputs) -> Scene
     """Returns the level with the warnings that writing gave."""
     textures = TextureFiles(read.level, outputs)
     outputs.protect(lightmap_files(settings.lightmaps))
-    write_lightmap_table(read.level, textures.copy_lightmap, settings, outputs)
+    write_lightmap_table(read.level, partial(textures.copy_lightmap, engine=settings.engine), settings, outputs)
     write_colliders(read.level, settings, outputs, metres_per_unit(read.scene))
     read = read.warned(*write_models(read, settings, textures, outputs))
     losses = [warning for extension in settings.formats for warning in stream_losses(read.level.sources, extension)]

@@ -9,10 +9,12 @@ from pathlib import Path, PureWindowsPath
 import bpy
 from bpy.types import Image
 
+from ...formats.lightmap_table import LightmapFile
 from ...formats.texture_folder import TextureFolder
 from ...model.level import Level
 from ...model.materials import ImageData, shading_of
 from ...outputs import Outputs
+from ..materials.baked_images import BAKED, save_on_curve
 from ..materials.image_sets import file_of, files_of, tile_name
 from ..materials.images import image_block, is_painted, pixels_of
 from ..temporary import Changes
@@ -44,9 +46,12 @@ class TextureFiles(TextureFolder):
             self._copies[image] = self._write_set(image) if is_set else self._write(image)
         return self._copies[image]
 
-    def copy_lightmap(self, lightmap: ImageData) -> tuple[str, str] | None:
-        """Its path from the output folder, and its colour space."""
-        if not (path := self.copy(image := image_block(lightmap))):
+    def copy_lightmap(self, lightmap: ImageData, engine: str) -> LightmapFile | None:
+        """What Drawless baked is made small for three.js. A user's image stays as it is."""
+        if (image := image_block(lightmap)).get(BAKED) and engine == "three":
+            small = self.free_path(PureWindowsPath(image.filepath).stem, ".webp")
+            return self.lightmap_entry(small, False, save_on_curve(image, self.outputs.stage(small)))
+        if not (path := self.copy(image)):
             return None
         _ = image.size[0]  # loads it, which tells the colour space
         return self.lightmap_entry(path, image.colorspace_settings.name == "sRGB")

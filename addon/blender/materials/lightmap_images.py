@@ -7,10 +7,12 @@ from pathlib import Path
 import bpy
 from bpy.types import Image, Material, Scene
 
+from ...core.texture.light_curve import LightCurve
 from ...formats.lightmap_table import lightmap_path, no_such_lightmap, read_lightmap_table
 from ...model.level import Lightmap
 from ..compat import node_tree
 from ..temporary import Generated
+from .baked_images import load_from_curve
 from .images import read_image
 
 LIGHTMAPPER_NODE = "TLM_Lightmap"
@@ -46,8 +48,10 @@ def import_lightmaps(table: Path, scene: Scene) -> None:
     carry_lightmaps(scene, {index: _image_at(*entry) for index, entry in read_lightmap_table(table).items()})
 
 
-def _image_at(path: Path, colour_space: str) -> Image:
+def _image_at(path: Path, colour_space: str, curve: LightCurve | None) -> Image:
     """Unlike a loaded one, it may be missing."""
+    if curve and (decoded := load_from_curve(path, curve)):
+        return decoded
     image = bpy.data.images.new(path.name, 1, 1)
     image.source, image.filepath = "FILE", str(path.absolute())
     image.colorspace_settings.name = "sRGB" if colour_space == "srgb" else "Linear Rec.709"

@@ -4,8 +4,9 @@
 //   scene.add(level.scene);
 
 import {
-  BooleanKeyframeTrack, Box3, BufferGeometry, DoubleSide, DynamicDrawUsage, Float32BufferAttribute, Frustum, Group,
-  LinearSRGBColorSpace, LOD, Matrix4, Mesh, MeshBasicMaterial, Sphere, SRGBColorSpace, TextureLoader, Vector3,
+  BooleanKeyframeTrack, Box3, BufferGeometry, DataTexture, DataUtils, DoubleSide, DynamicDrawUsage,
+  Float32BufferAttribute, Frustum, Group, HalfFloatType, LinearFilter, LinearSRGBColorSpace, LOD, Matrix4, Mesh,
+  MeshBasicMaterial, Sphere, SRGBColorSpace, TextureLoader, Vector3,
 } from 'three';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
@@ -257,13 +258,26 @@ function bindingOf(node, bindings) {
   }
 }
 
-async function loadImage({ image, color_space: colorSpace }, address, manager) {
+async function loadImage({ image, color_space: colorSpace, curve }, address, manager) {
   const Loader = IMAGE_LOADERS[image.split('.').pop().toLowerCase()] ?? TextureLoader;
   const url = new URL(image.split('/').map(encodeURIComponent).join('/'), address);
-  const texture = await new Loader(manager).loadAsync(url.href);
+  const loaded = await new Loader(manager).loadAsync(url.href);
+  const texture = curve ? decoded(loaded.image, curve) : loaded;
   texture.colorSpace = colorSpace === 'srgb' ? SRGBColorSpace : LinearSRGBColorSpace;
   texture.channel = 1;
   return texture;
+}
+
+// Bytes on a logarithmic curve become half floats, so that the GPU blends light. Mipmaps would mix the charts.
+function decoded(image, { toe, peak }) {
+  const { width, height } = image;
+  const context = new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true });
+  context.setTransform(1, 0, 0, -1, 0, height); // the bottom row first
+  context.drawImage(image, 0, 0);
+  const light = Uint16Array.from({ length: 256 }, (_, byte) => DataUtils.toHalfFloat(toe * ((1 + peak / toe) ** (byte / 255) - 1)));
+  const texels = new Uint16Array(context.getImageData(0, 0, width, height).data).map((byte) => light[byte]);
+  return Object.assign(new DataTexture(texels, width, height),
+    { type: HalfFloatType, minFilter: LinearFilter, magFilter: LinearFilter, needsUpdate: true });
 }
 
 function lit(original, image, [scaleX, scaleY, offsetX, offsetY], liveLights) {

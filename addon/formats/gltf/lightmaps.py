@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...core.texture.light_curve import LightCurve
+from ...errors import DrawlessError
 from ...model.level import Lightmap
 from ...model.materials import ImageData
 from ..images import file_fault
-from ..lightmap_table import TABLE_SUFFIX, lightmap_path, no_such_lightmap, read_lightmap_table
+from ..lightmap_table import TABLE_SUFFIX, LightmapFile, lightmap_path, no_such_lightmap, read_lightmap_table
 from ..texture_folder import TextureFolder
 from .document import Document
 
@@ -19,8 +21,10 @@ class GltfLightmaps:
         self.by_index: dict[int, Lightmap] = {}
         self.warnings: list[str] = []
         self._contents: dict[ImageData, tuple[Path, bool, memoryview | None]] = {}  # and whether it is sRGB
-        for index, (path, colour_space) in read_lightmap_table(source.with_suffix(TABLE_SUFFIX)).items():
+        self._curves: dict[Path, LightCurve | None] = {}
+        for index, (path, colour_space, curve) in read_lightmap_table(source.with_suffix(TABLE_SUFFIX)).items():
             self._add(index, path, colour_space == "srgb", named=False)
+            self._curves[path] = curve
         inside = {image.get("name"): image for image in document.json.get("images", ()) if "bufferView" in image}
         for index, name in (pair for pair in enumerate(names) if pair[1].strip()):
             if image := inside.get(name):
@@ -43,10 +47,13 @@ class GltfLightmaps:
     def files(self) -> set[Path]:
         return {path for path, _, data in self._contents.values() if data is None}
 
-    def copy(self, image: ImageData, folder: TextureFolder) -> tuple[str, str] | None:
+    def copy(self, image: ImageData, folder: TextureFolder, engine: str) -> LightmapFile | None:
         if image.fault:
             return None
         path, is_srgb, data = self._contents[image]
+        if (curve := self._curves.get(path)) and engine not in ("three", "none"):
+            raise DrawlessError(f"{path.name} was baked for three.js, and other engines cannot read it. "
+                                "Add --bake-lightmaps, or export the level from its source.")
         copy = folder.free_path(path.stem, path.suffix)
         folder.outputs.stage(copy).write_bytes(path.read_bytes() if data is None else data)
-        return folder.lightmap_entry(copy, is_srgb)
+        return folder.lightmap_entry(copy, is_srgb, curve)
