@@ -39,11 +39,14 @@ def gap(a, b):
 def light_reader(result, extension="glb"):
     """A function from a point and the way that its surface faces to the light there, from the exported files alone."""
     entries, surfaces = table(result)["meshes"], []
+    curves = {entry["image"]: entry.get("curve") for entry in table(result)["lightmaps"]}
     for each in result.read(extension).meshes:
         if entries[each.name]["image"]:
             image = bpy.data.images.load(str(result.stem.parent / entries[each.name]["image"]))
             pixels = np.array(image.pixels[:]).reshape(image.size[1], image.size[0], 4)[..., :3]
             bpy.data.images.remove(image)
+            if curve := curves[entries[each.name]["image"]]:
+                pixels = curve["toe"] * ((1 + curve["peak"] / curve["toe"]) ** pixels - 1)
             surfaces.append((each, np.array(entries[each.name]["scale_offset"]), pixels))
 
     def read(point, facing=(0, 0, 1)):

@@ -74,5 +74,5 @@ def _is_whole(level: Level) -> Array:
 
 def _has_own_tile(source: Source) -> bool:
     """A viewer with no script knows nothing of tiles, so a material must not read the lightmap's layer."""
-    return source.is_lightmapped and not source.shown_lightmap and not any(
+    return source.layout.has_lightmap and not source.shown_lightmap and not any(
         source.layout.slots.get(layer) == ("uv", LIGHTMAP_SLOT) for layer in source.layers_read)

@@ -149,7 +149,8 @@ class _Layouts:
             ties = np.where(level.merging.take(owners), UNTIED, owners)
             tiling = pack_tiles(pieces[chosen], smallest.take(chosen), ties, settings.lightmap_density,
                                 settings.lightmap_size, paddings.take(chosen),
-                                [_rows_of_pieces(kit[placements[kit]], owners) for kit in kits if placements[kit].any()])
+                                [_rows_of_pieces(kit[placements[kit]], owners)
+                                 for kit in kits if placements[kit].any()])
             # An index that is not needed would stop these objects merging with those that have no layer.
             needs_number = settings.bake_lightmaps or len(tiling.sides) > 1
             own = [] if index is None or (index == NO_LIGHTMAP and needs_number) else [index]

@@ -114,10 +114,14 @@ class _Charts:
             firsts, lasts = (held.searchsorted((points[free].astype(np.int64) + end) * self.count) for end in (0, 1))
             guests = self.charts[free].repeat(lasts - firsts)
             offered = held[ranges(firsts, lasts - firsts)] % self.count
-            for host in sorted(set(offered.tolist()), key=lambda each: (-round(sizes[each], 4), each)):
+            numbers, columns = np.unique(offered, return_inverse=True)
+            touches, normals = np.zeros((self.count, len(numbers)), np.float32), self.frames[numbers, 2]
+            touches[guests, columns] = 1
+            is_rim = (touches @ (normals @ normals.T < -PARALLEL) * touches).any(axis=1)  # of a slab: neither side fits
+            for host in numbers[np.argsort(-sizes[numbers].round(4), kind="stable")].tolist():
                 low, high = extremes(self.charts, self.positions @ self.frames[host].T, self.count)
                 fits = ((low >= self.low[host]) & (high <= self.high[host])).all(axis=1) & (self.hosts < 0)
-                fits &= self.facings @ self.frames[host, 2] > OPPOSED
+                fits &= (self.facings @ self.frames[host, 2] > OPPOSED) & ~is_rim
                 taken = guests[(offered == host) & fits.take(guests)]
                 self.hosts[taken], self.borrows[taken] = host, True
 

@@ -1,4 +1,4 @@
-"""Light in 8 bits. The curve is logarithmic, so a step is the same share of the light beside a torch and in a corner."""
+"""Light in 8 bits. The curve is logarithmic, so a step is the same share beside a torch and in a corner."""
 
 from typing import NamedTuple
 

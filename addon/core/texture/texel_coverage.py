@@ -33,7 +33,7 @@ class Coverage:
 
 def cover(geometry: Geometry, triangles: Array, joined: JoinedCharts, is_packed: Array,
           size: tuple[int, int]) -> Coverage:
-    """Of these triangles, in a lightmap of this width and height. `is_packed` marks vertices of charts that we placed."""
+    """Of these triangles, in a lightmap of this width and height. `is_packed` marks the vertices that we laid out."""
     width, height = size
     vertex_charts, heights = joined.charts, joined.heights[rows(geometry.triangles, triangles)].sum(axis=1)
     borrowing = triangles[np.isnan(heights)]
@@ -41,23 +41,21 @@ def cover(geometry: Geometry, triangles: Array, joined: JoinedCharts, is_packed:
     triangles, heights = triangles[order], heights[order]
     vertices = rows(geometry.triangles, triangles)
     corners = geometry.uvs[LIGHTMAP_SLOT][vertices].astype(np.float64) * size
-    charts, layers = np.full(width * height, NOBODY, np.int32), np.zeros(width * height, np.int32)
+    charts, layers = np.full((height, width), NOBODY, np.int32), np.zeros(width * height, np.int32)
     fragments = list(covered(corners - CYCLES_SHIFT, width, height))
     for numbers, texels in fragments:
-        charts[texels] = vertex_charts.take(vertices[:, 0].take(numbers))
+        charts.ravel()[texels] = vertex_charts.take(vertices[:, 0].take(numbers))
         np.add.at(layers, texels, 1)
     shared = sum(np.bincount(numbers, np.where(layers.take(texels) > 1, 1, -1), len(triangles))
                  for numbers, texels in fragments)
 
-    charts = charts.reshape(height, width)
-    packed = is_packed.take(vertices[:, 0])
     probed, weights, places = map(np.concatenate, zip(*(
         _claim(geometry, some[part], vertex_charts, charts, points, reach)
-        for some, points, reach in ((triangles, _along_medians, 0), (triangles[packed], _along_edges, 0),
+        for some, points, reach in ((triangles, _along_medians, 0), (triangles, _along_edges, 0),
                                     (borrowing, _along_medians, 1))
         for part in (*spans(len(some), TRIANGLES_AT_ONCE), slice(0)))))
     probes = _probes(geometry, probed, weights, (places[:, None] + 0.5 + PROBE_CORNERS) / size)
-    mine = np.concatenate([vertices[packed], rows(geometry.triangles, borrowing)]).ravel()
+    mine = np.concatenate([vertices[is_packed.take(vertices[:, 0])], rows(geometry.triangles, borrowing)]).ravel()
     cells = _cells(rows(geometry.uvs[LIGHTMAP_SLOT], mine) * size, vertex_charts.take(mine), charts)
     return Coverage(charts, cells, triangles, triangles[np.greater(shared, 2) & (heights == 0)], probes, probed)
 

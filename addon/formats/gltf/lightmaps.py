@@ -53,7 +53,7 @@ class GltfLightmaps:
         path, is_srgb, data = self._contents[image]
         if (curve := self._curves.get(path)) and engine not in ("three", "none"):
             raise DrawlessError(f"{path.name} was baked for three.js, and other engines cannot read it. "
-                                "Add --bake-lightmaps, or export the level from its source.")
+                                "Bake the level again from its source.")
         copy = folder.free_path(path.stem, path.suffix)
         folder.outputs.stage(copy).write_bytes(path.read_bytes() if data is None else data)
         return folder.lightmap_entry(copy, is_srgb, curve)
