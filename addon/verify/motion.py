@@ -13,6 +13,7 @@ from bpy.types import Object, Scene
 from mathutils import Euler, Matrix
 
 from ..blender.compat import action_curves, clip_name, slot_of
+from ..blender.importing.takes import TAKE
 from ..blender.result_record import RESULT_SUFFIX
 from ..blender.temporary import Changes
 from ..core.arrays import Array
@@ -83,16 +84,18 @@ def _motions(scene: Scene, item: Object, block: Any) -> Iterator[Motion]:
                 curves[path].append((name, curve))
         is_mixed = bool(strips) or data.action_influence != 1 or data.action_blend_type != "REPLACE"
         shown = (frames >= scene.frame_start) & (player != data or not is_mixed)
+        own_take = action.get(TAKE)  # of an FBX input, which keeps its name and starts at 0
+        clip, zero = own_take or clip_name(action, strips.get(action, [None])[0]), first if own_take else 0
+        take = LIBRARY.sub("", own_take or (TIMELINE if player == data else f"{item.name}|{action.name}"))
         for path, own in curves.items():
             holder = holders[path]
             kind = "weight" if block != item else "bone" if path else {"LIGHT": "light", "CAMERA": "camera"}.get(
                 item.type, "object")
             is_plain = is_alone and (kind != "bone" or _inherits_all(holder.bone))
-            poses = _poses(holder, own, frames / stretch, kind == "bone" and player != data) if is_plain else None
-            yield Motion(holder.name if kind == "bone" else item.name, kind,
-                         clip_name(action, strips.get(action, [None])[0]),
-                         TIMELINE if player == data else LIBRARY.sub("", f"{item.name}|{action.name}"),
-                         (first * seconds, last * seconds), frames * seconds, poses, shown,
+            from_rest = kind == "bone" and player != data and not own_take
+            yield Motion(holder.name if kind == "bone" else item.name, kind, clip, take,
+                         ((first - zero) * seconds, (last - zero) * seconds), (frames - zero) * seconds,
+                         _poses(holder, own, frames / stretch, from_rest) if is_plain else None, shown,
                          holder.name if kind == "weight" else "")
 
 
@@ -229,7 +232,7 @@ def _fbx_tracks(path: Path) -> Tracks:
         keys = fields(part)
         times, values = np.array(keys[b"KeyTime"]) / TICKS_PER_SECOND, np.array(keys[b"KeyValueFloat"])
         for take in map(name_of, above(group, b"AnimationLayer", b"AnimationStack")):
-            take = TIMELINE if take.endswith(RESULT_SUFFIX) else LIBRARY.sub("", take)
+            take = LIBRARY.sub("", take)
             for model, as_property in wholes[group.props[0], b"Model"]:
                 by_model[take, name_of(model), model.props[0]][as_property + axis] = times, values[:, None]
             for key in above(group, b"Deformer"):
@@ -240,4 +243,5 @@ def _fbx_tracks(path: Path) -> Tracks:
         if sum(name.startswith(b"Lcl ") for name in curves) == 9:
             tracks[take, name, ""].append(Track(max(times[-1] for times, _ in curves.values()),
                                                    partial(matrices, curves)))
-    return tracks
+    return tracks | {(TIMELINE, node, key): found for (take, node, key), found in tracks.items()
+                     if take.endswith(RESULT_SUFFIX)}

@@ -5,9 +5,10 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from builders import FORMATS, add, animate, camera, coloured_by, cube, light, material, mesh, paint
+from builders import FORMATS, add, animate, camera, coloured_by, cube, export, light, material, mesh, paint
 from verifying import in_every_batch, verified
 
+from drawless.blender.loading import load
 from drawless.core.mesh.streams import NORMAL, TANGENT, colour_stream, uv_stream
 from drawless.core.mesh.vertex_order import FirstUse
 
@@ -190,6 +191,11 @@ def test_bones_shape_keys_and_nla_tracks_pass(puppet, scene, tmp_path, stretch):
     for frame in (5, 1):
         hidden.hide_render = frame == 1
         hidden.keyframe_insert("hide_render", frame=frame)
+    assert verified(tmp_path, WITH_OBJECTS) == dict.fromkeys(("scene", *WITH_OBJECTS), "")
+
+
+def test_the_takes_of_an_fbx_input_pass(puppet, tmp_path):
+    load(export(tmp_path / "in", "fbx").path("fbx"))
     assert verified(tmp_path, WITH_OBJECTS) == dict.fromkeys(("scene", *WITH_OBJECTS), "")
 
 
