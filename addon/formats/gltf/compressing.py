@@ -85,10 +85,9 @@ def _stored(document: Document, index: int, role: str, grid: Grid, meshopt: Modu
         if role in UNIT_VECTORS:
             vectors = np.pad(values, ((0, 0), (0, 4 - values.shape[1])))
             values, kind = meshopt.encode_filter_oct(vectors, 4, 8).view(np.int8), "OCTAHEDRAL"
-        elif is_fraction and role == "COLOR_0":
+        elif is_fraction and (role == "COLOR_0" or (role == "TEXCOORD" and grid.step == 1 / (UNORM + 1))):
+            # Coarser UVs would be a quarter larger like this than as floats, once gzipped.
             values = np.rint(values * UNORM).astype(np.uint16)
-        elif is_fraction and role == "TEXCOORD" and grid.step * UNORM > 0.99:
-            values = Grid(grid.step * (UNORM + 1)).snapped(values * float(UNORM)).clip(0, UNORM).astype(np.uint16)
         elif grid.step:
             values = grid.snapped(values).astype(np.float32)
             kind = "EXPONENTIAL" if np.abs(values).max() < MANTISSA * grid.step else ""

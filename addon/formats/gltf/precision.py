@@ -21,9 +21,9 @@ TEXEL_ERROR = 1 / 8
 WORLD_STEP = 2.0**-11  # a whole step along each axis is 0.85 mm
 INSTANCE_ERROR = 0.00005  # for each of an instance's translation, rotation and scale: the rest of the millimetre
 FINE_STEP = 2.0**-12  # the coarsest for those, whatever the mesh's size
-FEWEST_STEPS = 1024  # across a mesh, so that small things keep their shape
-FEWEST_TEXELS = 1024  # a small image is often a palette, whose cells must not bleed
-UNKNOWN_TEXELS, LIGHTMAP_TEXELS = 4096, 16384
+FEWEST_STEPS = 256  # across a mesh, so that small things keep their shape
+FEWEST_TEXELS = 256  # a small image is often a palette, whose cells must not bleed
+UNREAD_TEXELS, UNKNOWN_TEXELS, LIGHTMAP_TEXELS = 1024, 4096, 16384  # with no image, an unknown size, a later set
 AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
@@ -118,8 +118,12 @@ def _position_grids(document: Document, batches: Container[str], pinned: Contain
             largest = max(largest, stretch)
         # Stretches of a hair above 1 come from rounding.
         step = power_below(min(WORLD_STEP * 1.001 / largest, size / FEWEST_STEPS)) if largest and is_own else 0
+        if step and 2 * step <= size / FEWEST_STEPS:  # enough for a mesh whose sides lie near the grid
+            points = np.vstack([document.floats(accessor) for accessor in accessors])
+            moves = np.linalg.norm(Grid(2 * step, box).snapped(points) - points, axis=1)
+            step *= 2 if moves.max() * largest <= POSITION_ERROR - 3 * INSTANCE_ERROR else 1
         yield from ((accessor, Grid(step, box)) for accessor in accessors)
-    step = power_below(min(WORLD_STEP * 2, extent / FEWEST_STEPS))  # they are only rounded to the nearest
+    step = power_below(min(WORLD_STEP * 2, extent / FEWEST_STEPS / 4))  # they are only rounded to the nearest
     for node, accessors in plain if step else ():
         origin = np.array(node.get("translation", AT_REST["translation"]), float)
         node["translation"] = Grid(step).snapped(origin).tolist()
@@ -146,7 +150,7 @@ def _uv_grids(document: Document) -> Iterator[tuple[int, Grid]]:
         for name, accessor in primitive["attributes"].items():
             if name.startswith("TEXCOORD_"):
                 read = [texels[material][name] for material in materials if name in texels[material]]
-                most = max(*read, 0, FEWEST_TEXELS if name == "TEXCOORD_0" else LIGHTMAP_TEXELS)
+                most = max(*read or [UNREAD_TEXELS], FEWEST_TEXELS if name == "TEXCOORD_0" else LIGHTMAP_TEXELS)
                 yield accessor, Grid(power_below(2 * TEXEL_ERROR / most))
 
 
