@@ -73,7 +73,8 @@ class Exporting:
         """Whether repeated shapes may be stored once."""
         assert isinstance(self, Merging) and isinstance(self, Ordering)
         return self.instancing == "always" or (
-            self.instancing == "auto" and self.has_gpu_instances and self.sort != "exact")
+            self.instancing == "auto" and self.engine in ("three", "godot") and self.formats == ("glb",)
+            and self.sort != "exact")
 
     @property
     def has_gpu_instances(self) -> bool:

@@ -25,7 +25,7 @@ class Merging:
             "never": "Split only where the vertex cap requires it, for the fewest draw calls"}))
     instancing: str = declare("auto", Option(
         "choice", "Instancing", "Store a repeated shape once, for a small download and little GPU memory", choices={
-            "auto": "For three.js, in GLB alone, where it saves more than its draw call costs. Otherwise merge",
+            "auto": "For three.js and Godot, in GLB alone, where it saves more than its draw call costs",
             "never": "Merge every copy, for the fewest draw calls",
             "always": "Every repeated shape, in every format. OBJ cannot share a mesh, and holds copies"}))
     keep: tuple[str, ...] = declare((), Option(

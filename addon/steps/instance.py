@@ -16,6 +16,7 @@ from ..model.level import Level
 from ..model.sources import Source
 from ..settings import Settings
 from .merge import cells
+from .multimeshes import chunks
 
 
 def instance(level: Level, settings: Settings) -> Level:
@@ -54,8 +55,9 @@ def _sets(level: Level, settings: Settings) -> Iterator[Instances]:
             is_tiled = tiled[members[0]] and LIGHTMAP_UV in level.shapes.geometry.streams
             for each in alike(world, level.shapes, placements, members, is_tiled):
                 materials = world.materials[slice(*world.triangle_starts[each.placements[0]:][:2])]
-                if is_worth(each.placements, len(np.unique(materials))):
-                    yield each if copies[each.placements].max() == 1 else _with_copies(level, each.placements)
+                if is_worth(each.placements, draws := len(np.unique(materials))):
+                    every = each if copies[each.placements].max() == 1 else _with_copies(level, each.placements)
+                    yield from chunks(level, every, draws, settings) if settings.engine == "godot" else [every]
 
 
 def _with_copies(level: Level, originals: Array) -> Instances:

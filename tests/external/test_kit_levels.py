@@ -13,7 +13,7 @@ from PIL import Image
 LIGHTS = "KHR_lights_punctual"
 TILES = 20
 FLAT = [-0.5**0.5, 0, 0, 0.5**0.5]
-CASES = {"merged": {"collision": "mesh"}}
+CASES = {"merged": {"collision": "mesh"}, "instanced": {"collision": "mesh", "instancing": "always", "verify": True}}
 
 
 def hall():
@@ -24,7 +24,8 @@ def hall():
     for number in range(TILES):
         x = 2 * number - TILES
         level.node(f"Tile{number}-col", tile, rotation=FLAT, translation=[x, 0.1 * (number == 1), 0],
-                   scale=[-1 if number % 3 == 0 else 1, 1.5 if number == 1 else 1, 1], extras={"cast_shadows": False})
+                   scale=[-1 if number % 3 == 0 else 1, 1.5 if number == 1 else 1, 1],
+                   extras={"cast_shadows": False, "receive_shadows": False, "layer": 2})
         level.node(f"Torch{number}", translation=[x, 0.5, 0], extensions={LIGHTS: {"light": 0}})
     return level
 
@@ -70,6 +71,12 @@ def test_balls_rest_on_the_tiles_and_fall_between_them(godot):
     played = play(godot, "merged", -20, -18, -16, 18, 1)
     assert np.allclose(played["heights"][:4], [0.25, 0.35, 0.25, 0.25], atol=0.03) and played["heights"][4] < -5
     assert played["shapes"] == 3  # plain, mirrored and stretched
+
+
+def test_instances_become_multimeshes_with_their_key(godot):
+    found = play(godot, "instanced")["multimeshes"]
+    assert sum(each["count"] for each in found) >= TILES - 4 and len(found) <= 6
+    assert {(each["layers"], each["cast_shadow"]) for each in found} == {(1 << 2, 0)}
 
 
 def test_three_reaches_the_same_triangles(tool, node_modules, tmp_path):

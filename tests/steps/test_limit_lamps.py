@@ -40,3 +40,11 @@ def test_three_has_no_limit():
 def test_a_floor_under_all_the_lamps_does_not_put_them_out_for_the_rest():
     batches = row(*lamps(), more=[(source("Floor"), matrix((95, 0, 0), scale=(200, 5, 1)))], engine="unity")
     assert ["Floor"] in batches and len(batches) <= 5 and max(map(len, batches)) <= 8
+
+
+def test_godots_instances_come_in_chunks_that_share_a_mesh():
+    cube = source("Cube")
+    level = replace(level_of(*((cube, matrix((10 * x, 0, 0))) for x in range(20))), lamps=tuple(lamps()))
+    batches = optimized(level, engine="godot", instancing="always").batches
+    sizes = [len(batch.instances.placements) for batch in batches]
+    assert sum(sizes) == 20 and max(sizes) <= 8 and len({batch.content for batch in batches}) == 1
