@@ -4,7 +4,8 @@ import numpy as np
 
 from ..core.arrays import bounds
 from ..core.batching.instancing import Instances, pays
-from ..core.batching.lamps import LampLimit, placed_boxes
+from ..core.batching.lamps import LampLimit
+from ..core.mesh.transforms import moved_boxes
 from ..model.level import Level
 from ..settings import Settings
 from .limit_lamps import is_lit_by_lamps
@@ -22,7 +23,7 @@ def chunks(level: Level, instances: Instances, draws: int, settings: Settings) -
     if not is_forced and level.sources[level.placement_sources[first]].is_lightmapped:
         return []
     limit = LampLimit(level.lamps if is_lit_by_lamps(level, world.triangle_starts[first]) else ())
-    boxes = placed_boxes(np.array(bounds(points)), instances.matrices)
+    boxes = moved_boxes(np.tile(bounds(points), (len(instances.matrices), 1, 1)), instances.matrices)
     scales = np.linalg.norm(instances.matrices[:, :3, :3], axis=1)
     is_even = scales.max(axis=1) <= UNEVEN * scales.min(axis=1)  # a multimesh bends the normals of any other
     even = np.flatnonzero(is_even)

@@ -20,7 +20,7 @@ def project(tmp_path_factory):
     """The level lies in a subfolder of the output folder. plain.glb is a copy that the import script does not see."""
     folder, inputs = tmp_path_factory.mktemp("godot"), tmp_path_factory.mktemp("inputs")
     shutil.copytree(sources(tmp_path_factory), inputs / "town", dirs_exist_ok=True,
-                    ignore=shutil.ignore_patterns("level.*", "source.*"))
+                    ignore=shutil.ignore_patterns("level.*", "source.*", "glass.*", "ghost.*"))
     optimize(inputs, "-o", folder / "levels", "--engine", "godot", "--format", "glb,fbx", "--sort", "exact")
     shutil.copy(folder / "levels/town/roofed.glb", folder / "plain.glb")
     (folder / "project.godot").write_text("config_version=5\n")

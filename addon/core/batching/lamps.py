@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, spans
+from ..mesh.transforms import moved_boxes
 
 MOST_LAMPS = 8  # of a kind, on one mesh: Godot's Mobile and Compatibility renderers, and Unity's URP
 NEAREST = 2  # how many of its lamps an object must keep if more than the most reach it
@@ -26,15 +27,8 @@ class Lamp(NamedTuple):
         side = reach if self.cone is None else reach * np.sin(self.cone)
         matrix[:3, :3] /= np.maximum(np.linalg.norm(matrix[:3, :3], axis=0), 1e-30)
         own = np.array([(-side, -side, -reach), (side, side, reach if self.cone is None else 0)])
-        box: Array = placed_boxes(own, matrix[None])[0]
+        box: Array = moved_boxes(own[None], matrix[None])[0]
         return box
-
-
-def placed_boxes(box: Array, matrices: Array) -> Array:
-    """(n, 2, 3) around a (2, 3) box under each matrix."""
-    centres = matrices[:, :3, :3] @ box.mean(axis=0) + matrices[:, :3, 3]
-    halves = np.abs(matrices[:, :3, :3]) @ (box[1] - box[0]) / 2
-    return np.stack([centres - halves, centres + halves], axis=1)
 
 
 class _Kind:
