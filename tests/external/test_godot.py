@@ -21,7 +21,8 @@ def project(tmp_path_factory):
     folder, inputs = tmp_path_factory.mktemp("godot"), tmp_path_factory.mktemp("inputs")
     shutil.copytree(sources(tmp_path_factory), inputs / "town", dirs_exist_ok=True,
                     ignore=shutil.ignore_patterns("level.*", "source.*", "glass.*", "ghost.*"))
-    optimize(inputs, "-o", folder / "levels", "--engine", "godot", "--format", "glb,fbx", "--sort", "exact")
+    optimize(inputs, "-o", folder / "levels", "--engine", "godot", "--format", "glb,fbx", "--sort", "exact",
+             "--merge-property", "*")
     shutil.copy(folder / "levels/town/roofed.glb", folder / "plain.glb")
     (folder / "project.godot").write_text("config_version=5\n")
     return folder
