@@ -184,7 +184,8 @@ def test_materials_read_the_same_uvs_after_a_bake(tmp_path, sun):
     assert not batch.uvs[0][~is_quad].any()
 
 
-def test_broken_and_empty_things_do_not_stop_a_bake(tmp_path, sun):
+@pytest.mark.parametrize("engine", ["none", "three"])
+def test_broken_and_empty_things_do_not_stop_a_bake(tmp_path, sun, engine):
     assert not export(tmp_path, **QUICK).path("lightmaps.json").exists()
     floor()
     add("Empty Mesh", bpy.data.meshes.new("Nothing"))
@@ -192,7 +193,8 @@ def test_broken_and_empty_things_do_not_stop_a_bake(tmp_path, sun):
     cube("Gone", (7, 0, 0), scale=(0, 0, 0))
     cube("Not a Number", (9, 0, 0)).data.vertices[0].co.x = math.nan
     add("Full", mesh(uvs=list("ABCDEFGH")), (11, 0, 0))
-    result = export(tmp_path, **QUICK)
+    cube("Whole", (13, 0, 0))
+    result = export(tmp_path, **QUICK, engine=engine)
     assert any(warning.startswith("Not baked: Full") for warning in result.report["warnings"])
     [name] = (batch["name"] for batch in result.report["batches"] if "Full" in batch["sources"])
     assert table(result)["meshes"][name]["image"] is None
