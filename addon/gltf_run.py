@@ -75,6 +75,6 @@ class GltfRun:
             level = level.warned(*write_document(document, level, settings, outputs, host.images if host else None))
         if host and (others := [extension for extension in settings.formats if extension != "glb"]):
             level = level.warned(*(warning for extension in others for warning in (
-                *losses(document.json, extension), *stream_losses(level.sources, extension))))
+                *losses(document.json, extension), *stream_losses(level.sources, extension, from_gltf=True))))
             level = level.warned(*host.write_others(level, document, outputs))
         return level.warned(*write_companions(settings, outputs))

@@ -19,7 +19,7 @@ from ..core.mesh.streams import uv_stream
 from ..core.visibility.view_volumes import ViewVolume
 from ..formats.gltf.document import Document, Json
 from ..formats.gltf.meshes import present
-from ..formats.gltf.nodes import default_scene, only_default_scene
+from ..formats.gltf.nodes import default_scene, drop_custom_attributes, only_default_scene
 from ..formats.gltf.primitives import layer_names
 from ..formats.gltf.reading import GltfLevel
 from ..formats.gltf.recoding import ImageCodec
@@ -109,6 +109,7 @@ def open_document(document: Document, materials: list[tuple[int | None, bool]],
                   left_out: Container[int] = ()) -> list[Any]:
     """Opens its default scene, less some roots. Returns Blender's material for each index, with or without a tint."""
     shown = Document(only_default_scene(document.json, left_out, ABSENT), list(document.views))
+    drop_custom_attributes(shown.json)
     if materials:
         corners = np.eye(3, dtype=np.float32)
         plain = {"POSITION": shown.add_accessor(corners, bounded=True)}

@@ -10,13 +10,14 @@ from ..model.sources import Source
 FORMAT_NAMES = {"fbx": "FBX", "obj": "OBJ", "blend": ".blend"}
 
 
-def stream_losses(sources: Iterable[Source], extension: str) -> Iterator[str]:
-    """`extension` is the format's. GLB holds every stream."""
+def stream_losses(sources: Iterable[Source], extension: str, *, from_gltf: bool = False) -> Iterator[str]:
+    """`extension` is the format's. GLB holds every stream. What glTF has kept passes through Blender's importer."""
     owners = defaultdict(list)
     for source in sources if extension in FORMAT_NAMES else ():
         for stream in source.mesh.corners.streams:
             if (stream == TANGENT and not (extension == "fbx" and source.merges)) or (
-                    stream.kind == "plain" and not is_layer(stream) and extension != "blend"):
+                    stream.kind == "plain" and not is_layer(stream)
+                    and (extension != "blend" or (from_gltf and not source.merges))):
                 owners["the tangents" if stream == TANGENT else f"the attribute {stream.label or stream.name}"].append(
                     source.owner)
     for what, names in owners.items():

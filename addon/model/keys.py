@@ -85,7 +85,7 @@ KEY_PROPERTIES: dict[str, tuple[Callable[[object], object], object]] = {
     "light_probe_volume": (_name_or_number, None),
     LIGHTMAP: (_lightmap_index, NO_LIGHTMAP),
 }
-ENGINE_PROPERTIES = {*KEY_PROPERTIES, TILE}
+ENGINE_PROPERTIES = {*KEY_PROPERTIES, TILE, SHADOWS_ONLY}
 
 
 class MeshTraits(NamedTuple):

@@ -92,14 +92,18 @@ def _comparisons(original: Scene, level: Level, open_result: Callable[[], SceneL
         result = read(stage.scene, lightmaps.layer_of_result, table)
         if is_import:  # the parsed comparison has vouched for its nodes
             items, motions = needed(stage.scene)
-        names = {item.name: batch.name for item, batch in zip(stage.batches, batches, strict=True)}
+        copies = [copy.name for batch in batches for copy in batch.copies]
+        names = dict(zip((item.name for item in stage.batches), copies, strict=True))
+        # An importer names GPU instances as it likes.
+        named = {batch.name for batch in batches} if settings.has_gpu_instances else set(copies)
         items += [replace(item, name=names[item.name]) for item in all_objects(stage.scene, settings)
-                  if item.name in names]
+                  if names.get(item.name) in named]
         comparison = baseline.compare(RESULT, stage.scene, result, exact=True, pictures_only=is_import)
     if not is_import:
         comparison.faults += streams.against_source(source, result, set(names), level)
     comparison.faults += lightmaps.against_source(source, result, level, settings)
-    comparison.faults += table.faults(result)
+    comparison.faults += table.faults(result, {copy.name: batch.name for batch in batches for copy in batch.copies
+                                               if batch.instances and settings.has_gpu_instances})
     yield comparison
     if comparison.faults or not level.report["after"]["triangles"]:  # every file would repeat it, or is empty
         return

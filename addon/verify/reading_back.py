@@ -9,7 +9,9 @@ import bpy
 from ..blender.loading import load
 from ..formats.gltf.animations import VISIBILITY
 from ..formats.gltf.document import Document
+from ..formats.gltf.instances import instances_as_children
 from ..formats.gltf.loading import load_gltf
+from ..formats.gltf.nodes import drop_custom_attributes, scene_nodes
 from ..outputs import Outputs
 from .gltf.file import GltfFile, without
 
@@ -35,7 +37,9 @@ def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: fl
 
 
 def _for_importer(document: Document) -> Document:
-    """Blender shows hidden nodes and divides by a rig's scale. 4.3 fails on meshes that differ in `_` attributes."""
+    """Blender shows hidden nodes, divides by a rig's scale, and gives GPU instances no properties."""
+    for each in (each for each in scene_nodes(document.json) if each.instance_attributes and each.mesh):
+        instances_as_children(document, each)
     file = GltfFile(document)
     hidden = [index for index, node in enumerate(file.nodes)
               if node.get("extensions", {}).get(VISIBILITY, {}).get("visible") is False]
@@ -46,8 +50,7 @@ def _for_importer(document: Document) -> Document:
                             if each["target"]["path"] != "weights" or "mesh" in file.nodes[each["target"]["node"]]]
     for node in (node for node in file.nodes if "scale" in node):
         node["scale"] = [value or 1e-9 for value in node["scale"]]
-    for primitive in (each for mesh in document.json.get("meshes", ()) for each in mesh["primitives"]):
-        primitive["attributes"] = {name: each for name, each in primitive["attributes"].items() if name[0] != "_"}
+    drop_custom_attributes(document.json)
     return document
 
 

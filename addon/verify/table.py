@@ -1,7 +1,7 @@
 """`<name>.lightmaps.json`, read as the engines' scripts read it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -33,8 +33,12 @@ class Table:
         tile = tuple(entry["scale_offset"])
         return replace(binding, index=entry["lightmap_index"], tile=None if tile == WHOLE_TILE else tile)
 
-    def faults(self, result: Triangles) -> Iterator[str]:
+    def faults(self, result: Triangles, gpu_instances: Mapping[str, str]) -> Iterator[str]:
+        """`gpu_instances` has the batch of each object whose tile is in the GLB, and not in the table."""
         shown = [result.objects[number].binding for number in np.flatnonzero(np.bincount(result.object_numbers))]
+        shown = [replace(each, path=(gpu_instances[each.path[0]],), tile=None) if each.path[0] in gpu_instances
+                 else each
+                 for each in shown]
         if wrong := [binding for binding in shown if not self._agrees_with(binding)]:
             yield f"{self._path.name} gives {wrong[0].path[0]} another lightmap or tile"
         for image in filter(None, self._images.values()):

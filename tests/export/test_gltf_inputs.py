@@ -98,3 +98,10 @@ def test_compressed_files_reach_every_format(tmp_path, packed):
     for extension in ("glb", "fbx", "obj"):
         points = np.unique(out.read(extension).all("positions").reshape(-1, 3).round(2), axis=0)
         assert points.tolist() == np.unique(POINTS[:, [0, 2, 1]], axis=0).tolist()
+
+
+def test_kept_meshes_that_differ_in_their_attributes_reach_fbx(level, tmp_path):
+    level.node("Tree", level.mesh(level.primitive(_WIND=[(1, 2, 3)] * 4), level.primitive(0, _AGE=[1] * 4),
+                                  level.primitive(1, _WIND=[1] * 4)), extras={"kind": "oak"})
+    level.node("Bush", level.mesh(level.primitive(_WIND=[1] * 4, _AGE=[(1, 2)] * 4)), extras={"kind": "box"})
+    assert len(level.optimized(tmp_path, "fbx").read("fbx").mesh("Tree").positions) == 6

@@ -16,7 +16,7 @@ from ...settings import Settings
 from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS
 from .document import Document, Json, extras_of
 from .pruning import Pins
-from .references import INSTANCING, LIGHTS, POINTER
+from .references import INSTANCING, LIGHTS, POINTER, PRIMITIVE, follow
 
 INSTANCE_TRANSFORM = ("TRANSLATION", "ROTATION", "SCALE")
 INSTANCE_TILE = "_LIGHTMAP_TILE"  # scales and offsets, with V up as in the lightmap table
@@ -77,6 +77,12 @@ def only_default_scene(content: Json, left_out: Container[int], absent: str) -> 
         clip["channels"] = [each for each in clip["channels"] if each["target"].get("node") in shown]
     return content | {"scene": 0, "scenes": [scene], "nodes": nodes, "skins": [content["skins"][old] for old in skins],
                       "animations": [clip for clip in content.get("animations", ()) if clip["channels"]]}
+
+
+def drop_custom_attributes(content: Json) -> None:
+    """Blender's importer fails on primitives that differ in theirs, and in 4.3 on several of different widths."""
+    for holder, key in follow(content, f"{PRIMITIVE}/attributes"):
+        holder[key] = {name: each for name, each in holder[key].items() if name[0] != "_"}
 
 
 def z_up(matrices: Array) -> Array:

@@ -14,15 +14,15 @@ from ...model.sources import Source
 from ...outputs import Outputs
 from ...settings import Settings
 from . import gltf_document
-from .animations import PATHS
 from .document import Document, Json, add_extras, extras_of
+from .instances import instances_as_children, remove_instancing
 from .materials import TranslateAtlases
 from .meshes import add_indices, flipped_v, present
-from .nodes import INSTANCE_TRANSFORM, default_scene, instance_transforms
+from .nodes import default_scene
 from .primitives import TRIANGLES, Piece, triangle_count
 from .pruning import prune, unreferenced
 from .reading import GltfLevel
-from .references import INSTANCING, LIGHTS
+from .references import LIGHTS
 from .translation import Appearance, GltfTranslation, Use
 
 
@@ -56,7 +56,7 @@ def _remove_merged(read: GltfLevel, settings: Settings) -> None:
                 remains[index] = read.document.add("meshes", node.mesh | {"primitives": rest}) if rest else None
             node.json |= present(mesh=remains[index])
             if "mesh" not in node.json:
-                _remove_instancing(node.json)
+                remove_instancing(node.json)
         if "children" in node.json:
             node.json |= present(children=[child for child in node.json.pop("children") if child in staying])
         if node in read.kept or node.json.keys() & {"children", "mesh"}:
@@ -67,34 +67,13 @@ def _remove_merged(read: GltfLevel, settings: Settings) -> None:
     scene["nodes"] = [index for index in scene.get("nodes", ()) if index in staying]
 
 
-def _remove_instancing(node: Json) -> None:
-    node |= present(extensions={name: value
-                                for name, value in node.pop("extensions", {}).items() if name != INSTANCING})
-
-
 def _adapt_to_godot(read: GltfLevel) -> None:
     """It cannot read instancing, so it gets a node for each instance. Its import script must leave the lights alone."""
     for node in read.nodes:
         if LIGHTS in node.json.get("extensions", ()):
             add_extras(node.json, drawless_light_as_is=True)
         if node.instance_attributes and "mesh" in node.json:
-            shared = {name: node.json.pop(name) for name in ("mesh", "weights") if name in node.json}
-            transforms, first = instance_transforms(read.document, node), len(read.document.json["nodes"])
-            values = {name: read.document.floats(accessor).tolist()
-                      for name, accessor in node.instance_attributes.items() if name not in INSTANCE_TRANSFORM}
-            for number, transform in enumerate(zip(*(each.tolist() for each in transforms))):
-                extras = extras_of(node.json) | {name: each[number] for name, each in values.items()}
-                child = present(name=node.name, extras=extras) | shared | dict(zip(PATHS, transform))
-                node.json.setdefault("children", []).append(read.document.add("nodes", child))
-            _pass_on_weights(read.document.json, node.index, range(first, len(read.document.json["nodes"])))
-            _remove_instancing(node.json)
-
-
-def _pass_on_weights(content: Json, parent: int, children: range) -> None:
-    for clip in content.get("animations", ()):
-        clip["channels"] = [passed for channel in clip["channels"] for passed in (
-            [channel | {"target": channel["target"] | {"node": child}} for child in children]
-            if (channel["target"].get("node"), channel["target"]["path"]) == (parent, "weights") else [channel])]
+            instances_as_children(read.document, node)
 
 
 def _update_kept(read: GltfLevel, sources: dict[int, Source], appearances: dict[Use, Appearance]) -> None:
