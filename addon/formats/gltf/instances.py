@@ -4,6 +4,7 @@ from .animations import PATHS
 from .document import Document, Json, extras_of
 from .meshes import present
 from .nodes import INSTANCE_TRANSFORM, GltfNode, instance_transforms
+from .references import INSTANCING
 
 
 def instances_as_children(document: Document, node: GltfNode) -> None:
