@@ -184,7 +184,7 @@ def glb_batches(file: GltfFile, batches: list[Batch]) -> dict[str, StoredBatch]:
                 along = np.concatenate([file.document.floats(each["attributes"]["TANGENT"], file.indices(each))
                                         for each in primitives]) @ TO_Z_UP.T
             stored[file.name(index)] = StoredBatch(
-                np.concatenate(points) @ matrix[:3, :3].T + matrix[:3, 3],
+                np.concatenate(points) @ TO_Z_UP[:3, :3].T + matrix[:3, 3],  # as stored: without a mirroring scale
                 np.concatenate([file.indices(each) + buffers[each["attributes"]["POSITION"]] for each in primitives]),
                 sum(map(len, points)), along, len(primitives))
     return stored
