@@ -1,6 +1,7 @@
 """What the tests in real engines share: the level of external/engine_level.py, and how it should look from above."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -50,3 +51,16 @@ def floor_colours(picture):
     half = len(pixels) / 2
     per_metre = half / (EYE_HEIGHT * np.tan(np.radians(FIELD_OF_VIEW / 2)))
     return np.array([pixels[round(half - 0.5 * per_metre), round(half + x * per_metre)] for x in FLOORS])
+
+
+def imported_by_godot(program, project, home):
+    """Imports the project. Returns a function that starts Godot on it, and gives what that printed."""
+    environment = os.environ | dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"], str(home))
+
+    def start(*arguments, within=()):
+        done = run(*within, program, "--path", project, *arguments, env=environment)
+        assert "SCRIPT ERROR" not in done.stderr, done.stderr
+        return done.stdout
+
+    start("--headless", "--import")
+    return start

@@ -1,13 +1,22 @@
 """The exported files in a real Godot, imported by its editor with no set-up."""
 
 import json
-import os
 import shutil
 
 import exported
 import numpy as np
 import pytest
-from engine_runs import EXTERNAL, EYE_HEIGHT, FIELD_OF_VIEW, FLOORS, floor_colours, optimize, report, run, sources
+from engine_runs import (
+    EXTERNAL,
+    EYE_HEIGHT,
+    FIELD_OF_VIEW,
+    FLOORS,
+    floor_colours,
+    imported_by_godot,
+    optimize,
+    report,
+    sources,
+)
 from PIL import Image
 
 OFF, ON, SHADOWS_ONLY = 0, 1, 3
@@ -30,16 +39,7 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def godot(project, tool, tmp_path_factory):
-    home = str(tmp_path_factory.mktemp("home"))
-    environment = os.environ | dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"], home)
-
-    def start(*arguments, within=()):
-        done = run(*within, tool("godot"), "--path", project, *arguments, env=environment)
-        assert "SCRIPT ERROR" not in done.stderr, done.stderr
-        return done.stdout
-
-    start("--headless", "--import")
-    return start
+    return imported_by_godot(tool("godot"), project, tmp_path_factory.mktemp("home"))
 
 
 @pytest.fixture(scope="module")

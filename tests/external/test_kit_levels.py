@@ -1,11 +1,10 @@
 """A level of repeated tiles, each under a lamp, in real engines: its light, its multimeshes and its colliders."""
 
 import json
-import os
 
 import numpy as np
 import pytest
-from engine_runs import EXTERNAL, run
+from engine_runs import EXTERNAL, imported_by_godot, run
 from gltf_files import POINTS
 from gltf_levels import Gltf
 from PIL import Image
@@ -32,20 +31,12 @@ def hall():
 
 @pytest.fixture(scope="module")
 def godot(tool, tmp_path_factory):
-    project, home = tmp_path_factory.mktemp("kits"), str(tmp_path_factory.mktemp("home"))
-    environment = os.environ | dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"], home)
+    project = tmp_path_factory.mktemp("kits")
     (project / "project.godot").write_text("config_version=5\n")
     for name, options in CASES.items():
         (project / name).mkdir()
         assert not [each for each in hall().optimized(project / name, engine="godot", **options).kept if "Tile" in each]
-
-    def start(*arguments, within=()):
-        done = run(*within, tool("godot"), "--path", project, *arguments, env=environment)
-        assert "SCRIPT ERROR" not in done.stderr, done.stderr
-        return done.stdout
-
-    start("--headless", "--import")
-    return start
+    return imported_by_godot(tool("godot"), project, tmp_path_factory.mktemp("home"))
 
 
 def play(godot, name, *balls):
