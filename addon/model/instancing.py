@@ -15,6 +15,7 @@ from .sources import Source
 
 MOST_REAL_TRIANGLES = 4_000_000
 FEWEST_COPIES = 16
+WIDEST = 8192  # metres, within which 32-bit translations are right to a quarter of a millimetre
 
 
 def may_be_instances(sources: Sequence[Source], placement_sources: Array, matrices: Array) -> Array:
@@ -24,6 +25,11 @@ def may_be_instances(sources: Sequence[Source], placement_sources: Array, matric
         TANGENT in (*each.layout.streams, *each.mesh.corners.streams)) for each in sources],
         bool).reshape(-1, 2)[placement_sources].T
     return opaque & is_solid(matrices) & ~has_shear(matrices) & ~(has_tangents & (np.linalg.det(matrices) < 0))
+
+
+def placed_alike(matrices: Array) -> Array:
+    """A number that is equal for matrices that one batch can hold: all mirror or none does, and they lie near."""
+    return first_equal_row(np.linalg.det(matrices) < 0, np.rint(matrices[:, :3, 3] / WIDEST))
 
 
 def originals(sources: Sequence[Source], placement_sources: Array, shapes: Shapes, placements: Placements,
@@ -40,5 +46,5 @@ def originals(sources: Sequence[Source], placement_sources: Array, shapes: Shape
     kinds: dict[object, int] = {}
     numbers = np.array([kinds.setdefault((each.mesh, each.materials, each.key), len(kinds)) for each in sources])
     fit = may_be_instances(sources, placement_sources, placements.matrices)
-    firsts = first_equal_row(numbers[placement_sources], fit, np.linalg.det(placements.matrices) < 0)
+    firsts = first_equal_row(numbers[placement_sources], fit, placed_alike(placements.matrices))
     return np.where(fit & (np.bincount(firsts)[firsts] >= FEWEST_COPIES), firsts, own)

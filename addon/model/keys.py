@@ -167,7 +167,8 @@ class KeyMaker:
         if typed not in self._keys:  # most objects repeat another's, and reading them is slow
             self._keys[typed] = _key(_with_defaults(values, settings.get("visible_shadow", True)), settings,
                                            light_links)
-        return self._keys[typed], tile
+        key = self._keys[typed]  # every batch that Drawless writes has the whole tile, also with no lightmap
+        return key, None if tile == WHOLE_TILE and key.properties[LIGHTMAP] == NO_LIGHTMAP else tile
 
     def is_users(self, name: str) -> bool:
         if name not in self._counts:

@@ -32,7 +32,9 @@ def size_notes(report: Report) -> list[str]:
     notes, (before, after) = [], (figure_of(report, side, "gpu_bytes") for side in ("before", "after"))
     if before and after > max(GROWTH_NOTED * before, before + BYTES_NOTED):
         notes.append(f"Merging copies repeated meshes, so the GPU buffers are {after / before:,.1f} times as large. "
-                     "Set instancing to always to store each once, for more draw calls.")
+                     + ("Copies that are sheared, blended or mostly culled cannot be instanced."
+                        if report.get("settings", {}).get("instancing") == "always" else
+                        "Set instancing to always to store each once, for more draw calls."))
     if any(figure_of(report, side, "gzip_is_estimate") for side in ("before", "after")):
         notes.append("A size with ~ is estimated from samples of the large files.")
     return notes

@@ -7,10 +7,12 @@ from itertools import count
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.batching.instancing import first_equal_shapes, pays
 from ..core.batching.planning import NO_GROUP
 from ..core.visibility.culling import GAP_DISTANCE, CullingScene, assured_gap, narrowing, planes_of
 from ..core.visibility.region import Region
 from ..model.assembly import regrouped
+from ..model.instancing import may_be_instances
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, SHADOWS_ONLY, RenderKey
 from ..model.level import Level
 from ..model.services import Progress
@@ -40,11 +42,25 @@ def cull(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
             yield 1 - 0.9 ** next(rounds), f"Culling: {np.count_nonzero(seen):,} triangles may be seen"
         hidden &= ~seen
 
+    hidden &= ~_better_whole(level, hidden, settings).take(world.owners)
     casting = hidden & _by_key(level, _casts_in_real_time) & (not settings.cull_shadows and level.has_shadows)
     level = regrouped(level, np.flatnonzero(casting), np.zeros(casting.sum(), int), lambda key, _: key.with_properties(
         **{SHADOWS_ONLY: True}).with_settings(visible_camera=False))
     level = replace(level, groups=np.where(hidden & ~casting, NO_GROUP, level.groups), culled=np.flatnonzero(hidden))
     return _reported(level, region, settings, int(hidden.sum()), int(casting.sum()))
+
+
+def _better_whole(level: Level, hidden: Array, settings: Settings) -> Array:
+    """For each placement, whether it is mostly seen, and instancing pays for it. One that lost faces would merge."""
+    shapes, counts = level.shapes, np.diff(level.world.triangle_starts)
+    if not settings.instances:
+        return np.zeros(len(counts), bool)
+    kinds = first_equal_shapes(shapes)[level.placements.shapes]
+    chosen = (2 * np.bincount(level.world.owners[hidden], minlength=len(counts)) <= counts) & may_be_instances(
+        level.sources, level.placement_sources, level.placements.matrices)
+    copies = np.bincount(kinds, chosen)[kinds]
+    return chosen & (copies > 1) & (pays(copies, np.diff(shapes.vertex_starts)[kinds], counts, 1)
+                                    | (settings.instancing == "always"))
 
 
 def _by_key(level: Level, holds: Callable[[RenderKey], object]) -> Array:

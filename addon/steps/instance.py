@@ -11,7 +11,7 @@ from ..core.batching.instancing import LIGHTMAP_UV, Instances, alike, first_equa
 from ..core.batching.planning import NO_GROUP
 from ..core.mesh.streams import LIGHTMAP_SLOT
 from ..model.assembly import regrouped
-from ..model.instancing import may_be_instances
+from ..model.instancing import may_be_instances, placed_alike
 from ..model.level import Level
 from ..model.sources import Source
 from ..settings import Settings
@@ -28,6 +28,7 @@ def instance(level: Level, settings: Settings) -> Level:
     counts, firsts = np.diff(world.triangle_starts), np.array([each.placements[0] for each in sets])
     is_copy = np.zeros(len(counts), bool)
     is_copy[np.concatenate([each.placements[1:] for each in sets])] = True
+    assert is_copy[level.originals != np.arange(len(counts))].all(), "a copy that was never made real would be lost"
     level = replace(level, groups=np.where(is_copy.repeat(counts), NO_GROUP, level.groups),
                     instances=dict(zip(firsts.tolist(), sets)))
     return regrouped(level, ranges(world.triangle_starts[firsts], counts[firsts]), firsts.repeat(counts[firsts]),
@@ -41,14 +42,15 @@ def _sets(level: Level, settings: Settings) -> Iterator[Instances]:
     copies = np.bincount(level.originals, minlength=len(vertices))
 
     def is_worth(members: Array, draws: int) -> bool:
+        """Those that stand for copies outside the world have no choice."""
         return copies[members].max() > 1 or (len(members) > 1 and (settings.instancing == "always" or bool(
             pays(len(members), vertices[members[0]], triangles[members[0]], draws))))
 
-    mirrored, tiled = np.linalg.det(placements.matrices) < 0, level.by_placement(_has_own_tile)
+    places, tiled = placed_alike(placements.matrices), level.by_placement(_has_own_tile)
     fit = _is_whole(level) & may_be_instances(level.sources, level.placement_sources, placements.matrices)
     chosen = np.flatnonzero(fit)
     kinds = first_equal_row(level.groups[world.triangle_starts[chosen]], *(each[chosen] for each in (
-        first_equal_shapes(level.shapes)[placements.shapes], vertices, mirrored, tiled, cells(level, settings))))
+        first_equal_shapes(level.shapes)[placements.shapes], vertices, places, tiled, cells(level, settings))))
     order = stable_order(kinds)
     for members in (chosen[order[first:last]] for first, last in pairwise(run_starts(kinds[order]).tolist())):
         if is_worth(members, 1):

@@ -63,14 +63,19 @@ def test_a_missing_tile_stops_nothing(tmp_path):
     assert [len(result.read(extension).all("positions")) for extension in FORMATS] == [2] * 4
 
 
+def tiles_of(raw):
+    """That of each primitive of a GLB's first mesh."""
+    textures = [raw["materials"][each["material"]]["pbrMetallicRoughness"]["baseColorTexture"]["index"]
+                for each in raw["meshes"][0]["primitives"]]
+    return [raw["images"][raw["textures"][each]["source"]]["name"][-4:] for each in textures]
+
+
 def test_each_triangle_in_a_glb_shows_the_tile_of_its_centre(tmp_path):
     wall = quad(material=textured(image_set(tmp_path / "source", "TILED", 0.5)[0]))
     wall.data.uv_layers[0].uv.foreach_set("vector", [0, 0, 2, 0, 2, 1, 0, 1])
     glb = export(tmp_path).read("glb")
     raw = glb.raw
-    textures = [raw["materials"][each["material"]]["pbrMetallicRoughness"]["baseColorTexture"]["index"]
-                for each in raw["meshes"][0]["primitives"]]
-    tiles = [raw["images"][raw["textures"][each]["source"]]["name"][-4:] for each in textures]
+    tiles = tiles_of(raw)
     assert dict(zip(tiles, glb.meshes[0].uvs[0].mean(axis=1)[:, 0])) == pytest.approx({"1001": 2 / 3, "1002": 1 / 3})
     assert [] not in raw.values()
 
@@ -81,4 +86,5 @@ def test_each_tile_keeps_its_faces_in_a_glb(tmp_path):
         for corner in quad(at=(3 * tile, 0, 0), material=wall).data.uv_layers[0].data:
             corner.uv = corner.uv.x / 4 + 0.5 + tile, corner.uv.y / 4 + 0.5
     contents = export(tmp_path / "out", "glb").read("glb")
-    assert sorted(contents.all("materials")) == ["Wall.1001"] * 2 + ["Wall.1002"] * 2
+    assert tiles_of(contents.raw) == ["1001", "1002"]
+    assert (contents.meshes[0].centroids[:, 0] > 2).tolist() == [False, False, True, True]

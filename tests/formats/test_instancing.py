@@ -94,14 +94,44 @@ def test_each_instance_has_its_own_lightmap_tile_also_in_a_second_run(tmp_path, 
     assert np.allclose(drawn(optimized(out.path).path, LIGHTMAP_UVS), drawn(out.path, LIGHTMAP_UVS), atol=1e-4)
 
 
-def test_what_culling_cuts_is_merged(tmp_path):
+def test_culling_drops_hidden_copies_and_leaves_the_mostly_seen_whole(tmp_path):
+    level = Gltf()
+    mesh = rock(level, material=level.material("Stone", doubleSided=True))
+    for number in range(24):
+        level.node("Rock", mesh, 3 * number - 36)
+    level.node("Wall", level.mesh(), translation=[0, -50, 2], scale=[50, 100, 1])
+    level.node("Kerb", level.mesh(), translation=[-50, -5, 1.1], scale=[25, 5.5, 1])
+    out = level.optimized(tmp_path, cull_box=[-1, -9, 0, 0, -8.9, 0.1], **THREE)
+    copies = max(instance_counts(out))
+    assert 10 <= copies < 16 and len(drawn(out.path)) == out.report["culling"]["drawn"] < 100 * copies + 60
+
+
+def test_far_apart_copies_stay_precise(tmp_path):
+    level = Gltf()
+    mesh = rock(level)
+    for number in range(24):
+        level.node("Rock", mesh, 1.2345 * number + number % 2 * 100_000)
+    assert instance_counts(same(level, tmp_path, **THREE)) == [12, 12]
+
+
+def test_its_own_output_for_godot_is_instanced_again(tmp_path):
     level = Gltf()
     mesh = rock(level)
     for number in range(12):
         level.node("Rock", mesh, 3 * number)
-    level.node("Wall", level.mesh(), translation=[3.5, -50, 2], scale=[50, 100, 1])
-    out = level.optimized(tmp_path, cull_box=[0, -9, 0, 1, -8, 1], **THREE)
-    assert len(drawn(out.path)) == out.report["culling"]["drawn"] < 1200
+    assert instance_counts(optimized(level.optimized(tmp_path, engine="godot").path, engine="godot")) == [12]
+
+
+def test_a_decal_stays_above_a_compressed_instanced_floor(tmp_path):
+    level = Gltf()
+    slab = level.mesh(level.primitive(POSITION=[(0, 0, 0), (2, 0, 0), (2, 1, 0.1), (0, 1, 0.1)]))
+    for number in range(2):
+        level.node("Slab", slab, 3 * number)
+    level.node("Decal", level.mesh(), translation=[0, 0, 0.101])
+    out = level.optimized(tmp_path, engine="three", instancing="always")
+    floor, decal = sorted(out.corners(batch["name"], "POSITION")[:, 2].max() for batch in out.report["batches"])
+    assert decal - floor > 2e-4 and out.corners(next(
+        batch["name"] for batch in out.report["batches"] if batch["instances"] == 1), "POSITION")[:, 2].max() == decal
 
 
 def test_a_huge_level_is_written_whole_without_being_made_real(tmp_path):

@@ -59,7 +59,7 @@ def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use],
 def _add_meshes(scene: ProxyScene, materials: Materials, uses: list[Use]) -> Iterator[tuple[str, list[Triangle]]]:
     """Yields each proxy's name and triangles.
 
-    The exporter picks one tint for a mesh, and moves its UVs for UDIM tiles, so such materials and tiles stand alone.
+    The exporter picks one tint for a mesh, and moves its UVs for UDIM tiles, so such materials stand alone.
     """
     groups: dict[object, list[Triangle]] = defaultdict(list)
     for use in uses:
@@ -68,7 +68,7 @@ def _add_meshes(scene: ProxyScene, materials: Materials, uses: list[Use]) -> Ite
                  for tile in image.tiles]
         is_alone = tiles or _may_have_tint(use) or use.surface.renames
         for tile in dict.fromkeys(tiles) or [None]:
-            groups[(use, tile) if is_alone else use.layers].append((use, tile))
+            groups[use if is_alone else use.layers].append((use, tile))
     for triangles in groups.values():
         layers = triangles[0][0].layers
         layers = replace(layers, uvs=layers.uvs or ("~",))

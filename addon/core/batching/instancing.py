@@ -71,6 +71,7 @@ def alike(world: World, shapes: Shapes, placements: Placements, members: Array, 
         points = ranges(world.vertex_starts[some], np.full(len(some), vertices))
         faces = ranges(world.triangle_starts[some], np.full(len(some), triangles))
         corners = rows(world.triangles, faces) - world.vertex_starts[some].repeat(triangles)[:, None]
+        # A mirrored copy has its last two corners the other way round.
         hashes.append(np.column_stack([_hashes(each, len(some)) for each in (
             corners[:, 0], corners[:, 1] + corners[:, 2], world.materials.take(faces),
             *(rows(values, points).view(np.uint32) for values in plain))]))

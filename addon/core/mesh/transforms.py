@@ -88,7 +88,7 @@ def _wrapped(angles: Array) -> Array:
 
 def has_shear(matrices: Array, tolerance: float = SHEAR_TOLERANCE) -> Array:
     """For each matrix, whether its axes are not at right angles."""
-    axes = unit(np.nan_to_num(matrices[:, :3, :3]).transpose(0, 2, 1))
+    axes = unit(np.nan_to_num(matrices[:, :3, :3]).astype(np.float64).transpose(0, 2, 1))
     return np.abs(dot(axes, axes[:, (1, 2, 0)])).max(axis=1) > tolerance
 
 

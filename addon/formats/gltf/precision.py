@@ -120,8 +120,9 @@ def _position_grids(document: Document, batches: Container[str], pinned: Contain
         step = power_below(min(WORLD_STEP * 1.001 / largest, size / FEWEST_STEPS)) if largest and is_own else 0
         if step and 2 * step <= size / FEWEST_STEPS:  # enough for a mesh whose sides lie near the grid
             points = np.vstack([document.floats(accessor) for accessor in accessors])
-            moves = np.linalg.norm(Grid(2 * step, box).snapped(points) - points, axis=1)
-            step *= 2 if moves.max() * largest <= POSITION_ERROR - 3 * INSTANCE_ERROR else 1
+            moves = Grid(2 * step, box).snapped(points) - points
+            # Half a millimetre along each axis, so that a decal 1 mm above a side stays above it.
+            step *= 2 if np.abs(moves).max() * largest <= WORLD_STEP * 1.001 else 1
         yield from ((accessor, Grid(step, box)) for accessor in accessors)
     step = power_below(min(WORLD_STEP * 2, extent / FEWEST_STEPS / 4))  # they are only rounded to the nearest
     for node, accessors in plain if step else ():
