@@ -1,9 +1,8 @@
 """python3 scripts/batch.py INPUT... -o DIR [--jobs N] [--scheduler ADDRESS] [options]"""
 
 import runpy
-import sys
 from pathlib import Path
 
 load = runpy.run_path(str(Path(__file__).resolve().parents[1] / "addon" / "launch.py"))["load"]
 load("batch.blender").allow_apt()
-sys.exit(load("batch.command").main())
+load("batch.command").program()

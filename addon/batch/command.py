@@ -2,9 +2,11 @@
 
 import gc
 import logging
+import os
 import signal
 import sys
 import time
+from typing import NoReturn
 
 from ..errors import DrawlessError
 from ..pages.index import write_index
@@ -12,13 +14,19 @@ from . import display
 from .arguments import Parser
 from .planning.inputs import absolute
 from .runner import JOBS, TIMEOUT, run
-from .terminal import complain, on_interrupt, say, shown
+from .terminal import complain, leave, on_interrupt, say, shown
+
+
+def program() -> NoReturn:
+    """`main` as the whole process. Starting numpy's threads and freeing a level take a fifth of a small run."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # a large file makes millions of objects and few cycles
+    leave(main())
 
 
 def main(argv: list[str] | None = None) -> int:
     """Returns the exit status."""
     on_interrupt(signal.default_int_handler)
-    gc.set_threshold(100_000)  # a large file makes millions of objects and few cycles
     logging.disable()  # Dask logs tracebacks for failures that are reported here in a sentence
     try:
         return _run(sys.argv[1:] if argv is None else argv)

@@ -4,13 +4,14 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..core.arrays import in_parallel
 from ..model.report import INSTANCE_BYTES, Figures, Report
 from ..outputs import Outputs
 from .gltf.document import Json, element_size
 from .gltf.files import read_content
 from .gltf.references import INSTANCING, PRIMITIVE, follow
 
-SAMPLES, SAMPLE_BYTES = 16, 2**17  # a file that is larger than all of them is gzipped only in part
+SAMPLES, SAMPLE_BYTES = 8, 2**16  # a file that is larger than all of them is gzipped only in part
 MODELS = (".glb", ".fbx", ".obj", ".blend")
 NOT_SHIPPED = (".js", ".gd", ".cs", ".import", ".meta")
 
@@ -23,7 +24,8 @@ def with_sizes(report: Report, source: Path | None, needed: Iterable[Path], outp
     written = [outputs.staged(path) for path in outputs.paths
                if path.suffix not in NOT_SHIPPED and (path.suffix == model.suffix or path.suffix not in MODELS)]
     read = [path for path in {each.resolve() for each in (source, *needed)} if path.is_file()] if source else []
-    before, after = report["before"] | _file_figures(read), report["after"] | _file_figures(written)
+    before, after = in_parallel(_file_figures, (read, written))
+    before, after = report["before"] | before, report["after"] | after
     for figures, path in ((before, source), (after, outputs.staged(model))):
         if path and path.suffix.lower() in (".glb", ".gltf"):
             figures["gpu_bytes"] = buffer_bytes(read_content(path))

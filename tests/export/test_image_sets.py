@@ -64,9 +64,9 @@ def test_a_missing_tile_stops_nothing(tmp_path):
 
 
 def tiles_of(raw):
-    """That of each primitive of a GLB's first mesh."""
+    """That of each primitive of a GLB."""
     textures = [raw["materials"][each["material"]]["pbrMetallicRoughness"]["baseColorTexture"]["index"]
-                for each in raw["meshes"][0]["primitives"]]
+                for mesh in raw["meshes"] for each in mesh["primitives"]]
     return [raw["images"][raw["textures"][each]["source"]]["name"][-4:] for each in textures]
 
 
@@ -87,4 +87,4 @@ def test_each_tile_keeps_its_faces_in_a_glb(tmp_path):
             corner.uv = corner.uv.x / 4 + 0.5 + tile, corner.uv.y / 4 + 0.5
     contents = export(tmp_path / "out", "glb").read("glb")
     assert tiles_of(contents.raw) == ["1001", "1002"]
-    assert (contents.meshes[0].centroids[:, 0] > 2).tolist() == [False, False, True, True]
+    assert [each.centroids[:, 0].min() > 2 for each in contents.meshes] == [False, True]
