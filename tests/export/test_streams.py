@@ -64,3 +64,12 @@ def test_tangents_are_written_where_an_engine_would_compute_others(tmp_path, lay
         assert "TANGENT" not in out.primitives("Batch_001")[0]["attributes"]
     else:
         assert np.allclose(out.corners("Batch_001", "TANGENT"), (x, z, -y, sign), atol=1e-4)
+
+
+def test_meshes_that_differ_only_in_their_loose_edges_stay_different(tmp_path):
+    for name, end in (("Short", 1), ("Long", 2)):
+        data = bpy.data.meshes.new(name)
+        data.from_pydata([(0, 0, 0), (1, 0, 0), (5, 0, 0)], [(0, end)], [])
+        add(name, data, drawless_keep=True)
+    out = parsed(export(tmp_path))
+    assert [out.corners(name, "POSITION")[:2, 0].tolist() for name in ("Short", "Long")] == [[0, 1], [0, 5]]

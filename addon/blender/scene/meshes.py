@@ -60,7 +60,8 @@ class MeshReader:
         outline = (names, len(mesh.edges), *(hash(array[::len(array) // 32 + 1].tobytes()) for array in arrays))
         similar = self._by_outline.setdefault(outline, [])
         for other_arrays, other in similar[-4:]:
-            if all(mine.tobytes() == theirs.tobytes() for mine, theirs in zip(arrays, other_arrays, strict=True)):
+            if not other.loose and all(  # the arrays do not say where loose edges run
+                    mine.tobytes() == theirs.tobytes() for mine, theirs in zip(arrays, other_arrays, strict=True)):
                 return other
         loose, faults = _add_loose(corners, mesh, attributes, layers), tuple(drop_faulty(corners))
         similar.append((arrays, MeshData(corners, *names, loose, faults)))
