@@ -6,14 +6,13 @@ from pathlib import Path
 
 import bpy
 
-from ..formats.gltf.files import gltf_files
 from ..formats.lightmap_table import TABLE_SUFFIX
 from ..formats.obj.cleaning import material_libraries
 from .materials.image_sets import files_of
 
 
 def dependencies(source: Path) -> set[Path]:
-    """Libraries, textures, caches, glTF buffers and MTL files of the open scene, also those that are missing."""
+    """Libraries, textures, caches and MTL files of the open scene, also those that are missing."""
     names = set(bpy.utils.blend_paths(absolute=True))
     for name in list(names):
         if "<UDIM>" in name or "<UVTILE>" in name:
@@ -21,9 +20,6 @@ def dependencies(source: Path) -> set[Path]:
     names.update(str(path) for image in bpy.data.images if image.source == "SEQUENCE" for path in files_of(image))
     if source.suffix.lower() != ".blend":
         names.add(source.stem + TABLE_SUFFIX)
-    match source.suffix.lower():
-        case ".gltf" | ".glb":
-            names.update(map(str, gltf_files(source.absolute())))
-        case ".obj":
-            names.update(map(str, material_libraries(source)))
+    if source.suffix.lower() == ".obj":
+        names.update(map(str, material_libraries(source)))
     return {source.parent / name for name in names if name}

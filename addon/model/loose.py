@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array, bounds, starts_of
 from ..core.mesh.streams import concatenated, gathered
+from ..core.mesh.transforms import translation_matrix
 from ..core.mesh.welding import Corners
 from .keys import LIGHTMAP, NO_LIGHTMAP, as_json
 from .layers import arrange
@@ -37,8 +38,8 @@ def _joined(name: str, placed: list[tuple[Source, Array]]) -> tuple[Node, Source
         tables.append(gathered(corners.streams, used))
         places.append(np.nan_to_num(corners.points[corners.corner_points[used]]) @ matrix[:3, :3].T + matrix[:3, 3])
         parts.append([used.searchsorted(each) for each in loose])
-    counts, points, matrix = list(map(len, places)), np.concatenate(places), np.eye(4)
-    matrix[:3, 3] = np.mean(bounds(points), axis=0)
+    counts, points = list(map(len, places)), np.concatenate(places)
+    matrix = translation_matrix(np.mean(bounds(points), axis=0))
     loose = Loose(*(np.concatenate([each + first for each, first in zip(kind, starts_of(np.array(counts)))])
                     for kind in zip(*parts)))
     corners = Corners(concatenated(tables, counts), (points - matrix[:3, 3]).astype(np.float32),

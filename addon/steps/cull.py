@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.batching.instancing import first_equal_shapes, pays
+from ..core.batching.instancing import pays
 from ..core.batching.planning import NO_GROUP
 from ..core.visibility.culling import GAP_DISTANCE, CullingScene, assured_gap, narrowing, planes_of
 from ..core.visibility.region import Region
@@ -55,7 +55,7 @@ def _better_whole(level: Level, hidden: Array, settings: Settings) -> Array:
     shapes, counts = level.shapes, np.diff(level.world.triangle_starts)
     if not settings.instances:
         return np.zeros(len(counts), bool)
-    kinds = first_equal_shapes(shapes)[level.placements.shapes]
+    kinds = shapes.first_equals[level.placements.shapes]
     chosen = (2 * np.bincount(level.world.owners[hidden], minlength=len(counts)) <= counts) & may_be_instances(
         level.sources, level.placement_sources, level.placements.matrices)
     copies = np.bincount(kinds, chosen)[kinds]

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.arrays import Array, first_equal_row, ranges, run_starts, stable_order
-from ..core.batching.instancing import LIGHTMAP_UV, Instances, alike, first_equal_shapes, pays
+from ..core.batching.instancing import LIGHTMAP_UV, Instances, alike, pays
 from ..core.batching.planning import NO_GROUP
 from ..core.mesh.streams import LIGHTMAP_SLOT
 from ..model.assembly import regrouped
@@ -50,7 +50,7 @@ def _sets(level: Level, settings: Settings) -> Iterator[Instances]:
     fit = _is_whole(level) & may_be_instances(level.sources, level.placement_sources, placements.matrices)
     chosen = np.flatnonzero(fit)
     kinds = first_equal_row(level.groups[world.triangle_starts[chosen]], *(each[chosen] for each in (
-        first_equal_shapes(level.shapes)[placements.shapes], vertices, places, tiled, cells(level, settings))))
+        level.shapes.first_equals[placements.shapes], vertices, places, tiled, cells(level, settings))))
     order = stable_order(kinds)
     for members in (chosen[order[first:last]] for first, last in pairwise(run_starts(kinds[order]).tolist())):
         if is_worth(members, 1):

@@ -8,7 +8,6 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.arrays import Array, first_equal_row, run_starts, stable_order
-from ..core.batching.instancing import first_equal_shapes
 from ..core.mesh.streams import LIGHTMAP_SLOT
 from ..core.texture.chart_joining import JoinedCharts, join_charts
 from ..core.texture.charts import area_vectors, lightmap_charts
@@ -56,7 +55,7 @@ def _kinds(level: Level, placements: Array, unwrapped: Array,
            settings: Settings) -> Iterator[tuple[Array, Array, bool]]:
     """Placements of one shape, their scale, and whether that is the shape's usual one."""
     scales = np.linalg.norm(level.placements.matrices[:, :3, :3].astype(np.float64), axis=1).clip(1e-9)
-    for same in _grouped(placements, first_equal_shapes(level.shapes)[level.placements.shapes[placements]],
+    for same in _grouped(placements, level.shapes.first_equals[level.placements.shapes[placements]],
                          unwrapped[placements]):
         usual = scales[same[np.argsort(scales[same].prod(axis=1), kind="stable")[len(same) // 2]]]
         steps = np.trunc(np.log(scales[same] / usual) / np.log(LIKE_SCALE * 1.01)).astype(np.int32)

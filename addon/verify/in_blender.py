@@ -15,6 +15,7 @@ from ..blender.scene.relations import Relations
 from ..blender.temporary import Changes
 from ..errors import DrawlessError
 from ..formats.gltf.loading import load_gltf
+from ..formats.gltf.references import INSTANCING
 from ..model.comparison import RESULT, Comparison
 from ..model.engine_names import is_unseen_collider
 from ..model.keys import KeyMaker
@@ -26,7 +27,7 @@ from .batches import batch_faults
 from .bindings import Bindings
 from .comparing import UNTINTED, Baseline
 from .faces import Faces
-from .gltf.file import INSTANCING, GltfFile
+from .gltf.file import GltfFile
 from .gltf.flattening import Flattener
 from .looks import family_name
 from .matching import count_problem

@@ -6,6 +6,8 @@ import pytest
 from drawless.blender.dependencies import dependencies
 from drawless.blender.loading import check_version, load
 from drawless.errors import DrawlessError
+from drawless.gltf_run import GltfRun
+from drawless.settings import Settings
 
 WRITERS = {
     "blend": lambda path: bpy.ops.wm.save_as_mainfile(filepath=path, copy=True, compress=False),
@@ -97,5 +99,4 @@ def test_libraries_and_their_textures_are_dependencies(tmp_path):
 def test_a_gltf_depends_on_its_buffer(tmp_path):
     path = saved_cube(tmp_path, "gltf")
     assert json.loads(path.read_bytes())["buffers"][0]["uri"].endswith(".bin")
-    load(path)
-    assert dependencies(path) == {path.with_suffix(".bin"), path.with_suffix(".lightmaps.json")}
+    assert GltfRun(path, Settings()).files == {path.with_suffix(".bin"), path.with_suffix(".lightmaps.json")}

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -44,17 +43,6 @@ class Instances:
 def pays(instances: Array | int, vertices: Array | int, triangles: Array | int, draws: int) -> Array:
     saved = (instances - 1) * (VERTEX_COST * np.int64(vertices) + TRIANGLE_COST * np.int64(triangles))
     return np.asarray(saved > instances * INSTANCE_COST + draws * DRAW_COST)
-
-
-def first_equal_shapes(shapes: Shapes) -> Array:
-    """For each shape, the first with the same content."""
-    geometry, firsts = shapes.geometry, dict[tuple[bytes, ...], int]()
-    return np.array([firsts.setdefault((
-        (geometry.triangles[first:last] - low).tobytes(), geometry.materials[first:last].tobytes(),
-        *(values[low:high].tobytes() for values in geometry.streams.values())), number)
-        for number, ((low, high), (first, last)) in enumerate(zip(pairwise(shapes.vertex_starts.tolist()),
-                                                                  pairwise(shapes.triangle_starts.tolist())))],
-                    np.int32)
 
 
 def alike(world: World, shapes: Shapes, placements: Placements, members: Array, tiled: bool) -> Iterator[Instances]:

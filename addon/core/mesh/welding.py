@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise, starmap
 
 import numpy as np
@@ -33,6 +34,16 @@ class Shapes:
     geometry: Geometry
     vertex_starts: Array  # (shapes + 1,)
     triangle_starts: Array  # (shapes + 1,)
+
+    @cached_property
+    def first_equals(self) -> Array:
+        """For each shape, the first with the same content."""
+        geometry, firsts = self.geometry, dict[tuple[bytes, ...], int]()
+        spans = zip(pairwise(self.vertex_starts.tolist()), pairwise(self.triangle_starts.tolist()))
+        return np.array([firsts.setdefault((
+            (geometry.triangles[first:last] - low).tobytes(), geometry.materials[first:last].tobytes(),
+            *(values[low:high].tobytes() for values in geometry.streams.values())), number)
+            for number, ((low, high), (first, last)) in enumerate(spans)], np.int32)
 
 
 def weld(meshes: list[Corners]) -> Shapes:

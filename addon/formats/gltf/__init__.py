@@ -10,7 +10,6 @@ from typing import cast
 import numpy as np
 
 from ...core.mesh.placing import unit_columns
-from ...core.mesh.transforms import decomposed
 from ...core.mesh.welding import welded_each
 from ...model.kept_meshes import kept_meshes, node_properties
 from ...model.keys import Reference
@@ -20,7 +19,7 @@ from ...outputs import Outputs
 from ...settings import Settings
 from ..colliders import COLLIDERS_SUFFIX
 from ..lightmap_table import TABLE_SUFFIX
-from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS, add_animations, axes_of, write_visibility
+from .animations import FROM_Y_UP, add_animations, axes_of, transform_fields, write_visibility
 from .batches import batch_nodes
 from .document import Document, add_extras
 from .finishing import write_document
@@ -73,11 +72,10 @@ def _add_nodes(level: Level, translation: GltfTranslation, meshes: dict[NodeMesh
     matrices, own, above = (np.reshape(each, (-1, 4, 4)) for each in (
         [node.rest if node.rest is not None and node in moved else node.matrix for node in nodes],
         [axes_of(node) for node in nodes], [axes_of(node.parent) for node in nodes]))
-    parts = (part.astype(np.float32).tolist() for part in decomposed(local_matrices(matrices, own, above)))
-    for node, *transform in zip(nodes, *parts):
+    for node, transform in zip(nodes, transform_fields(local_matrices(matrices, own, above))):
         fields = present(name=node.name, mesh=node.mesh and meshes[node.mesh],
                          extras=node.extras | node_properties(level, node))
-        fields |= {path: value for path, value, usual in zip(PATHS, transform, NO_TRANSFORM) if value != usual}
+        fields |= transform
         indices[node] = document.add("nodes", fields | (translation.node_fields[node.data] if node.data else {}))
         if not node.visible:
             write_visibility(document, indices[node], False)

@@ -17,6 +17,13 @@ FROM_Y_UP = Y_UP.T
 VISIBILITY = "KHR_node_visibility"
 
 
+def transform_fields(matrices: Array) -> list[Json]:
+    """What a node says of each local matrix. glTF's defaults are left out."""
+    parts = (part.astype(np.float32).tolist() for part in decomposed(matrices))
+    return [{path: value for path, value, usual in zip(PATHS, transform, NO_TRANSFORM) if value != usual}
+            for transform in zip(*parts)]
+
+
 def axes_of(node: Node | None) -> Array:
     """Bones, lights and cameras have the same axes in glTF as in the model. All else is turned, to have Y up."""
     return FROM_Y_UP if node is None or node.kind == "object" else IDENTITY

@@ -11,7 +11,7 @@ from ...core.mesh.transforms import Y_UP, decomposed, translation_matrix
 from ...model.keys import as_json
 from ...model.level import Batch, Level
 from ...settings import Settings
-from .animations import FROM_Y_UP, NO_TRANSFORM, PATHS
+from .animations import FROM_Y_UP, NO_TRANSFORM, transform_fields
 from .document import Document, Json
 from .meshes import add_batch_mesh
 from .nodes import INSTANCE_TILE, INSTANCE_TRANSFORM
@@ -27,7 +27,7 @@ def batch_nodes(translation: GltfTranslation, level: Level, settings: Settings) 
         if (content := batch.content if batch.instances else batch) not in meshes:
             meshes[content] = add_batch_mesh(translation, level, batch)
         node: Json = {"name": batch.name, "translation": y_up(batch.origin[None])[0].tolist(),
-                "extras": as_json(batch.key.properties)}
+                      "extras": as_json(batch.key.properties)}
         if not batch.instances:
             node["mesh"] = meshes[content]
         elif settings.has_gpu_instances:
@@ -48,8 +48,7 @@ def _gpu_instances(document: Document, instances: Instances, origin: Array) -> J
     values = {name: part for name, part, usual in zip(INSTANCE_TRANSFORM, parts, NO_TRANSFORM)
               if name == "TRANSLATION" or not np.allclose(part, usual, 0, 2e-7)}
     values |= {} if instances.tiles is None else {INSTANCE_TILE: instances.tiles}
-    for listing in ("extensionsUsed", "extensionsRequired"):
-        document.json[listing] = list(dict.fromkeys((*document.json.get(listing, ()), INSTANCING)))
+    document.require(INSTANCING)
     attributes = {name: document.add_accessor(each.astype(np.float32), None) for name, each in values.items()}
     return {"extensions": {INSTANCING: {"attributes": attributes}}} | ({"scale": list(MIRROR)} if instances.is_mirrored
                                                                        else {})
@@ -57,8 +56,6 @@ def _gpu_instances(document: Document, instances: Instances, origin: Array) -> J
 
 def _children(document: Document, batch: Batch, mesh: int) -> list[int]:
     copies = batch.copies
-    parts = (part.astype(np.float32).tolist()
-             for part in decomposed(_around(batch.origin, np.array([copy.matrix for copy in copies]))))
-    return [document.add("nodes", {"name": copy.name, "mesh": mesh, "extras": as_json(copy.key.properties)} | {
-        path: value for path, value, usual in zip(PATHS, transform, NO_TRANSFORM) if value != usual})
-        for copy, *transform in zip(copies, *parts)]
+    transforms = transform_fields(_around(batch.origin, np.array([copy.matrix for copy in copies])))
+    return [document.add("nodes", {"name": copy.name, "mesh": mesh, "extras": as_json(copy.key.properties)} | transform)
+            for copy, transform in zip(copies, transforms)]

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, bounds
-from .decompressing import TRIANGLES
-from .document import COMPONENT_TYPES, INDEX_BUFFER, MESHOPT_EXTENSION, VERTEX_BUFFER, Document, Json
+from .document import COMPONENT_TYPES, INDEX_BUFFER, MESHOPT_EXTENSION, TRIANGLES, VERTEX_BUFFER, Document, Json
 from .precision import Grid, grids
 from .pruning import Pins, prune, unreferenced
 from .references import PRIMITIVE, QUANTIZATION, follow, places

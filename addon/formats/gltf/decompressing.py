@@ -8,12 +8,11 @@ import numpy as np
 
 from ...codec import codec
 from ...core.arrays import Array
-from .document import COMPONENT_TYPES, DTYPES, INDEX_BUFFER, VERTEX_BUFFER, WIDTHS, Document, Json
+from .document import COMPONENT_TYPES, DTYPES, INDEX_BUFFER, POINTS, TRIANGLES, VERTEX_BUFFER, WIDTHS, Document, Json
 from .faults import fault
 from .limits import MAX_UNSTORED_BYTES, check_size
 from .references import DRACO, PRIMITIVE, follow
 
-POINTS, TRIANGLES = 0, 4
 _FILTER_STRIDES = {"OCTAHEDRAL": (4, 8), "QUATERNION": (8,), "COLOR": (4, 8)}
 
 

@@ -17,6 +17,7 @@ DTYPES = {code: name for name, code in COMPONENT_TYPES.items()}
 WIDTHS = {name: width for width, name in TYPES.items()} | {"MAT2": 4, "MAT3": 9}
 SIZES = {code: np.dtype(name).itemsize for code, name in DTYPES.items()}
 VERTEX_BUFFER, INDEX_BUFFER = 34962, 34963
+POINTS, LINES, LOOP, LINE_STRIP, TRIANGLES, STRIP, FAN = range(7)  # a primitive's modes
 MESHOPT_EXTENSION = "EXT_meshopt_compression"
 
 ALL = slice(None)

@@ -41,8 +41,7 @@ def gltf_files(path: Path) -> set[Path]:
     """The outside buffers and images, also those that are missing. None, if the file cannot be read."""
     try:
         check_readable(path)
-        with path.open("rb") as file:
-            content = _read_json(file)
+        content = read_content(path)
     except (DrawlessError, OSError):
         return set()
     uris = (item.get("uri") for kind in ("buffers", "images") if isinstance(content.get(kind), list)

@@ -16,11 +16,10 @@ from ...core.mesh.welding import Corners
 from ...model.kept_meshes import KeptMesh
 from ...model.level import Batch, Level
 from ...model.materials import Surface
-from .document import INDEX_BUFFER, Document, Json
+from .document import INDEX_BUFFER, LINES, POINTS, Document, Json
 from .references import VARIANTS
 from .translation import Appearance, GltfTranslation, Use
 
-POINTS, LINES = 0, 1
 INFLUENCES = 4  # joints for each vertex
 JOINTS, WEIGHTS = Stream("JOINTS_0", "plain", (0,) * INFLUENCES), Stream("WEIGHTS_0", "plain", (0,) * INFLUENCES)
 
@@ -126,9 +125,9 @@ def _by_tile(geometry: Geometry, appearances: dict[int, Appearance]) -> tuple[Ge
 
 def _add_variant(document: Document, primitive: Json, name: str, appearance: Appearance) -> None:
     variants = document.json.setdefault("extensions", {}).setdefault(VARIANTS, {"variants": []})["variants"]
-    for listed, entry in ((variants, {"name": name}), (document.json.setdefault("extensionsUsed", []), VARIANTS)):
-        if entry not in listed:
-            listed.append(entry)
+    if {"name": name} not in variants:
+        variants.append({"name": name})
+    document.use(VARIANTS)
     primitive.setdefault("extensions", {VARIANTS: {"mappings": []}})[VARIANTS]["mappings"].append(
         {"material": next(iter(appearance.materials.values())), "variants": [variants.index({"name": name})]})
 

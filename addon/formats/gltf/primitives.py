@@ -24,10 +24,9 @@ from ...core.texture.charts import area_vectors
 from ...model.keys import KeyMaker, MeshTraits
 from ...model.layers import LayerNames
 from ...model.meshes import MeshData, drop_faulty
-from .document import WIDTHS, Document, Json
+from .document import FAN, STRIP, TRIANGLES, WIDTHS, Document, Json
 from .meshes import flipped_v
 
-TRIANGLES, STRIP, FAN = 4, 5, 6
 INSTANCE_COLOUR = "_COLOR_0"  # which three.js multiplies the base colour by
 
 

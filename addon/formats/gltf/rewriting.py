@@ -14,12 +14,12 @@ from ...model.sources import Source
 from ...outputs import Outputs
 from ...settings import Settings
 from . import gltf_document
-from .document import Document, Json, add_extras, extras_of
+from .document import TRIANGLES, Document, Json, add_extras, extras_of
 from .instances import instances_as_children, remove_instancing
 from .materials import TranslateAtlases
 from .meshes import add_indices, flipped_v, present
 from .nodes import default_scene
-from .primitives import TRIANGLES, Piece, triangle_count
+from .primitives import Piece, triangle_count
 from .pruning import prune, unreferenced
 from .reading import GltfLevel
 from .references import LIGHTS

@@ -13,11 +13,11 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.mesh.transforms import composed
 from ...formats.gltf.document import Document, Json
+from ...formats.gltf.references import INSTANCING
 from ..digests import digest
 
 TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 AT_REST = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]}
-INSTANCING = "EXT_mesh_gpu_instancing"
 
 
 def without(holder: Json, *names: str) -> Json:

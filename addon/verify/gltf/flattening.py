@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array, scattered, unit
 from ...core.mesh.transforms import composed
-from ...formats.gltf.document import Json, extras_of
+from ...formats.gltf.document import FAN, LINE_STRIP, LINES, LOOP, POINTS, STRIP, TRIANGLES, Json, extras_of
 from ...model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE, KeyMaker, UnreadableValue
 from ...model.level import Batch
 from ..batches import StoredBatch
@@ -16,7 +16,6 @@ from ..digests import digest, key_digest
 from ..faces import Faces, Table, are_sound, fronts_of, joined, placed
 from .file import AT_REST, TO_Z_UP, GltfFile, extras
 
-POINTS, LINES, LOOP, LINE_STRIP, TRIANGLES, STRIP, FAN = range(7)
 MATERIAL, INDEX = "another material", "another lightmap"
 LIGHTMAP_UVS, TEXTURE_UVS = "lightmap UVs", "UVs under a texture"
 

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...formats.gltf.document import Json, extras_of
-from ...formats.gltf.references import KNOWN_EXTENSIONS
+from ...formats.gltf.references import INSTANCING, KNOWN_EXTENSIONS, LIGHTS
 from ...model.keys import ENGINE_PROPERTIES, KEEP, LIGHTMAP, TILE, KeyMaker, matches
 from ...model.report import Report, some
 from ...settings import Settings
 from ..digests import digest
-from .file import INSTANCING, GltfFile, extras, without
+from .file import GltfFile, extras, without
 
-LIGHTS = "KHR_lights_punctual"
 BY_CONTENT = ("asset", "scene", "scenes", "nodes", "meshes", "materials", "textures", "samplers", "images", "accessors",
               "bufferViews", "buffers", "animations", "skins", "extensionsUsed", "extensionsRequired")
 POINTER = re.compile(r"/(nodes|materials|meshes)/(\d+)")
