@@ -21,6 +21,7 @@ from .formats.gltf.translation import GltfTranslation, Use
 from .formats.lightmap_table import TABLE_SUFFIX, CopyImage, write_lightmap_table
 from .formats.stream_losses import stream_losses
 from .formats.texture_folder import TextureFolder
+from .formats.visibility import write_visibility
 from .model.assembly import with_region
 from .model.level import Level
 from .model.services import Baker, MaterialLibrary, completed
@@ -67,6 +68,7 @@ class GltfRun:
             return level
 
         write_colliders(level, settings, outputs)
+        write_visibility(level, settings, outputs)
         copy_baked = host.textures(level, outputs) if host else lambda _: None
         write_lightmap_table(level, lambda image: self.lightmaps.copy(image, TextureFolder(outputs), settings.engine)
                              if image in self.lightmaps else copy_baked(image), settings, outputs)

@@ -41,7 +41,7 @@ def originals(sources: Sequence[Source], placement_sources: Array, shapes: Shape
     own = np.arange(len(placement_sources))
     if (np.diff(shapes.triangle_starts)[placements.shapes].sum() <= MOST_REAL_TRIANGLES or not settings.instances
             or not settings.has_gpu_instances or settings.cull_region or settings.cull_box or settings.bake_lightmaps
-            or settings.cell_size or any(each.is_lightmapped or each.varies for each in sources)):
+            or settings.cell_size or settings.walks or any(each.is_lightmapped or each.varies for each in sources)):
         return own
     kinds: dict[object, int] = {}
     numbers = np.array([kinds.setdefault((each.mesh, each.materials, each.key), len(kinds)) for each in sources])

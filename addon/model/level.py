@@ -20,7 +20,9 @@ from ..core.mesh.transforms import moved_boxes, translation_matrix
 from ..core.mesh.vertex_order import FirstUse
 from ..core.mesh.welding import Shapes
 from ..core.texture.chart_joining import JoinedCharts
+from ..core.visibility.eye_space import EyeSpace
 from ..core.visibility.region import Region
+from ..core.visibility.visible_sets import VisibleSets
 from .keys import TILE, WHOLE_TILE, RenderKey
 from .layers import LayerNames
 from .materials import Alpha, ImageData, Surface
@@ -105,6 +107,9 @@ class Level:
     joined_charts: JoinedCharts | None = None  # from laying lightmaps out until they are baked
     viewpoint: Array | None = None
     region: Region | None = None  # where the camera stays, if the user said
+    walk: EyeSpace | None = None  # where the player's eye can get
+    parts: Array = field(default_factory=lambda: np.empty(0, np.int32))  # for each triangle, once they are cut
+    visibility: VisibleSets | None = None  # of the parts, from the walk and the region
     has_shadows: bool = False  # whether any light casts them
     lamps: tuple[Lamp, ...] = ()  # points and spots
     taken_names: frozenset[str] = frozenset()  # that no batch may have

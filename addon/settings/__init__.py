@@ -12,10 +12,11 @@ from .lightmaps import Lightmaps
 from .materials import Materials
 from .merging import Merging, Ordering
 from .option import Option, read_option, suggestion
+from .walking import Walking
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings(Merging, Ordering, Materials, Lightmaps, Culling, Exporting, Checking):
+class Settings(Merging, Ordering, Materials, Lightmaps, Walking, Culling, Exporting, Checking):
     """Build one from what a user typed with `read_settings`."""
 
 

@@ -9,6 +9,7 @@ from ...formats.gltf import write_glb
 from ...formats.lightmap_table import write_lightmap_table
 from ...formats.obj import write_obj
 from ...formats.stream_losses import stream_losses
+from ...formats.visibility import write_visibility
 from ...model.engine_names import GODOT_UNSEEN, UNREAL_HULL
 from ...model.kept_meshes import without_hidden
 from ...outputs import Outputs
@@ -29,6 +30,7 @@ def write_level(read: SceneLevel, settings: Settings, outputs: Outputs) -> Scene
     outputs.protect(lightmap_files(settings.lightmaps))
     write_lightmap_table(read.level, partial(textures.copy_lightmap, engine=settings.engine), settings, outputs)
     write_colliders(read.level, settings, outputs, metres_per_unit(read.scene))
+    write_visibility(read.level, settings, outputs)
     read = read.warned(*write_models(read, settings, textures, outputs))
     losses = [warning for extension in settings.formats for warning in stream_losses(read.level.sources, extension)]
     return read.warned(*losses, *write_companions(settings, outputs))

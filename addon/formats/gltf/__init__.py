@@ -19,6 +19,7 @@ from ...outputs import Outputs
 from ...settings import Settings
 from ..colliders import COLLIDERS_SUFFIX
 from ..lightmap_table import TABLE_SUFFIX
+from ..visibility import VISIBILITY_SUFFIX
 from .animations import FROM_Y_UP, add_animations, axes_of, transform_fields, write_visibility
 from .batches import batch_nodes
 from .document import Document, add_extras
@@ -53,7 +54,7 @@ def gltf_document(level: Level, translate: Translate, settings: Settings, output
     _add_skins(document, indices)
     add_animations(document, level.clips, indices)
     _note_lightmaps(document, settings, outputs)
-    _note_colliders(document, outputs)
+    _note_side_files(document, outputs)
     for node in batch_nodes(translation, level, settings):
         _add_root(document, node)
     if any(None not in each.materials for each in translation.appearances.values()):  # UDIM tiles that no face shows
@@ -107,10 +108,11 @@ def _add_skins(document: Document, indices: dict[Node, int]) -> None:
         document.add("skins", {"name": armature.name, "joints": bare[armature]})
 
 
-def _note_colliders(document: Document, outputs: Outputs) -> None:
-    """The digest makes Godot import again when only they change."""
-    if (path := outputs.path(COLLIDERS_SUFFIX)) in outputs.paths:
-        add_extras(document.json["asset"], collision=hashlib.sha256(outputs.staged(path).read_bytes()).hexdigest())
+def _note_side_files(document: Document, outputs: Outputs) -> None:
+    """A digest tells a loader that there is such a file, and makes Godot import again when only that changes."""
+    for name, suffix in (("collision", COLLIDERS_SUFFIX), ("visibility", VISIBILITY_SUFFIX)):
+        if (path := outputs.path(suffix)) in outputs.paths:
+            add_extras(document.json["asset"], **{name: hashlib.sha256(outputs.staged(path).read_bytes()).hexdigest()})
 
 
 def _note_lightmaps(document: Document, settings: Settings, outputs: Outputs) -> None:

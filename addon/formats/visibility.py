@@ -1,0 +1,77 @@
+"""Writes `<name>.visibility.bin`, from which an engine's script learns what to draw. docs/walking.md has the format."""
+
+import json
+import struct
+from itertools import pairwise
+
+import numpy as np
+
+from ..core.arrays import Array, run_starts, starts_of
+from ..core.visibility.visible_sets import VisibleSets
+from ..model.level import Level
+from ..outputs import Outputs
+from ..settings import Settings
+
+VISIBILITY_SUFFIX = ".visibility.bin"
+VERSION = 1
+LONGEST_RUN = 255
+
+
+def write_visibility(level: Level, settings: Settings, outputs: Outputs) -> None:
+    if not (sets := level.visibility) or settings.engine not in ("three", "godot"):
+        return
+    rows = [_without_zero_runs(row) for row in sets.bits]
+    zones = sets.zones
+    header = json.dumps({
+        "version": VERSION, **_lookup(sets), "set_bytes": sets.bits.shape[1], "set_sizes": list(map(len, rows)),
+        "zones": {"origin": zones.origin.tolist(), "size": zones.size, "counts": zones.counts.tolist(),
+                  "first": zones.first},
+        "batches": _batches(level, sets)}, separators=(",", ":")).encode()
+    outputs.stage(outputs.path(VISIBILITY_SUFFIX)).write_bytes(struct.pack("<I", len(header)) + header + b"".join(rows))
+
+
+def _batches(level: Level, sets: VisibleSets) -> dict[str, object]:
+    """The target of each instance, or for each material the triangle count and the target of each of its parts."""
+    world, entries = level.world, dict[str, object]()
+    for batch, triangles in zip(level.batches, level.plan):
+        if batch.instances:
+            parts = level.parts[world.triangle_starts[batch.instances.placements]]
+            entries[batch.name] = {"instances": sets.part_targets[parts].tolist()}
+            continue
+        draws = [level.parts[triangles[first:last]] for first, last in pairwise(run_starts(world.materials[triangles]))]
+        entries[batch.name] = {"parts": [_runs(parts, sets.part_targets[parts]) for parts in draws]}
+    return entries
+
+
+def _runs(keys: Array, values: Array) -> list[int]:
+    """The length and the value of each run of equal keys."""
+    starts = run_starts(keys)
+    pairs: list[int] = np.column_stack([np.diff(starts), values[starts[:-1]]]).ravel().tolist()
+    return pairs
+
+
+def _lookup(sets: VisibleSets) -> dict[str, object]:
+    """Each row of columns as runs of stacks. A stack lists the low, the high and the view cell of each span."""
+    space = sets.space
+    order = np.lexsort((space.lows, *space.columns.T))
+    corner = space.columns.min(axis=0)
+    x, y = (space.columns[order] - corner).T
+    spans = np.column_stack([np.rint(space.lows / space.side), np.rint(space.highs / space.side), sets.cells])
+    values, starts = spans[order].astype(int).ravel().tolist(), run_starts(x, y)
+    stacks: dict[tuple[int, ...], int] = {(): 0}
+    grid = np.zeros((y.max() + 1, x.max() + 1), np.int32)
+    grid[y[starts[:-1]], x[starts[:-1]]] = [stacks.setdefault(tuple(values[first:last]), len(stacks))
+                                            for first, last in pairwise((3 * starts).tolist())]
+    return {"side": space.side, "corner": corner.tolist(), "rows": [_runs(row, row) for row in grid],
+            "stacks": list(stacks)}
+
+
+def _without_zero_runs(row: Array) -> bytes:
+    """Each run of zeros becomes one zero and its length."""
+    is_zero = row == 0
+    starts = run_starts(np.where(is_zero, -1 - np.arange(len(row)) // LONGEST_RUN, np.arange(len(row))))
+    places = starts_of(1 + is_zero[starts[:-1]])
+    coded = np.empty(places[-1], np.uint8)
+    coded[places[1:] - 1] = np.diff(starts)
+    coded[places[:-1]] = row[starts[:-1]]
+    return coded.tobytes()
