@@ -8,6 +8,7 @@ from .settings import Settings
 from .steps.bake import bake_lightmaps
 from .steps.combine_materials import combine_materials
 from .steps.cull import cull
+from .steps.cut_parts import cut_parts
 from .steps.divide import divide
 from .steps.instance import instance
 from .steps.lay_out_lightmaps import lay_out_lightmaps
@@ -28,6 +29,7 @@ def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
     level = combine_materials(level, materials, settings)
     yield 0.5, "Culling"
     level = yield from within(0.5, 0.6, cull(level, settings))
+    level = cut_parts(level, settings)
     yield 0.6, "Merging"
     level = merge(instance(level, settings), settings)
     level = limit_lamps(level, settings)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, distinct, in_parallel, run_starts
+from ..core.arrays import Array, distinct, in_parallel, run_starts, stable_order
 from ..core.batching.instancing import Instances, in_shape_space
 from ..core.batching.lamps import Lamp
+from ..core.batching.metrics import Draws, draw_bounds
 from ..core.mesh.extracting import extract
 from ..core.mesh.geometry import Geometry
 from ..core.mesh.placing import Placements, World, fold_tiles, place_one
@@ -29,6 +30,8 @@ from .materials import Alpha, ImageData, Surface
 from .nodes import Clip, Node
 from .report import Report
 from .sources import Source
+
+NO_PART = -1  # of a triangle that is kept or culled
 
 
 class Copy(NamedTuple):
@@ -143,6 +146,14 @@ class Level:
         originals = self.originals[copies]
         boxes[copies] = moved_boxes(boxes[originals], matrices[copies] @ np.linalg.inv(matrices[originals]))
         return boxes
+
+    @cached_property
+    def part_boxes(self) -> Array:
+        """(parts, 2, 3) the lowest and highest corner of each."""
+        triangles = np.flatnonzero(self.parts != NO_PART)
+        triangles = triangles.take(stable_order(self.parts.take(triangles)))
+        by_part = Draws(triangles, run_starts(self.parts.take(triangles)))
+        return draw_bounds(self.world.positions, self.world.triangles, by_part)
 
     @cached_property
     def blended(self) -> Array:

@@ -24,6 +24,8 @@ def divide(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
     """The parts that leave a batch become batches of their own."""
     if settings.divide == "never" or sum(map(len, level.plan)) < FEWEST_TRIANGLES:
         return level
+    if settings.divide == "auto" and settings.engine == "three" and len(level.parts):
+        return level  # its script culls and orders parts within a draw
     most = settings.max_draw_calls or np.inf
     if settings.divide == "always" or not settings.merge_transparent:
         level = _for_frusta(level, expected_views(level, seen), most)

@@ -1,6 +1,6 @@
 """Instance: store a shape once where that costs less than merging its copies. One copy stays, as a batch of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -20,8 +20,6 @@ from .multimeshes import chunks
 
 
 def instance(level: Level, settings: Settings) -> Level:
-    if not settings.instances or not len(level.groups):
-        return level
     world, sets = level.world, list(_sets(level, settings))
     if not sets:
         return level
@@ -35,31 +33,40 @@ def instance(level: Level, settings: Settings) -> Level:
                      lambda key, first: key.set_apart(("instanced", first)))
 
 
-def _sets(level: Level, settings: Settings) -> Iterator[Instances]:
+def repeated(level: Level, settings: Settings) -> Iterator[Array]:
+    """Each set of placements that show one shape often enough to become instances. No others will."""
+    if not settings.instances or not len(level.groups):
+        return
     world, placements = level.world, level.placements
-    vertices, triangles = np.diff(world.vertex_starts), np.diff(world.triangle_starts)
-
-    copies = np.bincount(level.originals, minlength=len(vertices))
-
-    def is_worth(members: Array, draws: int) -> bool:
-        """Those that stand for copies outside the world have no choice."""
-        return copies[members].max() > 1 or (len(members) > 1 and (settings.instancing == "always" or bool(
-            pays(len(members), vertices[members[0]], triangles[members[0]], draws))))
-
-    places, tiled = placed_alike(placements.matrices), level.by_placement(_has_own_tile)
     fit = _is_whole(level) & may_be_instances(level.sources, level.placement_sources, placements.matrices)
-    chosen = np.flatnonzero(fit)
+    chosen, is_worth = np.flatnonzero(fit), _worth_test(level, settings)
     kinds = first_equal_row(level.groups[world.triangle_starts[chosen]], *(each[chosen] for each in (
-        level.shapes.first_equals[placements.shapes], vertices, places, tiled, cells(level, settings))))
+        level.shapes.first_equals[placements.shapes], np.diff(world.vertex_starts), placed_alike(placements.matrices),
+        level.by_placement(_has_own_tile), cells(level, settings))))
     order = stable_order(kinds)
-    for members in (chosen[order[first:last]] for first, last in pairwise(run_starts(kinds[order]).tolist())):
-        if is_worth(members, 1):
-            is_tiled = tiled[members[0]] and LIGHTMAP_UV in level.shapes.geometry.streams
-            for each in alike(world, level.shapes, placements, members, is_tiled):
-                materials = world.materials[slice(*world.triangle_starts[each.placements[0]:][:2])]
-                if is_worth(each.placements, draws := len(np.unique(materials))):
-                    every = each if copies[each.placements].max() == 1 else _with_copies(level, each.placements)
-                    yield from chunks(level, every, draws, settings) if settings.engine == "godot" else [every]
+    sets = (chosen[order[first:last]] for first, last in pairwise(run_starts(kinds[order]).tolist()))
+    yield from (members for members in sets if is_worth(members, 1))
+
+
+def _sets(level: Level, settings: Settings) -> Iterator[Instances]:
+    world, is_worth, copies = level.world, _worth_test(level, settings), np.bincount(level.originals)
+    for members in repeated(level, settings):
+        source = level.sources[level.placement_sources[members[0]]]
+        is_tiled = _has_own_tile(source) and LIGHTMAP_UV in level.shapes.geometry.streams
+        for each in alike(world, level.shapes, level.placements, members, is_tiled):
+            materials = world.materials[slice(*world.triangle_starts[each.placements[0]:][:2])]
+            if is_worth(each.placements, draws := len(np.unique(materials))):
+                every = each if copies[each.placements].max() == 1 else _with_copies(level, each.placements)
+                yield from chunks(level, every, draws, settings) if settings.engine == "godot" else [every]
+
+
+def _worth_test(level: Level, settings: Settings) -> Callable[[Array, int], bool]:
+    """For some placements and their draws. Those that stand for copies outside the world have no choice."""
+    vertices, triangles = np.diff(level.world.vertex_starts), np.diff(level.world.triangle_starts)
+    copies = np.bincount(level.originals)
+    return lambda members, draws: copies[members].max() > 1 or (len(members) > 1 and (
+        settings.instancing == "always" or bool(
+            pays(len(members), vertices[members[0]], triangles[members[0]], draws))))
 
 
 def _with_copies(level: Level, originals: Array) -> Instances:

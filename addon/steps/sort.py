@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.batching.metrics import centre_distances, draw_bounds, draw_ranks
-from ..core.batching.ordering import by_distance, by_source
+from ..core.batching.ordering import by_distance, by_part, by_source
 from ..core.batching.view_order import view_order
 from ..core.mesh.overlaps import stacks
 from ..core.visibility.view_samples import ViewSamples
@@ -31,6 +31,9 @@ def sort(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
         shown = np.flatnonzero(draws.shown & ~draws.instanced)  # no one order suits every instance
         draws.replace(shown, view_order(world, draws.only(shown), draw_ranks(distances[shown]), seen.fragments,
                                         seen.eyes[0]))
+    if len(level.parts) and settings.sort == "auto":
+        with_parts = np.flatnonzero(in_batch & free)
+        draws.replace(with_parts, by_part(draws.only(with_parts), level.parts))
 
     for number in np.flatnonzero((~free | (settings.sort == "exact")) & (settings.sort != "none")):
         draw = draws.sequence[draws.starts[number]:draws.starts[number + 1]]

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array, rows, stable_order
+from ..arrays import Array, first_equal, rows, run_numbers, stable_order
 from ..mesh.geometry import Geometry, centroids
 from ..mesh.placing import World
+from .metrics import Draws
 
 
 def by_distance(geometry: Geometry, triangles: Array, eye: Array) -> Array:
@@ -16,6 +17,14 @@ def by_distance(geometry: Geometry, triangles: Array, eye: Array) -> Array:
 def by_source(world: World, triangles: Array) -> Array:
     """In the order in which their sources had them."""
     return triangles.take(stable_order(world.source_keys(triangles)))
+
+
+def by_part(draws: Draws, parts: Array) -> Array:
+    """The sequence with each part in one run of its draw, about where it was, and in the world's order within."""
+    keys = run_numbers(draws.starts).astype(np.int64) << 32 | parts.take(draws.sequence)
+    runs = first_equal(keys.view(np.uint64))
+    places = np.bincount(runs, np.arange(len(runs))).take(runs) / np.bincount(runs).take(runs)
+    return draws.sequence.take(np.lexsort((draws.sequence, runs, places)))
 
 
 def by_material(world: World, triangles: Array) -> Array:

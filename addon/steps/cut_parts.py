@@ -1,0 +1,41 @@
+"""Cut parts: number the units that an engine's script hides, culls and gives a level of detail."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import first_equal_row
+from ..core.batching.parts import clusters, cut, few_triangles, is_modest, is_tiny
+from ..core.batching.planning import NO_GROUP
+from ..core.mesh.overlaps import stacks
+from ..model.level import NO_PART, Level
+from ..settings import Settings
+from .instance import repeated
+
+
+def cut_parts(level: Level, settings: Settings) -> Level:
+    """A placement is one part. But a large one is cut, and tiny ones share a part with their neighbours."""
+    if not settings.walks:
+        return level
+    world, merging = level.world, np.flatnonzero(level.groups != NO_GROUP)
+    owners, few = world.owners.take(merging), few_triangles(len(merging))
+    counts = np.bincount(owners, minlength=len(level.boxes))
+    alone = ~level.by_placement(lambda source: source.freedom.triangle_order)
+    alone[owners[level.blended.take(world.materials.take(merging))]] = True
+    for members in repeated(level, settings):
+        alone[members] = True
+
+    labels = np.arange(len(counts))
+    if len(tiny := np.flatnonzero(is_tiny(level.boxes, counts, few) & ~alone & (counts > 0))):
+        firsts = merging.take(owners.searchsorted(tiny))
+        families = first_equal_row(level.groups.take(firsts), world.materials.take(firsts))
+        labels[tiny] = len(counts) + clusters(level.boxes[tiny].mean(axis=1), counts[tiny], families, few)
+    labels = labels.take(owners)
+    if len(large := np.flatnonzero((~is_modest(level.boxes, counts, few) & ~alone).take(owners))):
+        triangles = merging.take(large)  # parts are drawn in any order, so faces that lie on each other stay in one
+        piles = stacks(level.shapes).take(world.source_ranks.take(triangles))
+        labels[large] = 2 * len(counts) + cut(world, triangles, piles, few)
+
+    parts = np.full(len(level.groups), NO_PART, np.int32)
+    parts[merging] = (np.cumsum(np.bincount(labels) > 0) - 1).take(labels)
+    return replace(level, parts=parts)

@@ -1,0 +1,122 @@
+"""Parts are compact, never divide what must stay whole, and are runs in their draws."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from levels import level_of, matrix, mesh_data, source
+from solids import CUBE
+
+from drawless.core.arrays import run_starts
+from drawless.model.draw_calls import draw_calls
+from drawless.model.level import NO_PART
+from drawless.model.materials import Alpha, MaterialData, Shading
+from drawless.settings import read_settings
+from drawless.steps.cut_parts import cut_parts
+from drawless.steps.divide import divide
+from drawless.steps.instance import instance
+from drawless.steps.look import look_around
+from drawless.steps.merge import merge
+from drawless.steps.sort import sort
+
+WALK = {"walk_start": (0, 0, 1)}
+THREE = {"engine": "three", "format": ["glb"]}
+
+
+def ground(side=60):
+    """Squares of one metre."""
+    row = side + 1
+    return ([(x, y, 0) for y in range(row) for x in range(row)],
+            [(at, at + 1, at + row + 1, at + row) for y in range(side) for at in range(y * row, y * row + side)])
+
+
+def united(*shapes):
+    starts = np.cumsum([0, *(len(points) for points, _ in shapes)])
+    return (np.vstack([points for points, _ in shapes]),
+            [np.add(face, start) for start, (_, faces) in zip(starts, shapes) for face in faces])
+
+
+def cut(*placed, **options):
+    return cut_parts(level_of(*placed, **options), read_settings(WALK | options))
+
+
+def parts_of(level, placement):
+    return set(level.parts[level.world.owners == placement].tolist())
+
+
+def planned(level, **options):
+    settings = read_settings(WALK | options)
+    level = merge(instance(replace(level, viewpoint=np.array([50.0, 40, 2])), settings), settings)
+    seen = look_around(level, settings)
+    return sort(divide(level, seen, settings), seen, settings)
+
+
+def test_there_are_no_parts_without_a_walk():
+    level = cut_parts(level_of((source("Cube"), matrix())), read_settings({}))
+    assert level.parts.shape == (0,) and level.part_boxes.shape == (0, 2, 3)
+
+
+def test_what_is_kept_is_in_no_part():
+    assert parts_of(cut((source("Door", merges=False), matrix())), 0) == {NO_PART}
+
+
+def test_a_terrain_is_cut_into_compact_parts():
+    level = cut((source("Ground", mesh_data(ground())), matrix()))
+    counts, sizes = np.bincount(level.parts), np.ptp(level.part_boxes, axis=1)
+    assert counts.min() >= 100 and counts.max() <= 256
+    assert sizes.max() <= 16 and (sizes[:, 0] * sizes[:, 1]).sum() < 1.1 * 60 * 60
+    corners = level.world.positions[level.world.triangles]
+    for part, box in enumerate(level.part_boxes):
+        own = corners[level.parts == part].reshape(-1, 3)
+        assert np.array_equal(box, [own.min(axis=0), own.max(axis=0)])
+
+
+def test_the_pieces_of_one_mesh_stay_whole():
+    places = np.random.default_rng(1).uniform(0, 40, (200, 3))
+    level = cut((source("Rocks", mesh_data(united(*((CUBE[0] + at, CUBE[1]) for at in places)))), matrix()))
+    by_cube = level.parts[np.argsort(level.world.source_ranks)].reshape(200, 12)
+    assert (by_cube == by_cube[:, :1]).all() and 8 < len(level.part_boxes) < 30
+
+
+def test_faces_that_lie_on_each_other_share_a_part():
+    road = [(0, 7.2, 0), (60, 7.2, 0), (60, 7.8, 0), (0, 7.8, 0)], [(0, 1, 2, 3)]
+    level = cut((source("Ground", mesh_data(united(ground(), road))), matrix()))
+    y = level.world.positions[level.world.triangles, 1]
+    assert len(set(level.parts[(y.min(axis=1) >= 7) & (y.max(axis=1) <= 8)])) == 1 < len(level.part_boxes)
+
+
+def test_pebbles_share_parts_unless_they_are_instances():
+    pebble = source("Pebble")
+    placed = [(pebble, matrix((x, y, 0), scale=(0.1, 0.1, 0.1))) for x in range(20) for y in range(20)]
+    merged = cut(*placed)
+    assert 10 < len(merged.part_boxes) < 40 and np.ptp(merged.part_boxes, axis=1).max() < 6
+    assert np.array_equal(cut(*placed, **THREE).parts, merged.world.owners)
+
+
+def test_instances_and_blended_placements_are_one_part_however_large():
+    field, water = mesh_data(ground(30)), MaterialData("Water", Shading(Alpha.BLENDED))
+    level = cut(*((source(f"Field {n}", field), matrix((40 * n, 0, 0))) for n in range(2)),
+                (source("Lake", mesh_data(ground(31)), [water]), matrix((0, 40, 0))), **THREE)
+    assert [parts_of(level, placement) for placement in range(3)] == [{0}, {1}, {2}]
+
+
+@pytest.mark.parametrize("options", [{}, THREE])
+def test_each_part_is_one_run_in_a_draw_and_near_ones_are_first(options):
+    level = cut((source("Ground", mesh_data(ground(), slots=2), [MaterialData("A"), MaterialData("B")]), matrix()))
+    level = planned(level, **options)
+    draws = draw_calls(level)
+    assert sorted(draws.sequence) == list(range(7200))
+    assert not options or len(level.plan) == 1
+    for draw in np.split(draws.sequence, draws.starts[1:-1]):
+        starts = run_starts(level.parts[draw])
+        order = level.parts[draw[starts[:-1]]]
+        assert len(set(order)) == len(order)
+        assert all((np.diff(run) > 0).all() for run in np.split(draw, starts[1:-1]))
+        distances = np.linalg.norm(level.part_boxes[order].mean(axis=1) - level.viewpoint, axis=1)
+        assert len(order) < 8 or distances[:3].mean() < distances[-3:].mean()
+
+
+@pytest.mark.parametrize("order", ["none", "exact"])
+def test_parts_do_not_disturb_an_order_that_was_asked_for(order):
+    level, options = cut((source("Ground", mesh_data(ground(30))), matrix()), sort=order), {"sort": order}
+    assert np.array_equal(planned(level, **options).plan, planned(replace(level, parts=np.empty(0)), **options).plan)
