@@ -1,6 +1,6 @@
 """A whole run on a glTF file. It needs Blender only for what `Job.needs_blender` lists, and then asks a `Host`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -24,9 +24,9 @@ from .formats.texture_folder import TextureFolder
 from .formats.visibility import write_visibility
 from .model.assembly import with_region
 from .model.level import Level
-from .model.services import Baker, MaterialLibrary, completed
+from .model.services import Baker, MaterialLibrary, Progress, within
 from .outputs import Outputs
-from .pipeline import optimizing
+from .pipeline import OPTIMIZED, optimizing
 from .settings import Settings
 from .steps.check_budgets import check_budgets
 
@@ -55,18 +55,22 @@ class GltfRun:
         self.lightmaps = GltfLightmaps(source, settings.lightmaps, self.document)
         self.files = gltf_files(source) | self.lightmaps.files | {source.with_suffix(TABLE_SUFFIX)}  # that it reads
 
-    def export(self, outputs: Outputs, host_for: Callable[[GltfLevel], Host] | None = None) -> Level:
+    def exporting(self, outputs: Outputs,
+                  host_for: Callable[[GltfLevel], Host] | None = None) -> Generator[Progress, None, Level]:
         """Optimizes, and stages the files unless the report has `problems`."""
+        yield 0.0, "Collecting"
         settings, read = self.settings, read_gltf(self.document, self.settings)
         host = host_for(read) if host_for else None
         volumes, warnings = host.view_volumes() if host else (box_volumes(settings.cull_box or ()), [])
         level = replace(with_region(read.level, volumes), lightmaps=self.lightmaps.by_index)
-        level = completed(optimizing(level.warned(*warnings, *self.lightmaps.warnings), host or read.materials,
-                                     host.baker if host else None, settings))
+        level = yield from within(0, OPTIMIZED, optimizing(
+            level.warned(*warnings, *self.lightmaps.warnings), host or read.materials, host.baker if host else None,
+            settings))
         level = check_budgets(level, settings)
         if level.report["problems"]:
             return level
 
+        yield OPTIMIZED, "Writing"
         write_colliders(level, settings, outputs)
         write_visibility(level, settings, outputs)
         copy_baked = host.textures(level, outputs) if host else lambda _: None

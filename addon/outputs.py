@@ -141,10 +141,17 @@ def remove_staged(stem: Path) -> None:
         pass
 
 
+def abandon(stem: Path) -> None:
+    """Remove this run's own unfinished files, for a process that ends without leaving its `Outputs`."""
+    _clear(stem)
+    with contextlib.suppress(OSError):
+        _lock_of(stem).unlink()
+
+
 @contextlib.contextmanager
 def _claimed(stem: Path) -> Iterator[None]:
     """Within the block no other run writes this scene. Before and after it, the scene has no staged files."""
-    lock = stem.parent / f"{_staged_prefix(stem).rstrip('-')}.lock"
+    lock = _lock_of(stem)
     with contextlib.ExitStack() as undo:
         try:
             _patiently(lambda: undo.enter_context(locked(lock)), BlockingIOError)
@@ -179,6 +186,10 @@ def _unwritable(folder: Path, error: OSError) -> DrawlessError:
 
 def _staged_prefix(stem: Path) -> str:
     return f"{STAGED_PREFIX}{hashlib.sha256(os.fsencode(stem.name)).hexdigest()[:12]}-"
+
+
+def _lock_of(stem: Path) -> Path:
+    return stem.parent / f"{_staged_prefix(stem).rstrip('-')}.lock"
 
 
 def _identity(path: Path) -> tuple[int, int]:

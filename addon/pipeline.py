@@ -18,6 +18,8 @@ from .steps.measure import measure
 from .steps.merge import merge
 from .steps.sort import sort
 
+OPTIMIZED = 0.9  # the share of an export that is done when writing begins
+
 
 def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
                settings: Settings) -> Generator[Progress, None, Level]:

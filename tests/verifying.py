@@ -4,8 +4,9 @@
 import bpy
 from builders import FORMATS, optimize
 
-from drawless.blender.export import write_level
+from drawless.blender.export import writing
 from drawless.model.comparison import findings_of
+from drawless.model.services import completed
 from drawless.outputs import Outputs
 from drawless.settings import read_settings
 from drawless.verify.in_blender import verify
@@ -21,7 +22,7 @@ def verified(folder, formats=FORMATS, *, in_level=None, in_files=None, written=N
         sound = [batch.geometry for batch in read.level.batches]
         if in_files:
             in_every_batch(in_files)(read.level)
-        write_level(read, settings, outputs)
+        completed(writing(read, settings, outputs))
         for batch, geometry in zip(read.level.batches, sound):
             batch.geometry = geometry
         if written:

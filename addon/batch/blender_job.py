@@ -14,14 +14,11 @@ from ..blender.run import exporting
 from ..blender.stored_settings import stored_values
 from ..blender.temporary import Changes
 from ..gltf_run import GltfRun
-from ..model.comparison import Comparison
 from ..model.jobs import Job
-from ..model.level import Level
-from ..model.services import completed
 from ..outputs import Outputs
 from ..settings import read_settings
 from ..verify.gltf import verify_gltf
-from .opened import Opened
+from .opened import Exporting, Opened
 
 
 def open_in_blender(job: Job, is_open: bool) -> Opened:
@@ -38,23 +35,25 @@ def open_in_blender(job: Job, is_open: bool) -> Opened:
                   partial(_export_scene, subject), bpy.app.version_string, stored)
 
 
-def _export_scene(subject: Subject, outputs: Outputs) -> tuple[Level, list[Comparison]]:
-    read = completed(exporting(subject, outputs))
+def _export_scene(subject: Subject, outputs: Outputs) -> Exporting:
+    read = yield from exporting(subject, outputs)
     if not subject.settings.verify or read.report["problems"]:
         return read.level, []
     from ..verify.in_blender import verify
 
+    yield 1.0, "Verifying"
     subject.name_stand_ins(Changes())  # it needs the files' names, and replaces the open file
     return read.level, verify(read, subject.settings, outputs)
 
 
-def _export_gltf(source: Path, run: GltfRun, outputs: Outputs) -> tuple[Level, list[Comparison]]:
+def _export_gltf(source: Path, run: GltfRun, outputs: Outputs) -> Exporting:
     settings = run.settings
-    level = run.export(outputs, lambda read: GltfHost(read, settings))
+    level = yield from run.exporting(outputs, lambda read: GltfHost(read, settings))
     if not settings.verify or level.report["problems"]:
         return level, []
     from ..verify.in_blender import verify_import
 
+    yield 1.0, "Verifying"
     if (parsed := verify_gltf(source, run.document, level, settings, outputs)).faults:
         return level, [parsed]
     return level, verify_import(source, parsed, level, lambda: open_result(level, run.document, settings, outputs),

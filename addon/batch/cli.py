@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import threading
 import traceback
 from pathlib import Path
 from typing import NoReturn
@@ -13,14 +12,16 @@ from ..errors import DrawlessError
 from ..model.jobs import Job, Result
 from ..outputs import prepare_folder
 from .arguments import Parser
+from .interrupts import MESSAGE, STATUS, catch_interrupts, interruptible
+from .meter import Meter
 from .planning import plan_jobs
 from .planning.inputs import absolute
-from .terminal import complain, leave, on_interrupt, say, shown, silenced
+from .terminal import complain, leave, say, shown, silenced
 
-_interrupted = threading.Event()
+SCRIPT = "blender -b [SCENE.blend] -P scripts/optimize.py --"
 
 
-def main(argv: list[str], prog: str = "blender -b [SCENE.blend] -P scripts/optimize.py --") -> int:
+def main(argv: list[str], prog: str = SCRIPT) -> int:
     """Optimizes the open file and the inputs in `argv`, and returns the exit status."""
     try:
         results = _run_all(argv, prog)
@@ -33,23 +34,22 @@ def main(argv: list[str], prog: str = "blender -b [SCENE.blend] -P scripts/optim
 
 
 def run_script() -> NoReturn:
+    run_alone(sys.argv[sys.argv.index("--") + 1:] if "--" in sys.argv else [], SCRIPT)
+
+
+def run_alone(argv: list[str], prog: str) -> NoReturn:
     """`main` for a Blender that was started for nothing else. No exception gets out: Blender would exit with 0."""
     status = 1
     try:
-        on_interrupt(_interrupt)  # Blender's own handlers would leave staged files behind
-        status = main(sys.argv[sys.argv.index("--") + 1:] if "--" in sys.argv else [])
+        catch_interrupts()
+        status = main(argv, prog)
     except KeyboardInterrupt:
-        status = 130
-        complain("Interrupted.")
+        status = STATUS
+        complain(MESSAGE)
     except Exception:
         traceback.print_exc()
     finally:
         leave(status)
-
-
-def _interrupt(*_: object) -> NoReturn:
-    _interrupted.set()
-    raise KeyboardInterrupt
 
 
 def _run_all(argv: list[str], prog: str) -> list[Result]:
@@ -73,10 +73,9 @@ def _run(job: Job, is_open: bool, verbose: bool) -> Result:
     from ..pages.summary import summary
     from .job import run_job  # imported late: --help and wrong usage need no numpy
 
-    with contextlib.nullcontext() if verbose else silenced():
-        result = run_job(job, is_open=is_open)
-    if _interrupted.is_set():  # within one of Blender's importers or exporters, Ctrl-C is just that one's failure
-        raise KeyboardInterrupt
+    with (interruptible(job.stem), Meter(may_redraw=not verbose) as meter,
+          contextlib.nullcontext() if verbose else silenced()):
+        result = run_job(job, is_open=is_open, working=meter.working)
     if result.status == "failed":
         complain(f"{shown(job.source)}: {result.error}")
     else:

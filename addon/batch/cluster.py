@@ -16,7 +16,7 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 from ..errors import DrawlessError, UsageError
-from ..model.jobs import Job, Result
+from ..model.jobs import Job, Result, Working
 from .blender import find_blender
 from .planning.stamps import PACKAGE, code_digest, code_files
 from .pool import Pool
@@ -31,7 +31,7 @@ _pools: dict[str, Pool] = {}  # on a Dask worker: the Blenders of each run
 _pools_lock = threading.Lock()
 
 
-def run_on_cluster(jobs: list[Job], address: str, timeout: float) -> Generator[Result, None, None]:
+def run_on_cluster(jobs: list[Job], address: str, timeout: float, working: Working) -> Generator[Result, None, None]:
     try:
         import distributed
     except ImportError:
@@ -48,12 +48,12 @@ def run_on_cluster(jobs: list[Job], address: str, timeout: float) -> Generator[R
         except TimeoutError as error:
             raise DrawlessError(f"The Dask scheduler at {address} has no workers.") from error
         try:
-            yield from _feed(client, jobs, timeout)
+            yield from _feed(client, jobs, timeout, working)
         except OSError as error:
             raise DrawlessError(f"Lost the Dask scheduler at {address}. Run again to go on.") from error
 
 
-def _feed(client: Any, jobs: list[Job], timeout: float) -> Generator[Result, None, None]:
+def _feed(client: Any, jobs: list[Job], timeout: float, working: Working) -> Generator[Result, None, None]:
     """Submits one job for each free thread. Given all at once, Dask queues some behind a long one while others idle.
 
     A worker that can do no job hands its job back and gets no more, or it would fail most of them, being so quick.
@@ -79,6 +79,7 @@ def _feed(client: Any, jobs: list[Job], timeout: float) -> Generator[Result, Non
                 future = client.submit(call, "run_job", run_id, job.to_json(), timeout, pure=False,
                                        workers=list(threads), allow_other_workers=True)  # in case these die
                 running[future] = job
+                working(job, 0.0, "On the cluster")
                 future.add_done_callback(finished.put)
             with contextlib.suppress(queue.Empty):  # look again for workers that have joined
                 future = finished.get(timeout=0.5)

@@ -12,6 +12,7 @@ from ..errors import DrawlessError
 from ..pages.index import write_index
 from . import display
 from .arguments import Parser
+from .meter import Meter
 from .planning.inputs import absolute
 from .runner import JOBS, TIMEOUT, run
 from .terminal import complain, leave, on_interrupt, say, shown
@@ -46,13 +47,11 @@ def _run(argv: list[str]) -> int:
     parser.add_argument("--force", action="store_true", help="redo scenes that have not changed")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="send the jobs to this Dask scheduler")
     arguments, values = parser.read(argv)
-    display.draw_bar("Starting...")
-    try:
+    with Meter() as meter:
         results = run(
             arguments.inputs, arguments.output, jobs=arguments.jobs, timeout=arguments.timeout, force=arguments.force,
-            scheduler=arguments.scheduler, config=arguments.config, progress=display.show_progress, **values)
-    finally:
-        display.clear_bar()
+            scheduler=arguments.scheduler, config=arguments.config, progress=meter.finished, working=meter.working,
+            **values)
     say(f"\n{display.sizes(results)}{display.table(results)}\n")
     failures = [result for result in results if result.status == "failed"]
     for result in failures:

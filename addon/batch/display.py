@@ -1,35 +1,15 @@
-"""What a run shows on the terminal: a line for each scene, a progress bar and the closing table."""
+"""What a run shows on the terminal: a line for each scene, and the closing table."""
 
-import sys
 import unicodedata
 from collections import Counter
 
-from ..model.jobs import Result
+from ..model.jobs import Job, Result
 from ..model.report import figure_of
 from ..pages.summary import FIGURES, figure_rows, size_notes
-from .terminal import printable, say, shown
+from .terminal import printable, shown
 
-_BAR_WIDTH = 30
 _FIGURES = {"objects": "Objects", "draw_calls": "Draw calls", "triangles": "Triangles"}
 _SIZES = ("disk_bytes", "gzip_bytes", "gpu_bytes")
-
-
-def show_progress(result: Result, finished: int, total: int) -> None:
-    """A bar on a terminal, and plain lines in a log."""
-    clear_bar()
-    if result.status == "failed" or (result.status == "done" and not sys.stderr.isatty()):
-        say(f"[{finished}/{total}] {result.status}: {_name(result)}")
-    filled = _BAR_WIDTH * finished // total
-    draw_bar(f"[{'#' * filled:-<{_BAR_WIDTH}}] {finished}/{total}")
-
-
-def draw_bar(text: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r{text:<{_BAR_WIDTH + 20}}\r", end="", file=sys.stderr, flush=True)
-
-
-def clear_bar() -> None:
-    draw_bar("")
 
 
 def table(results: list[Result]) -> str:
@@ -45,7 +25,7 @@ def sizes(results: list[Result]) -> str:
     for result in (result for result in results if result.status == "done"):
         figures = (f"{label} {before} -> {after}" for label, before, after in figure_rows(result.report)
                    if label in map(FIGURES.get, _SIZES))
-        lines += [f"{_name(result)}: {'; '.join(figures)}", *(f"  {note}" for note in size_notes(result.report))]
+        lines += [f"{name_of(result.job)}: {'; '.join(figures)}", *(f"  {note}" for note in size_notes(result.report))]
     return "\n".join([*lines, "", ""]) if lines else ""
 
 
@@ -59,11 +39,18 @@ def _row(result: Result) -> list[str]:
     figures = (f"{figure_of(report, 'before', key):,} -> {figure_of(report, 'after', key):,}" if report else ""
                for key in _FIGURES)
     seconds = "" if result.status == "skipped" else f"{result.seconds:.1f}"
-    return [_name(result), result.status, *figures, str(len(report.get("warnings", ())) or ""), seconds]
+    return [name_of(result.job), result.status, *figures, str(len(report.get("warnings", ())) or ""), seconds]
 
 
-def _name(result: Result) -> str:
-    return printable(shown(result.job.source).replace("\n", "\\n"))
+def name_of(job: Job) -> str:
+    return printable(shown(job.source).replace("\n", "\\n"))
+
+
+def fitted(text: str, width: int) -> str:
+    """Cut or padded to this many terminal cells."""
+    while _width(text) > width:
+        text = text[:-1]
+    return _padded(text, width, left=True)
 
 
 def _padded(text: str, width: int, left: bool) -> str:

@@ -4,6 +4,7 @@ import json
 import os
 import time
 import traceback
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from ..errors import DrawlessError
 from ..formats.sizes import with_sizes
 from ..gltf_run import GltfRun
 from ..model.comparison import Comparison, findings_of
-from ..model.jobs import Job, Result
+from ..model.jobs import Job, Result, Working, unwatched
 from ..model.level import Level
 from ..model.report import Report
+from ..model.services import completed
 from ..outputs import Outputs
 from ..pages.heat import heat_map
 from ..pages.markup import Markup
@@ -23,19 +25,19 @@ from ..settings import read_settings
 from ..verify.gltf import verify_gltf
 from ..verify.gltf.compression import compression_faults
 from ..version import VERSION
-from .opened import Opened
+from .opened import Exporting, Opened
 from .planning.records import REPORT_SUFFIX, relative, written_before
 from .planning.stamps import digest, digests, reported
 
 
-def run_job(job: Job, *, is_open: bool = False, code: str = "") -> Result:
+def run_job(job: Job, *, is_open: bool = False, code: str = "", working: Working = unwatched) -> Result:
     """Whatever goes wrong fails this job alone.
 
     `is_open` says that Blender has the source open already. With `code`, the digest of the running Drawless, the
     report gets the stamp by which a later run can skip the scene.
     """
     try:
-        report = _process(job, is_open, code)
+        report = _process(job, is_open, code, partial(working, job))
     except DrawlessError as error:
         return Result(job, "failed", str(error))
     except MemoryError:
@@ -45,7 +47,8 @@ def run_job(job: Job, *, is_open: bool = False, code: str = "") -> Result:
     return Result(job, "failed" if report["problems"] else "done", " ".join(report["problems"]), report)
 
 
-def _process(job: Job, is_open: bool, code: str) -> Report:
+def _process(job: Job, is_open: bool, code: str, show: Callable[[float, str], object]) -> Report:
+    show(0.0, "Opening")
     started = time.perf_counter()
     folder = job.stem.parent
     # Digests are taken early: a file that is saved during the job must count as changed.
@@ -55,7 +58,8 @@ def _process(job: Job, is_open: bool, code: str) -> Report:
     files |= digests(needed, folder) if code else {}
 
     with Outputs(job.stem, (job.source, *needed, *job.protected), job.root) as outputs:
-        findings, illustrations = _export(opened, outputs)
+        findings, illustrations = _findings(*completed(opened.exporting(outputs), show), outputs)
+        show(1.0, "Reporting")
         report: Report = {
             "version": VERSION,
             "blender": opened.blender,
@@ -82,15 +86,16 @@ def _open(job: Job, is_open: bool) -> Opened:
     return open_in_blender(job, is_open)
 
 
-def _export_gltf(source: Path, run: GltfRun, outputs: Outputs) -> tuple[Level, list[Comparison]]:
-    level = run.export(outputs)
-    is_verified = run.settings.verify and not level.report["problems"]
-    return level, [verify_gltf(source, run.document, level, run.settings, outputs)] if is_verified else []
+def _export_gltf(source: Path, run: GltfRun, outputs: Outputs) -> Exporting:
+    level = yield from run.exporting(outputs)
+    if not run.settings.verify or level.report["problems"]:
+        return level, []
+    yield 1.0, "Verifying"
+    return level, [verify_gltf(source, run.document, level, run.settings, outputs)]
 
 
-def _export(opened: Opened, outputs: Outputs) -> tuple[Report, list[Markup]]:
+def _findings(level: Level, comparisons: list[Comparison], outputs: Outputs) -> tuple[Report, list[Markup]]:
     """The level's report, and pictures for its page. With `problems`, no model stays staged."""
-    level, comparisons = opened.export(outputs)
     report, illustrations = level.report, [heat_map(level.heat)]
     for each in comparisons:
         if (path := outputs.path(".glb")).name == each.subject and outputs.exact(path) != outputs.staged(path):

@@ -4,7 +4,7 @@ import dataclasses
 import threading
 import time
 
-from ..model.jobs import Job, Result
+from ..model.jobs import Job, Result, Working, unwatched
 from ..outputs import remove_staged
 from .process import Program, WorkerProcess
 
@@ -20,13 +20,14 @@ class Pool:
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, job: Job) -> Result:
+    def run(self, job: Job, working: Working = unwatched) -> Result:
         started = time.perf_counter()
         try:
             process = self._process()
         except OSError as error:
             return Result(job, "failed", f"Cannot start {self._program.name}: {error}.")
-        result = process.run(job, self._timeout)
+        working(job, 0.0, f"Starting {self._program.name}")
+        result = process.run(job, self._timeout, working)
         seconds = time.perf_counter() - started
         if not result.report or seconds > _RETIRE_AFTER_SECONDS:  # with no report, it stopped in an unknown state
             process.stop()

@@ -11,13 +11,15 @@ import subprocess
 import sys
 import tempfile
 import threading
+from functools import partial
 from typing import NamedTuple
 
 from ..errors import DrawlessError
-from ..model.jobs import Job, Result
+from ..model.jobs import Job, Result, Working, unwatched
 from .planning.stamps import PACKAGE
 
 REPLY_MARK = "drawless-result:"
+PROGRESS_MARK = "drawless-progress:"
 CODEC_MARK = "drawless-codec:"
 
 _SERVE = f"import runpy; runpy.run_path({str(PACKAGE / 'launch.py')!a})['load']('batch.worker').serve()"
@@ -56,8 +58,9 @@ class WorkerProcess:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(self, job: Job, timeout: float) -> Result:
+    def run(self, job: Job, timeout: float, working: Working = unwatched) -> Result:
         assert self._process.stdin
+        self._show = partial(working, job)
         self._last_lines.clear()
         with contextlib.suppress(OSError, ValueError):  # if it has died, the listener says so
             print(job.to_json(), file=self._process.stdin, flush=True)
@@ -84,6 +87,9 @@ class WorkerProcess:
                 if line.startswith(REPLY_MARK):
                     if line.endswith("\n"):  # else it died while answering
                         self._replies.put(line.removeprefix(REPLY_MARK))
+                elif line.startswith(PROGRESS_MARK):
+                    if line.endswith("\n"):
+                        self._show(*json.loads(line.removeprefix(PROGRESS_MARK)))
                 elif line.startswith(CODEC_MARK):
                     self._fetch_codec(*line.removeprefix(CODEC_MARK).split())
                 elif line.strip() and not line.startswith("Blender ") and self._scratch not in line:

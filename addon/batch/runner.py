@@ -12,7 +12,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 
-from ..model.jobs import Job, Result
+from ..model.jobs import Job, Result, Working, unwatched
 from ..outputs import prepare_folder
 from ..settings.option import Option, read_option
 from .blender import find_blender
@@ -42,13 +42,15 @@ def run(
     scheduler: str | None = None,
     config: PathLike | None = None,
     progress: Callable[[Result, int, int], object] | None = None,
+    working: Working = unwatched,
     **settings: object,
 ) -> list[Result]:
     """Optimizes scene files and folders of them, and returns one result a scene, in the order of the inputs.
 
     `settings` are the options, as in `max_vertices=3000`. `progress` is called with each result as it comes, the
-    number finished and the number in all. A scene that fails raises nothing. UsageError is raised for a wrong
-    setting, and DrawlessError when there is no Blender, no cluster or no output folder.
+    number finished and the number in all. `working` is called, from any thread, with a running job, the share of it
+    that is done and what comes next. A scene that fails raises nothing. UsageError is raised for a wrong setting, and
+    DrawlessError when there is no Blender, no cluster or no output folder.
     """
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     # Each Blender holds a whole level, so memory runs out before cores do.
@@ -58,7 +60,7 @@ def run(
     prepare_folder(absolute(Path(output)))
 
     results: dict[Path, Result] = {}
-    with contextlib.closing(_results(planned, jobs, timeout, force, scheduler)) as arriving:
+    with contextlib.closing(_results(planned, jobs, timeout, force, scheduler, working)) as arriving:
         for result in arriving:
             results[result.job.source] = result
             if progress:
@@ -67,7 +69,7 @@ def run(
 
 
 def _results(
-    planned: list[Job], jobs: int, timeout: float, force: bool, scheduler: str | None,
+    planned: list[Job], jobs: int, timeout: float, force: bool, scheduler: str | None, working: Working,
 ) -> Generator[Result, None, None]:
     code, digest_once = code_digest(), functools.cache(digest)
     pending = []
@@ -79,12 +81,13 @@ def _results(
             pending.append(job)
     pending.sort(key=_size, reverse=True)  # so that no large scene runs alone at the end
     if pending and scheduler:
-        yield from run_on_cluster(pending, scheduler, timeout)
+        yield from run_on_cluster(pending, scheduler, timeout, working)
     elif pending:
-        yield from _run_here(pending, jobs, timeout, code)
+        yield from _run_here(pending, jobs, timeout, code, working)
 
 
-def _run_here(pending: list[Job], jobs: int, timeout: float, code: str) -> Generator[Result, None, None]:
+def _run_here(pending: list[Job], jobs: int, timeout: float, code: str,
+              working: Working) -> Generator[Result, None, None]:
     if any(job.needs_blender for job in pending) or not importlib.util.find_spec("numpy"):
         # Blenders that each start a thread for every core waste time waiting for one another. With few scenes,
         # though, the last one should have all the cores.
@@ -96,11 +99,12 @@ def _run_here(pending: list[Job], jobs: int, timeout: float, code: str) -> Gener
         from .job import run_job
 
         started = time.perf_counter()
-        yield dataclasses.replace(run_job(pending[0], code=code), seconds=time.perf_counter() - started)
+        result = run_job(pending[0], code=code, working=working)
+        yield dataclasses.replace(result, seconds=time.perf_counter() - started)
         return
     pool = Pool(program, timeout)
     with ThreadPoolExecutor(jobs) as threads, contextlib.closing(pool):
-        running = {threads.submit(pool.run, job) for job in pending}
+        running = {threads.submit(pool.run, job, working) for job in pending}
         while running:  # on Windows, Ctrl-C does not end a wait
             finished, running = wait(running, 0.2, FIRST_COMPLETED)
             yield from (future.result() for future in finished)

@@ -12,7 +12,7 @@ from ..errors import DrawlessError
 from ..model.jobs import Job
 from .job import run_job
 from .planning.stamps import code_digest
-from .process import CODEC_MARK, REPLY_MARK
+from .process import CODEC_MARK, PROGRESS_MARK, REPLY_MARK
 from .terminal import leave
 
 _IDLE_SECONDS = 600  # on a cluster, nobody stops the Blenders of a client that was killed
@@ -23,8 +23,11 @@ def serve() -> NoReturn:
     jobs: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
     with open(os.dup(1), "w", encoding="ascii") as replies:
+        def tell(mark: str, text: str) -> None:
+            print(f"\n{mark}{text}", file=replies, flush=True)
+
         def ask_for_codec(*which: str) -> None:
-            print(f"\n{CODEC_MARK}{' '.join(which)}", file=replies, flush=True)
+            tell(CODEC_MARK, " ".join(which))
             if failure := json.loads(jobs.get()):
                 raise DrawlessError(failure)
 
@@ -34,9 +37,9 @@ def serve() -> NoReturn:
                 job = Job.from_json(jobs.get(timeout=_IDLE_SECONDS))
             except queue.Empty:
                 leave(0)
-            result = run_job(job, code=code)
+            result = run_job(job, code=code, working=lambda _, *progress: tell(PROGRESS_MARK, json.dumps(progress)))
             sys.stdout.flush()
-            print(f"\n{REPLY_MARK}{result.to_json()}", file=replies, flush=True)
+            tell(REPLY_MARK, result.to_json())
 
 
 def _listen(jobs: queue.SimpleQueue[str]) -> None:

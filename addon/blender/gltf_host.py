@@ -30,11 +30,11 @@ from ..model.layers import MOST_UV_LAYERS
 from ..model.level import Batch, Level
 from ..model.materials import DEFAULT_COLOUR, MaterialData, Surface
 from ..model.recipes import Family, Recipe
-from ..model.services import Baker
+from ..model.services import Baker, completed
 from ..outputs import Outputs
 from ..settings import Settings
 from .baking import CyclesBaker
-from .export import write_models
+from .export import writing_models
 from .export.gltf import translate_for_gltf
 from .export.image_codec import BlenderImageCodec
 from .export.textures import TextureFiles
@@ -102,7 +102,8 @@ class GltfHost:
     def write_others(self, level: Level, document: Document, outputs: Outputs) -> list[str]:
         settings = replace(self._settings, format=tuple(each for each in self._settings.formats if each != "glb"))
         read = open_result(level, document, settings, outputs)
-        return [*read.report["warnings"], *write_models(read, settings, TextureFiles(read.level, outputs), outputs)]
+        warnings = completed(writing_models(read, settings, TextureFiles(read.level, outputs), outputs))
+        return [*read.report["warnings"], *warnings]
 
 
 def open_document(document: Document, materials: list[tuple[int | None, bool]],

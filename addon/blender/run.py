@@ -9,12 +9,12 @@ import bpy
 from bpy.types import Scene
 
 from .. import pipeline
-from ..model.services import Progress
+from ..model.services import Progress, within
 from ..outputs import Outputs
 from ..settings import Settings
 from ..steps.check_budgets import check_budgets
 from .baking import CyclesBaker, with_kept_objects
-from .export import write_level
+from .export import writing
 from .importing.fbx import beyond_formats
 from .kept.nodes import with_nodes
 from .materials.library import Materials
@@ -55,13 +55,14 @@ def exporting(subject: Subject, outputs: Outputs) -> Generator[Progress, None, S
         settings = subject.settings
         for extension in settings.formats:  # before the work, not after it
             outputs.check(outputs.path(f".{extension}"))
-        read = yield from optimizing(subject.scene, settings, subject.scope, settings.formats)
+        read = yield from within(0, pipeline.OPTIMIZED,
+                                 optimizing(subject.scene, settings, subject.scope, settings.formats))
         with ExitStack() as on_failure:
             on_failure.callback(read.discard)
             read = replace(read, level=check_budgets(read.level.warned(*subject.warnings), settings))
             if not read.report["problems"]:
-                yield 0.97, "Writing"
-                read = write_level(read, settings, outputs)
+                read = yield from within(pipeline.OPTIMIZED, 1, writing(read, settings, outputs))
+                yield 1.0, "Finishing"  # the last chance to stop: no file is in its place yet
             on_failure.pop_all()
         return read
 

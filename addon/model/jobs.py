@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,6 +41,13 @@ class Job:
         job = json.loads(text)
         source, stem, root = (Path(job[key]) for key in ("source", "stem", "root"))
         return Job(source, stem, root, tuple(job["layers"]), tuple(map(Path, job["protected"])))
+
+
+Working = Callable[[Job, float, str], object]  # is told the share of a job that is done, and what comes next
+
+
+def unwatched(*_: object) -> None:
+    """Progress that nobody is shown."""
 
 
 @dataclasses.dataclass(frozen=True)

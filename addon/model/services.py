@@ -1,12 +1,13 @@
 """What steps ask of the reader that made a level: the work on materials and light that needs more than the model."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from typing import Protocol, TypeVar, runtime_checkable
 
 from ..core.arrays import Array
 from ..core.texture.texel_coverage import Coverage
 from .atlas_tiles import Tile
+from .jobs import unwatched
 from .level import Level
 from .materials import ImageData, MaterialData
 from .recipes import Family, Recipe
@@ -56,13 +57,15 @@ class Baker(Protocol):
 R = TypeVar("R")
 
 
-def completed(work: Generator[Progress, None, R]) -> R:
-    """Runs work to its end, with nobody to show its progress to."""
-    while True:
-        try:
-            next(work)
-        except StopIteration as end:
-            return end.value
+def completed(work: Generator[Progress, None, R], show: Callable[[float, str], object] = unwatched) -> R:
+    """Runs work to its end."""
+    with closing(work):
+        while True:
+            try:
+                progress = next(work)
+            except StopIteration as end:
+                return end.value
+            show(*progress)
 
 
 def within(low: float, high: float, work: Generator[Progress, None, R]) -> Generator[Progress, None, R]:

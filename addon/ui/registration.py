@@ -32,6 +32,6 @@ def unregister() -> None:
 
 
 def _command(argv: list[str]) -> int:
-    from ..batch.cli import main
+    from ..batch.cli import run_alone
 
-    return main(argv, prog="blender -c drawless")
+    run_alone(argv, "blender -c drawless")

@@ -14,7 +14,7 @@ from ..errors import DrawlessError
 from ..model.services import Progress
 from .choices import scope_problem, viewpoint_problem
 
-SECONDS_BETWEEN_REDRAWS = 0.1  # short steps run together, since a redraw may take longer than they do
+SECONDS_BETWEEN_REDRAWS = 0.1  # within a step, since a redraw may take longer than a part of it does
 
 Work = Generator[Progress, None, str]  # returns what the status bar says
 
@@ -91,7 +91,7 @@ class Stepped:
         until = time.monotonic() + seconds
         try:
             progress = next(self._work)
-            while time.monotonic() < until:
+            while time.monotonic() < until and not _is_news(progress):
                 progress = next(self._work)
         except StopIteration as finished:
             self.report({"INFO"}, finished.value)
@@ -108,6 +108,11 @@ class Stepped:
         if workspace := bpy.context.workspace:
             workspace.status_text_set(progress and f"Drawless: {progress[1]} ({progress[0]:.0%}). Esc stops it")
         redraw("UI")  # the 3D view itself may take long to draw
+
+
+def _is_news(progress: Progress) -> bool:
+    """Whether the panel names another step. That may be a long one, so it is shown, and Esc is heard, before it."""
+    return Stepped.progress is not None and Stepped.progress[1] != progress[1]
 
 
 @contextmanager

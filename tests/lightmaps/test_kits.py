@@ -13,6 +13,7 @@ from solids import CUBE
 from drawless.blender.materials.lightmap_images import IMAGES, import_lightmaps
 from drawless.errors import DrawlessError
 from drawless.gltf_run import GltfRun
+from drawless.model.services import completed
 from drawless.outputs import Outputs
 from drawless.settings import read_settings
 
@@ -86,7 +87,7 @@ def test_the_small_image_keeps_bright_light_and_dark_shades_and_is_read_again(tm
 
     def again(engine):
         with Outputs(tmp_path / engine) as outputs:
-            GltfRun(result.path("glb"), read_settings({"engine": engine})).export(outputs)
+            completed(GltfRun(result.path("glb"), read_settings({"engine": engine})).exporting(outputs))
             return json.loads(outputs.staged(outputs.path(".lightmaps.json")).read_text())
 
     assert again("three")["lightmaps"][0]["curve"] == entry["curve"]

@@ -1,4 +1,5 @@
 import json
+from itertools import islice
 from unittest.mock import ANY
 
 import bpy
@@ -11,6 +12,7 @@ from drawless.batch import cli
 from drawless.blender.result.baked_light import shows_baked_light
 from drawless.blender.result.subject import subject_of
 from drawless.settings import Settings
+from drawless.ui.export import DRAWLESS_OT_export
 
 ops = bpy.ops.drawless
 
@@ -202,6 +204,22 @@ def test_the_triangle_limit_and_budgets_stop_an_export(level, tmp_path, inventor
     assert (list(tmp_path.iterdir()), inventory()) == ([], before)
     level["drawless_settings"] = {option: 60}
     assert len(written(tmp_path / "level.glb").all("positions")) == 60
+
+
+def test_an_export_can_be_stopped_until_every_file_is_written(level, tmp_path, inventory):
+    class Export:
+        filepath, collection, all_formats = str(tmp_path / "level"), "", False
+        _subject, _destination = DRAWLESS_OT_export._subject, DRAWLESS_OT_export._destination
+
+    level.drawless.format = {"obj", "blend"}
+    (tmp_path / "level.obj").write_text("earlier")
+    before = inventory()
+    for last in ("Writing the .blend file", "Finishing"):
+        steps = DRAWLESS_OT_export.steps(Export(), bpy.context)
+        assert any(doing == last for _, doing in islice(steps, 100)) and list(tmp_path.glob(".drawless-*.obj"))
+        steps.close()
+        assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"level.obj": "earlier"}
+        assert inventory() == before
 
 
 @pytest.mark.parametrize("extension", FORMATS)

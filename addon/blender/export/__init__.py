@@ -1,5 +1,6 @@
 """Writes a level that was read from Blender. To add a format, add it here and to the `format` option."""
 
+from collections.abc import Generator
 from functools import partial
 
 from ...engines import unseen_helpers, write_companions
@@ -12,6 +13,7 @@ from ...formats.stream_losses import stream_losses
 from ...formats.visibility import write_visibility
 from ...model.engine_names import GODOT_UNSEEN, UNREAL_HULL
 from ...model.kept_meshes import without_hidden
+from ...model.services import Progress
 from ...outputs import Outputs
 from ...settings import Settings
 from ..materials.lightmap_images import lightmap_files
@@ -24,22 +26,25 @@ from .mtl import translate_for_mtl
 from .textures import TextureFiles
 
 
-def write_level(read: SceneLevel, settings: Settings, outputs: Outputs) -> SceneLevel:
+def writing(read: SceneLevel, settings: Settings, outputs: Outputs) -> Generator[Progress, None, SceneLevel]:
     """Returns the level with the warnings that writing gave."""
+    yield 0.0, "Writing"
     textures = TextureFiles(read.level, outputs)
     outputs.protect(lightmap_files(settings.lightmaps))
     write_lightmap_table(read.level, partial(textures.copy_lightmap, engine=settings.engine), settings, outputs)
     write_colliders(read.level, settings, outputs, metres_per_unit(read.scene))
     write_visibility(read.level, settings, outputs)
-    read = read.warned(*write_models(read, settings, textures, outputs))
+    read = read.warned(*(yield from writing_models(read, settings, textures, outputs)))
     losses = [warning for extension in settings.formats for warning in stream_losses(read.level.sources, extension)]
     return read.warned(*losses, *write_companions(settings, outputs))
 
 
-def write_models(read: SceneLevel, settings: Settings, textures: TextureFiles, outputs: Outputs) -> list[str]:
+def writing_models(read: SceneLevel, settings: Settings, textures: TextureFiles,
+                   outputs: Outputs) -> Generator[Progress, None, list[str]]:
     """Returns warnings."""
     level, warnings = read.level, []
-    for extension in settings.formats:
+    for done, extension in enumerate(settings.formats):
+        yield done / len(settings.formats), f"Writing the .{extension} file"
         if settings.recodes_images and extension != "glb":
             warnings.append(f"The textures of the .{extension} file keep their size and format: only a GLB's change.")
         match extension:
