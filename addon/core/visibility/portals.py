@@ -1,0 +1,170 @@
+"""Cells and portals in any triangle soup, after Umbra's: cells are flooded in tiles of voxels, and portals are the boxes
+around the open voxels between two cells. Boxes here are (n, 2, 3) in the grid, in whole voxels.
+"""
+
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import product
+
+import numpy as np
+
+from ..arrays import Array, distinct, in_parallel, ranges, rows, slices, spans, stable_order, starts_of
+from .tile_cells import BITS, FULL, TileCells, extents, tile_cells
+from .voxels import TILE, VoxelGrid, open_steps
+
+BLOCK = 24  # tiles along the side of what is voxelized at once
+BLOCKS_AT_ONCE = 4
+SLACK = 2  # voxels around a portal or a cell: a line that grazes an edge passes beside the open voxels
+WHOLE_TILE = np.array([[[0] * 3, [TILE - 1] * 3]], np.int8)
+PAIRS_AT_ONCE = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """From cells to other things, in the order of the cells."""
+
+    count: int  # of the cells
+    cells: Array
+    targets: Array
+    boxes: Array  # int16: where each is
+
+    @cached_property
+    def starts(self) -> Array:
+        return starts_of(np.bincount(self.cells, minlength=self.count))
+
+    def only(self, chosen: Array) -> "Links":
+        return Links(self.count, self.cells.take(chosen), self.targets.take(chosen), rows(self.boxes, chosen))
+
+    def ordered(self) -> "Links":
+        return self.only(stable_order(self.cells))
+
+    def leaving(self, cells: Array) -> tuple[Array, Array]:
+        """The links of these cells, and how many each has."""
+        firsts = self.starts.take(cells)
+        counts = self.starts.take(cells + 1) - firsts
+        return ranges(firsts, counts), counts
+
+
+@dataclass(frozen=True, eq=False)
+class PortalGraph:
+    grid: VoxelGrid
+    tiles: Array  # (cells, 3)
+    boxes: Array  # of the cells
+    portals: Links
+
+    def touching(self, boxes: Array) -> Links:
+        """From the cells to each of these (n, 2, 3) boxes of the world that they meet."""
+        counts, cell_tiles = self.grid.counts, np.ravel_multi_index(tuple(self.tiles.T), self.grid.counts)
+        placed = self.grid.points(boxes).clip(0, counts * TILE - 1)
+        placed = np.stack([np.floor(placed[:, 0]), np.ceil(placed[:, 1])], axis=1).astype(np.int16)
+        low, high = (placed + np.array([[-SLACK], [SLACK]])).swapaxes(0, 1).clip(0, counts * TILE - 1) // TILE
+        sides = high - low + 1
+        sizes = sides.prod(axis=1)
+
+        def some(part: slice) -> tuple[Array, ...]:
+            targets, rest = np.arange(part.start, part.stop).repeat(sizes[part]), ranges(0 * sizes[part], sizes[part])
+            tiles = np.zeros_like(rest)
+            for axis, stride in enumerate((counts[1] * counts[2], counts[2], 1)):
+                rest, along = np.divmod(rest, sides[:, axis].take(targets))
+                tiles += (along + low[:, axis].take(targets)) * stride
+            firsts = cell_tiles.searchsorted(tiles)
+            found = cell_tiles.searchsorted(tiles, "right") - firsts
+            cells, targets = ranges(firsts, found), targets.repeat(found)
+            common = overlaps(rows(self.boxes, cells), rows(placed, targets))
+            meets = (common[:, 0] <= common[:, 1]).all(axis=1)
+            return cells[meets], targets[meets], common[meets]
+
+        parts = in_parallel(some, slices(starts_of(sizes), PAIRS_AT_ONCE) if len(boxes) else [slice(0, 0)])
+        return Links(len(self.tiles), *map(np.concatenate, zip(*parts))).ordered()
+
+    def reached_from(self, seeds: Array) -> tuple["PortalGraph", Array]:
+        """Without the cells that no way leads to, such as the insides of walls, and each cell's new number."""
+        reached, front = np.zeros(len(self.tiles), bool), seeds
+        while len(front := distinct(front[~reached.take(front)])):
+            reached[front] = True
+            front = self.portals.targets.take(self.portals.leaving(front)[0])
+        numbers = (reached.cumsum() - 1).astype(np.int32)
+        kept = self.portals.only(np.flatnonzero(reached.take(self.portals.cells)))
+        portals = Links(int(reached.sum()), numbers.take(kept.cells), numbers.take(kept.targets), kept.boxes)
+        return replace(self, tiles=self.tiles[reached], boxes=self.boxes[reached], portals=portals), numbers
+
+
+def overlaps(boxes: Array, others: Array) -> Array:
+    return np.stack([np.maximum(boxes[:, 0], others[:, 0]), np.minimum(boxes[:, 1], others[:, 1])], axis=1)
+
+
+def portal_graph(grid: VoxelGrid, positions: Array, occluders: Array, backed: Array,
+                 points: Array) -> Generator[float, None, tuple[PortalGraph, Array]]:
+    """Yields the share that is done. Also returns the cell of each of (n, 3) points."""
+    placed, voxels = grid.points(positions).T.copy(), np.rint(grid.points(points)).astype(np.int64)
+    blocks = list(product(*(range(0, count, BLOCK) for count in grid.counts[:2])))
+    ends = [[extreme.reduce(axis.take(occluders.T)) for axis in placed[:2]] for extreme in (np.minimum, np.maximum)]
+    triangles, asked = (_by_block(grid, *each) for each in (np.array(ends), (voxels.T[:2],) * 2))
+
+    def in_block(number: int) -> TileCells:
+        corner = np.array([*blocks[number], 0])
+        counts = np.minimum(grid.counts - corner, (BLOCK, BLOCK, grid.counts[2]))
+        corners = placed.take(rows(occluders, triangles[number]).T, axis=1) - TILE * corner[:, None, None]
+        tiles, steps = open_steps(corners, backed.take(triangles[number]), counts)
+        tiles = np.ravel_multi_index(tuple(np.unravel_index(tiles, counts) + corner[:, None]), grid.counts)
+        own = asked[number] = asked[number][np.isin(point_tiles[asked[number]], tiles)]
+        cells = tile_cells(steps, tiles.searchsorted(point_tiles[own]), voxels[own] % TILE)
+        return replace(cells, tiles=tiles[cells.tiles])
+
+    point_tiles, found = np.ravel_multi_index(tuple(voxels.T // TILE), grid.counts), list[TileCells]()
+    for some in spans(len(blocks), BLOCKS_AT_ONCE):
+        yield some.start / len(blocks)
+        found += in_parallel(in_block, range(some.start, some.stop))
+
+    # A tile with nothing in it is one cell. All such share the last row of the tables.
+    tiles, is_empty = np.concatenate([each.tiles for each in found]), grid.used_tiles().ravel()
+    is_empty[tiles] = False
+    order = stable_order(every := np.append(tiles, np.flatnonzero(is_empty)))
+    every, kinds = every.take(order), np.minimum(order, len(tiles))
+    of_points, numbers, first = every.searchsorted(point_tiles), stable_order(order), 0
+    for cells, own in zip(found, asked):
+        of_points[own] = numbers[first + cells.of_points]
+        first += len(cells.tiles)
+    whole = np.full((1, 6, TILE), FULL)
+    entries, exits = (np.concatenate([*faces, whole]) for faces in zip(*((each.entries, each.exits) for each in found)))
+    places = np.column_stack(np.unravel_index(every, grid.counts)).astype(np.int16)
+    boxes = rows(np.concatenate([*(each.boxes for each in found), WHOLE_TILE]), kinds) + TILE * places[:, None]
+    sides = in_parallel(partial(_portals, grid, every, places, kinds, entries, exits), range(6))
+    portals = Links(len(every), *map(np.concatenate, zip(*sides))).ordered()
+    return PortalGraph(grid, places, boxes + np.array([[-SLACK], [SLACK]], np.int16), portals), of_points
+
+
+def _by_block(grid: VoxelGrid, lows: Array, highs: Array) -> list[Array]:
+    """For each block, which of the boxes with these (2, n) corners meet it."""
+    counts = -(-grid.counts[:2, None] // BLOCK)
+    first, last = (np.floor(ends / (BLOCK * TILE)).astype(np.int64) for ends in (lows, highs))
+    first, last = first.clip(0, counts), last.clip(-1, counts - 1)
+    wide, deep = np.maximum(last - first + 1, 0)
+    owners = np.arange(len(wide)).repeat(wide * deep)
+    x, y = np.divmod(ranges(0 * wide, wide * deep), deep.take(owners)) + first.take(owners, axis=1)
+    blocks = x * counts[1] + y
+    return np.split(owners.take(stable_order(blocks)), np.bincount(blocks, minlength=counts.prod()).cumsum()[:-1])
+
+
+def _portals(grid: VoxelGrid, tiles: Array, places: Array, kinds: Array, entries: Array, exits: Array,
+             side: int) -> tuple[Array, Array, Array]:
+    """Those that lead out through one side of the tiles: from which cell, to which, and their boxes."""
+    axis, way = side % 3, 1 if side < 3 else -1
+    exits, entries = exits[:, side].copy(), entries[:, (side + 3) % 6].copy()
+    cells = np.flatnonzero(exits.any(axis=1).take(kinds) & (places[:, axis] != (grid.counts[axis] - 1) * (way > 0)))
+    others = np.flatnonzero(entries.any(axis=1).take(kinds))
+    wanted, offered = tiles.take(cells) + way * grid.counts[axis + 1:].prod(), tiles.take(others)
+    firsts = offered.searchsorted(wanted)
+    counts = offered.searchsorted(wanted, "right") - firsts
+    cells, others = cells.repeat(counts), others.take(ranges(firsts, counts))
+
+    boxes, is_open = WHOLE_TILE.repeat(len(cells), axis=0), np.ones(len(cells), bool)
+    partly = np.flatnonzero(np.minimum(kinds.take(cells), kinds.take(others)) < len(exits) - 1)
+    masks = rows(exits, kinds[cells[partly]]) & rows(entries, kinds[others[partly]])
+    across, (earlier, later) = np.bitwise_or.reduce(masks, axis=1), (each for each in range(3) if each != axis)
+    is_open[partly] = across != 0
+    boxes[partly, :, earlier], boxes[partly, :, later] = extents(across[:, None] & BITS != 0), extents(masks != 0)
+    boxes[:, :, axis] = (TILE, TILE - 1) if way > 0 else (0, -1)  # with the slack, a voxel on either side
+    boxes = boxes + TILE * rows(places, cells)[:, None] + np.array([[-SLACK], [SLACK]], np.int16)
+    return cells[is_open].astype(np.int32), others[is_open].astype(np.int32), boxes[is_open]

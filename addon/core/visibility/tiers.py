@@ -1,0 +1,67 @@
+"""The portal graph at ever coarser tiles, so that the cost of looking far does not grow with the distance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, components, distinct, joined, ranges, rows, run_starts, stable_order
+from .portals import Links, PortalGraph
+
+
+@dataclass(frozen=True, eq=False)
+class Tier:
+    """Its tiles are twice as wide as those of the tier before."""
+
+    tiles: Array
+    portals: Links
+    contacts: Links  # to the targets that a cell meets
+    parents: Links | None  # to the next tier: the cell's own, and those that single-sided faces let it see into
+
+
+def tiers_of(graph: PortalGraph, contacts: Links, reach: int) -> list[Tier]:
+    """Until `reach` tiles span the whole grid."""
+    tiers, tiles, portals = [], graph.tiles, graph.portals
+    while tiles.max(axis=0).sum() > reach:
+        halves = tiles >> 1
+        numbers = np.ravel_multi_index(tuple(halves.T), halves.max(axis=0) + 1)
+        is_inner = numbers.take(portals.cells) == numbers.take(portals.targets)
+        a, b = portals.cells[is_inner].astype(np.int64), portals.targets[is_inner].astype(np.int64)
+        pairs = np.sort(np.minimum(a, b) << 32 | np.maximum(a, b))
+        mutual = pairs[1:][pairs[1:] == pairs[:-1]]
+        own = components(len(tiles), mutual >> 32, mutual & 0xFFFFFFFF).astype(np.int32)
+        count = int(own.max()) + 1
+        onward = _closure(count, own.take(a), own.take(b))
+        chosen, counts = onward.leaving(own)
+        parents = Links(len(tiles), np.arange(len(tiles)).repeat(counts), onward.targets.take(chosen), chosen[:0])
+        tiers.append(Tier(tiles, portals, contacts, parents))
+
+        outer = portals.only(np.flatnonzero(~is_inner))
+        chosen, counts = parents.leaving(outer.targets)
+        portals = _merged(count, own.take(outer.cells).repeat(counts), parents.targets.take(chosen),
+                          outer.boxes.repeat(counts, axis=0))
+        contacts = _merged(count, own.take(contacts.cells), contacts.targets, contacts.boxes)
+        tiles = np.empty((count, 3), tiles.dtype)
+        tiles[own] = halves
+    return [*tiers, Tier(tiles, portals, contacts, None)]
+
+
+def _closure(count: int, a: Array, b: Array) -> Links:
+    """From each cell to itself, and to all that steps from `a` to `b` lead to."""
+    steps = distinct((a.astype(np.int64) << 32 | b)[a != b])
+    known, fresh = steps, steps
+    while len(fresh):
+        firsts, lasts = (steps.searchsorted((fresh & 0xFFFFFFFF) + end << 32) for end in (0, 1))
+        further = (fresh >> 32 << 32).repeat(lasts - firsts) | steps.take(ranges(firsts, lasts - firsts)) & 0xFFFFFFFF
+        fresh = np.setdiff1d(distinct(further), known, assume_unique=True)
+        known = np.append(known, fresh)
+    pairs = distinct(known, np.arange(count) * (1 << 32 | 1))
+    return Links(count, pairs >> 32, (pairs & 0xFFFFFFFF).astype(np.int32), pairs[:0])
+
+
+def _merged(count: int, cells: Array, targets: Array, boxes: Array) -> Links:
+    """One link for each pair, with the box around all."""
+    keys = cells.astype(np.int64) * (int(targets.max(initial=0)) + 1) + targets
+    order = stable_order(keys)
+    starts = run_starts(keys.take(order))
+    firsts = order.take(starts[:-1])
+    return Links(count, cells.take(firsts), targets.take(firsts), joined(rows(boxes, order), starts))

@@ -1,0 +1,101 @@
+"""Floods the voxels of many tiles at once, to find each tile's cells: the pieces of space that are connected in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from .voxels import TILE
+
+ONE, FULL, ENDS = np.uint16(1), np.uint16(0xFFFF), np.uint16(0x8001)
+BITS = ONE << np.arange(TILE, dtype=np.uint16)
+
+
+@dataclass
+class TileCells:
+    """Faces are (cells, 6, TILE) bit masks of the tile's sides, in the order +X, +Y, +Z, -X, -Y, -Z."""
+
+    tiles: Array
+    boxes: Array  # (cells, 2, 3) the first and the last voxel that sight gets to from the cell
+    entries: Array  # where sight comes into the cell
+    exits: Array  # where it leaves the tile, also after passing the back of a single-sided face
+    of_points: Array  # the cell of each point that was asked for
+
+
+def tile_cells(steps: Array, point_tiles: Array, points: Array) -> TileCells:
+    """`steps` are from `open_steps`. Pockets that touch no side, and hold none of the (n, 3) voxels, are left out."""
+    tiles = np.arange(steps.shape[-1])
+    x, y, z = points.T
+    pending = np.full((TILE, TILE, len(tiles)), FULL)
+    pending[1:-1, 1:-1] = ENDS
+    np.bitwise_or.at(pending, (z, y, point_tiles), BITS[x])
+    both_ways = steps[0] & steps[1]
+    has_one_way = (steps[0] != steps[1]).any(axis=(0, 1, 2))
+    found, of_points, waiting, total = [], np.empty(len(points), np.int64), np.arange(len(points)), 0
+    while len(tiles):
+        own = _flooded(_first_voxels(pending), both_ways[None])
+        reached, some = own.copy(), np.flatnonzero(has_one_way[tiles])
+        reached[..., some] = _flooded(own.take(some, axis=-1), steps.take(tiles[some], axis=-1))
+        upper = np.stack([_faces(steps[way, axis].take(tiles, axis=-1), axis, -1) for way in (0, 1) for axis in range(3)])
+        entries, exits = (np.stack([_faces(wet, axis, end) for end in (-1, 0) for axis in range(3)])
+                          for wet in (own, reached))
+        entries[:3] &= upper[3:]
+        exits[:3] &= upper[:3]
+        found.append((tiles, _boxes(reached), entries.transpose(2, 0, 1), exits.transpose(2, 0, 1)))
+
+        places = tiles.searchsorted(point_tiles[waiting])
+        of_points[waiting] = total + places
+        waiting = waiting[own[z[waiting], y[waiting], places] & BITS[x[waiting]] == 0]
+        total += len(tiles)
+        pending &= ~own
+        left = np.flatnonzero(pending.any(axis=(0, 1)))
+        tiles, pending, both_ways = (each.take(left, axis=-1) for each in (tiles, pending, both_ways))
+    nothing = (tiles, np.empty((0, 2, 3), np.int8), *np.empty((2, 0, 6, TILE), np.uint16))
+    numbers, boxes, entries, exits = map(np.concatenate, zip(nothing, *found))
+    return TileCells(numbers, boxes, entries, exits, of_points)
+
+
+def _first_voxels(masks: Array) -> Array:
+    rows, tiles = masks.reshape(TILE * TILE, -1), np.arange(masks.shape[-1])
+    first, single = (rows != 0).argmax(axis=0), np.zeros_like(rows)
+    single[first, tiles] = (words := rows[first, tiles]) & (~words + ONE)
+    return single.reshape(masks.shape)
+
+
+def _flooded(wet: Array, steps: Array) -> Array:
+    """`steps` has one layer for both ways, or one for each."""
+    result, tiles = wet.copy(), np.arange(wet.shape[-1])
+    while len(tiles):
+        before, up, down = wet.copy(), steps[0], steps[-1]
+        rising, falling = up[0], down[0]
+        for shift in np.array([1, 2, 4, 8], np.uint16):
+            wet |= (wet & rising) << shift | wet >> shift & falling
+            rising, falling = rising & rising >> shift, falling & falling >> shift
+        for layers, rising, falling in (tuple(each.swapaxes(0, 1) for each in (wet, up[1], down[1])),
+                                        (wet, up[2], down[2])):
+            for layer in range(TILE - 1):
+                layers[layer + 1] |= layers[layer] & rising[layer]
+            for layer in reversed(range(TILE - 1)):
+                layers[layer] |= layers[layer + 1] & falling[layer]
+        result[..., tiles] = wet
+        growing = np.flatnonzero((wet != before).any(axis=(0, 1)))
+        tiles, wet, steps = (each.take(growing, axis=-1) for each in (tiles, wet, steps))
+    return result
+
+
+def _faces(masks: Array, axis: int, end: int) -> Array:
+    """(TILE, tiles) one side. Its rows run along the later of the other two axes, and its bits along the earlier."""
+    if axis:
+        return masks[end] if axis == 2 else masks[:, end]
+    packed: Array = np.bitwise_or.reduce((masks & BITS[end] != 0) * BITS[:, None], axis=1)
+    return packed
+
+
+def _boxes(masks: Array) -> Array:
+    along_x = np.bitwise_or.reduce(masks, axis=(0, 1)) & BITS[:, None]
+    return np.stack([extents(each.T != 0) for each in (along_x, masks.any(axis=0), masks.any(axis=1))], axis=-1)
+
+
+def extents(filled: Array) -> Array:
+    """(n, 2) the first and the last true place in each of (n, TILE) rows."""
+    return np.stack([filled.argmax(axis=1), TILE - 1 - filled[:, ::-1].argmax(axis=1)], axis=1).astype(np.int8)
