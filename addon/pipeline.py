@@ -10,6 +10,7 @@ from .steps.combine_materials import combine_materials
 from .steps.cull import cull
 from .steps.cut_parts import cut_parts
 from .steps.divide import divide
+from .steps.find_portals import find_portals
 from .steps.instance import instance
 from .steps.lay_out_lightmaps import lay_out_lightmaps
 from .steps.limit_lamps import limit_lamps
@@ -17,6 +18,7 @@ from .steps.look import look_around
 from .steps.measure import measure
 from .steps.merge import merge
 from .steps.sort import sort
+from .steps.survey import survey
 
 OPTIMIZED = 0.9  # the share of an export that is done when writing begins
 
@@ -30,8 +32,9 @@ def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
     yield 0.4, "Combining materials"
     level = combine_materials(level, materials, settings)
     yield 0.5, "Culling"
-    level = yield from within(0.5, 0.6, cull(level, settings))
-    level = cut_parts(level, settings)
+    portals = yield from within(0.5, 0.53, find_portals(level, settings))
+    level = yield from within(0.53, 0.56, cull(level, portals, settings))
+    level = yield from within(0.56, 0.6, survey(cut_parts(level, settings), portals))
     yield 0.6, "Merging"
     level = merge(instance(level, settings), settings)
     level = limit_lamps(level, settings)

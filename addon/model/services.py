@@ -68,6 +68,17 @@ def completed(work: Generator[Progress, None, R], show: Callable[[float, str], o
             show(*progress)
 
 
+def labelled(doing: str, work: Generator[float, None, R]) -> Generator[Progress, None, R]:
+    """Work of the core, which yields only the share that is done."""
+    with closing(work):
+        while True:
+            try:
+                yield next(work), doing
+            except StopIteration as end:
+                result: R = end.value
+                return result
+
+
 def within(low: float, high: float, work: Generator[Progress, None, R]) -> Generator[Progress, None, R]:
     """Work whose progress fills only this part of the whole."""
     with closing(work):

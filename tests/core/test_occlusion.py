@@ -2,20 +2,12 @@
 
 import numpy as np
 import pytest
-from solids import CUBE, WEDGE
+from solids import BOX, CUBE, WEDGE, owners_of_pixels, turned
 
 from drawless.core.visibility.cells import Cell
 from drawless.core.visibility.culling import CullingScene, narrowing, planes_of
-from drawless.core.visibility.raster import cube_fragments
 from drawless.core.visibility.solids import OPEN, closed_shells, windings
 from drawless.core.visibility.view_volumes import ball_volume, mesh_volume
-
-BOX = np.array(CUBE[0])[np.array(CUBE[1])[:, (0, 1, 2, 0, 2, 3)].reshape(-1, 3)]
-
-
-def turned(chance):
-    axes = np.linalg.qr(chance.normal(size=(3, 3)))[0]
-    return axes * np.linalg.det(axes)
 
 
 def seen_from(cell, corners, two_sided, gap):
@@ -24,12 +16,6 @@ def seen_from(cell, corners, two_sided, gap):
     scene = CullingScene(positions, triangles, planes_of(positions, triangles), two_sided, two_sided)
     *_, seen = narrowing(scene, everything, everything, [cell], gap)
     return seen
-
-
-def owners_of_pixels(corners, two_sided, eye):
-    found = cube_fragments(corners.reshape(-1, 3), np.arange(len(corners) * 3).reshape(-1, 3), two_sided, eye, 64)
-    order = np.lexsort((found.depths, found.pixels))
-    return found.triangles[order[np.unique(found.pixels[order], return_index=True)[1]]]
 
 
 def clutter(seed):

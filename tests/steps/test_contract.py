@@ -27,7 +27,7 @@ OPTIONS = {"materials": "atlas", "bake_lightmaps": True, "lightmap_size": 128, "
 STEPS = {
     "lay_out_lightmaps": lay_out_lightmaps,
     "combine_materials": lambda level, settings: combine_materials(level, PlainMaterials(), settings),
-    "cull": lambda level, settings: completed(cull(level, settings)),
+    "cull": lambda level, settings: completed(cull(level, None, settings)),
     "merge": merge,
     "divide": lambda level, settings: divide(level, look_around(level, settings), settings),
     "sort": lambda level, settings: sort(level, look_around(level, settings), settings),

@@ -11,9 +11,9 @@ from ..arrays import (
     Array,
     first_equal,
     in_parallel,
+    morton_codes,
     ranges,
     rows,
-    run_bounds,
     run_numbers,
     run_starts,
     slices,
@@ -115,21 +115,9 @@ def _cut_into_lanes(positions: Array, triangles: Array, parts: Array) -> tuple[A
     order = np.arange(len(triangles))
     places, long_parts = _chosen_runs(parts, pieces > 1)
     if len(places):
-        codes = _morton_codes(centroids(positions, rows(triangles, places)), long_parts)
+        codes = morton_codes(centroids(positions, rows(triangles, places)), long_parts)
         order[places] = places.take(stable_order(run_numbers(long_parts).astype(np.int64) << 30 | codes))
     return order, lanes
-
-
-def _morton_codes(points: Array, starts: Array) -> Array:
-    """30 bits that follow a Z curve through the cube around each run of points."""
-    low, high = run_bounds(points, starts)
-    counts = np.diff(starts)
-    scale = (1023 / np.maximum((high - low).max(axis=1), 1e-30)).repeat(counts)
-    spread = sum((np.arange(1024) >> bit & 1) << 3 * bit for bit in range(10))
-    codes = np.zeros(len(points), np.int64)
-    for axis in range(3):
-        codes |= np.take(spread, ((points[:, axis] - low[:, axis].repeat(counts)) * scale).astype(np.int32)) << axis
-    return codes
 
 
 class _Walk:

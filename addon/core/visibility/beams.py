@@ -5,7 +5,7 @@ corners of the box. A beam is those six slopes. Each portal narrows it, and the 
 portals are joined, so the work grows with the cells that are seen, and not with the ways to them.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -38,15 +38,13 @@ class Beams:
         return chosen, np.arange(len(counts)).repeat(counts)
 
 
-def sweep(tiers: Sequence[Tier], reach: int, boxes: Array, seeds: Array, targets: int,
-          reached: Sequence[Array] = ()) -> Generator[float, None, Array]:
-    """(sources, bytes) a bit for each target that may be seen from each of these boxes of the grid.
+def sweep(tiers: Sequence[Tier], reach: int, boxes: Array, seeds: Array, seen: Array,
+          reached: Sequence[Array] = ()) -> Iterator[float]:
+    """Sets a bit of `seen`, (sources, bytes), for each target that may be seen from each of these boxes of the grid.
 
     `seeds` is (2, n): sources in order, and the cells that their eyes are in. Each tier is followed for `reach` tiles.
     `reached` gets true for each cell of each tier that is seen. Yields the share that is done.
     """
-    seen = np.zeros((len(boxes), -(-targets // 8)), np.uint8)
-
     def follow(mirrored: Sequence[Tier], signs: Array, some: slice) -> None:
         sources, cells = seeds[:, slice(*seeds[0].searchsorted([some.start, some.stop]))]
         beams = Beams(sources - some.start, cells, np.full((2, 3, len(cells)), ANY_SLOPE, np.float32))
@@ -63,7 +61,6 @@ def sweep(tiers: Sequence[Tier], reach: int, boxes: Array, seeds: Array, targets
         for some in spans(len(rounds), ROUNDS_AT_ONCE):
             yield (octant + some.start / len(rounds)) / 8
             in_parallel(partial(follow, mirrored, signs), rounds[some])
-    return seen
 
 
 def _mirrored_boxes(boxes: Array, signs: Array) -> Array:
@@ -75,7 +72,7 @@ def _mirrored(tier: Tier, signs: Array) -> Tier:
     waves = (tier.tiles * signs - (signs < 0)).sum(axis=1, dtype=np.int32)
     portals = tier.portals.only(np.flatnonzero(waves.take(tier.portals.targets) > waves.take(tier.portals.cells)))
     portals, contacts = (replace(each, boxes=_mirrored_boxes(each.boxes, signs)) for each in (portals, tier.contacts))
-    return Tier(waves, portals, contacts, tier.parents)
+    return replace(tier, tiles=waves, portals=portals, contacts=contacts)
 
 
 def _through_tier(tier: Tier, entering: Beams, boxes: Array, zero_waves: Array, reach: float, found: Array,
@@ -95,7 +92,8 @@ def _through_tier(tier: Tier, entering: Beams, boxes: Array, zero_waves: Array, 
         links, owners = beams.along(tier.contacts)
         places = beams.sources.take(owners) * found.shape[1] + tier.contacts.targets.take(links)
         new = np.flatnonzero(~found.take(places))
-        found.ravel()[places.take(new)[_narrowed(beams, owners.take(new), tier.contacts, links.take(new), boxes)[1]]] = True
+        _, passing = _narrowed(beams, owners.take(new), tier.contacts, links.take(new), boxes)
+        found.put(places.take(new[passing]), True)
 
         links, owners = beams.along(tier.portals)
         beams, passing = _narrowed(beams, owners, tier.portals, links, boxes)

@@ -1,5 +1,7 @@
-"""Cells and portals in any triangle soup, after Umbra's: cells are flooded in tiles of voxels, and portals are the boxes
-around the open voxels between two cells. Boxes here are (n, 2, 3) in the grid, in whole voxels.
+"""Cells and portals in any triangle soup, after Umbra's.
+
+Cells are flooded in tiles of voxels, and a portal is the box around the open voxels between two cells.
+Boxes here are (n, 2, 3) in the grid, in whole voxels.
 """
 
 from collections.abc import Generator

@@ -15,7 +15,8 @@ class Tier:
     tiles: Array
     portals: Links
     contacts: Links  # to the targets that a cell meets
-    parents: Links | None  # to the next tier: the cell's own, and those that single-sided faces let it see into
+    owners: Array  # the cell of the next tier that each is part of
+    parents: Links | None  # to its owner, and to the cells in that tile that single-sided faces let it see into
 
 
 def tiers_of(graph: PortalGraph, contacts: Links, reach: int) -> list[Tier]:
@@ -33,7 +34,7 @@ def tiers_of(graph: PortalGraph, contacts: Links, reach: int) -> list[Tier]:
         onward = _closure(count, own.take(a), own.take(b))
         chosen, counts = onward.leaving(own)
         parents = Links(len(tiles), np.arange(len(tiles)).repeat(counts), onward.targets.take(chosen), chosen[:0])
-        tiers.append(Tier(tiles, portals, contacts, parents))
+        tiers.append(Tier(tiles, portals, contacts, own, parents))
 
         outer = portals.only(np.flatnonzero(~is_inner))
         chosen, counts = parents.leaving(outer.targets)
@@ -42,7 +43,7 @@ def tiers_of(graph: PortalGraph, contacts: Links, reach: int) -> list[Tier]:
         contacts = _merged(count, own.take(contacts.cells), contacts.targets, contacts.boxes)
         tiles = np.empty((count, 3), tiles.dtype)
         tiles[own] = halves
-    return [*tiers, Tier(tiles, portals, contacts, None)]
+    return [*tiers, Tier(tiles, portals, contacts, np.arange(len(tiles)), None)]
 
 
 def _closure(count: int, a: Array, b: Array) -> Links:

@@ -24,9 +24,9 @@ class TileCells:
 
 def tile_cells(steps: Array, point_tiles: Array, points: Array) -> TileCells:
     """`steps` are from `open_steps`. Pockets that touch no side, and hold none of the (n, 3) voxels, are left out."""
-    tiles = np.arange(steps.shape[-1])
+    tiles: Array = np.arange(steps.shape[-1])
     x, y, z = points.T
-    pending = np.full((TILE, TILE, len(tiles)), FULL)
+    pending: Array = np.full((TILE, TILE, len(tiles)), FULL)
     pending[1:-1, 1:-1] = ENDS
     np.bitwise_or.at(pending, (z, y, point_tiles), BITS[x])
     both_ways = steps[0] & steps[1]
@@ -36,7 +36,7 @@ def tile_cells(steps: Array, point_tiles: Array, points: Array) -> TileCells:
         own = _flooded(_first_voxels(pending), both_ways[None])
         reached, some = own.copy(), np.flatnonzero(has_one_way[tiles])
         reached[..., some] = _flooded(own.take(some, axis=-1), steps.take(tiles[some], axis=-1))
-        upper = np.stack([_faces(steps[way, axis].take(tiles, axis=-1), axis, -1) for way in (0, 1) for axis in range(3)])
+        upper = np.stack([_faces(way[axis].take(tiles, axis=-1), axis, -1) for way in steps for axis in range(3)])
         entries, exits = (np.stack([_faces(wet, axis, end) for end in (-1, 0) for axis in range(3)])
                           for wet in (own, reached))
         entries[:3] &= upper[3:]

@@ -24,6 +24,13 @@ class Zones:
     counts: Array  # (3,)
     first: int
 
+    @property
+    def boxes(self) -> Array:
+        """(zones, 2, 3)"""
+        places = np.indices(self.counts[::-1].tolist()).reshape(3, -1)[::-1].T
+        boxes: Array = self.origin + np.stack([places, places + 1], axis=1) * self.size
+        return boxes
+
     def targets(self, box: Array) -> Array:
         """Those that a (2, 3) box meets. One that leaves the grid is always seen."""
         low, high = np.floor((box - self.origin) / self.size).astype(int)

@@ -36,6 +36,11 @@ class VoxelGrid:
         counts: Array = (self.points(self.box[1]) + 2).astype(int) // TILE + 1
         return counts
 
+    @property
+    def gap(self) -> float:
+        """The narrowest round opening that is sure to stay open, however it is turned."""
+        return float(3**0.5 * self.step)
+
     def points(self, points: Array) -> Array:
         """(..., 3) points of the world in the grid. No factor is negative, so a box's corners stay its corners."""
         placed: Array = (points - self._corner) @ (LEAN.T / self.step)
@@ -48,7 +53,7 @@ class VoxelGrid:
     def used_tiles(self) -> Array:
         """For each tile, whether it may meet the box's heights. The lean leaves many above and below."""
         rises = np.linalg.inv(LEAN)[2] * self.step * TILE
-        x, y, z = np.ix_(*((np.arange(count, dtype=np.float32) + 0.5) * rise for count, rise in zip(self.counts, rises)))
+        x, y, z = np.ix_(*(np.arange(0.5, count, dtype=np.float32) * rise for count, rise in zip(self.counts, rises)))
         used: Array = np.abs(x + y + (z + self._corner[2] - self.box[:, 2].mean())) <= (
             np.ptp(self.box[:, 2]) / 2 + np.abs(rises).sum() * 0.6)
         return used

@@ -1,0 +1,83 @@
+"""Find portals: the cells and portals around a walk, or around camera regions that span much of a level."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array, bounds, distinct, rows
+from ..core.texture.charts import area_vectors
+from ..core.visibility.eye_space import EyeSpace, covering
+from ..core.visibility.portals import portal_graph
+from ..core.visibility.view_cells import ANYWHERE, Outlook
+from ..core.visibility.voxels import TILE, VoxelGrid
+from ..errors import DrawlessError
+from ..model.level import Level
+from ..model.occluders import BASE_LAYER, backed, hiding, on_layer
+from ..model.services import Progress, labelled
+from ..settings import Settings
+
+WIDE_REGION = 24.0  # metres: the flood of core/visibility/culling.py is finer, but slow from a wider one
+MARGIN = 640  # voxels around the eyes. What lies further out is always drawn
+MOST_TILES = 20_000_000
+MOST_REGION_TILES = 1_000_000
+LONGEST_SIDE = 1500  # tiles, so that voxels have 16-bit coordinates
+REGION_COLUMN, ZONE = 4, 80  # voxels
+
+
+@dataclass(frozen=True, eq=False)
+class Portals:
+    outlook: Outlook
+    hidable: Array  # the triangles that the graph's occluders may hide, by their layers
+    hides_all: bool  # whether they hide every layer
+
+
+def find_portals(level: Level, settings: Settings) -> Generator[Progress, None, Portals | None]:
+    world, cells = level.world, level.region.cells if level.region else []
+    if not (level.walk or any(2 * cell.half.max() > WIDE_REGION for cell in cells)) or not len(world.triangles):
+        return None
+    corners = [cell.centre + way * cell.half @ np.abs(cell.axes) for cell in cells for way in (-1, 1)]
+    if walk := level.walk:
+        corners += [np.append((columns + end) * walk.side, height) for end, (columns, height)
+                    in enumerate(zip(bounds(walk.columns), (walk.lows.min(), walk.highs.max())))]
+    grid = _grid(np.array(bounds(np.array(corners))), np.array(bounds(world.positions)), settings.cull_gap, bool(walk))
+    space = walk or EyeSpace(REGION_COLUMN * grid.step, np.empty((0, 2), int), *np.empty((2, 0)))
+    middles = np.column_stack([space.centres, (space.lows + space.highs) / 2])
+    space += covering(cells, space.side) if cells else space.only(np.empty(0, int))
+
+    layer = _layer_that_hides_most(level, hides := hiding(level))
+    occluders = np.flatnonzero(hides & on_layer(level, layer))
+    graph, homes = yield from labelled("Finding cells and portals", portal_graph(
+        grid, world.positions, rows(world.triangles, occluders), backed(level).take(occluders), middles))
+    if not cells:
+        graph, numbers = graph.reached_from(homes)
+        homes = numbers.take(homes)
+    hides_all = layer == BASE_LAYER and not settings.cull_layers_apart
+    return Portals(Outlook(graph, space, np.append(homes, np.full(len(space.lows) - len(homes), ANYWHERE))),
+                   on_layer(level, layer) | hides_all, hides_all)
+
+
+def _grid(eyes: Array, level: Array, step: float, is_walked: bool) -> VoxelGrid:
+    """Around two boxes. Camera regions alone get a coarser grid when they are vast."""
+    while True:
+        room = np.array([[-step], [step]])
+        box = level.clip(*(eyes + MARGIN * room))
+        box = np.array([np.minimum(box[0], eyes[0]), np.maximum(box[1], eyes[1])])
+        grid = VoxelGrid(box + room * (ZONE, ZONE, TILE / 2), step)
+        tiles = (np.ptp(grid.box, axis=0) / (TILE * step)).prod()
+        if tiles <= (MOST_TILES if is_walked else MOST_REGION_TILES) and grid.counts.max() <= LONGEST_SIDE:
+            return grid
+        if is_walked:
+            wide, deep, high = np.ptp(grid.box, axis=0)
+            raise DrawlessError(
+                f"The walk and its surroundings span {wide:,.0f} by {deep:,.0f} by {high:,.0f} m, which is too large "
+                f"for a narrowest gap of {step:g} m. Raise cull-gap, or fence the player in.")
+        step *= 1.25
+
+
+def _layer_that_hides_most(level: Level, hides: Array) -> int:
+    layers = np.array([*(key.properties["layer"] for key in level.keys), BASE_LAYER]).take(level.groups[hides])
+    if len(present := distinct(layers)) < 2:
+        return int(present[0]) if len(present) else BASE_LAYER
+    areas = np.linalg.norm(area_vectors(level.world.positions, level.world.triangles[hides]), axis=1)
+    return int(present[np.bincount(present.searchsorted(layers), areas).argmax()])
