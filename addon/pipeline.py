@@ -19,6 +19,7 @@ from .steps.measure import measure
 from .steps.merge import merge
 from .steps.sort import sort
 from .steps.survey import survey
+from .steps.walk import walk
 
 OPTIMIZED = 0.9  # the share of an export that is done when writing begins
 
@@ -31,6 +32,7 @@ def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
     level = yield from within(0.3, 0.4, bake_lightmaps(level, baker, settings))
     yield 0.4, "Combining materials"
     level = combine_materials(level, materials, settings)
+    level = yield from within(0.45, 0.5, walk(level, settings))
     yield 0.5, "Culling"
     portals = yield from within(0.5, 0.53, find_portals(level, settings))
     level = yield from within(0.53, 0.56, cull(level, portals, settings))

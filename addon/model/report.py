@@ -46,6 +46,7 @@ BakeEntry = TypedDict("BakeEntry", {"index": int, "size": list[int], "samples": 
 CullingEntry = TypedDict("CullingEntry", {
     "regions": list[str], "triangles": int, "removed": int, "shadows_only": int, "drawn": int, "share_removed": float,
     "gap": float, "gap_at_region": float})
+WalkEntry = TypedDict("WalkEntry", {"starts": list[list[float]], "floor_area": float})
 VerifyEntry = TypedDict("VerifyEntry", {"subject": str, "faults": list[str], "different_pixels": float})
 Stamp = TypedDict("Stamp", {"code": str, "scene_settings": dict[str, Any], "files": dict[str, str | None]})
 
@@ -75,6 +76,7 @@ class Report(TypedDict, total=False):
     lightmap_packing: list[PackingEntry]
     baked_lightmaps: list[BakeEntry]
     materials: MaterialsEntry
+    walk: WalkEntry
     culling: CullingEntry
     warnings: list[str]
 

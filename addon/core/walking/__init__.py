@@ -1,0 +1,1 @@
+"""Where a player can go in a triangle soup."""

@@ -1,0 +1,197 @@
+"""Floods a heightfield from the starts: along the ground, then through the air, until no jump lands anywhere new."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, bounds, distinct, run_starts, stable_order
+from ..visibility.eye_space import EyeSpace
+from .heightfield import MIDDLE, MOST_COLUMNS, TILE, TILES, Heightfield, appended
+
+NEIGHBOURS = np.array([[1, -1, 0, 0], [0, 0, 1, -1]], np.int16)
+LOOK_AHEAD = 1.5  # in heights: a lower flight goes on if it will be the higher one after this distance
+FLIGHTS_AT_ONCE = 1 << 17
+
+
+class TooLarge(Exception):
+    """The walk is more than MOST_COLUMNS across."""
+
+
+class Flights(NamedTuple):
+    spans: Array  # where each is
+    origins: Array  # the span that it left the ground from
+    reaches: Array  # the highest floor that it can still get onto
+
+    def only(self, chosen: Array) -> "Flights":
+        return Flights(*(each[chosen] for each in self))
+
+
+class Flood:
+    """Whoever gets into a span can drop to its floor, and take off from there."""
+
+    def __init__(self, field: Heightfield) -> None:
+        self._field, self._walker = field, field.walker
+        # For each span: the best reach of anyone in it, now and a little further on.
+        self._reaches, self._later_reaches = np.empty(0, np.float32), np.empty(0, np.float32)
+        self._landed: list[Array] = []  # spans that nobody has walked on from
+        self._waiting: dict[int, list[Array]] = defaultdict(list)  # by tile: spans beside it, until it is loaded
+        self._flights: list[Flights] = []
+        self._extent = np.empty((0, 2))
+        self._standing = 0
+        self._first_fall = field.walker.fall(np.array(LOOK_AHEAD * field.walker.height))
+
+    @property
+    def floor_area(self) -> float:
+        return self._standing * self._walker.side ** 2 / 2
+
+    def span_at(self, point: Array) -> int | None:
+        """The one whose floor is next below a point, which may be sunk into it by a step. None in a wall."""
+        field = self._field
+        *cell, height = field.on_grid(point[None])
+        if np.abs(np.array(cell) - MIDDLE).max() > 2 * MOST_COLUMNS:
+            raise TooLarge
+        x, y = (each.astype(np.int16) for each in cell)
+        for tile in self._lacking(x, y):
+            self._load(tile)
+        spans = field.spans_at(x, y)[1]
+        floors, ceilings = field.floors[spans], field.ceilings[spans]
+        for sunk in (self._walker.side / 2, self._walker.rise):
+            found = spans[(floors > field.bottom) & (floors <= height + sunk) & (ceilings > height)]
+            if len(found):
+                return int(found[-1])
+        return int(spans[0]) if len(spans) and floors[0] <= field.bottom and height < ceilings[0] else None
+
+    def spreading(self, starts: Array) -> Iterator[None]:
+        """Pauses often. The furthest tile comes first, so that a walk with no end soon meets the limit."""
+        self._land(starts)
+        while self._landed or self._waiting or self._flights:
+            if self._landed:
+                self._walk()
+            elif self._waiting:
+                tile = max(self._waiting, key=lambda tile: sum(
+                    (each - MIDDLE // TILE) ** 2 for each in divmod(tile, TILES)))
+                self._load(tile)
+            else:
+                yield from self._fly()
+            yield
+
+    def eye_space(self) -> EyeSpace:
+        field, walker = self._field, self._walker
+        spans = np.flatnonzero((self._reaches[:field.count] > -np.inf) & (
+            (field.x[:field.count] ^ field.y[:field.count]) & 1 == 1))
+        floors, ceilings = field.floors.take(spans), field.ceilings.take(spans)
+        feet = np.maximum(self._reaches.take(spans) - walker.rise + self._tolerance, floors)
+        firsts = run_starts(field.x.take(spans), field.y.take(spans), ceilings)[:-1]
+        highs = np.minimum(np.maximum.reduceat(feet, firsts) + walker.height,
+                           ceilings.take(firsts) - walker.headroom / 12)
+        return EyeSpace(walker.side, np.floor(field.places(spans.take(firsts))).astype(np.int32),
+                        floors.take(firsts).astype(float) + (field.base + walker.lowest_eye),
+                        highs.astype(float) + field.base)
+
+    @property
+    def _tolerance(self) -> float:
+        """A flight must be better than the others by this much to go on."""
+        return self._walker.side / 2
+
+    def _lacking(self, x: Array, y: Array) -> list[int]:
+        tiles = self._field.tiles_at(x, y)
+        return [*distinct(tiles[self._field.lacks(tiles)]).tolist()]
+
+    def _load(self, tile: int) -> None:
+        count = self._field.count
+        self._field.load(tile)
+        unreached = np.full(self._field.count - count, -np.inf, np.float32)
+        self._reaches = appended(self._reaches, count, unreached)
+        self._later_reaches = appended(self._later_reaches, count, unreached)
+        self._landed += self._waiting.pop(tile, ())
+
+    def _takeoffs(self, spans: Array) -> Array:
+        """The reach from the floor of each. He may step up at the top of a jump, but only slides from a steep floor."""
+        reaches: Array = self._field.floors.take(spans) + self._field.firm.take(spans) * np.float32(
+            self._walker.jump + self._walker.rise)
+        return reaches
+
+    def _land(self, spans: Array) -> None:
+        spans = distinct(spans[self._reaches.take(spans) == -np.inf])
+        self._reaches[spans] = self._takeoffs(spans)
+        self._later_reaches[spans] = self._reaches[spans] - self._first_fall
+        self._standing += int(np.count_nonzero(self._field.firm.take(spans)))
+        if len(spans := spans[self._field.floors.take(spans) > self._field.bottom]):
+            self._landed.append(spans)
+
+    def _cells_beside(self, spans: Array) -> tuple[Array, Array]:
+        x, y = ((along.take(spans)[:, None] + steps).ravel()
+                for along, steps in zip((self._field.x, self._field.y), NEIGHBOURS))
+        return x, y
+
+    def _entered(self, flights: Flights, movers: Array, x: Array, y: Array) -> Flights:
+        """Some of the flights, each moved into the spans of a cell that it is high enough for and fits into."""
+        field = self._field
+        cells, spans = field.spans_at(x, y)
+        movers = movers.take(cells)
+        left, floors = flights.spans.take(movers), field.floors.take(spans)
+        highest = np.minimum(field.ceilings.take(left), field.ceilings.take(spans)) - self._walker.headroom
+        reaches = flights.reaches.take(movers)
+        fits = np.flatnonzero((floors <= reaches) & (np.maximum(floors, field.floors.take(left)) <= highest))
+        origins, highest, reaches = flights.origins.take(movers.take(fits)), highest.take(fits), reaches.take(fits)
+        # Whoever passes below the floor that he left is falling, and does not rise again.
+        return Flights(spans.take(fits), origins, np.where(
+            highest < field.floors.take(origins), np.minimum(reaches, highest + self._walker.rise), reaches))
+
+    def _walk(self) -> None:
+        """Goes as far as the loaded tiles allow, and notes where the ground drops away."""
+        field, walked, flights, stopped = self._field, [], [], []
+        while self._landed:
+            walked.append(spans := np.concatenate(self._landed))
+            self._landed.clear()
+            x, y = self._cells_beside(spans)
+            movers, tiles = np.arange(len(x)) >> 2, field.tiles_at(x, y)
+            if (lacking := field.lacks(tiles)).any():
+                stopped.append(np.array([tiles[lacking], spans[movers[lacking]]]))
+                movers, x, y = movers[~lacking], x[~lacking], y[~lacking]
+            entered = self._entered(Flights(spans, spans, self._takeoffs(spans)), movers, x, y)
+            self._land(entered.spans)
+            flights.append(entered.only(entered.reaches > self._reaches.take(entered.spans)))
+        self._flights += flights
+        tiles, spans = np.concatenate([np.empty((2, 0), int), *stopped], axis=1)
+        for tile in distinct(tiles).tolist():
+            self._waiting[tile].append(spans[tiles == tile])
+        self._extent = np.array(bounds(np.concatenate([self._extent, field.places(np.concatenate(walked))])))
+        if np.ptp(self._extent, axis=0).max() > MOST_COLUMNS:
+            raise TooLarge
+
+    def _fly(self) -> Iterator[None]:
+        """Follows every flight to its end."""
+        field, walker = self._field, self._walker
+        flights = Flights(*map(np.concatenate, zip(*self._flights)))
+        self._flights.clear()
+        flights = flights.only(np.argsort(-flights.reaches, kind="stable"))
+        for first in range(0, len(flights.spans), FLIGHTS_AT_ONCE):
+            going = flights.only(np.arange(first, min(first + FLIGHTS_AT_ONCE, len(flights.spans))))
+            while len(going.spans):
+                distances = np.hypot(*(along.take(going.spans) - along.take(going.origins)
+                                       for along in (field.x, field.y))) * np.float32(walker.side / 2 ** 0.5)
+                tops = self._takeoffs(going.origins)
+                now, later = (np.minimum(going.reaches, tops - walker.fall(distances + further))
+                              for further in (0, LOOK_AHEAD * walker.height))
+                self._land(going.spans)
+                going = going._replace(reaches=now).only(distinct(
+                    self._best(going.spans, now, self._reaches), self._best(going.spans, later, self._later_reaches)))
+                x, y = self._cells_beside(going.spans)
+                for tile in self._lacking(x, y):
+                    self._load(tile)
+                    yield
+                going = self._entered(going, np.arange(len(x)) >> 2, x, y)
+                yield
+
+    def _best(self, spans: Array, values: Array, records: Array) -> Array:
+        """Which values set a new record for their span, one for each."""
+        better = np.flatnonzero(values > records.take(spans) + self._tolerance)
+        better = better.take(stable_order(spans.take(better)))
+        starts, values = run_starts(spans.take(better)), values.take(better)
+        best = np.flatnonzero(values == np.maximum.reduceat(values, starts[:-1]).repeat(np.diff(starts)))
+        best = best.take(best.searchsorted(starts[:-1]))
+        records[spans.take(better.take(best))] = values.take(best)
+        return better.take(best)

@@ -1,0 +1,46 @@
+"""The walker's body and what it can do, and the lengths that follow from those."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+
+# In heights: how far a runner gets while he falls by the same distance. For 1.8 m, that is a sprint of 7 m/s.
+STRIDE = 5.5
+
+
+@dataclass(frozen=True)
+class Walker:
+    height: float
+    radius: float
+    step: float
+    jump: float
+    slope: float  # in degrees
+
+    @property
+    def side(self) -> float:
+        """Of a column: small enough that the cell at its centre lies within a walker who is anywhere in it."""
+        return self.radius / 1.2
+
+    @property
+    def headroom(self) -> float:
+        """The lowest opening that he passes. It is less than a crouch, since cells make slopes thicker."""
+        return 0.4 * self.height
+
+    @property
+    def lowest_eye(self) -> float:
+        """Above a cell's floor, which on a slope is higher than his feet."""
+        return 0.25 * self.height
+
+    @property
+    def rise(self) -> float:
+        """The highest step, or what a slope rises across a cell."""
+        return max(self.step, min(self.side * math.tan(math.radians(self.slope)), self.height)) + self.side / 8
+
+    def fall(self, distances: Array) -> Array:
+        """How far below the top of a running jump he must be, at these distances from where he took off."""
+        stride = STRIDE * self.height
+        falls: Array = np.maximum(distances - (math.sqrt(stride * self.jump) + 2 * self.radius), 0) ** 2 / stride
+        return falls

@@ -1,0 +1,151 @@
+"""Where the walker gets, on small courses. Each runs along x, from a start at the origin to an eye at x = 12."""
+
+import numpy as np
+import pytest
+from levels import level_of, matrix, mesh_data, source
+
+from drawless.errors import DrawlessError
+from drawless.model.materials import Alpha, MaterialData, Shading
+from drawless.model.services import completed
+from drawless.settings import read_settings
+from drawless.steps.walk import walk
+
+SIDES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+ACROSS = (-1.5, 1.5)
+TURNS = (0, 0.4, np.pi / 4)
+
+
+def box(x, y=ACROSS, z=(-0.2, 0), **fields):
+    return source("Box", mesh_data(([(a, b, c) for a in x for b in y for c in z], SIDES)), **fields)
+
+
+def sheet(*corners, **fields):
+    return source("Sheet", mesh_data((corners, [tuple(range(len(corners)))])), **fields)
+
+
+def wall(y=ACROSS, z=(0, 8), x=6, **fields):
+    return sheet((x, y[0], z[0]), (x, y[1], z[0]), (x, y[1], z[1]), (x, y[0], z[1]), **fields)
+
+
+def ramp(x, z, **fields):
+    return sheet((x[0], -1.5, z[0]), (x[1], -1.5, z[1]), (x[1], 1.5, z[1]), (x[0], 1.5, z[0]), **fields)
+
+
+def corridor(length=14):
+    """With no floor and no roof."""
+    return [box((-2, length), (-2, -1.5), (-9, 20)), box((-2, length), (1.5, 2), (-9, 20)),
+            wall(z=(-9, 20), x=-2), wall(z=(-9, 20), x=length)]
+
+
+def walked(sources, turn=0, start=(0, 0, 1), **options):
+    where = matrix(turn=turn)
+    level = level_of(*((each, where) for each in sources))
+    return completed(walk(level, read_settings({"walk_start": (where[:3, :3] @ start).tolist(), **options})))
+
+
+def holds(space, eyes):
+    eyes = np.reshape(eyes, (-1, 1, 3))
+    return ((np.floor(eyes[..., :2] / space.side) == space.columns).all(axis=2) & (space.lows <= eyes[..., 2])
+            & (eyes[..., 2] <= space.highs)).any(axis=1)
+
+
+FLOOR, NEAR = box((-2, 14)), box((-2, 3))
+GLASS, LEAVES = (MaterialData(alpha.name, Shading(alpha)) for alpha in (Alpha.BLENDED, Alpha.CLIPPED))
+NO_JUMP = {"walk_jump": 0}
+# What stands in the corridor, the height of the floor at its far end, and options.
+PASSABLE = {
+    "a floor that faces down": ([ramp((14, -2), (0, 0))], 0, {}),
+    "a step": ([FLOOR, box((6, 14), z=(0, 0.6))], 0.6, NO_JUMP),
+    "a jump up": ([FLOOR, box((6, 14), z=(0, 1))], 1, {}),
+    "a drop": ([NEAR, box((3, 14), z=(-9, -8))], -8, {}),
+    "a gap": ([NEAR, box((8, 14))], 0, {}),
+    "a wider gap, downward": ([NEAR, box((11.5, 14), z=(-6, -5))], -5, {}),
+    "a slope": ([NEAR, ramp((3, 8), (0, 5.9)), box((8, 14), z=(5, 5.9))], 5.9, NO_JUMP | {"walk_step": 0}),
+    "open stairs": ([NEAR, *(box((3 + n * 0.3, 3.25 + n * 0.3), z=(n * 0.25, n * 0.25 + 0.05)) for n in range(20)),
+                     box((9, 14), z=(4, 5))], 5, NO_JUMP),
+    "a crawlway": ([FLOOR, box((5, 8), z=(0.9, 20))], 0, {}),
+    "a window": ([FLOOR, wall(z=(0, 1)), wall(z=(1.9, 20))], 0, {}),
+    "a door as wide as he is": ([FLOOR, wall((-1.5, 0.07)), wall((0.67, 1.5))], 0, {}),
+    "a kept door": ([FLOOR, wall(merges=False)], 0, {}),
+    "foliage": ([FLOOR, wall(materials=[LEAVES])], 0, {}),
+    "a kept bridge": ([NEAR, box((3, 14), merges=False)], 0, {}),
+    "a glass bridge": ([NEAR, box((3, 14), materials=[GLASS])], 0, {}),
+    "water": ([FLOOR, ramp((-2, 14), (1.3, 1.3), materials=[GLASS])], -0.9, {}),
+}
+IMPASSABLE = {
+    "a thin wall": ([FLOOR, wall()], 0, {}),
+    "its back": ([FLOOR, wall((1.5, -1.5), x=6.125)], 0, {}),
+    "a crack in a wall": ([FLOOR, wall((-1.5, 0.05)), wall((0.2, 1.5))], 0, {}),
+    "a slot under a wall": ([FLOOR, wall(z=(0.6, 20))], 0, {}),
+    "a high step": ([FLOOR, box((6, 14), z=(0, 0.8))], 0.8, NO_JUMP),
+    "a high ledge": ([FLOOR, box((6, 14), z=(0, 1.8))], 1.8, {}),
+    "a wide gap": ([box((-2, 1)), box((11, 14))], 0, {}),
+    "a steep slope": ([NEAR, ramp((3, 7), (0, 5.9)), box((7, 14), z=(5, 5.9))], 5.9, {}),
+    "a crack in the floor": ([NEAR, box((3.15, 14)), box((-2, 14), z=(-5, -4))], -4, {}),
+    "overlapping solids": ([FLOOR, box((6, 11), z=(-0.1, 5)), box((10, 14), z=(-0.1, 6))], 0, {}),
+    "a hollow with no bottom": ([NEAR, wall(x=3.8, z=(-1, 20)), box((-2, 14), z=(-9, -8))], 0, {}),
+}
+
+
+def passes(course, turn):
+    sources, floor, options = course
+    eye = matrix(turn=turn)[:3, :3] @ (12, 0, floor + 1.6)
+    return holds(walked([*corridor(), *sources], turn, **options).walk, eye)[0]
+
+
+@pytest.mark.parametrize("name", PASSABLE)
+def test_he_passes(name):
+    assert [passes(PASSABLE[name], turn) for turn in TURNS] == [True] * 3
+
+
+@pytest.mark.parametrize("name", IMPASSABLE)
+def test_he_does_not_pass(name):
+    assert [passes(IMPASSABLE[name], turn) for turn in TURNS] == [False] * 3
+
+
+@pytest.mark.parametrize("turn", np.linspace(0, 1.5, 7))
+def test_a_room_holds_every_eye_and_no_line_near_a_wall(turn):
+    space, turning = walked([box((-2, 3), (-1.63, 2.2), (0, 2.6))], turn).walk, matrix(turn=turn)[:3, :3]
+    eyes = np.random.default_rng(1).uniform((-3, -3, 0), (4, 3, 3), (3000, 3)).clip((-1.7, -1.33, 0.7), (2.7, 1.9, 2.5))
+    assert holds(space, eyes @ turning.T).all()
+    centres = space.centres @ turning[:2, :2]
+    assert (centres > (-1.915, -1.545)).all() and (centres < (2.915, 2.115)).all()
+    assert space.lows.min() > 0.1 and space.highs.max() < 2.6
+
+
+def test_every_eye_of_a_jump_off_a_ledge_is_held():
+    space = walked([NEAR, box((-20, 30), (-20, 20), (-11, -10))]).walk
+    times, angles = (each.ravel() for each in np.meshgrid(np.linspace(0, 1.9, 30), np.linspace(0, 1.5, 6)))
+    eyes = np.column_stack([3.2 + 7 * times * np.cos(angles), 1.7 + 7 * times * np.sin(angles),
+                            1.7 + 4.43 * times - 4.9 * times ** 2])
+    assert holds(space, eyes).all()
+    assert not holds(space, [(0, 0, 3.5), (20, 0, 0)]).any()
+
+
+def test_storeys_are_spans_that_do_not_overlap():
+    level = walked([*corridor(), FLOOR, ramp((3, 8), (0, 3)), box((8, 12), z=(2.8, 3)),
+                    box((9, 11), z=(0, 0.5), merges=False)])
+    space = level.walk.only((level.walk.columns == (40, 0)).all(axis=1))
+    assert np.column_stack([space.lows, space.highs]) == pytest.approx(np.array([(0.45, 2.74), (3.45, 5.9)]), abs=0.05)
+
+
+def test_starts_add_up_and_are_reported():
+    rooms = [box((-2, 2), (-2, 2), (0, 3)), box((98, 102), (-2, 2), (0, 3))]
+    level = walked(rooms, walk_start=[0, 0, 0, 100, 0, 2])
+    assert holds(level.walk, [(1, 1, 1), (99, 1, 1)]).all()
+    assert level.report["walk"]["starts"] == [[0, 0, 0], [100, 0, 2]]
+    assert 2 * 3.4 ** 2 < level.report["walk"]["floor_area"] < 2 * 4 ** 2
+
+
+@pytest.mark.parametrize(("start", "message"), [
+    ((0, 9, 1), "no floor below"), ((0, 0, -3), "no floor below"), ((6, 0, 1), "inside a wall")])
+def test_a_bad_start_is_an_error(start, message):
+    with pytest.raises(DrawlessError, match=message):
+        walked([FLOOR, wall()], start=start)
+
+
+def test_an_endless_ground_is_refused_and_a_backdrop_is_not():
+    ground = box((-5000, 5000), (-5000, 5000))
+    with pytest.raises(DrawlessError, match="1,024 m"):
+        walked([ground])
+    assert walked([ground, *corridor()]).report["walk"]["floor_area"] < 48
