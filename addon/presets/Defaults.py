@@ -1,3 +1,3 @@
 import bpy
 
-bpy.context.scene.drawless.preset = "{}"
+bpy.context.scene.drawless.preset = '{"engine": "none"}'

@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 
-import bpy
 from bpy.types import Context, Operator, Panel
 from mathutils import Vector
 
 from ..blender.membership import view_layer_of
-from ..blender.result_record import source_of
 from ..blender.run import optimizing
-from ..blender.stored_settings import store, stored
+from ..blender.stored_settings import stored
 from ..core.arrays import rows
 from .choices import chosen_subject
+from .markers import AddsMarker, add_marker
 from .panels import Sidebar
 from .previews import show_tints
 from .running import Stepped, Work
@@ -22,33 +21,19 @@ NEW_REGION = (1.0, 1.0, 0.3)  # half sides: a few steps each way, around the hei
 EYE_HEIGHT = Vector((0, 0, 1.7))
 
 
-class DRAWLESS_OT_add_region(Operator):
+class DRAWLESS_OT_add_region(AddsMarker, Operator):
     """Add a box that the camera stays in: around the scene's camera, or above the 3D cursor if there is no camera or \
 already a region. Move and scale it to fit"""
 
     bl_idname = "drawless.add_region"
     bl_label = "Add Region"
-    bl_options = {"REGISTER", "UNDO"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        cls.poll_message_set("Regions are added to the source scene, in Object Mode")
-        return context.mode == "OBJECT" and source_of(context.scene) == context.scene
 
     def execute(self, context: Context) -> set[str]:
         scene = context.scene
-        regions = stored(scene, "cull_region") or ()
         view_layer_of(scene).update()
-        box = bpy.data.objects.new("Camera Region", None)
-        box.empty_display_type, box.scale, box.show_in_front = "CUBE", NEW_REGION, True
-        box.location = (scene.camera.matrix_world.translation if scene.camera and not regions
-                        else scene.cursor.location + EYE_HEIGHT)
-        scene.collection.objects.link(box)
-        store(scene, "cull_region", [*([regions] if isinstance(regions, str) else regions), box])
-        for item in list(context.view_layer.objects.selected):
-            item.select_set(False)
-        box.select_set(True)
-        context.view_layer.objects.active = box
+        at_camera = scene.camera and not stored(scene, "cull_region")
+        place = scene.camera.matrix_world.translation if at_camera else scene.cursor.location + EYE_HEIGHT
+        add_marker(context, "cull_region", "Camera Region", "CUBE", place).scale = NEW_REGION
         return {"FINISHED"}
 
 

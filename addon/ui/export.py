@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, FileHandler, Menu, Operator
 
 from ..blender.compat import RELATIVE_PATH_OPTIONS
@@ -19,11 +19,13 @@ from ..blender.stored_settings import stored
 from ..errors import DrawlessError
 from ..formats.sizes import with_sizes
 from ..outputs import Outputs
-from ..settings import OPTIONS
+from ..settings import OPTIONS, Settings
+from ..settings.exporting import ENGINES
 from .choices import chosen_settings, viewpoint_problem, with_chosen_scope
 from .findings import headline, remember
-from .layouts import draw_option, draw_scope, draw_viewpoint, split_layout
+from .layouts import draw_option, draw_scope, draw_start, draw_viewpoint, split_layout
 from .operators import warn
+from .properties import enum_items
 from .running import Stepped, Work
 
 FORMATS = tuple(OPTIONS["format"].choices)
@@ -49,7 +51,9 @@ class DRAWLESS_OT_export(Stepped, Operator):
     all_formats: BoolProperty(  # type: ignore[valid-type]
         name="All Chosen Formats", options={"SKIP_SAVE"},
         description="Also write the other formats that are chosen in the settings, under the same name")
-    extension: StringProperty(options={"HIDDEN", "SKIP_SAVE"})  # type: ignore[valid-type]
+    extension: EnumProperty(  # type: ignore[valid-type]
+        name="Format", items=enum_items(OPTIONS["format"]), options={"HIDDEN", "SKIP_SAVE"},
+        description="The kind of file to write. It follows the engine, and an extension that you type")
     check_existing: BoolProperty(default=True, options={"HIDDEN"})  # type: ignore[valid-type]
     filter_glob: StringProperty(  # type: ignore[valid-type]
         default=";".join(f"*.{extension}" for extension in FORMATS), options={"HIDDEN"})
@@ -62,43 +66,54 @@ class DRAWLESS_OT_export(Stepped, Operator):
         if bpy.app.background:
             return self.execute(context)
         try:
-            self.extension = self.extension or chosen_settings(context).formats[0]
+            settings = chosen_settings(context)
         except DrawlessError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
+        if not self.properties.is_property_set("extension"):
+            self.extension = _format_of(self.filepath) or settings.formats[0]
         if not self.filepath:
             beside = bpy.path.abspath(f"//{_default_name(context)}")
             stem = _last_stems.get(source_of(context.scene).session_uid, beside)
-            is_source = f"{stem}.{self.extension}" == bpy.data.filepath
-            self.filepath = f"{stem}{'_drawless' if is_source else ''}.{self.extension}"
-        self._from_browser = True
+            self.filepath = _named(str(stem), self.extension)
+        self._in_browser = settings.engine, _format_of(self.filepath)  # as `check` last saw them
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def check(self, context: Context) -> bool:
-        """Completes the name in the file browser, so that it can warn of a file that exists."""
-        lacks_extension = bool(self.extension and bpy.path.basename(self.filepath)) and not _format_of(self.filepath)
-        if lacks_extension:
-            self.filepath += f".{self.extension}"
-        return lacks_extension
+        """Keeps the format, the name and the engine in step in the file browser: whichever was changed leads."""
+        if not hasattr(self, "_in_browser"):
+            return False
+        given, engine, typed = self.filepath, context.scene.drawless.engine, _format_of(self.filepath)
+        if engine not in (self._in_browser[0], "none"):
+            self.extension = ENGINES[engine].format
+        elif typed and typed != self._in_browser[1]:
+            self.extension = typed
+        if bpy.path.basename(given) and typed != self.extension and Path(given).suffix.lower() not in OTHER_FORMATS:
+            self.filepath = _named(given[:-len(typed) - 1] if typed else given, self.extension)
+        self._in_browser = engine, _format_of(self.filepath)
+        return bool(self.filepath != given)
 
     def draw(self, context: Context) -> None:
         layout, scene = split_layout(self.layout), context.scene
+        draw_option(layout, scene, "engine")
         if context.area.type == "FILE_BROWSER":
+            layout.prop(self, "extension")
             draw_scope(layout, scene)
+        draw_start(layout, scene)
         draw_viewpoint(layout, scene)
-        for name in ("engine", "max_vertices", "materials", "collision"):
+        for name in ("max_vertices", "materials", "collision"):
             draw_option(layout, scene, name)
         if len(stored(scene, "format") or ()) > 1:
             layout.prop(self, "all_formats")
         layout.label(text="More in the sidebar's Drawless tab", icon="INFO")
 
     def execute(self, context: Context) -> set[str]:
-        return self.start(context) if getattr(self, "_from_browser", False) else super().execute(context)
+        return self.start(context) if hasattr(self, "_in_browser") else super().execute(context)
 
     def steps(self, context: Context) -> Work:
         subject = self._subject(context)
-        stem, formats = self._destination(context, subject.settings.formats)
+        stem, formats = self._destination(context, subject.settings)
         opened = Path(bpy.data.filepath)
         with Outputs(stem, (opened, *(needed := dependencies(opened)))) as outputs:
             level = yield from exporting(replace(subject, settings=replace(subject.settings, format=formats)), outputs)
@@ -127,16 +142,18 @@ class DRAWLESS_OT_export(Stepped, Operator):
         subject = Subject(source, settings) if is_in_source else as_edited(context.scene, settings)
         return replace(subject, scope=Scope(frozenset(collection.all_objects), keep_others=False))
 
-    def _destination(self, context: Context, chosen: tuple[str, ...]) -> tuple[Path, tuple[str, ...]]:
+    def _destination(self, context: Context, settings: Settings) -> tuple[Path, tuple[str, ...]]:
         """The path without its extension, and the formats."""
         if not self.filepath.strip() or (self.filepath.startswith("//") and not bpy.data.filepath):
             raise DrawlessError("Name the file to write. A path that starts with // needs a saved .blend.")
         text = bpy.path.abspath(self.filepath)
         path = Path(text).absolute()
+        others = settings.format if self.all_formats and len(settings.format) > 1 else ()
         if extension := _format_of(text):
-            return path.with_suffix(""), tuple(dict.fromkeys((extension, *(chosen if self.all_formats else ()))))
+            return path.with_suffix(""), tuple(dict.fromkeys((extension, *others)))
         if path.suffix.lower() in OTHER_FORMATS:
             raise DrawlessError(f"Drawless does not write {path.suffix} files. Use .{', .'.join(FORMATS)}.")
+        chosen = tuple(dict.fromkeys((self.extension, *others))) if hasattr(self, "_in_browser") else settings.formats
         is_folder = path.is_dir() or not bpy.path.basename(text)
         return path / (_file_name(self.collection) or _default_name(context)) if is_folder else path, chosen
 
@@ -144,6 +161,11 @@ class DRAWLESS_OT_export(Stepped, Operator):
 def _format_of(filepath: str) -> str:
     extension = Path(filepath).suffix[1:].lower()
     return extension if extension in FORMATS else ""
+
+
+def _named(stem: str, extension: str) -> str:
+    """Never the open file's name."""
+    return f"{stem}{'_drawless' if f'{stem}.{extension}' == bpy.data.filepath else ''}.{extension}"
 
 
 def _default_name(context: Context) -> str:

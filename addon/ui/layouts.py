@@ -40,6 +40,18 @@ def draw_scope(layout: UILayout, scene: Scene) -> None:
         column.prop(settings, "keep_rest")
 
 
+def draw_start(layout: UILayout, scene: Scene) -> None:
+    """The first start. Settings lists them all."""
+    row = layout.row(align=True)
+    _draw_picker(row, scene, "start", "Player Start", source_of(scene), "objects", option="walk_from")
+    starts = len(value_of(scene, "walk_from", OPTIONS["walk_from"]))
+    if not starts:
+        row.operator("drawless.add_start", text="", icon="ADD")
+    if starts > 1 or value_of(scene, "walk_start", OPTIONS["walk_start"]):
+        paragraph(layout, "Settings > Walking has more starts" if starts else "It starts at the point in Settings",
+                  "INFO")
+
+
 def draw_viewpoint(layout: UILayout, scene: Scene) -> None:
     settings = scene.drawless
     column = layout.column()
@@ -70,12 +82,13 @@ def draw_option(layout: UILayout, scene: Scene, name: str) -> None:
             layout.prop(settings, name)
 
 
-def _draw_picker(layout: UILayout, scene: Scene, name: str, label: str, holder: Any, blocks: str) -> None:
+def _draw_picker(layout: UILayout, scene: Scene, name: str, label: str, holder: Any, blocks: str,
+                 option: str = "") -> None:
     """A search field that holds a name searches its whole list at each redraw, so a chosen name gets a plain field."""
     if getattr(scene.drawless, name):
         row = layout.row(align=True)
         row.prop(scene.drawless, name, text=label)
-        row.operator("drawless.remove_entry", text="", icon="X").option = name
+        row.operator("drawless.remove_entry", text="", icon="X").option = option or name
     else:
         layout.prop_search(scene.drawless, name, holder, blocks, text=label)
 

@@ -4,14 +4,14 @@ from bpy.types import Context, Panel, UILayout
 
 from ..blender.result_record import source_of
 from .baked_light import draw_baked_light
-from .findings import findings_for, headline
-from .layouts import draw_option, draw_scope, draw_viewpoint, paragraph, split_layout
+from .layouts import draw_option, draw_scope, draw_start, draw_viewpoint, paragraph, split_layout
 from .presets import DRAWLESS_PT_presets
 from .previews import draw_previews, draw_tints_label
 from .properties import PANEL_SECTIONS
 from .running import Stepped
 
-AT_THE_TOP = ("viewpoint", "camera")  # the main panel's viewpoint stands for these options
+SECTION_LABELS = {"Checking": "Budgets", "Lods": "Levels of Detail"}
+AT_THE_TOP = ("viewpoint", "camera", "engine")  # of the sidebar or of Settings, so their sections leave them out
 
 
 class Sidebar:
@@ -24,25 +24,21 @@ class Sidebar:
 class DRAWLESS_PT_main(Sidebar, Panel):
     bl_label = "Drawless"
 
+    def draw_header_preset(self, context: Context) -> None:
+        DRAWLESS_PT_presets.draw_panel_header(self.layout)
+
     def draw(self, context: Context) -> None:
         layout, scene = split_layout(self.layout), context.scene
-        draw_scope(layout, scene)
-        draw_viewpoint(layout, scene)
+        draw_option(layout, scene, "engine")
+        draw_start(layout, scene)
         large = layout.row()
         large.scale_y = 1.8
         if Stepped.progress:
             large.progress(factor=Stepped.progress[0], text=Stepped.progress[1])
         else:
-            large.operator("drawless.optimize", icon="MOD_DECIM")
-        layout.operator("drawless.export", text="Export...", icon="EXPORT").all_formats = True
-        # These two rows are always there, so that the buttons below do not move away under the pointer.
-        layout.operator("drawless.flip", text="Show Result" if scene == source_of(scene) else "Show Source",
-                        icon="ARROW_LEFTRIGHT")
-        findings = findings_for(scene)
-        paragraph(layout, headline(findings.report) if findings else "No figures yet")
-        if findings and findings.report["warnings"]:
-            paragraph(layout, f"Warnings: {len(findings.report['warnings']):,}, in Results", "ERROR")
-        draw_tints_label(layout)
+            large.operator("drawless.export", text="Optimize and Export...", icon="EXPORT").all_formats = True
+        if scene.drawless.scope != "scene":
+            paragraph(layout, f"Only the {scene.drawless.scope}: see Scope in Settings", "INFO")
 
 
 class DRAWLESS_PT_steps(Sidebar, Panel):
@@ -61,11 +57,9 @@ class DRAWLESS_PT_settings(Sidebar, Panel):
     bl_label = "Settings"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw_header_preset(self, context: Context) -> None:
-        DRAWLESS_PT_presets.draw_panel_header(self.layout)
-
     def draw(self, context: Context) -> None:
-        pass
+        draw_scope(split_layout(self.layout), context.scene)
+        draw_viewpoint(self.layout, context.scene)
 
 
 def _section_panel(title: str) -> type:
@@ -75,7 +69,8 @@ def _section_panel(title: str) -> type:
                 draw_option(split_layout(self.layout), context.scene, name)
 
     return type(f"DRAWLESS_PT_settings_{title.lower()}", (Sidebar, Panel), {
-        "bl_label": title, "bl_parent_id": "DRAWLESS_PT_settings", "bl_options": {"DEFAULT_CLOSED"}, "draw": draw})
+        "bl_label": SECTION_LABELS.get(title, title), "bl_parent_id": "DRAWLESS_PT_settings",
+        "bl_options": {"DEFAULT_CLOSED"}, "draw": draw})
 
 
 class DRAWLESS_PT_preview(Sidebar, Panel):
@@ -83,9 +78,13 @@ class DRAWLESS_PT_preview(Sidebar, Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
+        column, is_source = self.layout.column(align=True), context.scene == source_of(context.scene)
+        column.operator("drawless.optimize", icon="MOD_DECIM")
+        column.operator("drawless.flip", text="Show Result" if is_source else "Show Source", icon="ARROW_LEFTRIGHT")
+        draw_tints_label(self.layout)
         draw_previews(self.layout, context)
         draw_baked_light(self.layout, context)
 
 
-CLASSES = (DRAWLESS_PT_main, DRAWLESS_PT_steps, DRAWLESS_PT_settings, *map(_section_panel, PANEL_SECTIONS),
-           DRAWLESS_PT_preview)
+CLASSES = (DRAWLESS_PT_main, DRAWLESS_PT_preview, DRAWLESS_PT_settings, *map(_section_panel, PANEL_SECTIONS),
+           DRAWLESS_PT_steps)

@@ -23,7 +23,7 @@ class DRAWLESS_PT_presets(PresetPanel, Panel):
 
 
 class DRAWLESS_OT_apply_preset(Operator):
-    """Take the settings from this preset. The scope, the viewpoint and the camera regions stay"""
+    """Take the settings from this preset. Starts, budgets, the scope, the viewpoint and camera regions stay"""
 
     bl_idname = "drawless.apply_preset"
     bl_label = "Apply Preset"

@@ -26,12 +26,14 @@ from ..settings import OPTIONS, SECTIONS, Settings, read_values
 from ..settings.option import Option
 from .running import redraw
 
-PANEL_SECTIONS = {title: options for title, options in SECTIONS.items() if title != "Checking"}
+PANEL_SECTIONS = {title: {name: option for name, option in options.items() if name != "verify"}  # it replaces the file
+                  for title, options in SECTIONS.items()}
 PANEL_OPTIONS = {name: option for options in PANEL_SECTIONS.values() for name, option in options.items()}
-# A preset serves any scene, so it leaves alone what names this scene's objects, images and places.
-PRESET_OPTIONS = [name for name, option in PANEL_OPTIONS.items()
-                  if option.kind != "vector" and option.metavar != "IMAGE" and not names_objects(name)]
-CHOICE_LABELS = {"fbx": "FBX", "obj": "OBJ", "glb": "GLB", "blend": ".blend", "three": "three.js", "cursor": "Cursor"}
+# A preset serves any scene, so it leaves alone what names this scene's objects, images and places, and its budgets.
+PRESET_OPTIONS = [name for name, option in PANEL_OPTIONS.items() if name not in SECTIONS["Checking"]
+                  and option.kind != "vector" and option.metavar != "IMAGE" and not names_objects(name)]
+CHOICE_LABELS = {"fbx": "FBX", "obj": "OBJ", "glb": "GLB", "blend": ".blend", "three": "three.js", "webp": "WebP",
+                 "meshopt": "meshopt", "cursor": "Cursor"}
 
 SCOPE = Option("choice", "Scope", "What is optimized", choices={
     "scene": "Everything that renders. Use it for a whole level",
@@ -70,11 +72,15 @@ def _as_typed(number: float) -> float:
     return float(f"{number:.7g}")
 
 
+def enum_items(option: Option) -> list[tuple[str, str, str, int]]:
+    return [(choice, CHOICE_LABELS.get(choice, choice.title()), use, 1 << place)
+            for place, (choice, use) in enumerate(option.choices.items())]
+
+
 def _properties(name: str, option: Option) -> dict[str, Any]:
     default = _DEFAULTS[name]
     choices = list(option.choices)
-    items = [(choice, CHOICE_LABELS.get(choice, choice.title()), use, 1 << place)
-             for place, (choice, use) in enumerate(option.choices.items())]
+    items = enum_items(option)
     limits = {key: limit for key, limit in (("min", option.minimum), ("max", option.maximum)) if math.isfinite(limit)}
     match option.kind:
         case "switch":
@@ -118,17 +124,26 @@ def _collection_name(self: Any) -> str:
     return collection.name if collection else ""
 
 
+def _starts(self: Any) -> tuple[str, ...]:
+    return value_of(self.id_data, "walk_from", OPTIONS["walk_from"])
+
+
+def _set_start(self: Any, name: str) -> None:
+    store(self.id_data, "walk_from", [*filter(None, [name]), *_starts(self)[1:]] or None)
+
+
 def _preset(self: Any) -> str:
     return json.dumps({name: value for name in PRESET_OPTIONS
                        if (value := value_of(self.id_data, name, OPTIONS[name])) != _DEFAULTS[name]})
 
 
 def _apply_preset(self: Any, text: str) -> None:
-    """What the preset does not name goes back to its default."""
-    scene, values = self.id_data, read_values(json.loads(text))
+    """What the preset does not name goes back to its default, except the engine."""
+    scene = self.id_data
+    values = {"engine": self.engine} | read_values(json.loads(text))
     unknown = [name for name in source_of(scene).get(STORED, {}) if name not in _DEFAULTS]
     for name in (*PRESET_OPTIONS, *unknown):
-        store(scene, name, values.get(name))
+        store(scene, name, None if values.get(name) == _DEFAULTS.get(name) else values.get(name))
 
 
 class DrawlessSettings(PropertyGroup):
@@ -142,12 +157,16 @@ DrawlessSettings.__annotations__ = {
     "collection": StringProperty(
         name="Collection", description="The collection to optimize, with those inside it", get=_collection_name,
         set=lambda self, name: store(self.id_data, "collection", bpy.data.collections.get(name))),
+    "start": StringProperty(
+        name="Player Start", get=lambda self: next(iter(_starts(self)), ""), set=_set_start, update=_redraw,
+        description="The object at which the player starts. Drawless finds where one can walk from the floor below "
+                    "it, and the level then draws only what can be seen from there"),
     "preset": StringProperty(get=_preset, set=_apply_preset, options={"HIDDEN"}),
 }
 
 
 class DRAWLESS_OT_remove_entry(Operator):
-    """Remove this entry"""
+    """Take this out of the settings. Nothing in the scene is deleted"""
 
     bl_idname = "drawless.remove_entry"
     bl_label = "Remove Entry"

@@ -7,8 +7,10 @@ from bpy.props import IntProperty, StringProperty
 from bpy.types import Context, Operator, Panel, UILayout
 
 from ..blender.result_record import source_of
+from ..model.report import BatchEntry, some
 from .findings import Findings, findings_for
 from .layouts import paragraph
+from .markers import select_only
 from .panels import Sidebar
 
 PAGE_LENGTH = 8
@@ -64,13 +66,11 @@ class DRAWLESS_OT_select(Operator):
     def description(cls, context: Context, properties: Any) -> str:
         entries = _entries(_findings(context), properties.group, properties.index)
         if properties.index < 0 or not entries:
-            return "Select all of these"
+            return ("Select every batch in the result, or in the source all objects that merge"
+                    if properties.group == BATCHES else "Select every object that is kept for this reason")
         if properties.group != BATCHES:
             return f"Kept because {entries[0]['reason']}.\nClick to select it"
-        batch = entries[0]
-        return (f"{batch['triangles']:,} triangles and {batch['vertices']:,} vertices from {len(batch['sources']):,} "
-                f"objects.\nDraw calls: {', '.join(name or 'no material' for name in batch['materials'][:10])}"
-                ".\nClick to select the batch in the result, or its objects in the source")
+        return f"{_about(entries[0])}\nClick to select the batch in the result, or its objects in the source"
 
     def execute(self, context: Context) -> set[str]:
         entries = _entries(_findings(context), self.group, self.index)
@@ -81,12 +81,14 @@ class DRAWLESS_OT_select(Operator):
         if not chosen:
             self.report({"WARNING"}, "Nothing to select here: it is hidden, inside a collection instance, or renamed")
             return {"CANCELLED"}
-        for item in list(objects.selected):
-            item.select_set(False)
-        for item in chosen:
-            item.select_set(True)
-        objects.active = chosen[0]
+        select_only(context, chosen)
         return {"FINISHED"}
+
+
+def _about(batch: BatchEntry) -> str:
+    materials = some([name or "faces with none" for name in batch["materials"]])
+    return (f"{batch['triangles']:,} triangles and {batch['vertices']:,} vertices, made of {some(batch['sources'])}.\n"
+            f"It takes a draw call for each of its materials: {materials}.")
 
 
 def _entries(findings: Findings, group: str, index: int) -> list[Any]:
@@ -96,13 +98,13 @@ def _entries(findings: Findings, group: str, index: int) -> list[Any]:
 
 class DRAWLESS_PT_results(Sidebar, Panel):
     bl_label = "Results"
-    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return findings_for(context.scene) is not None
 
     def draw(self, context: Context) -> None:
-        layout, findings = self.layout, findings_for(context.scene)
-        if findings is None:
-            paragraph(layout, "Analyze or optimize first", "INFO")
-            return
+        layout, findings = self.layout, _findings(context)
         table = layout.box().column(align=True)
         for label, *figures in [(findings.title, "Before", "After"), *findings.figures]:
             _table_row(table, label, figures)

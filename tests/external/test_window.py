@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 
 WIDTH, HEIGHT = 1000, 700
-OPTIMIZE_BUTTON = 108  # pixels below the top of the sidebar
+EXPORT, PREVIEW, OPTIMIZE = 108, 149, 180  # pixels below the top of the sidebar
+ENGINE, FORMAT = 19, 45  # and of the file browser's
 
 
 class Window:
@@ -43,10 +44,10 @@ class Window:
         for _ in range(2):  # Blender has seen the event once its loop has gone round
             self.ask("None")
 
-    def click_optimize(self):
-        x, top = self.ask("sidebar().x + sidebar().width // 2, sidebar().y + sidebar().height")
+    def click(self, below):
+        x, top = self.ask("sidebar().x + sidebar().width * 2 // 3, sidebar().y + sidebar().height")
         for shift in (3, 0):
-            self.do("mousemove", x + shift, HEIGHT - top + OPTIMIZE_BUTTON)
+            self.do("mousemove", x + shift, HEIGHT - top + below)
         self.do("click", 1)
 
     def middle_pixel(self):
@@ -73,7 +74,24 @@ def window(tool, tmp_path):
                 server.terminate()
 
 
-def test_stop_optimize_preview_undo_and_redraw(window):
+def export_for_godot(window, folder):
+    """The name follows the engine and the format, and one model is written."""
+    dialog = "viewport().spaces[0].params"
+    folder.mkdir()
+    window.click(EXPORT)
+    window.wait_for(f"viewport().type == 'FILE_BROWSER' and {dialog}.filename == 'Scene.fbx'")
+    window.ask(f"setattr({dialog}, 'directory', {bytes(folder)!r})")
+    for menu, key, name in ((FORMAT, "o", "Scene.obj"), (ENGINE, "g", "Scene.glb")):
+        window.click(menu)
+        window.do("key", key)
+        window.wait_for(f"{dialog}.filename == {name!r}")
+    window.do("mousemove", WIDTH // 2, HEIGHT // 2)
+    window.do("key", "Return")
+    window.wait_for("findings.findings_for(window().scene) is not None")
+    assert [path.name for path in folder.glob("Scene.???")] == ["Scene.glb"]
+
+
+def test_stop_optimize_preview_undo_export_and_redraw(window, tmp_path):
     inventory = "[sorted(blocks.keys()) for blocks in (bpy.data.scenes, bpy.data.objects, bpy.data.meshes)]"
     window.ask("setattr(viewport().spaces[0], 'show_region_ui', True)")
     window.wait_for("sidebar().active_panel_category != 'UNSUPPORTED'")
@@ -81,13 +99,14 @@ def test_stop_optimize_preview_undo_and_redraw(window):
     before = window.ask(inventory)
 
     window.ask("never_finish()")
-    window.click_optimize()
+    window.click(PREVIEW)
+    window.click(OPTIMIZE)
     window.wait_for("running.Stepped.progress == (0.95, 'Waiting')")
     window.do("key", "Escape")
     window.wait_for("running.Stepped.progress is None")
     assert window.ask(inventory) == before
 
-    window.click_optimize()
+    window.click(OPTIMIZE)
     window.wait_for("window().scene.name == 'Scene (Drawless)'")
     assert window.ask("sorted(window().scene.objects.keys())") == ["Batch_001", "Camera", "Light"]
     assert np.ptp(window.middle_pixel()) < 20  # the cube is grey
@@ -101,6 +120,8 @@ def test_stop_optimize_preview_undo_and_redraw(window):
     window.do("key", "ctrl+z")
     window.wait_for("window().scene.name == 'Scene'")
     assert window.ask(inventory) == before
+
+    export_for_godot(window, tmp_path / "out")
 
     panels = window.ask("open_every_panel()")
     work = []

@@ -15,6 +15,8 @@ operators = sys.modules["drawless.ui.operators"]
 findings = sys.modules["drawless.ui.findings"]
 calls = {}  # for each panel, how many functions its last redraw called
 bpy.context.preferences.view.show_splash = False
+bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
+bpy.context.preferences.view.smooth_view = 0  # panels open at once
 bpy.context.preferences.system.viewport_aa = "OFF"
 
 
@@ -23,11 +25,13 @@ def window():
 
 
 def viewport():
-    return next(area for area in window().screen.areas if area.type == "VIEW_3D")
+    """Or the file browser, which takes its place."""
+    return next(area for area in window().screen.areas if area.type in ("VIEW_3D", "FILE_BROWSER"))
 
 
 def sidebar():
-    return next(region for region in viewport().regions if region.type == "UI")
+    kind = "UI" if viewport().type == "VIEW_3D" else "TOOL_PROPS"
+    return next(region for region in viewport().regions if region.type == kind)
 
 
 def counted(panel):

@@ -39,6 +39,7 @@ calls = {
     "remove_entry": {"option": "keep"}, "add_region": {}, "preview_culling": {}, "hide_tints": {}, "analyze": {},
     "turn_page": {"group": "Batches"}, "select": {}, "optimize": {}, "toggle_baked_light": {}, "merge": {},
     "sort_triangles": {}, "reorder_vertices": {}, "flip": {}, "export": {"filepath": f"{folder}/panel.fbx"},
+    "add_start": {},
     "apply_preset": {"filepath": bpy.utils.user_resource("SCRIPTS", path="presets/drawless") + "/Mine.py"}}
 assert sorted(calls) == dir(ops), dir(ops)
 for operator, arguments in calls.items():

@@ -60,6 +60,24 @@ def test_presets(scene):
         assert (set(values) == {"cull_region"}) == (preset.stem == "Defaults")
 
 
+def test_a_preset_keeps_the_start_the_budgets_and_an_engine_that_it_does_not_name(scene):
+    scene.drawless.start, scene.drawless.max_triangles = "Spawn", 9
+    for preset in ("Godot_Level", "Phone"):
+        bpy.ops.drawless.apply_preset(filepath=str(BUILT_IN / f"{preset}.py"))
+    assert stored_values(scene) == {
+        "walk_from": ("Spawn",), "max_triangles": 9, "engine": "godot", "materials": "atlas", "atlas_size": 2048}
+
+
+def test_the_first_screen_edits_the_first_start(scene):
+    scene.cursor.location = 1, 2, 3
+    bpy.ops.drawless.add_start()
+    assert scene.objects[scene.drawless.start].location[:] == (1, 2, 3)
+    scene.drawless.add_walk_from = "Second"
+    scene.drawless.start = (spawn := add("Spawn")).name
+    spawn.name = "Renamed"
+    assert stored_values(scene) == {"walk_from": ("Renamed", "Second")}
+
+
 def test_a_setting_from_a_later_release_is_named_and_can_be_cleared(scene):
     scene["drawless_settings"] = {"teleport": True, "sort": "psychic"}
     assert scene.drawless.sort == "auto"
