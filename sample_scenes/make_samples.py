@@ -11,9 +11,9 @@ import bpy
 FOLDER = Path(__file__).resolve().parent
 sys.path.insert(0, str(FOLDER))
 
-from samples import crypt, island, street  # noqa: E402
+from samples import castle, crypt, island, street  # noqa: E402
 
-SCENES = {"street": street.build, "crypt": crypt.build, "island": island.build}
+SCENES = {"street": street.build, "crypt": crypt.build, "island": island.build, "castle": castle.build}
 
 
 def main(names: list[str]) -> None:

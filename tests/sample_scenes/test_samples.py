@@ -9,7 +9,7 @@ def contents():
     return sorted((item.name, item.type, np.round(item.location, 3).tolist()) for item in bpy.context.scene.objects)
 
 
-@pytest.mark.parametrize("name", ["street", "crypt", "island"])
+@pytest.mark.parametrize("name", ["street", "crypt", "island", "castle"])
 def test_a_saved_scene_is_what_its_script_makes(root, tmp_path, monkeypatch, name):
     monkeypatch.syspath_prepend(root / "sample_scenes")
     monkeypatch.setattr("samples.baking.bake", lambda objects, path: None)
