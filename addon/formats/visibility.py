@@ -26,7 +26,7 @@ def write_visibility(level: Level, settings: Settings, outputs: Outputs) -> None
         "version": VERSION, **_lookup(sets), "set_bytes": sets.bits.shape[1], "set_sizes": list(map(len, rows)),
         "zones": {"origin": zones.origin.tolist(), "size": zones.size, "counts": zones.counts.tolist(),
                   "first": zones.first},
-        "batches": _batches(level, sets)}, separators=(",", ":")).encode()
+        "keep_order": settings.sort != "auto", "batches": _batches(level, sets)}, separators=(",", ":")).encode()
     outputs.stage(outputs.path(VISIBILITY_SUFFIX)).write_bytes(struct.pack("<I", len(header)) + header + b"".join(rows))
 
 

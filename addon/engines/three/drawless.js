@@ -1,11 +1,11 @@
-// Loads a level that Drawless exported, with its lightmaps, layers and shadow modes.
+// Loads a level that Drawless exported, with its lightmaps, layers and shadow modes, and draws only what is in view.
 //
 //   const level = await loadLevel('levels/street.glb', camera);
 //   scene.add(level.scene);
 
 import {
-  BooleanKeyframeTrack, Box3, BufferGeometry, DataTexture, DataUtils, DoubleSide, DynamicDrawUsage,
-  Float32BufferAttribute, Frustum, Group, HalfFloatType, LinearFilter, LinearSRGBColorSpace, LOD, Matrix4, Mesh,
+  BooleanKeyframeTrack, Box3, BufferAttribute, BufferGeometry, DataTexture, DataUtils, DoubleSide, DynamicDrawUsage,
+  Float32BufferAttribute, Group, HalfFloatType, LinearFilter, LinearSRGBColorSpace, LOD, Matrix4, Mesh,
   MeshBasicMaterial, Sphere, SRGBColorSpace, TextureLoader, Vector3,
 } from 'three';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
@@ -19,35 +19,33 @@ const TILE = '_LIGHTMAP_TILE';
 
 /**
  * Resolves to what GLTFLoader gives. The level's layers are enabled on `camera` and on the level's own cameras.
- * With `liveLights`, the scene's lights also shine on meshes that have a lightmap.
+ * Its `culler.useVisibility` switches what a walk hides. With `liveLights`, the scene's lights also shine on meshes that
+ * have a lightmap.
  */
 export async function loadLevel(url, camera, { loader = new GLTFLoader(), liveLights = false } = {}) {
   if (!loader.meshoptDecoder) loader.setMeshoptDecoder(MeshoptDecoder);
   const gltf = await loader.loadAsync(url);
   const nodes = meshesByNode(gltf);
   const twins = new Map();
-  const instanced = [];
   for (const [node, meshes] of nodes) {
     for (const mesh of meshes) {
       applyKey(mesh, node.userData);
       for (const viewer of [camera ?? [], gltf.cameras].flat()) viewer.layers.mask |= mesh.layers.mask;
-      if (/^Batch_\d+$/.test(node.userData.name)) {
-        if (mesh.isInstancedMesh) instanced.push(mesh);
-        else tightenBounds(mesh);
+      if (isBatch(node)) {
+        if (!mesh.isInstancedMesh) tightenBounds(mesh);
         mesh.material = inOnePass(mesh.material, twins);
       }
     }
   }
-  if (instanced.length) {
-    gltf.scene.add(new InstanceCuller(instanced));
+  const hasSets = /^[0-9a-f]{64}$/.test(gltf.asset.extras?.visibility);
+  const sets = hasSets ? new VisibleSets(await (await fetched(beside(url, '.visibility.bin'))).arrayBuffer()) : null;
+  gltf.culler = new Culler(nodes, sets);
+  if (sets || gltf.culler.batches.length) {
+    gltf.scene.add(gltf.culler);
     gltf.scene.children.unshift(gltf.scene.children.pop()); // the renderer must meet it first
   }
   await applyVisibility(gltf);
-  if (gltf.asset.extras?.lightmaps) {
-    const address = new URL(url, globalThis.location?.href);
-    address.pathname = address.pathname.replace(/\.glb$/i, '.lightmaps.json');
-    await bindLightmaps(nodes, address, loader.manager, liveLights);
-  }
+  if (gltf.asset.extras?.lightmaps) await bindLightmaps(nodes, beside(url, '.lightmaps.json'), loader.manager, liveLights);
   return gltf;
 }
 
@@ -56,11 +54,10 @@ export async function loadLevel(url, camera, { loader = new GLTFLoader(), liveLi
  * geometries. It is for a Raycaster, an Octree or a physics library, and is not meant to be added to the scene.
  */
 export async function loadColliders(url) {
-  const address = new URL(url, globalThis.location?.href);
-  address.pathname = address.pathname.replace(/\.glb$/i, '.collision.json');
   const group = new Group();
   const material = new MeshBasicMaterial({ side: DoubleSide });
-  for (const { points, triangles, places } of (await fetchJson(address)).shapes) {
+  const { shapes } = await (await fetched(beside(url, '.collision.json'))).json();
+  for (const { points, triangles, places } of shapes) {
     const geometry = new BufferGeometry().setAttribute('position', new Float32BufferAttribute(points, 3));
     geometry.setIndex(triangles);
     for (let at = 0; at < places.length; at += 8) {
@@ -75,10 +72,20 @@ export async function loadColliders(url) {
   return group;
 }
 
-async function fetchJson(address) {
+function beside(url, suffix) {
+  const address = new URL(url, globalThis.location?.href);
+  address.pathname = address.pathname.replace(/\.glb$/i, suffix);
+  return address;
+}
+
+async function fetched(address) {
   const response = await fetch(address);
   if (!response.ok) throw new Error(`Drawless: ${address} could not be loaded (${response.status}).`);
-  return response.json();
+  return response;
+}
+
+function isBatch(node) {
+  return /^Batch_\d+$/.test(node.userData.name);
 }
 
 // GLTFLoader makes a node with several materials into a group of meshes.
@@ -140,10 +147,7 @@ function inOnePass(material, twins) {
 // A batch's materials share their vertices, so GLTFLoader gave each the bounds of the whole batch.
 function tightenBounds(mesh) {
   const { geometry } = mesh;
-  const point = new Vector3();
-  const box = new Box3();
-  const { position } = geometry.attributes;
-  for (const index of geometry.index.array) box.expandByPoint(point.fromBufferAttribute(position, index));
+  const box = boundsOf(geometry.attributes.position, geometry.index.array);
   geometry.boundingBox = box;
   geometry.boundingSphere = box.getBoundingSphere(new Sphere());
 
@@ -152,71 +156,10 @@ function tightenBounds(mesh) {
   mesh.intersectsFrustum = (frustum) => frustum.intersectsBox(placed.copy(box).applyMatrix4(mesh.matrixWorld));
 }
 
-// Before each frame, moves the instances that the camera sees to the front of their buffers, near to far. Only those are
-// drawn; shadows and rays get all. It is a LOD because the renderer hands those the camera before it uploads buffers.
-class InstanceCuller extends LOD {
-  #frustum = new Frustum();
-  #matrix = new Matrix4();
-
-  constructor(meshes = []) {
-    super();
-    this.name = 'Drawless';
-    this.layers.enableAll();
-    this.sets = meshes.map((mesh) => this.#prepare(mesh));
-  }
-
-  #prepare(mesh) {
-    const { count, geometry } = mesh;
-    const buffers = [mesh.instanceMatrix, geometry.getAttribute(TILE) ?? []].flat();
-    const boxes = Array.from({ length: count }, (_, index) => {
-      mesh.getMatrixAt(index, this.#matrix);
-      return new Box3().copy(geometry.boundingBox).applyMatrix4(this.#matrix);
-    });
-    const set = { mesh, boxes, buffers, values: buffers.map((buffer) => buffer.array.slice()), seen: count,
-      keys: new Float64Array(count), order: new Int32Array(count).fill(-1) };
-    const { onBeforeRender, onAfterRender } = mesh;
-    mesh.onBeforeRender = () => { onBeforeRender(); mesh.count = set.seen; };
-    mesh.onAfterRender = () => { onAfterRender(); mesh.count = count; };
-    for (const buffer of buffers) buffer.setUsage(DynamicDrawUsage);
-    return set;
-  }
-
-  update(camera) {
-    for (const set of this.sets) {
-      const { mesh, boxes, keys } = set;
-      const view = this.#matrix.multiplyMatrices(camera.matrixWorldInverse, mesh.matrixWorld);
-      const [x, y, z, w] = [view.elements[2], view.elements[6], view.elements[10], view.elements[14]];
-      this.#frustum.setFromProjectionMatrix(view.premultiply(camera.projectionMatrix), undefined, camera.reversedDepth);
-      let seen = 0;
-      let unseen = keys.length;
-      boxes.forEach(({ min, max }, index) => {
-        const depth = -(x * (min.x + max.x) + y * (min.y + max.y) + z * (min.z + max.z)) / 2 - w;
-        // Whole metres, then the index: equal pieces that lie on each other keep their order.
-        if (this.#frustum.intersectsBox(boxes[index])) keys[seen++] = Math.max(Math.floor(depth), 0) * keys.length + index;
-        else keys[--unseen] = index;
-      });
-      keys.subarray(0, seen).sort();
-      set.seen = seen;
-      if (seen) reorder(set);
-    }
-  }
-}
-
-function reorder({ buffers, values, keys, order }) {
-  keys.forEach((key, place) => {
-    const index = key % keys.length;
-    if (order[place] === index) return;
-    order[place] = index;
-    for (let number = 0; number < buffers.length; number++) {
-      const { array, itemSize } = buffers[number];
-      for (let part = 0; part < itemSize; part++) array[place * itemSize + part] = values[number][index * itemSize + part];
-      buffers[number].needsUpdate = true;
-    }
-  });
-}
+// ---- Lightmaps
 
 async function bindLightmaps(nodes, address, manager, liveLights) {
-  const { lightmaps, meshes } = await fetchJson(address);
+  const { lightmaps, meshes } = await (await fetched(address)).json();
   const images = new Map(await Promise.all(lightmaps.filter((lightmap) => lightmap.image).map(
     async (lightmap) => [lightmap.index, await loadImage(lightmap, address, manager)])));
   const bindings = new Map(meshes.map((binding) => [JSON.stringify([binding.name, binding.instancer]), binding]));
@@ -295,4 +238,431 @@ function lightFromLightmapAlone(shader) {
     #include <lights_fragment_maps>
     reflectedLight.directDiffuse = vec3(0.0);
     irradiance = lightMapIrradiance;`);
+}
+
+// ---- Culling. Boxes and eyes are in the level's space, with z up. Nothing here allocates once the level is loaded.
+
+const OUTSIDE = -1; // in place of a view cell: everything is seen
+const FARTHEST_NEAR = 1.01; // a near plane beyond this may cut the walls away
+const SORT_STEP = 1; // metres that the eye moves before pieces are sorted again
+const BANDS = 64; // of distance
+const Z_UP = new Matrix4().set(1, 0, 0, 0, 0, 0, -1, 0, 0, 1, 0, 0, 0, 0, 0, 1);
+
+const _bands = new Int32Array(BANDS + 1);
+const _bounds = new Box3();
+const _box = new Box3();
+const _eye = new Vector3();
+const _fromLevel = new Matrix4();
+const _matrix = new Matrix4();
+const _toLevel = new Matrix4();
+
+// Before each frame, chooses what the camera may see. It is a LOD because the renderer hands those the camera before
+// it uploads buffers. No object's `visible` changes, and shadows and rays get everything.
+class Culler extends LOD {
+  useVisibility = true;
+
+  constructor(nodes = new Map(), sets = null) {
+    super();
+    this.name = 'Drawless';
+    this.layers.enableAll();
+    this.view = new View(sets);
+    this.batches = [];
+    for (const [node, meshes] of nodes) {
+      if (isOn(node.userData.shadows_only ?? false)) continue;
+      const { instances, parts } = (isBatch(node) && sets?.batches[node.userData.name]) || {};
+      for (const mesh of isBatch(node) ? meshes : []) this.view.wallLayers |= mesh.layers.mask;
+      if (isBatch(node) && meshes[0].isInstancedMesh) {
+        this.batches.push(new Instances(this, node, meshes, instances));
+      } else if (parts?.length === meshes.length) { // UDIM tiles make more meshes
+        this.batches.push(...meshes.map((mesh, number) => new Parts(this, node, mesh, parts[number], sets.keep_order)));
+      } else if (sets) {
+        for (const mesh of meshes) new Kept(this, mesh);
+      }
+    }
+  }
+
+  update(camera) {
+    const { view, batches } = this;
+    let wallsStand = true;
+    for (let number = 0; number < batches.length; number++) wallsStand = batches[number].stands() && wallsStand;
+    view.update(camera, this.matrixWorld, this.useVisibility && wallsStand);
+    for (let number = 0; number < batches.length; number++) batches[number].cull(view);
+  }
+}
+
+// A level's .visibility.bin: for each view cell, a bit for each target that may be seen from there.
+class VisibleSets {
+  constructor(buffer) {
+    const length = new DataView(buffer).getUint32(0, true);
+    Object.assign(this, JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length))));
+    if (this.version !== 1) throw new Error('Drawless: this level needs the drawless.js that was exported with it.');
+    this.bytes = new Uint8Array(buffer, 4 + length);
+    this.starts = startsOf(this.set_sizes);
+  }
+
+  cellAt(eye) {
+    const { side, corner, rows, stacks } = this;
+    const y = Math.floor(eye.y / side) - corner[1];
+    let x = Math.floor(eye.x / side) - corner[0];
+    if (!(x >= 0 && y >= 0 && y < rows.length)) return OUTSIDE;
+    let run = 0;
+    for (; run < rows[y].length && x >= rows[y][run]; run += 2) x -= rows[y][run];
+    if (run === rows[y].length) return OUTSIDE;
+    const stack = stacks[rows[y][run + 1]];
+    for (let span = 0; span < stack.length; span += 3) {
+      if (stack[span] * side <= eye.z && eye.z <= stack[span + 1] * side) return stack[span + 2];
+    }
+    return OUTSIDE;
+  }
+
+  addSeen(cell, bits) {
+    const { bytes, starts } = this;
+    for (let from = starts[cell], to = 0; from < starts[cell + 1]; from++) {
+      if (bytes[from]) bits[to++] |= bytes[from];
+      else to += bytes[++from];
+    }
+  }
+}
+
+// What one camera sees: its frustum, and the targets of its view cell. An array camera has several of both.
+class View {
+  camera = null;
+  eyes = []; // each has a position, a view cell, and the six planes of a frustum
+  count = 0; // of the eyes in use
+  hides = false; // whether any target may be hidden
+  wallLayers = 0;
+  toLevel = new Matrix4();
+  sortedFrom = new Vector3();
+  version = 0; // rises when `bits` or `sortedFrom` change
+
+  constructor(sets) {
+    this.sets = sets;
+    this.bits = new Uint8Array(sets?.set_bytes ?? 0);
+  }
+
+  update(camera, levelMatrix, useVisibility) {
+    const count = camera.isArrayCamera ? camera.cameras.length : 1;
+    let changed = count !== this.count;
+    this.camera = camera;
+    this.count = count;
+    _fromLevel.copy(this.toLevel.copy(levelMatrix).invert().premultiply(Z_UP)).invert();
+    const mayHide = useVisibility && this.sets !== null && (this.wallLayers & ~camera.layers.mask) === 0;
+    for (let number = 0; number < count; number++) {
+      const own = camera.isArrayCamera ? camera.cameras[number] : camera;
+      if (number === this.eyes.length) this.eyes.push({ position: new Vector3(), cell: OUTSIDE, planes: new Float64Array(24) });
+      const eye = this.eyes[number];
+      eye.position.setFromMatrixPosition(own.matrixWorld).applyMatrix4(this.toLevel);
+      setPlanes(eye.planes, _matrix.multiplyMatrices(own.projectionMatrix, own.matrixWorldInverse).multiply(_fromLevel));
+      const cell = mayHide && looksFromItsEye(own) ? this.sets.cellAt(eye.position) : OUTSIDE;
+      changed ||= cell !== eye.cell;
+      eye.cell = cell;
+    }
+    if (changed) this.#readSets();
+    if (count && (changed || !(this.sortedFrom.distanceToSquared(this.eyes[0].position) < SORT_STEP ** 2))) {
+      this.sortedFrom.copy(this.eyes[0].position);
+      this.version++;
+    }
+  }
+
+  #readSets() {
+    this.bits.fill(0);
+    this.hides = this.count > 0;
+    for (let number = 0; number < this.count; number++) {
+      if (this.eyes[number].cell === OUTSIDE) this.hides = false;
+      else this.sets.addSeen(this.eyes[number].cell, this.bits);
+    }
+  }
+
+  // False while a mirror, which renders in the middle of a frame, has left its own view here.
+  isOf(camera) {
+    return camera === this.camera || (this.camera?.isArrayCamera === true && this.camera.cameras.includes(camera));
+  }
+
+  // Tells the camera's frustum from a shadow's, by where its sides meet. No shadow has an array of them.
+  hasFrustum({ planes }) {
+    if (!planes || !this.camera) return !planes;
+    _eye.setFromMatrixPosition(this.camera.matrixWorld);
+    for (let side = 0; side < 3; side++) {
+      const { normal, constant } = planes[side];
+      if (Math.abs(normal.x * _eye.x + normal.y * _eye.y + normal.z * _eye.z + constant) > 1e-7) return false;
+    }
+    return true;
+  }
+
+  sees(target) {
+    return !this.hides || (this.bits[target >> 3] & (1 << (target & 7))) !== 0;
+  }
+
+  // Whether it sees a zone that the box meets. A box that leaves the zones is seen.
+  seesZones({ min, max }) {
+    const { origin, size, counts, first } = this.sets.zones;
+    const x0 = Math.floor((min.x - origin[0]) / size), x1 = Math.floor((max.x - origin[0]) / size);
+    const y0 = Math.floor((min.y - origin[1]) / size), y1 = Math.floor((max.y - origin[1]) / size);
+    const z0 = Math.floor((min.z - origin[2]) / size), z1 = Math.floor((max.z - origin[2]) / size);
+    if (!(x0 >= 0 && y0 >= 0 && z0 >= 0 && x1 < counts[0] && y1 < counts[1] && z1 < counts[2])) return true;
+    for (let z = z0; z <= z1; z++) {
+      for (let y = y0; y <= y1; y++) {
+        for (let x = x0; x <= x1; x++) if (this.sees(first + (z * counts[1] + y) * counts[0] + x)) return true;
+      }
+    }
+    return false;
+  }
+
+  // `boxes` has a centre and half a size from `at` on.
+  inFrustum(boxes, at) {
+    for (let number = 0; number < this.count; number++) {
+      const { planes } = this.eyes[number];
+      let plane = 0;
+      for (; plane < 24; plane += 4) {
+        let reach = planes[plane + 3];
+        for (let axis = 0; axis < 3; axis++) {
+          reach += planes[plane + axis] * boxes[at + axis] + Math.abs(planes[plane + axis]) * boxes[at + 3 + axis];
+        }
+        if (reach < 0) break;
+      }
+      if (plane === 24) return true;
+    }
+    return false;
+  }
+}
+
+function setPlanes(planes, { elements }) {
+  for (let plane = 0; plane < 6; plane++) {
+    for (let column = 0; column < 4; column++) {
+      planes[4 * plane + column] = elements[4 * column + 3] + (plane & 1 ? 1 : -1) * elements[4 * column + (plane >> 1)];
+    }
+  }
+}
+
+// An orthographic camera does not, and neither does a mirror's, whose near plane is the mirror.
+function looksFromItsEye({ projectionMatrix: { elements }, reversedDepth }) {
+  const near = elements[14] / (elements[10] + (reversedDepth ? 1 : -1));
+  return elements[11] !== 0 && elements[2] === 0 && elements[6] === 0 && near < FARTHEST_NEAR;
+}
+
+// A batch whose pieces are culled one by one. A subclass has `put`, which gives a piece its place in the draw, and
+// `narrow` and `widen`, between which a mesh draws only the pieces that are seen.
+class Pieces {
+  seen = 0;
+  listed = 0;
+  version = -1;
+  isInPlace = false;
+
+  // `boxOf` gives a piece's box in the node's space.
+  constructor(culler, node, meshes, targets, boxOf, keepsOrder) {
+    node.updateMatrix();
+    Object.assign(this, { culler, node, targets, keepsOrder, matrix: node.matrix.clone() });
+    this.list = new Int32Array(targets.length); // those that the view cell sees, near to far
+    this.bands = new Uint8Array(targets.length);
+    this.boxes = new Float64Array(6 * targets.length);
+    _toLevel.multiplyMatrices(Z_UP, node.matrix);
+    for (let piece = 0; piece < targets.length; piece++) {
+      const box = boxOf(piece).applyMatrix4(_toLevel);
+      box.getCenter(_eye).toArray(this.boxes, 6 * piece);
+      box.getSize(_eye).divideScalar(2).toArray(this.boxes, 6 * piece + 3);
+    }
+    for (const mesh of meshes) {
+      const { intersectsFrustum } = mesh;
+      mesh.intersectsFrustum = (frustum) => (
+        this.#governs(mesh) && culler.view.hasFrustum(frustum) ? this.seen > 0 : intersectsFrustum.call(mesh, frustum));
+      mesh.onBeforeRender = (renderer, scene, camera) => this.#governs(mesh) && culler.view.isOf(camera) && this.narrow(mesh);
+      mesh.onAfterRender = () => this.widen(mesh);
+    }
+  }
+
+  // A batch that the game has moved is drawn whole. Then, or while it is switched off, no wall hides anything.
+  stands() {
+    const { node } = this;
+    this.isInPlace = node.parent === this.culler.parent && node.matrix.equals(this.matrix);
+    return this.isInPlace && node.visible;
+  }
+
+  #governs(mesh) {
+    return this.isInPlace && (mesh === this.node ? mesh : mesh.parent)?.parent === this.culler.parent;
+  }
+
+  cull(view) {
+    if (this.version !== view.version) this.#sort(view);
+    const { list, listed, boxes } = this;
+    let seen = 0;
+    for (let at = 0; at < listed; at++) if (view.inFrustum(boxes, 6 * list[at])) this.put(list[at], seen++);
+    this.seen = seen;
+  }
+
+  // A counting sort. It is stable, so equal pieces that lie on each other keep their order.
+  #sort(view) {
+    const { targets, boxes, bands, list } = this;
+    const eye = view.sortedFrom;
+    _bands.fill(0);
+    for (let piece = 0; piece < targets.length; piece++) {
+      bands[piece] = BANDS;
+      if (!view.sees(targets[piece])) continue;
+      const x = boxes[6 * piece] - eye.x, y = boxes[6 * piece + 1] - eye.y, z = boxes[6 * piece + 2] - eye.z;
+      bands[piece] = this.keepsOrder ? 0 : Math.min(3 * Math.sqrt(Math.sqrt(x * x + y * y + z * z)), BANDS - 1);
+      _bands[bands[piece] + 1]++;
+    }
+    for (let band = 0; band < BANDS; band++) _bands[band + 1] += _bands[band];
+    for (let piece = 0; piece < targets.length; piece++) if (bands[piece] < BANDS) list[_bands[bands[piece]]++] = piece;
+    this.listed = _bands[BANDS];
+    this.version = view.version;
+  }
+}
+
+// Those that are seen trade places with the first in their buffers. The meshes of all materials share the buffers.
+class Instances extends Pieces {
+  constructor(culler, node, meshes, targets = new Uint8Array(meshes[0].count)) {
+    const [{ instanceMatrix, geometry }] = meshes;
+    super(culler, node, meshes, targets, (piece) => (
+      _box.copy(geometry.boundingBox).applyMatrix4(_matrix.fromArray(instanceMatrix.array, 16 * piece))), false);
+    const tiles = geometry.getAttribute(TILE)?.clone(); // the file stores equal arrays once
+    this.buffers = [instanceMatrix, tiles ?? []].flat().map((buffer) => buffer.setUsage(DynamicDrawUsage));
+    this.order = Int32Array.from(targets.keys()); // the piece in each place
+    this.places = this.order.slice();
+    for (const mesh of meshes) {
+      mesh.instanceMatrix = instanceMatrix;
+      if (tiles) mesh.geometry.setAttribute(TILE, tiles);
+    }
+  }
+
+  put(piece, place) {
+    const { order, places, buffers } = this;
+    const from = places[piece];
+    if (from === place) return;
+    order[from] = order[place];
+    places[order[from]] = from;
+    order[place] = piece;
+    places[piece] = place;
+    for (let number = 0; number < buffers.length; number++) {
+      const { array, itemSize } = buffers[number];
+      for (let at = 0; at < itemSize; at++) {
+        const value = array[from * itemSize + at];
+        array[from * itemSize + at] = array[place * itemSize + at];
+        array[place * itemSize + at] = value;
+      }
+      buffers[number].needsUpdate = true;
+    }
+  }
+
+  narrow(mesh) {
+    mesh.count = this.seen;
+  }
+
+  widen(mesh) {
+    mesh.count = this.order.length;
+  }
+}
+
+// Those that are seen are copied into a second index buffer, so they are one draw. The mesh has that only while the
+// camera draws it: shadows, rays and libraries that reorder indices get the first.
+class Parts extends Pieces {
+  filled = 0; // the places whose indices are in the buffer
+  own = null; // the mesh's index buffer, while it has the second
+  range = { start: 0, count: 0 }; // to upload
+
+  // `runs` has each part's count of triangles and its target.
+  constructor(culler, node, mesh, runs, keepsOrder) {
+    const { index: { array, count }, attributes: { position } } = mesh.geometry;
+    const starts = startsOf(runs.filter((_, at) => at % 2 === 0).map((triangles) => 3 * triangles));
+    super(culler, node, [mesh], runs.filter((_, at) => at % 2), (piece) => (
+      boundsOf(position, array.subarray(starts[piece], starts[piece + 1]))), keepsOrder || mesh.material.transparent);
+    this.starts = starts.map((start) => count + start);
+    this.indices = new array.constructor(2 * count); // the buffer, then what it is filled from
+    this.indices.set(array, count);
+    this.order = new Int32Array(this.targets.length); // the piece in each place
+    this.ends = new Int32Array(starts.length); // of each count of places, in the buffer
+    this.index = new BufferAttribute(this.indices.subarray(0, count), 1).setUsage(DynamicDrawUsage);
+    Object.assign(this.index, { updateRanges: [this.range], clearUpdateRanges() {} });
+  }
+
+  put(piece, place) {
+    const { order, starts, ends } = this;
+    if (place < this.filled && order[place] === piece) return;
+    this.indices.copyWithin(ends[place], starts[piece], starts[piece + 1]);
+    this.range.count = ends[place + 1] = ends[place] + starts[piece + 1] - starts[piece];
+    this.index.needsUpdate = true;
+    this.filled = place + 1;
+    order[place] = piece;
+  }
+
+  narrow({ geometry }) {
+    this.own ??= geometry.index;
+    geometry.index = this.index;
+    geometry.setDrawRange(0, this.ends[this.seen] || -1);
+  }
+
+  widen({ geometry }) {
+    geometry.index = this.own ?? geometry.index;
+    geometry.setDrawRange(0, Infinity);
+    this.own = null;
+  }
+}
+
+// A mesh that the game may move. It is hidden while it is within the level's tree and meets no zone that is seen.
+class Kept {
+  constructor(culler, mesh) {
+    const { geometry, intersectsFrustum } = mesh;
+    Object.assign(this, { culler, mesh, geometry, joints: mesh.isSkinnedMesh ? jointBoxes(geometry) : null });
+    this.morphs = (geometry.morphAttributes.position ?? []).map((shifts) => new Box3().setFromBufferAttribute(shifts));
+    mesh.intersectsFrustum = (frustum) => intersectsFrustum.call(mesh, frustum) && !this.#isHidden(frustum);
+  }
+
+  #isHidden(frustum) {
+    const { mesh, culler: { view, parent } } = this;
+    if (!view.hides || mesh.geometry !== this.geometry || !mesh.material.depthTest || !view.hasFrustum(frustum)) return false;
+    let above = mesh.parent;
+    while (above && above !== parent) above = above.parent;
+    return above !== null && !view.seesZones(this.bounds(view));
+  }
+
+  // In the level's space, as it is posed now.
+  bounds(view) {
+    const { mesh, joints } = this;
+    _toLevel.multiplyMatrices(view.toLevel, mesh.matrixWorld);
+    if (mesh.isInstancedMesh) return mesh.boundingSphere.getBoundingBox(_box).applyMatrix4(_toLevel);
+    if (!joints) return this.#morphed(mesh.geometry.boundingBox).applyMatrix4(_toLevel);
+    const { bones, boneInverses } = mesh.skeleton;
+    _toLevel.multiply(mesh.bindMatrixInverse);
+    _bounds.makeEmpty();
+    for (let number = 0; number < joints.length; number++) {
+      const { bone, box } = joints[number];
+      _matrix.multiplyMatrices(_toLevel, bones[bone].matrixWorld).multiply(boneInverses[bone]).multiply(mesh.bindMatrix);
+      _bounds.union(this.#morphed(box).applyMatrix4(_matrix));
+    }
+    return _bounds;
+  }
+
+  #morphed(box) {
+    _box.copy(box);
+    for (let number = 0; number < this.morphs.length; number++) {
+      const { min, max } = this.morphs[number];
+      const weight = this.mesh.morphTargetInfluences[number];
+      _box.min.addScaledVector(weight < 0 ? max : min, weight);
+      _box.max.addScaledVector(weight < 0 ? min : max, weight);
+    }
+    return _box;
+  }
+}
+
+// For each bone, the box of the vertices that it moves. In any pose, a vertex lies between its bones' boxes.
+function jointBoxes({ attributes: { position, skinIndex, skinWeight } }) {
+  const boxes = [];
+  for (let vertex = 0; vertex < position.count; vertex++) {
+    for (let slot = 0; slot < 4; slot++) {
+      if (!skinWeight.getComponent(vertex, slot)) continue;
+      (boxes[skinIndex.getComponent(vertex, slot)] ??= new Box3()).expandByPoint(_eye.fromBufferAttribute(position, vertex));
+    }
+  }
+  return boxes.flatMap((box, bone) => ({ bone, box }));
+}
+
+function boundsOf(position, indices) {
+  const box = new Box3();
+  for (const index of indices) box.expandByPoint(_eye.fromBufferAttribute(position, index));
+  return box;
+}
+
+function startsOf(sizes) {
+  const starts = new Int32Array(sizes.length + 1);
+  sizes.forEach((size, number) => { starts[number + 1] = starts[number] + size; });
+  return starts;
 }

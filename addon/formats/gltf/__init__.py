@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import filterfalse
@@ -22,7 +23,7 @@ from ..lightmap_table import TABLE_SUFFIX
 from ..visibility import VISIBILITY_SUFFIX
 from .animations import FROM_Y_UP, add_animations, axes_of, transform_fields, write_visibility
 from .batches import batch_nodes
-from .document import Document, add_extras
+from .document import SIDE_FILES, Document, Json, add_extras, extras_of
 from .finishing import write_document
 from .meshes import add_kept_mesh, batch_uses, deformed_corners, kept_uses, present
 from .pruning import Pins, prune
@@ -53,6 +54,7 @@ def gltf_document(level: Level, translate: Translate, settings: Settings, output
     indices = _add_nodes(level, translation, {mesh: numbers.get(shared) for mesh, shared in kept.items()})
     _add_skins(document, indices)
     add_animations(document, level.clips, indices)
+    _forget_side_files(document.json["asset"])
     _note_lightmaps(document, settings, outputs)
     _note_side_files(document, outputs)
     for node in batch_nodes(translation, level, settings):
@@ -106,6 +108,13 @@ def _add_skins(document: Document, indices: dict[Node, int]) -> None:
     skinning = {node.skins[0].armature for node in nodes if node.skins}
     for armature in filterfalse(skinning.__contains__, bare):
         document.add("skins", {"name": armature.name, "joints": bare[armature]})
+
+
+def _forget_side_files(asset: Json) -> None:
+    """An input that Drawless wrote has the digests of its own. Other values under these names are the user's."""
+    for name in SIDE_FILES:
+        if re.fullmatch("[0-9a-f]{64}", str(extras_of(asset).get(name))):
+            del asset["extras"][name]
 
 
 def _note_side_files(document: Document, outputs: Outputs) -> None:

@@ -18,6 +18,7 @@ WIDTHS = {name: width for width, name in TYPES.items()} | {"MAT2": 4, "MAT3": 9}
 SIZES = {code: np.dtype(name).itemsize for code, name in DTYPES.items()}
 VERTEX_BUFFER, INDEX_BUFFER = 34962, 34963
 POINTS, LINES, LOOP, LINE_STRIP, TRIANGLES, STRIP, FAN = range(7)  # a primitive's modes
+SIDE_FILES = ("lightmaps", "collision", "visibility")  # the asset's extras hold a digest of each that there is
 MESHOPT_EXTENSION = "EXT_meshopt_compression"
 
 ALL = slice(None)

@@ -1,5 +1,5 @@
-// node run.mjs CHROMIUM NODE_MODULES FOLDER FUNCTION < ARGUMENT.json
-// Calls a function of page.js in headless Chromium, with FOLDER served on loopback, and prints its answer as JSON.
+// node run.mjs CHROMIUM NODE_MODULES FOLDER [MODULE.]FUNCTION < ARGUMENT.json
+// Calls a function of MODULE.js, or of page.js, in headless Chromium, with FOLDER served on loopback, and prints its answer as JSON.
 
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
@@ -22,14 +22,15 @@ const server = createServer(async (request, response) => {
 }).listen(0, '127.0.0.1');
 await once(server, 'listening');
 
-const browser = await chromium.launch({ executablePath, args: ['--use-angle=swiftshader', '--enable-unsafe-swiftshader'] });
+const browser = await chromium.launch({
+  executablePath, args: ['--use-angle=swiftshader', '--enable-unsafe-swiftshader', '--enable-precise-memory-info'] });
 try {
   const page = await browser.newPage();
   const errors = [];
   page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
   await page.goto(`http://127.0.0.1:${server.address().port}/`);
-  const answer = await page.evaluate(async ([name, argument]) => (await import('/page/page.js'))[name](argument),
-    [name, JSON.parse(readFileSync(0, 'utf8'))]);
+  const answer = await page.evaluate(async ([[name, module = 'page'], argument]) => (await import(`/page/${module}.js`))[name](argument),
+    [name.split('.').reverse(), JSON.parse(readFileSync(0, 'utf8'))]);
   if (errors.length) throw new Error(errors.join('\n'));
   console.log(JSON.stringify(answer));
 } finally {

@@ -1,0 +1,154 @@
+// Runs in Chromium: what a game may do to the level of test_three_culling.py, with the culler and without.
+
+import * as THREE from 'three';
+import { Reflector } from 'three/addons/objects/Reflector.js';
+
+const SIZE = 128;
+const renderer = new THREE.WebGLRenderer();
+const gl = renderer.getContext();
+renderer.setSize(SIZE, SIZE);
+
+async function open(isCulled) {
+  const camera = placed(new THREE.PerspectiveCamera(80, 1, 0.1, 200), 1);
+  const { scene: root, culler } = await (await import('/files/drawless.js')).loadLevel('/files/level.glb', camera);
+  if (!isCulled) culler.removeFromParent();
+  const lamp = new THREE.PointLight(0xffffff, 300);
+  lamp.position.set(21, 2, 1);
+  lamp.shadow.normalBias = 0.1;
+  const scene = new THREE.Scene().add(root, lamp, new THREE.AmbientLight());
+  scene.background = new THREE.Color(0xff00ff);
+  renderer.shadowMap.enabled = false;
+  return { scene, root, camera, culler, lamp, named: (name) => root.getObjectByName(name) };
+}
+
+// It looks along x: from the first room, at the wall before the second.
+function placed(camera, x, z = 0, turn = -Math.PI / 2) {
+  camera.position.set(x, 1.5, z);
+  camera.rotation.set(0, turn, 0);
+  camera.updateMatrixWorld();
+  return camera;
+}
+
+// Each changes the level after a first frame from the first room. It may return another camera.
+const CASES = {
+  'the first room': () => {},
+  'visibility off': ({ culler }) => { culler.useVisibility = false; },
+  'a teleport': ({ camera }) => placed(camera, 14),
+  'a turn': ({ camera }) => placed(camera, 6, 0, Math.PI / 2),
+  'outside': ({ camera }) => placed(camera, 10.5),
+  'a second camera': ({ camera }) => placed(camera.clone(), 14),
+  'an orthographic camera': () => placed(new THREE.OrthographicCamera(-5, 5, 5, -5, 12, 50), 1),
+  'a far near plane': () => placed(new THREE.PerspectiveCamera(80, 1, 12, 50), 1),
+  'two eyes in one room': ({ camera }) => pair(camera, placed(camera.clone(), 6, 0, Math.PI / 2)),
+  'an eye in each room': ({ camera }) => pair(camera, placed(camera.clone(), 14)),
+  'a moved root': ({ root, camera }) => {
+    root.position.set(14, 0, 0);
+    root.rotation.set(0.1, 1, 0);
+    root.scale.setScalar(2);
+    root.updateMatrixWorld();
+    camera.applyMatrix4(root.matrixWorld);
+  },
+  'a mirror': ({ scene }) => {
+    const mirror = new Reflector(new THREE.PlaneGeometry(2, 2), { textureWidth: SIZE, textureHeight: SIZE });
+    mirror.renderOrder = -1;
+    scene.add(placed(mirror, 7.5));
+  },
+  'shadows': ({ lamp }) => { lamp.castShadow = renderer.shadowMap.enabled = true; },
+  'a layer without the walls': ({ camera, named }) => {
+    camera.layers.set(3);
+    named('Chest').layers.set(3);
+  },
+  'a moved object': ({ named }) => { named('Chest').position.x = 4; },
+  'a moved bone': ({ named }) => { named('Bone').position.x = -15; },
+  'a morph': ({ named }) => { named('Blob').morphTargetInfluences[0] = -15; },
+  'an object taken out': ({ scene, root, named }) => {
+    scene.add(named('Chest'));
+    root.removeFromParent();
+  },
+  'moved batches': ({ culler }) => { new Set(culler.batches.map(({ node }) => node)).forEach((node) => node.translateX(-13)); },
+  'hidden batches': ({ culler }) => { for (const { node } of culler.batches) node.visible = false; },
+};
+
+function pair(...cameras) {
+  cameras.forEach((camera, side) => { camera.viewport = new THREE.Vector4(side * SIZE / 2, 0, SIZE / 2, SIZE); });
+  return new THREE.ArrayCamera(cameras);
+}
+
+function draw(scene, camera) {
+  const pixels = new Uint8Array(4 * SIZE * SIZE);
+  renderer.render(scene, camera);
+  gl.readPixels(0, 0, SIZE, SIZE, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
+  return { pixels, ...renderer.info.render };
+}
+
+function differing(one, other) {
+  return one.pixels.filter((value, at) => Math.abs(value - other.pixels[at]) > 8).length;
+}
+
+async function tried(change) {
+  const frames = [];
+  for (const isCulled of [true, false]) {
+    const level = await open(isCulled);
+    const before = draw(level.scene, level.camera);
+    frames.push(before, draw(level.scene, change(level) ?? level.camera));
+  }
+  const [, culled, before, whole] = frames;
+  return { wrong: differing(culled, whole), effect: differing(before, whole), calls: culled.calls, triangles: culled.triangles,
+    whole: whole.triangles };
+}
+
+async function rays() {
+  const { scene, camera, root } = await open(true);
+  const cast = () => [-3, -2, -1, 0, 1, 2, 3].flatMap((z) => new THREE.Raycaster(
+    new THREE.Vector3(1, 0.3, z), new THREE.Vector3(1, 0, 0)).intersectObject(root).map((hit) => hit.distance));
+  scene.updateMatrixWorld();
+  const before = cast();
+  draw(scene, camera);
+  let switchedOff = 0;
+  root.traverse((object) => { switchedOff += !object.visible; });
+  return { before, after: cast(), switchedOff };
+}
+
+async function uploads() {
+  const { scene, camera } = await open(true);
+  let count = 0;
+  gl.bufferSubData = (...given) => { count++; WebGL2RenderingContext.prototype.bufferSubData.apply(gl, given); };
+  return [1, 14, 14, 14.01].map((x) => {
+    count = 0;
+    draw(scene, placed(camera, x));
+    return count;
+  });
+}
+
+// The bytes that the script allocates in a frame, once it is compiled. The renderer allocates too, so this calls what it would.
+async function allocation() {
+  const { scene, root, camera, culler } = await open(true);
+  draw(scene, camera);
+  const meshes = root.getObjectsByProperty('isMesh', true);
+  const cameras = Array.from({ length: 16 }, (_, number) => placed(camera.clone(), number % 2 ? 14 : 2, number / 4 - 2, number));
+  const frustums = cameras.map(({ projectionMatrix, matrixWorldInverse }) => (
+    new THREE.Frustum().setFromProjectionMatrix(projectionMatrix.clone().multiply(matrixWorldInverse))));
+  const frame = (number) => {
+    culler.update(cameras[number]);
+    for (let at = 0; at < meshes.length; at++) {
+      if (!meshes[at].intersectsFrustum(frustums[number])) continue;
+      meshes[at].onBeforeRender(renderer, scene, cameras[number]);
+      meshes[at].onAfterRender();
+    }
+  };
+  const FRAMES = 4096;
+  let least = Infinity;
+  for (let round = 0; round < 100 && least >= 1; round++) {
+    const before = performance.memory.usedJSHeapSize;
+    for (let number = 0; number < FRAMES; number++) frame(number % cameras.length);
+    const grown = performance.memory.usedJSHeapSize - before;
+    if (grown >= 0) least = Math.min(least, grown / FRAMES); // or garbage was collected
+  }
+  return least;
+}
+
+export async function play() {
+  const cases = {};
+  for (const [name, change] of Object.entries(CASES)) cases[name] = await tried(change);
+  return { cases, rays: await rays(), uploads: await uploads(), allocation: await allocation() };
+}
