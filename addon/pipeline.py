@@ -5,6 +5,7 @@ from collections.abc import Generator
 from .model.level import Level
 from .model.services import Baker, MaterialComparer, Progress, within
 from .settings import Settings
+from .steps.advise import advise
 from .steps.bake import bake_lightmaps
 from .steps.combine_materials import combine_materials
 from .steps.cull import cull
@@ -45,4 +46,4 @@ def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
     yield 0.7, "Sorting"
     level = sort(level, seen, settings)
     yield 0.95, "Measuring"
-    return measure(level, seen)
+    return advise(measure(level, seen, settings), seen, settings)

@@ -132,8 +132,8 @@ def test_a_batch_around_the_viewpoint_is_divided_for_frustum_culling(tmp_path):
     before, after = result.report["before"], result.report["after"]
     assert_same_triangles(result.read("glb"), source)
     assert 4 <= len(result.read("glb").meshes) == after["draw_calls"] <= 20
-    assert before["triangles_in_view"] == pytest.approx(before["triangles"] / 4, rel=0.1)
-    assert before["draw_calls_in_view"] == pytest.approx(20, abs=2)
+    assert before["triangles_in_view"] == pytest.approx(before["triangles"] * 0.3, rel=0.1)
+    assert before["draw_calls_in_view"] == pytest.approx(24, abs=2)
     assert after["triangles_in_view"] < 0.4 * after["triangles"]
     assert after["draw_calls_in_view"] < 8
 

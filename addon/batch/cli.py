@@ -70,7 +70,7 @@ def _run_all(argv: list[str], prog: str) -> list[Result]:
 
 
 def _run(job: Job, is_open: bool, verbose: bool) -> Result:
-    from ..pages.summary import summary
+    from ..pages.summary import advice_lines, summary
     from .job import run_job  # imported late: --help and wrong usage need no numpy
 
     with (interruptible(job.stem), Meter(may_redraw=not verbose) as meter,
@@ -78,7 +78,9 @@ def _run(job: Job, is_open: bool, verbose: bool) -> Result:
         result = run_job(job, is_open=is_open, working=meter.working)
     if result.status == "failed":
         complain(f"{shown(job.source)}: {result.error}")
+        for line in advice_lines(result.report):
+            say(line)
     else:
-        written = ", ".join(shown(path) for path in result.outputs if path.parent == job.stem.parent)
+        written = ", ".join(map(shown, result.outputs))
         say(f"{shown(job.source)}\n{summary(result.report)}\nWrote {written}\n")
     return result

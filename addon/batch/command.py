@@ -52,7 +52,7 @@ def _run(argv: list[str]) -> int:
             arguments.inputs, arguments.output, jobs=arguments.jobs, timeout=arguments.timeout, force=arguments.force,
             scheduler=arguments.scheduler, config=arguments.config, progress=meter.finished, working=meter.working,
             **values)
-    say(f"\n{display.sizes(results)}{display.table(results)}\n")
+    say(f"\n{display.costs(results)}{display.table(results)}\n")
     failures = [result for result in results if result.status == "failed"]
     for result in failures:
         complain(f"{shown(result.job.source)}: {result.error}")

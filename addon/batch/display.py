@@ -5,11 +5,10 @@ from collections import Counter
 
 from ..model.jobs import Job, Result
 from ..model.report import figure_of
-from ..pages.summary import FIGURES, figure_rows, size_notes
+from ..pages.summary import advice_lines, headline, size_notes
 from .terminal import printable, shown
 
 _FIGURES = {"objects": "Objects", "draw_calls": "Draw calls", "triangles": "Triangles"}
-_SIZES = ("disk_bytes", "gzip_bytes", "gpu_bytes")
 
 
 def table(results: list[Result]) -> str:
@@ -19,13 +18,12 @@ def table(results: list[Result]) -> str:
     return "\n".join("  ".join(cells).rstrip() for cells in lines)
 
 
-def sizes(results: list[Result]) -> str:
-    """A line for each scene that was written now, and its notes."""
+def costs(results: list[Result]) -> str:
+    """A line for each scene that was measured now, its notes and its advice."""
     lines = []
-    for result in (result for result in results if result.status == "done"):
-        figures = (f"{label} {before} -> {after}" for label, before, after in figure_rows(result.report)
-                   if label in map(FIGURES.get, _SIZES))
-        lines += [f"{name_of(result.job)}: {'; '.join(figures)}", *(f"  {note}" for note in size_notes(result.report))]
+    for result in (result for result in results if result.status != "skipped" and result.report):
+        notes = (*size_notes(result.report), *advice_lines(result.report))
+        lines += [f"{name_of(result.job)}: {headline(result.report, '->')}", *(f"  {note}" for note in notes)]
     return "\n".join([*lines, "", ""]) if lines else ""
 
 

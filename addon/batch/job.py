@@ -17,6 +17,7 @@ from ..model.level import Level
 from ..model.report import Report
 from ..model.services import completed
 from ..outputs import Outputs
+from ..pages.cost_map import cost_map
 from ..pages.heat import heat_map
 from ..pages.markup import Markup
 from ..pages.scene import PAGE_SUFFIX, scene_page
@@ -58,8 +59,9 @@ def _process(job: Job, is_open: bool, code: str, show: Callable[[float, str], ob
     files |= digests(needed, folder) if code else {}
 
     with Outputs(job.stem, (job.source, *needed, *job.protected), job.root) as outputs:
-        findings, illustrations = _findings(*completed(opened.exporting(outputs), show), outputs)
+        level, comparisons = completed(opened.exporting(outputs), show)
         show(1.0, "Reporting")
+        findings, illustrations = _findings(job, opened, level, comparisons, outputs)
         report: Report = {
             "version": VERSION,
             "blender": opened.blender,
@@ -67,7 +69,7 @@ def _process(job: Job, is_open: bool, code: str, show: Callable[[float, str], ob
             "settings": reported(settings),
             "seconds": round(time.perf_counter() - started, 3),
             **_file_lists(job, outputs),
-            **with_sizes(findings, job.source, needed, outputs, settings.formats[0]),
+            **findings,
         }
         _stage_text(outputs, PAGE_SUFFIX, scene_page(job.stem.name, report, illustrations))
         if code:
@@ -94,14 +96,16 @@ def _export_gltf(source: Path, run: GltfRun, outputs: Outputs) -> Exporting:
     return level, [verify_gltf(source, run.document, level, run.settings, outputs)]
 
 
-def _findings(level: Level, comparisons: list[Comparison], outputs: Outputs) -> tuple[Report, list[Markup]]:
+def _findings(job: Job, opened: Opened, level: Level, comparisons: list[Comparison],
+              outputs: Outputs) -> tuple[Report, list[Markup]]:
     """The level's report, and pictures for its page. With `problems`, no model stays staged."""
-    report, illustrations = level.report, [heat_map(level.heat)]
+    report, illustrations = level.report, [cost_map(level, opened.settings), heat_map(level.heat)]
     for each in comparisons:
         if (path := outputs.path(".glb")).name == each.subject and outputs.exact(path) != outputs.staged(path):
             each.faults += compression_faults(outputs.exact(path), outputs.staged(path))
     if comparisons:
         report, illustrations = report | findings_of(comparisons), [verification_section(comparisons), *illustrations]
+    report = with_sizes(report, job.source, opened.needed, outputs, opened.settings)
     if report["problems"]:
         outputs.discard()
     return report, illustrations

@@ -3,50 +3,71 @@
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core.arrays import in_parallel
-from ..model.report import INSTANCE_BYTES, Figures, Report
+from ..model.advice import best, restated
+from ..model.report import INSTANCE_BYTES, Figures, Report, bytes_text
 from ..outputs import Outputs
+from ..settings import Settings
 from .gltf.document import Json, element_size
 from .gltf.files import read_content
 from .gltf.references import INSTANCING, PRIMITIVE, follow
 
 SAMPLES, SAMPLE_BYTES = 8, 2**16  # a file that is larger than all of them is gzipped only in part
+FILES_NAMED = 5
 MODELS = (".glb", ".fbx", ".obj", ".blend")
 NOT_SHIPPED = (".js", ".gd", ".cs", ".import", ".meta")
 
 
-def with_sizes(report: Report, source: Path | None, needed: Iterable[Path], outputs: Outputs, extension: str) -> Report:
-    """After is the model in one format, with its textures, lightmaps and tables. `source` is None if it is unsaved."""
-    model = outputs.path(f".{extension}")
+def with_sizes(report: Report, source: Path | None, needed: Iterable[Path], outputs: Outputs,
+               settings: Settings) -> Report:
+    """After is the model in the first format, with its textures, lightmaps and tables. It may miss its budget.
+
+    `source` is None if it is unsaved.
+    """
+    model = outputs.path(f".{settings.formats[0]}")
     if model not in outputs.paths:
         return report
-    written = [outputs.staged(path) for path in outputs.paths
+    written = [path for path in outputs.paths
                if path.suffix not in NOT_SHIPPED and (path.suffix == model.suffix or path.suffix not in MODELS)]
     read = [path for path in {each.resolve() for each in (source, *needed)} if path.is_file()] if source else []
-    before, after = in_parallel(_file_figures, (read, written))
-    before, after = report["before"] | before, report["after"] | after
+    sources, results = in_parallel(lambda side: [_weighed(path, side[1]) for path in side[0]], (
+        (read, False), (list(map(outputs.staged, written)), bool(settings.max_download))))
+    before, after = report["before"] | _total(sources), report["after"] | _total(results)
     for figures, path in ((before, source), (after, outputs.staged(model))):
         if path and path.suffix.lower() in (".glb", ".gltf"):
             figures["gpu_bytes"] = buffer_bytes(read_content(path))
-    return report | {"before": before, "after": after}
+    report = report | {"before": before, "after": after}
+    if 0 < settings.max_download * 1e6 < after["gzip_bytes"]:
+        largest = sorted(zip(results, written), reverse=True)[:FILES_NAMED]
+        files = ", ".join(f"{path.name} ({bytes_text(weight.gzipped)})" for weight, path in largest)
+        report["problems"] = [*report["problems"], f"Over budget: a download of {after['gzip_bytes']:,} bytes, and "
+                              f"max-download is {settings.max_download:g} MB. The largest files: {files}."]
+    return report | {"advice": best(restated(each, report) for each in report.get("advice", ()))}
 
 
-def _file_figures(paths: list[Path]) -> Figures:
-    sizes = [path.stat().st_size for path in paths]
-    return {"disk_bytes": sum(sizes), "gzip_bytes": sum(map(_gzipped, paths, sizes)),
-            "gzip_is_estimate": max(sizes) > SAMPLES * SAMPLE_BYTES} if paths else {}
+class _Weight(NamedTuple):
+    gzipped: int
+    on_disk: int
+    is_estimate: bool
 
 
-def _gzipped(path: Path, size: int) -> int:
+def _total(weights: list[_Weight]) -> Figures:
+    return {"disk_bytes": sum(each.on_disk for each in weights), "gzip_bytes": sum(each.gzipped for each in weights),
+            "gzip_is_estimate": any(each.is_estimate for each in weights)} if weights else {}
+
+
+def _weighed(path: Path, exactly: bool) -> _Weight:
+    size = path.stat().st_size
     with path.open("rb") as file:
-        if size <= SAMPLES * SAMPLE_BYTES:
-            return len(zlib.compress(file.read(), wbits=31))
+        if exactly or size <= SAMPLES * SAMPLE_BYTES:
+            return _Weight(len(zlib.compress(file.read(), wbits=31)), size, False)
         packed = 0
         for number in range(SAMPLES):
             file.seek((2 * number + 1) * size // (2 * SAMPLES) - SAMPLE_BYTES // 2)
             packed += len(zlib.compress(file.read(SAMPLE_BYTES)))
-    return packed * size // (SAMPLES * SAMPLE_BYTES)
+    return _Weight(packed * size // (SAMPLES * SAMPLE_BYTES), size, True)
 
 
 def buffer_bytes(content: Json) -> int:

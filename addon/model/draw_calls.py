@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..core.arrays import Array, run_numbers, run_starts, starts_of
-from ..core.batching.metrics import Draws
+from ..core.batching.metrics import Draws, draw_bounds
+from ..core.mesh.placing import World
 from .keys import SHADOWS_ONLY
 from .level import Level
 
@@ -19,7 +21,24 @@ class DrawCalls(Draws):
     in_batch: Array
     blended: Array
     shown: Array  # false in a batch that only casts shadows
-    instanced: Array
+    instances: dict[int, Array]  # by draw, the placements of an instanced one; the sequence has only the first
+    world: World
+
+    @cached_property
+    def instanced(self) -> Array:
+        return np.isin(np.arange(len(self.objects)), list(self.instances))
+
+    @cached_property
+    def times(self) -> Array:
+        """How often each shows its triangles."""
+        times = np.ones(len(self.objects), int)
+        times[self.instanced] = list(map(len, self.instances.values()))
+        return times
+
+    @cached_property
+    def boxes(self) -> Array:
+        """(draws, 2, 3); of an instanced one, the first instance's."""
+        return draw_bounds(self.world.positions, self.world.triangles, self)
 
     @property
     def divisible(self) -> Array:
@@ -35,9 +54,10 @@ def draw_calls(level: Level) -> DrawCalls:
     starts = run_starts(objects, materials)
     objects = objects[starts[:-1]]
     shown = [not level.keys[level.groups[batch[0]]].properties.get(SHADOWS_ONLY) for batch in plan]
+    instances = {number: each.placements for number, batch in enumerate(objects[objects < len(plan)].tolist())
+                 if (each := level.instances_of(plan[batch]))}
     return DrawCalls(sequence, starts, objects, objects < len(plan), level.blended[materials[starts[:-1]]],
-                     np.array([*shown, True]).take(objects, mode="clip"),
-                     np.array([*(bool(level.instances_of(batch)) for batch in plan), False]).take(objects, mode="clip"))
+                     np.array([*shown, True]).take(objects, mode="clip"), instances, world)
 
 
 def by_batch(values: Array, plan: Sequence[Array]) -> list[Array]:

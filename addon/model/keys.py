@@ -122,6 +122,7 @@ class RenderKey:
     settings: dict[str, Any] = field(compare=False)  # attributes of the Blender object
     light_links: dict[str, Any] = field(compare=False)
     mesh: MeshTraits = PLAIN_MESH
+    marks: tuple[tuple[str, int], ...] = ()  # why steps have set it apart, each with a number
 
     def with_properties(self, **properties: object) -> "RenderKey":
         return _key(self.properties | properties, self.settings, self.light_links, self.mesh)
@@ -132,9 +133,9 @@ class RenderKey:
     def with_mesh(self, **traits: Any) -> "RenderKey":
         return replace(self, mesh=self.mesh._replace(**traits))
 
-    def set_apart(self, mark: Hashable) -> "RenderKey":
+    def set_apart(self, mark: tuple[str, int]) -> "RenderKey":
         """The same key, equal only to those set apart by the same mark."""
-        return replace(self, identity=(self.identity, mark))
+        return replace(self, marks=(*self.marks, mark))
 
 
 def _key(properties: dict[str, Any], settings: dict[str, Any], light_links: dict[str, Any],

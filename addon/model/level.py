@@ -86,6 +86,15 @@ class Lightmap:
     named: bool = False  # whether the settings name the image
 
 
+class ViewCosts(NamedTuple):
+    """What measuring found that the report is too small for."""
+
+    by_place: Array  # (places, 2) the most draws and triangles from each; on a walk, the places are the view cells
+    eye: Array  # of the view with the most triangles
+    placements: Array  # that it draws, some more than once
+    triangles: Array  # that it draws of each
+
+
 @dataclass(frozen=True, eq=False)
 class Level:
     """Every field is true of the level at every stage. A step that changes one returns a new level."""
@@ -118,6 +127,7 @@ class Level:
     taken_names: frozenset[str] = frozenset()  # that no batch may have
     culled: Array = field(default_factory=lambda: np.empty(0, np.int64))  # the triangles that the camera never sees
     heat: Mapping[str, Array] = field(default_factory=dict)  # "before" and "after": (6, n, n) shaded fragments
+    view_costs: ViewCosts | None = None
 
     def by_placement(self, value_of: Callable[[Source], object], dtype: type = bool) -> Array:
         return np.array([value_of(source) for source in self.sources], dtype).take(self.placement_sources)

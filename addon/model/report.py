@@ -1,6 +1,6 @@
 """The report: what was found out about a level, typed as `<name>.report.json` holds it. It needs no numpy."""
 
-from typing import Any, TypedDict, cast
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 INSTANCE_BYTES = 64  # its matrix on the GPU
 
@@ -16,9 +16,11 @@ class Figures(TypedDict, total=False):
     gzip_is_estimate: bool
     acmr: float | None
     overfetch: float | None
-    draw_calls_in_view: int | None  # the last three need a viewpoint
-    triangles_in_view: int | None
-    overdraw: float | None
+    overdraw: float | None  # it needs a viewpoint
+    draw_calls_in_view: int  # in the mean view; these four need faces
+    triangles_in_view: int
+    most_draw_calls_in_view: int
+    most_triangles_in_view: int
 
 
 class BatchEntry(TypedDict):
@@ -31,9 +33,26 @@ class BatchEntry(TypedDict):
     instances: int  # how often its triangles and vertices show
     materials: list[str]
     sources: list[str]
+    apart: str  # why it is not merged with the others
 
 
-KeptEntry = TypedDict("KeptEntry", {"name": str, "kind": str, "reason": str})
+class Advice(TypedDict):
+    """A change that would lower a figure of `after`."""
+
+    title: str
+    settings: dict[str, Any]  # empty if it takes more than that
+    caution: str
+    figure: str
+    now: int
+    estimate: int | None
+
+
+KeptEntry = TypedDict("KeptEntry", {"name": str, "kind": str, "reason": str, "count": NotRequired[int]})
+ObjectCost = TypedDict("ObjectCost", {"name": str, "others": int, "draw_calls": int, "triangles": int})
+ViewEntry = TypedDict("ViewEntry", {
+    "eye": list[float], "direction": list[float], "draw_calls": int, "triangles": int, "objects": list[ObjectCost]})
+ViewsEntry = TypedDict("ViewsEntry", {
+    "basis": str, "places": int, "worst_draw_calls": ViewEntry, "worst_triangles": ViewEntry})
 EqualEntry = TypedDict("EqualEntry", {"name": str, "replaces": list[str]})
 AtlasEntry = TypedDict("AtlasEntry", {
     "name": str, "size": list[int] | None, "channels": list[str], "materials": list[str]})
@@ -70,6 +89,8 @@ class Report(TypedDict, total=False):
     viewpoint: list[float] | None
     before: Figures
     after: Figures
+    views: ViewsEntry
+    advice: list[Advice]
     batches: list[BatchEntry]
     kept: list[KeptEntry]
     not_rendered: list[str]
@@ -84,6 +105,26 @@ class Report(TypedDict, total=False):
 def figure_of(report: Report, side: str, name: str) -> Any:
     """For tables, which go by names. None if it was not measured."""
     return cast(dict[str, Any], report)[side].get(name)
+
+
+def view_text(view: ViewEntry, figure: Literal["draw_calls", "triangles"]) -> str:
+    """The end of a sentence, and one more on what costs most of the figure there."""
+    objects = ", ".join(f"{object_text(each)} ({each[figure]:,})" for each in view["objects"])
+    return f"{place_text(view)}." + (f" Most costly there: {objects}." if objects else "")
+
+
+def place_text(view: ViewEntry) -> str:
+    eye, direction = (", ".join(f"{round(value, 2) + 0.0:.10g}" for value in each)
+                      for each in (view["eye"], view["direction"]))
+    return f"from ({eye}), looking along ({direction})"
+
+
+def object_text(cost: ObjectCost) -> str:
+    return cost["name"] + (f" and {cost['others']:,} like it" if cost["others"] else "")
+
+
+def bytes_text(size: float) -> str:
+    return f"{size / 1e6:,.2f} MB" if size >= 10**6 else f"{size / 1e3:.1f} kB"
 
 
 def some(names: list[str]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.visibility.raster import cube_coordinates
 from .markup import Markup, section, tag
-from .pictures import pictures
+from .pictures import legend, palette, pictures
 
 WIDTH, HEIGHT = 512, 256
 # By the number of times that a pixel is shaded. Each is lighter than the last, for those who see no hues.
@@ -20,14 +20,12 @@ def heat_map(counts: Mapping[str, Array]) -> Markup:
     if not counts:
         return section("Overdraw", tag(
             "p", "A heat map needs a camera or a --viewpoint that sees the level.", css="faint"))
-    palette = np.array([list(bytes.fromhex(colour[1:])) for colour in COLOURS.values()], np.uint8)
-    legend = (part for label, colour in COLOURS.items()
-              for part in (tag("span", css="swatch", style=f"background:{colour}"), label))
+    colours = palette(COLOURS.values())
     return section(
         "Overdraw",
         tag("p", "How often each pixel is shaded, all around the viewpoint, with +X in the middle.", css="faint"),
-        tag("p", *legend, css="faint"),
-        pictures({side.title(): palette.take(_panorama(cube), axis=0, mode="clip") for side, cube in counts.items()}))
+        tag("p", legend(COLOURS), css="faint"),
+        pictures({side.title(): colours.take(_panorama(cube), axis=0, mode="clip") for side, cube in counts.items()}))
 
 
 def _panorama(cube: Array) -> Array:

@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from ..model.report import BatchEntry, CullingEntry, KeptEntry, Report, figure_of
+from ..model.report import BatchEntry, CullingEntry, Report, ViewEntry, figure_of, object_text, place_text
 from .markup import Markup, document, folded, joined, names, number, section, table, tag
-from .summary import FIGURES, figure_rows, size_notes
+from .summary import BASES, FIGURES, advice_action, advice_gain, costs, figure_rows, kept_counts, size_notes
 
 PAGE_SUFFIX = ".report.html"
 ROWS_UNFOLDED = 40
 # Any other key of the report is shown as it stands, so a new step needs no code here.
 HAS_OWN_PLACE = {"version", "blender", "source", "seconds", "problems", "scene", "before", "after", "batches", "kept",
-                 "warnings", "stamp", "verify", "culling"}
+                 "warnings", "stamp", "verify", "culling", "views", "advice", "lods"}
+KEYS = {label: key for key, label in FIGURES.items()}
 
 
 def scene_page(name: str, report: Report, illustrations: Iterable[Markup] = ()) -> str:
@@ -24,12 +25,15 @@ def scene_page(name: str, report: Report, illustrations: Iterable[Markup] = ()) 
         tag("p", f"Scene {report['scene']} of {PurePosixPath(report['source']).name} · Drawless {report['version']} "
                  f"{blender}· {report['seconds']:.1f} s", css="faint"),
         _notices("Failed: no model was written", report["problems"], "bad"),
+        _costs(report),
+        _advice(report),
+        _views(report),
         _figures(report),
         _culling(report.get("culling")),
         *illustrations,
         _notices("Warnings", report["warnings"], "warning"),
         _batches(report["batches"]),
-        _kept(report["kept"]),
+        _kept(report),
         section("More", *(folded(_label(key), _shown(value)) for key, value in report.items()
                           if value and key not in HAS_OWN_PLACE)))
 
@@ -45,11 +49,40 @@ def right(text: str) -> Markup:
     return tag("span", text, css="number")
 
 
+def _change_in(report: Report, label: str) -> Markup:
+    return change(*(figure_of(report, side, KEYS[label]) for side in ("before", "after")))
+
+
+def _costs(report: Report) -> Markup:
+    return section("Costs", tag("div", *(tag(
+        "div", tag("span", each.label, css="faint"), tag("b", each.after, css="bad" * each.is_worse),
+        *([f"from {each.before} ", _change_in(report, each.label)] if each.before else ()),
+        tag("span", " worse", css="bad") if each.is_worse else "") for each in costs(report)), css="costs"))
+
+
+def _advice(report: Report) -> Markup:
+    items = [tag("li", tag("b", advice_action(each)), f". {advice_gain(each)}. ",
+                 tag("span", each["caution"], css="faint")) for each in report.get("advice", ())]
+    return section("Advice", tag("ol", *items)) if items else joined()
+
+
+def _views(report: Report) -> Markup:
+    def worst(title: str, view: ViewEntry) -> Markup:
+        return tag("figure", tag("p", tag("b", title), f" {place_text(view)}"), table(
+            ["Most costly there", right("Draws"), right("Triangles")],
+            ((object_text(each), number(each["draw_calls"]), number(each["triangles"])) for each in view["objects"])))
+
+    if not (views := report.get("views")):
+        return joined()
+    draws, triangles = views["worst_draw_calls"], views["worst_triangles"]
+    return section("Worst views", tag("p", f"The views are taken {BASES[views['basis']]}.", css="faint"), tag(
+        "div", worst(f"{draws['draw_calls']:,} draws", draws),
+        worst(f"{triangles['triangles']:,} triangles", triangles), css="pictures"))
+
+
 def _figures(report: Report) -> Markup:
-    keys = {label: key for key, label in FIGURES.items()}
     return section("Figures", table(["", *map(right, ("Before", "After", "Change"))], (
-        (label, right(before), right(after),
-         change(*(figure_of(report, side, keys[label]) for side in ("before", "after"))))
+        (label, right(before), right(after), _change_in(report, label))
         for label, before, after in figure_rows(report))),
         *(tag("p", note) for note in size_notes(report)))
 
@@ -72,22 +105,24 @@ def _batches(batches: list[BatchEntry]) -> Markup:
     keys = [batch["key"] | batch["render_settings"] for batch in batches]
     common = {name: value for name, value in keys[0].items() if all(key.get(name) == value for key in keys)
               } if keys else {}
-    headings = ["Batch", *map(right, ("Draw calls", "Triangles", "GPU vertices")), "Own key", "Materials", "Sources"]
+    headings = ["Batch", *map(right, ("Draw calls", "Triangles", "GPU vertices")), "Apart because", "Own key",
+                "Materials", "Sources"]
     listed = table(headings, (
         (batch["name"], number(batch["draw_calls"]), number(batch["triangles"]), number(batch["vertices"]),
-         names(f"{name}: {value}" for name, value in key.items() if name not in common),
+         batch["apart"], names(f"{name}: {value}" for name, value in key.items() if name not in common),
          _counted([name or "(none)" for name in batch["materials"]]), _counted(batch["sources"]))
         for batch, key in zip(batches, keys)))
     contents = (_folded_if_long(len(batches), listed), folded("The key that all batches share", _shown(common)))
     return section(f"Batches ({len(batches):,})", *(contents if batches else [tag("p", "Nothing could be merged.")]))
 
 
-def _kept(kept: list[KeptEntry]) -> Markup:
+def _kept(report: Report) -> Markup:
     kinds: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for entry in kept:
-        kinds[entry["kind"]][entry["reason"]].append(entry["name"])
-    counts = {kind: sum(map(len, reasons.values())) for kind, reasons in kinds.items()}
-    return section(f"Kept objects ({len(kept):,})", *(
+    for entry in report["kept"]:
+        kinds[entry["kind"]][entry["reason"]].append(
+            entry["name"] + (f" × {entry['count']:,}" if "count" in entry else ""))
+    counts = kept_counts(report)
+    return section(f"Kept objects ({counts.total():,})", *(
         folded(f"{kind} ({counts[kind]:,})",
                table(["Objects", "Kept because"], ((names(items), reason) for reason, items in kinds[kind].items())))
         for kind in sorted(kinds, key=lambda kind: -counts[kind])))

@@ -1,51 +1,123 @@
 """A report as a few lines of text."""
 
 from collections import Counter
+from typing import NamedTuple
 
-from ..model.report import Report, figure_of
+from ..model.report import Advice, Report, bytes_text, figure_of, view_text
 
-FIGURES = {"objects": "Objects", "draw_calls": "Draw calls", "triangles": "Triangles", "vertices": "GPU vertices",
-           "draw_calls_in_view": "Draws in view", "triangles_in_view": "Tris in view",
-           "acmr": "ACMR", "overfetch": "Vertex fetch", "overdraw": "Overdraw",
-           "disk_bytes": "On disk", "gzip_bytes": "Gzipped", "gpu_bytes": "GPU buffers"}
+COSTS = {"gzip_bytes": "Download", "gpu_bytes": "GPU buffers",
+         "draw_calls_in_view": "Draws in view", "triangles_in_view": "Tris in view"}
+FIGURES = COSTS | {
+    "most_draw_calls_in_view": "Worst draws", "most_triangles_in_view": "Worst tris",
+    "objects": "Objects", "draw_calls": "Draw calls", "triangles": "Triangles", "vertices": "GPU vertices",
+    "acmr": "ACMR", "overfetch": "Vertex fetch", "overdraw": "Overdraw", "disk_bytes": "On disk"}
+ADVISED = FIGURES | {"most_triangles_in_view": "Triangles in the worst view"}
+BASES = {"walk": "all over the walk", "region": "in the camera regions", "viewpoint": "all around the viewpoint",
+         "level": "from within the level, since it has no viewpoint"}
+WORSE = 1.005  # less than that is rounding
 GROWTH_NOTED, BYTES_NOTED = 2, 10**6  # a factor and a difference, of GPU buffers
 WARNINGS_SHOWN = 10
 
 
+class Cost(NamedTuple):
+    label: str
+    before: str  # empty if it is not known
+    after: str
+    is_worse: bool
+
+
+def costs(report: Report) -> list[Cost]:
+    """The four that count together, as far as they were measured."""
+    return [_cost(report, name) for name in COSTS if figure_of(report, "after", name) is not None]
+
+
+def _cost(report: Report, name: str) -> Cost:
+    before, after = (figure_of(report, side, name) for side in ("before", "after"))
+    return Cost(FIGURES[name], "" if before is None else figure_text(report, "before", name),
+                figure_text(report, "after", name), before is not None and after > WORSE * before)
+
+
+def headline(report: Report, arrow: str = "→") -> str:
+    return "; ".join(f"{each.label} {each.before and f'{each.before} {arrow} '}{each.after}{' (worse)' * each.is_worse}"
+                     for each in costs(report))
+
+
+def measured(report: Report) -> list[str]:
+    """The names of the figures that both sides have."""
+    return [name for name in FIGURES if None not in (figure_of(report, side, name) for side in ("before", "after"))]
+
+
 def figure_rows(report: Report) -> list[tuple[str, str, str]]:
     """The label, before and after of each figure that was measured."""
-    return [(label, figure_text(report, "before", name), figure_text(report, "after", name))
-            for name, label in FIGURES.items()
-            if None not in (figure_of(report, "before", name), figure_of(report, "after", name))]
+    return [_cost(report, name)[:3] for name in measured(report)]
 
 
 def figure_text(report: Report, side: str, name: str) -> str:
-    value = figure_of(report, side, name)
-    if name.endswith("_bytes"):
-        about = "~" if name == "gzip_bytes" and figure_of(report, side, "gzip_is_estimate") else ""
-        return f"{about}{value / 1e6:,.2f} MB" if value >= 10**6 else f"{about}{value / 1e3:.1f} kB"
-    return f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
+    is_estimate = name == "gzip_bytes" and bool(figure_of(report, side, "gzip_is_estimate"))
+    return "~" * is_estimate + _text(name, figure_of(report, side, name))
+
+
+def _text(name: str, value: float) -> str:
+    return bytes_text(value) if name.endswith("_bytes") else f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
 
 
 def size_notes(report: Report) -> list[str]:
     """What there is to say about the bytes."""
     notes, (before, after) = [], (figure_of(report, side, "gpu_bytes") for side in ("before", "after"))
     if before and after > max(GROWTH_NOTED * before, before + BYTES_NOTED):
-        notes.append(f"Merging copies repeated meshes, so the GPU buffers are {after / before:,.1f} times as large. "
-                     + ("Copies that are sheared, blended or mostly culled cannot be instanced."
-                        if report.get("settings", {}).get("instancing") == "always" else
-                        "Set instancing to always to store each once, for more draw calls."))
+        is_forced = report.get("settings", {}).get("instancing") == "always"
+        notes.append(f"Merging copies repeated meshes, so the GPU buffers are {after / before:,.1f} times as large."
+                     + " Copies that are sheared, blended or mostly culled cannot be instanced." * is_forced)
     if any(figure_of(report, side, "gzip_is_estimate") for side in ("before", "after")):
         notes.append("A size with ~ is estimated from samples of the large files.")
     return notes
 
 
+def view_lines(report: Report) -> list[str]:
+    """Which views count, and where the worst ones are."""
+    if not (views := report.get("views")):
+        return []
+    return [f"The views are taken {BASES[views['basis']]}.",
+            f"Most draws: {view_text(views['worst_draw_calls'], 'draw_calls')}",
+            f"Most triangles: {view_text(views['worst_triangles'], 'triangles')}"]
+
+
+def advice_gain(advice: Advice) -> str:
+    name, estimate = advice["figure"], advice["estimate"]
+    return f"{ADVISED[name]}: {_text(name, advice['now'])}" + (
+        " now" if estimate is None else f" to about {_text(name, estimate)}")
+
+
+def advice_action(advice: Advice) -> str:
+    """In the words of the flags and of `drawless.toml`."""
+    changes = [f"{name.replace('_', '-')} to "
+               + ("true" if value is True else " ".join(map(str, value)) if isinstance(value, list) else str(value))
+               for name, value in advice["settings"].items()]
+    return f"Set {' and '.join(changes)}" if changes else advice["title"]
+
+
+def advice_line(advice: Advice) -> str:
+    return f"{advice_action(advice)}. {advice_gain(advice)}. {advice['caution']}".rstrip()
+
+
+def advice_lines(report: Report) -> list[str]:
+    return [f"Advice: {advice_line(each)}" for each in report.get("advice", ())]
+
+
+def kept_counts(report: Report) -> Counter[str]:
+    """By kind, as often as the file holds each."""
+    kinds = Counter[str]()
+    for entry in report["kept"]:
+        kinds[entry["kind"]] += entry.get("count", 1)
+    return kinds
+
+
 def summary(report: Report) -> str:
-    lines = [f"{label:<14}{before:>12}{after:>12}" for label, before, after in [("", "before", "after"),
-                                                                                *figure_rows(report)]]
-    lines += size_notes(report)
-    kinds = Counter(entry["kind"] for entry in report["kept"])
-    if kinds:
+    others = [_cost(report, name)._replace(is_worse=False) for name in measured(report) if name not in COSTS]
+    rows = [Cost("", "before", "after", False), *costs(report), Cost("", "", "", False), *others]
+    lines = [f"{row.label:<14}{row.before:>12}{row.after:>12}{'  worse' * row.is_worse}".rstrip() for row in rows]
+    lines += [*size_notes(report), *view_lines(report)]
+    if kinds := kept_counts(report):
         counts = (f"{kind[0].lower()}{kind[1:]} ({count:,})" for kind, count in kinds.most_common())
         lines.append(f"Kept: {', '.join(counts)}")
     if materials := report.get("materials"):
@@ -53,6 +125,7 @@ def summary(report: Report) -> str:
         lines.append(f"Materials: {materials['before']:,} became {materials['after']:,}{left}")
     if culling := report.get("culling"):
         lines.append(f"Culled: {culling['removed']:,} triangles removed, {culling['shadows_only']:,} cast shadows only")
+    lines += advice_lines(report)
     warnings = report["warnings"]
     lines += [f"Warning: {warning}" for warning in warnings[:WARNINGS_SHOWN]]
     if len(warnings) > WARNINGS_SHOWN:

@@ -13,7 +13,7 @@ STRAY = 0.1  # how far the camera moves, as a share of the median distance of th
 
 
 def expected_views(level: Level, seen: ViewSamples | None) -> Frusta:
-    """The frusta that costs are averaged over. With no viewpoint and no region, the camera may be anywhere."""
+    """The frusta that batches are divided for. With no viewpoint and no region, the camera may be anywhere."""
     if level.region and level.region.is_cameras:
         return through_cameras(level.region.sample_views(VIEWS, seed=0))
     places = typical(level.boxes, level.triangle_counts).mean(axis=1)

@@ -4,7 +4,7 @@ from operator import mul
 
 import numpy as np
 
-from ..core.arrays import Array, distinct, joined, ranges, rows, run_numbers, run_starts, starts_of
+from ..core.arrays import Array, distinct, ranges, rows, run_numbers, run_starts, starts_of
 from ..core.batching.metrics import (
     Draws,
     centre_distances,
@@ -18,24 +18,31 @@ from ..core.batching.metrics import (
 from ..core.mesh.streams import Streams
 from ..core.mesh.vertex_cache import slot_order
 from ..core.visibility.view_samples import ViewSamples
-from ..model.draw_calls import draw_calls
+from ..model.apartness import reasons_apart
+from ..model.draw_calls import DrawCalls, draw_calls
 from ..model.keys import as_json
 from ..model.level import Batch, Level
-from ..model.report import INSTANCE_BYTES, BatchEntry, Figures, Report
-from .look import expected_views
+from ..model.pieces import PieceMaker
+from ..model.report import INSTANCE_BYTES, BatchEntry, Figures
+from ..settings import Settings
+from .measure_views import measure_views
 
-UNSEEN: Figures = {"draw_calls_in_view": None, "triangles_in_view": None, "overdraw": None}  # they need a viewpoint
 
-
-def measure(level: Level, seen: ViewSamples | None) -> Level:
-    seen = seen if len(level.world.triangles) else None
-    heat: dict[str, Array] = {}
-    findings: Report = {
+def measure(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
+    order, draws = slot_order(level.shapes), draw_calls(level)
+    placements, triangles = _source_draws(level, order)
+    heat = {"before": _shaded(level, seen, *_seen_source_draws(level, seen, order)),
+            "after": _shaded(level, seen, *_with_every_instance(level, draws))} if seen and len(placements) else {}
+    level = level.reporting({
         "viewpoint": None if level.viewpoint is None else level.viewpoint.tolist(),
-        "before": _before(level, seen, heat) | {"gpu_bytes": _shape_bytes(level, level.placements.shapes)},
-        "after": _after(level, seen, heat) | {"gpu_bytes": _result_bytes(level)},
-        "batches": [_entry(level, batch) for batch in level.batches]}
-    return level.reporting(findings).sharing_batches(heat=heat)
+        "before": _before(level, order, placements) | _overdraw(level, heat.get("before")),
+        "after": _after(level, draws) | _overdraw(level, heat.get("after")),
+        "batches": [_entry(level, *each) for each in zip(level.batches, reasons_apart(level, settings))],
+    }).sharing_batches(heat=heat)
+    if not len(placements):
+        return level
+    maker = PieceMaker(level, settings)
+    return measure_views(level, maker.of_source(placements, triangles), *maker.of_result(draws))
 
 
 def _buffer_bytes(streams: Streams, vertices: Array, triangles: Array) -> int:
@@ -55,7 +62,7 @@ def _result_bytes(level: Level) -> int:
         + (INSTANCE_BYTES * len(batch.instances.matrices) if batch.instances else 0) for batch in level.batches)
 
 
-def _entry(level: Level, batch: Batch) -> BatchEntry:
+def _entry(level: Level, batch: Batch, apart: str) -> BatchEntry:
     geometry = batch.geometry
     surfaces = [level.surfaces[number] for number in geometry.materials[run_starts(geometry.materials)[:-1]]]
     return {"name": batch.name, "key": as_json(batch.key.properties),
@@ -63,19 +70,26 @@ def _entry(level: Level, batch: Batch) -> BatchEntry:
             "draw_calls": len(surfaces), "triangles": len(geometry.triangles), "vertices": len(geometry.positions),
             "instances": len(batch.instances.placements) if batch.instances else 1,
             "materials": [surface.name for surface in surfaces],
-            "sources": list(dict.fromkeys(source.owner for source in batch.sources))}
+            "sources": list(dict.fromkeys(source.owner for source in batch.sources)), "apart": apart}
 
 
-def _before(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> Figures:
-    """The scene as Blender's exporters write it: a draw for each material of each object, in the source's order."""
+def _source_draws(level: Level, order: Array) -> tuple[Array, Array]:
+    """The placement and the triangle count of each draw as Blender's exporters write it: one for each material."""
+    shapes, used = level.shapes, level.placements.shapes
+    starts = run_starts(run_numbers(shapes.triangle_starts), shapes.geometry.materials.take(order))
+    firsts = starts.searchsorted(shapes.triangle_starts)
+    counts = np.diff(firsts)[used]
+    return np.arange(len(used)).repeat(counts), np.diff(starts)[ranges(firsts[used], counts)]
+
+
+def _before(level: Level, order: Array, draw_placements: Array) -> Figures:
+    """`order` is the shapes' `slot_order`."""
     world, shapes, placements = level.world, level.shapes, level.placements
-    order = slot_order(shapes)
     slots = shapes.geometry.materials.take(order)
-    parts = run_starts(run_numbers(shapes.triangle_starts), slots)
-    draw_counts = np.diff(parts.searchsorted(shapes.triangle_starts))[placements.shapes]
-    figures: Figures = {"objects": int(np.count_nonzero(draw_counts)), "draw_calls": int(draw_counts.sum()),
+    figures: Figures = {"objects": len(run_starts(draw_placements)) - 1, "draw_calls": len(draw_placements),
                         "triangles": int(level.triangle_counts.sum()),
-                        "vertices": int(np.diff(shapes.vertex_starts)[placements.shapes].sum())}
+                        "vertices": int(np.diff(shapes.vertex_starts)[placements.shapes].sum()),
+                        "gpu_bytes": _shape_bytes(level, placements.shapes)}
 
     places = sample_windows(len(world.triangles))
     owners = world.owners[places]
@@ -83,51 +97,37 @@ def _before(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> F
     materials = placements.palette[placements.palette_starts[owners] + slots[local] * (places >= 0)]
     numbers = run_numbers(run_starts(owners.ravel(), slots[local].ravel())).reshape(places.shape)
     numbers[level.blended[materials] | (places < 0)] = -1
-    figures |= _vertex_figures(figures, shapes.geometry.triangles[order[local]], numbers)
-    if not seen:
-        return figures | UNSEEN
-    draws = _seen_source_draws(level, seen, order)
-    heat["before"] = _shaded(level, seen, draws, draw_bounds(world.positions, world.triangles, draws))
-    return figures | _in_view(level, seen, level.boxes, draw_counts, level.triangle_counts, heat["before"])
+    return figures | _vertex_figures(figures, shapes.geometry.triangles[order[local]], numbers)
 
 
-def _after(level: Level, seen: ViewSamples | None, heat: dict[str, Array]) -> Figures:
+def _after(level: Level, draws: DrawCalls) -> Figures:
     world, geometries = level.world, [batch.geometry for batch in level.batches]
-    draws = draw_calls(level)
     kept_vertices = int(np.diff(world.vertex_starts)[~level.merging].sum())
-    times = [len(batch.instances.placements) if batch.instances else 1 for batch in level.batches]
-    figures: Figures = {"objects": len(run_starts(draws.objects)) - 1, "draw_calls": len(draws.objects),
-                        "triangles": len(level.kept_order) + sum(map(mul, times, map(len, level.plan))),
-                        "vertices": kept_vertices + sum(map(mul, times, (len(each.positions) for each in geometries)))}
+    times = draws.times[run_starts(draws.objects)[:-1]].tolist()
+    figures: Figures = {"objects": len(times), "draw_calls": len(draws.objects),
+                        "triangles": int(np.diff(draws.starts) @ draws.times),
+                        "vertices": kept_vertices + sum(map(mul, times, (len(each.positions) for each in geometries))),
+                        "gpu_bytes": _result_bytes(level)}
 
     triangles = np.concatenate([*(each.triangles for each in geometries), rows(world.triangles, level.kept_order)])
     places = sample_windows(len(triangles))
     blended = level.blended[world.materials[draws.sequence[places]]]
-    figures |= _vertex_figures(figures, triangles[places], np.where(blended, -1, draws.numbers(places)))
-    if not seen:
-        return figures | UNSEEN
-    shown, objects = draws.only(np.flatnonzero(draws.shown)), run_starts(draws.objects[draws.shown])
-    boxes = draw_bounds(world.positions, world.triangles, shown)
-    object_boxes, triangle_counts = joined(boxes, objects), np.diff(shown.starts[objects])
-    # An instanced batch is drawn if any instance is in view, and each instance is culled by itself.
-    placed, copies = level.boxes, [np.empty(0, int)]
-    for number in np.flatnonzero(draws.instanced[draws.shown][objects[:-1]]):
-        members = level.instances[int(world.owners[shown.sequence[shown.starts[objects[number]]]])].placements
-        object_boxes[number], triangle_counts[number] = joined(placed[members], np.array([0, len(members)]))[0], 0
-        copies.append(members)
-    members, counts = distinct(np.concatenate(copies)), np.diff(world.triangle_starts)
-    further = members[~np.isin(members, list(level.instances)) & (counts[members] > 0)]
-    sequence = np.concatenate([shown.sequence, ranges(world.triangle_starts[further], counts[further])])
-    every = Draws(sequence, np.append(shown.starts, len(shown.sequence) + counts[further].cumsum()))
-    heat["after"] = _shaded(level, seen, every, np.concatenate([boxes, placed[further]]))
-    return figures | _in_view(level, seen, np.concatenate([object_boxes, placed[members]]),
-                              np.append(np.diff(objects), 0 * members),
-                              np.append(triangle_counts, level.triangle_counts[members]),
-                              heat["after"])
+    return figures | _vertex_figures(figures, triangles[places], np.where(blended, -1, draws.numbers(places)))
 
 
-def _seen_source_draws(level: Level, seen: ViewSamples, order: Array) -> Draws:
-    """The draws of the placements that have any fragment. `order` is the shapes' `slot_order`."""
+def _with_every_instance(level: Level, draws: DrawCalls) -> tuple[Draws, Array]:
+    """The shown draws, then each further instance as one more, since they go near to far too; and their boxes."""
+    shown, starts = draws.only(np.flatnonzero(draws.shown)), level.world.triangle_starts
+    further = distinct(np.empty(0, int), *(each[1:] for number, each in draws.instances.items() if draws.shown[number]))
+    counts = np.diff(starts)[further]
+    further, counts = further[counts > 0], counts[counts > 0]
+    return (Draws(np.concatenate([shown.sequence, ranges(starts[further], counts)]),
+                  np.append(shown.starts, len(shown.sequence) + counts.cumsum())),
+            np.concatenate([draws.boxes[draws.shown], level.boxes[further]]))
+
+
+def _seen_source_draws(level: Level, seen: ViewSamples, order: Array) -> tuple[Draws, Array]:
+    """The draws of the placements that have any fragment, and their boxes."""
     world, shapes = level.world, level.shapes
     owners = distinct(world.owners.take(seen.fragments.triangles))
     counts = np.diff(world.triangle_starts)[owners]
@@ -138,7 +138,8 @@ def _seen_source_draws(level: Level, seen: ViewSamples, order: Array) -> Draws:
     sequence = np.empty_like(triangles)
     sequence[ranks.take(world.source_ranks.take(triangles)) + shifts.repeat(counts)] = triangles
     slots = shapes.geometry.materials.take(world.source_ranks.take(sequence))
-    return Draws(sequence, run_starts(world.owners.take(sequence), slots))
+    draws = Draws(sequence, run_starts(world.owners.take(sequence), slots))
+    return draws, draw_bounds(world.positions, world.triangles, draws)
 
 
 def _vertex_figures(figures: Figures, windows: Array, draw_numbers: Array) -> Figures:
@@ -151,13 +152,11 @@ def _vertex_figures(figures: Figures, windows: Array, draw_numbers: Array) -> Fi
     return {"acmr": round(shaded, 3), "overfetch": round(overfetch, 3)}
 
 
-def _in_view(level: Level, seen: ViewSamples, boxes: Array, draw_counts: Array, triangle_counts: Array,
-             shaded: Array) -> Figures:
-    """What frustum culling leaves of these objects, and their overdraw."""
-    frusta = expected_views(level, seen)
-    mean = overdraw(shaded) if level.triangle_counts.sum() == len(level.world.triangles) else None
-    return {"draw_calls_in_view": round(frusta.mean_drawn(boxes, draw_counts)),
-            "triangles_in_view": round(frusta.mean_drawn(boxes, triangle_counts)), "overdraw": mean and round(mean, 3)}
+def _overdraw(level: Level, shaded: Array | None) -> Figures:
+    """Copies that were never made real leave no fragments, so a level with those has none."""
+    is_real = level.triangle_counts.sum() == len(level.world.triangles)
+    mean = overdraw(shaded) if shaded is not None and is_real else None
+    return {"overdraw": mean and round(mean, 3)}
 
 
 def _shaded(level: Level, seen: ViewSamples, draws: Draws, boxes: Array) -> Array:

@@ -116,13 +116,14 @@ class DRAWLESS_OT_export(Stepped, Operator):
         stem, formats = self._destination(context, subject.settings)
         opened = Path(bpy.data.filepath)
         with Outputs(stem, (opened, *(needed := dependencies(opened)))) as outputs:
-            level = yield from exporting(replace(subject, settings=replace(subject.settings, format=formats)), outputs)
+            settings = replace(subject.settings, format=formats)
+            level = yield from exporting(replace(subject, settings=settings), outputs)
             level.discard()
             if not level.report["before"]["triangles"]:
                 raise DrawlessError("There are no faces that render, so there is nothing to export.")
-            if problems := level.report["problems"]:
+            report = with_sizes(level.report, opened if bpy.data.filepath else None, needed, outputs, settings)
+            if problems := report["problems"]:
                 raise DrawlessError(" ".join(problems))
-            report = with_sizes(level.report, opened if bpy.data.filepath else None, needed, outputs, formats[0])
         warn(self, level.report["warnings"])
         remember(context.scene, "Exported", report)
         _last_stems[source_of(context.scene).session_uid] = stem

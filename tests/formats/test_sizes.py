@@ -25,7 +25,7 @@ def test_a_shared_mesh_counts_once_and_scripts_not_at_all(tmp_path):
         assert out.report[side]["disk_bytes"] == len(data)
         assert out.report[side]["gzip_bytes"] == len(gzip.compress(data, 6))
     assert (out.report["before"]["gpu_bytes"], out.report["after"]["gpu_bytes"]) == (30 * 12, 90 * 14)
-    assert "Gzipped" in summary(out.report) and "~" not in summary(out.report)
+    assert "Download" in summary(out.report) and "~" not in summary(out.report)
 
 
 @pytest.mark.parametrize("instancing", ["never", "always"])

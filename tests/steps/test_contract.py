@@ -31,7 +31,7 @@ STEPS = {
     "merge": merge,
     "divide": lambda level, settings: divide(level, look_around(level, settings), settings),
     "sort": lambda level, settings: sort(level, look_around(level, settings), settings),
-    "measure": lambda level, settings: measure(level, look_around(level, settings)),
+    "measure": lambda level, settings: measure(level, look_around(level, settings), settings),
     "check_budgets": check_budgets,
 }
 

@@ -1,6 +1,6 @@
 """Reads a level's kept objects as nodes and clips. Blender evaluates them; none of its exporters takes part."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from ...core.arrays import Array
 from ...core.mesh.transforms import has_shear
 from ...model.loose import loose_nodes
 from ...model.nodes import Channel, Clip, Node
-from ...model.report import some
+from ...model.report import KeptEntry, some
 from ..result_record import RESULT_SUFFIX
 from ..scene.classifying import Verdicts
 from ..scene.level import SceneLevel
@@ -64,7 +64,13 @@ def with_nodes(read: SceneLevel, formats: Container[str]) -> SceneLevel:
     clips = tuple(_clips(scene, tree, tracks, motions, frames, sampled + meshes.channels))
     warnings += _lost_shear(clips)
     level = replace(read.level, nodes=_parents_first([*tree.nodes, *stretches, *loose_nodes(read.level)]), clips=clips)
-    return replace(read, level=level.warned(*warnings))
+    return replace(read, level=level.reporting({"kept": _counted(level.report["kept"], tree)}).warned(*warnings))
+
+
+def _counted(kept: list[KeptEntry], tree: Tree) -> list[KeptEntry]:
+    """A member of a collection is in the file once for each instance of that."""
+    counts = Counter(item.name for (item, _), nodes in tree.copies.items() for _ in nodes)
+    return [{**each, "count": counts[each["name"]]} if counts[each["name"]] > 1 else each for each in kept]
 
 
 def _offset(prefab: Collection | None) -> Array:

@@ -13,11 +13,11 @@ SAMPLE = 2048  # boxes that stand for all
 
 
 class Frusta:
-    """Views from (VIEWS, 3) eyes. `axes` is (3, VIEWS, 3): right, up and forward. Half angles are (VIEWS, 1) or one."""
+    """Views from (n, 3) eyes. `axes` is (3, n, 3): right, up and forward. Half angles are (n, 1) or one."""
 
-    def __init__(self, eyes: Array, axes: Array, half_width: Array, half_height: Array) -> None:
+    def __init__(self, eyes: Array, axes: Array, half_width: Array | float, half_height: Array | float) -> None:
         right, up, forward = axes
-        inward = np.concatenate([np.sin(angle) * forward + np.cos(angle) * side for angle, side in (
+        self.inward = inward = np.concatenate([np.sin(angle) * forward + np.cos(angle) * side for angle, side in (
             (half_width, right), (half_width, -right), (half_height, up), (half_height, -up))])
         self.limits = (inward * np.tile(eyes, (4, 1))).sum(axis=1)
         # These pick the corner of a box that lies deepest inside each side.
@@ -40,8 +40,14 @@ def turning(eyes: Array, stray: float = 0) -> Frusta:
     """Level views in all directions, from each of the eyes in turn, and from up to `stray` beside them."""
     headings = np.arange(VIEWS) * (2 * np.pi / VIEWS)
     offsets = _level(2 * np.pi * scattered(VIEWS)) * stray * (np.arange(VIEWS) % 5 / 4)[:, None]
-    axes = np.stack([_level(headings - np.pi / 2), np.tile([0, 0, 1], (VIEWS, 1)), _level(headings)])
-    return Frusta(np.resize(eyes, (VIEWS, 3)) + offsets, axes, HALF_WIDTH, HALF_HEIGHT)
+    return Frusta(np.resize(eyes, (VIEWS, 3)) + offsets, upright_axes(headings), HALF_WIDTH, HALF_HEIGHT)
+
+
+def upright_axes(headings: Array, pitch: float = 0) -> Array:
+    """(3, n, 3) right, up and forward."""
+    ahead, sky = _level(headings), np.array([0, 0, 1])
+    return np.stack([_level(headings - np.pi / 2), np.cos(pitch) * sky - np.sin(pitch) * ahead,
+                     np.cos(pitch) * ahead + np.sin(pitch) * sky])
 
 
 def through_cameras(views: list[tuple[Array, float]]) -> Frusta:

@@ -1,0 +1,37 @@
+"""Which pieces of advice are worth giving. It needs no numpy."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from .report import Advice, Report, figure_of
+
+MOST = 3
+LEAST_SHARE = 0.2
+LEAST_GAINS = {"draw_calls": 4, "most_triangles_in_view": 20_000, "gpu_bytes": 10**6, "gzip_bytes": 200_000}
+
+
+def advice(report: Report, title: str, settings: dict[str, Any], figure: str, estimate: float | None,
+           caution: str) -> Advice:
+    """A large estimate keeps two digits, since it is no better than that."""
+    return {"title": title, "settings": settings, "caution": caution, "figure": figure,
+            "now": figure_of(report, "after", figure),
+            "estimate": None if estimate is None else round(float(f"{estimate:.2g}"))}
+
+
+def restated(each: Advice, report: Report) -> Advice:
+    """With the same share gained of its figure, which the written file has since given exactly."""
+    now = figure_of(report, "after", each["figure"])
+    return advice(report, each["title"], each["settings"], each["figure"],
+                  each["estimate"] and each["estimate"] * now / each["now"], each["caution"])
+
+
+def best(candidates: Iterable[Advice]) -> list[Advice]:
+    """By the share that each gains, but every figure's best comes before any figure's second."""
+    worthy = sorted((each for each in candidates if _share(each) >= LEAST_SHARE
+                     and _share(each) * each["now"] >= LEAST_GAINS[each["figure"]]), key=_share, reverse=True)
+    firsts = {each["figure"]: each for each in reversed(worthy)}
+    return sorted(worthy, key=lambda each: each is not firsts[each["figure"]])[:MOST]
+
+
+def _share(each: Advice) -> float:
+    return LEAST_SHARE if each["estimate"] is None else 1 - each["estimate"] / max(each["now"], 1)

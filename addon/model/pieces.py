@@ -1,0 +1,104 @@
+"""A level as the pieces that the chosen engine and its script cull: the source's, and the result's."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array, bounds, distinct, joined, ranges, rows, run_bounds, run_numbers, run_starts
+from ..core.mesh.transforms import moved_boxes
+from ..core.visibility.view_costs import Pieces
+from ..settings import Settings
+from .draw_calls import DrawCalls
+from .level import Level
+
+
+class Contents(NamedTuple):
+    """A row for each placement in each piece."""
+
+    pieces: Array
+    placements: Array
+    shares: Array  # of the piece's triangles
+
+
+class PieceMaker:
+    def __init__(self, level: Level, settings: Settings) -> None:
+        self.level, self.engine = level, settings.engine
+        # three.js culls a mesh by its sphere unless the script says otherwise. A plain GLB is judged as it would be.
+        self.by_spheres = self.engine == "three" or (self.engine == "none" and settings.formats[0] == "glb")
+        shapes, placements = level.shapes, level.placements
+        filled = np.diff(shapes.vertex_starts) > 0
+        own = np.zeros((len(filled), 2, 3))
+        own[filled] = np.stack(run_bounds(shapes.geometry.positions, distinct(shapes.vertex_starts)), axis=1)
+        own = rows(own, placements.shapes)
+        self.boxes = moved_boxes(own, placements.matrices)
+        self.radii = _radii(own) * np.linalg.norm(placements.matrices[:, :3, :3], axis=1).max(axis=1)
+
+    def of_source(self, placements: Array, triangles: Array) -> Pieces:
+        """From the placement and the triangle count of each draw."""
+        pieces = Pieces(rows(self.boxes, placements), np.zeros(len(placements)), np.arange(len(placements)), triangles)
+        return _as_spheres(pieces, np.full(len(placements), self.by_spheres), self.radii.take(placements))
+
+    def of_result(self, draws: DrawCalls) -> tuple[Pieces, Contents]:
+        """A piece is a part of a merged draw, an instance in a draw, or a kept draw."""
+        level, world = self.level, self.level.world
+        has_parts = len(level.parts) > 0 and self.engine in ("three", "godot")
+        starts = distinct(draws.starts, run_starts(level.parts.take(draws.sequence))) if has_parts else draws.starts
+        run_draws = draws.numbers(starts[:-1])
+        times = (draws.times * draws.shown).take(run_draws)
+        runs = np.arange(len(times)).repeat(times)
+        numbers, firsts = run_draws.take(runs), draws.sequence.take(starts.take(runs))
+        placements, is_copy = world.owners.take(firsts), draws.instanced.take(numbers)
+        placements[is_copy] = np.concatenate([placements[:0], *(
+            members for number, members in draws.instances.items() if draws.shown[number])])
+        firsts[is_copy] = world.triangle_starts.take(level.originals.take(placements[is_copy]))
+        merged = draws.in_batch.take(numbers) & ~is_copy
+
+        boxes = rows(self.boxes, placements)
+        if self.engine == "three":
+            boxes[merged] = (rows(level.part_boxes, level.parts.take(firsts[merged])) if has_parts
+                             else rows(draws.boxes, numbers[merged]))
+        else:  # it culls a batch as a whole, and Godot a multimesh too
+            whole = draws.in_batch.take(numbers) if self.engine == "godot" else merged
+            boxes[whole] = rows(self._batch_boxes(), draws.objects.take(numbers[whole]))
+        shares_draw = ~is_copy | (self.engine in ("three", "godot"))
+        pieces = Pieces(boxes, np.zeros(len(runs)), run_numbers(run_starts(
+            numbers, np.where(shares_draw, 0, placements))), np.diff(starts).take(runs))
+        if has_parts and level.visibility:
+            pieces = replace(pieces, sets=level.visibility, targets=self._targets(firsts, placements))
+        is_scripted = draws.in_batch.take(numbers) & (self.engine == "three")
+        pieces = _as_spheres(pieces, ~is_scripted & self.by_spheres,
+                             np.where(merged, _radii(boxes), self.radii.take(placements)))
+
+        cuts = distinct(starts, run_starts(world.owners.take(draws.sequence)))
+        first_cuts = cuts.searchsorted(starts)
+        counts = np.diff(first_cuts).take(runs)
+        members, holders = ranges(first_cuts.take(runs), counts), np.arange(len(runs)).repeat(counts)
+        owners = np.where(is_copy[holders], placements[holders], world.owners.take(draws.sequence.take(cuts[members])))
+        return pieces, Contents(holders, owners, np.diff(cuts).take(members) / pieces.triangles.take(holders))
+
+    def _batch_boxes(self) -> Array:
+        return np.reshape([joined(self.boxes[batch.instances.placements], np.array([0, -1]))[0] if batch.instances
+                           else bounds(batch.geometry.positions) + batch.origin for batch in self.level.batches],
+                          (-1, 2, 3))
+
+    def _targets(self, triangles: Array, placements: Array) -> Array:
+        """From a triangle and the placement of each piece."""
+        level, sets = self.level, self.level.visibility
+        assert sets
+        merges = level.merging.take(placements)
+        pairs = [np.column_stack([np.flatnonzero(merges), sets.part_targets.take(level.parts.take(triangles[merges]))])]
+        pairs += [np.column_stack(np.broadcast_arrays(piece, sets.zones.targets(self.boxes[placements[piece]])))
+                  for piece in np.flatnonzero(~merges)]
+        targets = np.concatenate(pairs)
+        return rows(targets, targets[:, 0].argsort(kind="stable"))
+
+
+def _radii(boxes: Array) -> Array:
+    radii: Array = np.linalg.norm(boxes[:, 1] - boxes[:, 0], axis=1) / 2
+    return radii
+
+
+def _as_spheres(pieces: Pieces, chosen: Array, radii: Array) -> Pieces:
+    centres = pieces.boxes.mean(axis=1, keepdims=True)
+    return replace(pieces, boxes=np.where(chosen[:, None, None], centres, pieces.boxes), margins=radii * chosen)

@@ -1,0 +1,94 @@
+"""The map of a walk: each storey from above, coloured by the cost of the worst view from each place."""
+
+import numpy as np
+
+from ..core.arrays import Array, run_starts
+from ..core.visibility.eye_space import EyeSpace
+from ..model.level import Level
+from ..model.report import ViewEntry
+from ..settings import Settings
+from .markup import Markup, joined, section, tag
+from .pictures import legend, palette, pictures
+
+SIDE = 500  # pixels, about
+MARGIN = 24
+# From cheap to costly. Each is lighter than the last, for those who see no hues.
+SCALE = ("#2c3e8f", "#2b74a8", "#2a9d8f", "#8cc152", "#ffd166")
+BACKGROUND, OVER_BUDGET, MARK = "#14161c", "#ff3b30", "#ffffff"
+MOST_STOREYS = 8
+LEAST_OVERLAP = 0.03  # of the ground; less that lies above other ground, such as a table, makes no storey
+
+
+def cost_map(level: Level, settings: Settings) -> Markup:
+    if not (level.walk and (sets := level.visibility) and level.view_costs):
+        return joined()
+    space, views = sets.space, level.report["views"]
+    cuts, plan = storey_heights(space), _Plan(space)
+    storeys, legends = cuts.searchsorted(space.lows, "right"), []
+    maps: list[dict[str, Array]] = [{} for _ in range(len(cuts) + 1)]
+    for costs, label, budget, worst in zip(
+            level.view_costs.by_place.T, ("Draws", "Triangles"), (settings.max_view_draws, settings.max_view_triangles),
+            (views["worst_draw_calls"], views["worst_triangles"])):
+        top = min(budget or np.inf, costs.max())
+        limits = np.unique(np.ceil(np.linspace(0, top, len(SCALE) + 1)[1:]).astype(int))
+        colours = {f"to {limit:,}": colour for limit, colour in zip(limits, SCALE[-len(limits):])}
+        colours |= {"over budget": OVER_BUDGET} if top < costs.max() else {}
+        legends.append(tag("figure", tag("p", f"{label}: ", legend(colours), css="faint")))
+        steps, own = 1 + limits.searchsorted(costs).take(sets.cells), _span_at(space, worst["eye"])
+        for storey, by_caption in enumerate(maps):
+            pixels = palette([BACKGROUND, *colours.values()])[plan.painted(np.where(storeys == storey, steps, 0))]
+            if storeys[own] == storey:
+                pixels[plan.pointer(worst)] = palette([MARK])
+            low, high = space.lows[storeys == storey].min(), space.highs[storeys == storey].max()
+            by_caption[f"{label}, with the eye from {low:.1f} to {high:.1f} m"] = pixels[::-1]
+    (left, bottom), (right, far) = space.centres.min(axis=0), space.centres.max(axis=0)
+    return section(
+        "Map",
+        tag("p", f"The worst level view from each place. X runs right from {left:.0f} to {right:.0f} m, and Y up from "
+                 f"{bottom:.0f} to {far:.0f} m. The white pointer is the worst view of all.", css="faint"),
+        tag("div", *legends, css="pictures"), *map(pictures, maps))
+
+
+def storey_heights(space: EyeSpace) -> Array:
+    """Where to cut, so that little ground lies above other ground of its storey. A hill needs no cut."""
+    order = np.lexsort((space.lows, *space.columns.T))
+    above = np.delete(np.arange(len(order)), run_starts(*space.columns[order].T)[:-1])
+    lower, upper, cuts = space.lows[order[above - 1]], space.lows[order[above]], list[float]()
+    while len(upper) and len(cuts) + 1 < MOST_STOREYS:
+        heights = np.sort(upper)
+        parted = np.sort(lower).searchsorted(heights) - heights.searchsorted(heights)
+        if parted.max() < LEAST_OVERLAP * (len(order) - len(above)):
+            break
+        cuts.append(cut := heights[parted.argmax()])
+        lower, upper = (each[(cut <= lower) | (cut > upper)] for each in (lower, upper))
+    return np.sort(cuts)
+
+
+def _span_at(space: EyeSpace, eye: list[float]) -> int:
+    offsets = np.column_stack([space.centres - eye[:2], np.clip(eye[2], space.lows, space.highs) - eye[2]])
+    return int(np.abs(offsets).sum(axis=1).argmin())
+
+
+class _Plan:
+    """The columns as pixels, bottom row first. A column takes whole pixels, or several share one."""
+
+    def __init__(self, space: EyeSpace) -> None:
+        corner, longest = space.columns.min(axis=0), np.ptp(space.columns, axis=0).max() + 1
+        self.zoom, shrink = max(SIDE // longest, 1), -(-longest // (2 * SIDE))
+        self.places = (space.columns - corner) // shrink
+        self.origin, self.scale = corner * space.side, self.zoom / (shrink * space.side)
+
+    def painted(self, values: Array) -> Array:
+        """Each pixel has the highest value of its spans, or 0."""
+        grid = np.zeros(self.places.max(axis=0)[::-1] + 1, int)
+        np.maximum.at(grid, (self.places[:, 1], self.places[:, 0]), values)
+        return np.pad(grid.repeat(self.zoom, axis=0).repeat(self.zoom, axis=1), MARGIN)
+
+    def pointer(self, view: ViewEntry) -> tuple[Array, Array]:
+        """The rows and columns of a dot at the eye, and of a line where it looks."""
+        eye = (view["eye"][:2] - self.origin) * self.scale + MARGIN
+        square = np.mgrid[-5:6, -5:6].reshape(2, -1).T
+        lengths = np.linalg.norm(square, axis=1)
+        line = np.outer(np.arange(MARGIN - 3), view["direction"][:2])[:, None] + square[lengths <= 1]
+        x, y = (eye + np.concatenate([square[lengths <= 4.5], line.reshape(-1, 2)])).astype(int).T
+        return y, x

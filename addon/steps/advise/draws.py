@@ -1,0 +1,130 @@
+"""Advice for fewer draw calls. An estimate counts the draws again, as if those that a change lets merge had done so."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Array, distinct, first_equal_row, rows, run_bounds, run_starts, scattered
+from ...core.batching.lamps import LampLimit
+from ...core.texture.atlas_layout import SLACK
+from ...model.advice import LEAST_GAINS, advice
+from ...model.draw_calls import draw_calls
+from ...model.keeping import OWN_PROPERTY
+from ...model.keys import ENGINE_PROPERTIES, RenderKey, matches
+from ...model.level import Level
+from ...model.materials import DEFAULT_COLOUR
+from ...model.report import Advice
+from ...settings import Settings
+
+UV_SAMPLE = 4096  # triangles
+ATLAS = "Materials lose their names, and any that fit no atlas stay apart."
+GLASS = "Transparent faces then blend in the right order only near the viewpoint."
+
+
+def fewer_draws(level: Level, settings: Settings) -> Iterator[Advice]:
+    report = level.report
+    if report["after"]["draw_calls"] <= LEAST_GAINS["draw_calls"]:
+        return
+    draws = _Draws(level, settings)
+    families = draws.in_atlases() if settings.materials != "atlas" else None
+    with_glass = draws.with_glass() if draws.calls.blended.any() and not settings.merge_transparent else None
+    alone = [report["after"]["draw_calls"]]
+    if families is not None:
+        alone.append(draws.count(draws.homes, families, settings))
+        yield advice(report, "Use an atlas", {"materials": "atlas"}, "draw_calls", alone[-1], ATLAS)
+    if with_glass is not None:
+        merging = replace(settings, merge_transparent=True)
+        alone.append(draws.count(with_glass, draws.surfaces, merging))
+        yield advice(report, "Merge transparent faces", {"merge_transparent": True}, "draw_calls", alone[-1], GLASS)
+        if families is not None and (both := draws.count(with_glass, families, merging)) < 0.8 * min(alone):
+            yield advice(report, "Use an atlas, and merge transparent faces",
+                         {"materials": "atlas", "merge_transparent": True}, "draw_calls", both, f"{ATLAS} {GLASS}")
+    if found := draws.without_properties():
+        names, homes = found
+        yield advice(report, "Ignore a custom property", {"ignore_property": [*settings.ignore_property, *names]},
+                     "draw_calls", draws.count(homes, draws.surfaces, settings),
+                     "The property is lost, and its objects merge: do so only if the game does not look for them.")
+
+
+class _Draws:
+    """A draw's home is its render key if it merges, and else its own object. Equal homes and surfaces can be one."""
+
+    def __init__(self, level: Level, settings: Settings) -> None:
+        self.level, self.settings, self.calls = level, settings, (calls := draw_calls(level))
+        firsts, world = calls.sequence.take(calls.starts[:-1]), level.world
+        self.placements, self.surfaces = world.owners.take(firsts), world.materials.take(firsts)
+        self.homes = np.where(calls.in_batch & ~calls.instanced, level.groups.take(firsts), -1 - calls.objects)
+        self.numbers = {key: number for number, key in enumerate(level.keys)}
+        density = np.diff(world.vertex_starts) / np.maximum(np.diff(world.triangle_starts), 1)
+        densities = [len(batch.geometry.positions) / len(batch.geometry.triangles) for batch in level.batches]
+        self.vertices = np.diff(calls.starts) * np.append(densities, density).take(calls.objects)
+
+    def count(self, homes: Array, surfaces: Array, settings: Settings) -> int:
+        """Draws that join stay under the cap. They are split as often as before, unless the settings end that."""
+        old, new = first_equal_row(self.homes, self.surfaces), first_equal_row(homes, surfaces)
+        counts = np.ceil(np.bincount(new, np.where(homes < 0, 1e-9, self.vertices / settings.vertex_cap)))
+        if (settings.merge_transparent == self.settings.merge_transparent or settings.divide != "auto"
+                or (settings.engine != "three" and LampLimit(self.level.lamps))):
+            np.maximum.at(counts, new, np.bincount(old).take(old))
+        return int(counts.sum())
+
+    def in_atlases(self) -> Array:
+        """For each draw, a number that materials share which are likely to share an atlas."""
+        kinds: dict[object, int] = {}
+        tiling = self._tiling()
+        families = np.array([kinds.setdefault(
+            number if not each.material or each.shading.needs_object or each.shading.needs_scale
+            or (tiling[number] and each.shading.layers - {DEFAULT_COLOUR})
+            else (each.shading.alpha, each.shading.refracts, each.shading.two_sided), len(kinds))
+            for number, each in enumerate(self.level.surfaces)])
+        is_free = self.level.by_placement(lambda source: source.freedom.faces).take(self.placements)
+        return np.where(is_free, families.take(self.surfaces), -1 - self.surfaces)
+
+    def _tiling(self) -> Array:
+        """For each surface, whether a sample of its UVs shows a texture more than once."""
+        world, sequence = self.level.world, self.calls.sequence
+        tiling = np.zeros(len(self.level.surfaces), bool)
+        if world.uvs:
+            some = sequence[distinct((scattered(UV_SAMPLE) * len(sequence)).astype(int), self.calls.starts[:-1])]
+            some = some[world.materials.take(some).argsort(kind="stable")]
+            starts = run_starts(surfaces := world.materials.take(some))
+            low, high = run_bounds(rows(world.uvs[0], rows(world.triangles, some).ravel()), 3 * starts)
+            tiling[surfaces[starts[:-1]]] = (high - low).max(axis=1) > 1 + SLACK
+        return tiling
+
+    def with_glass(self) -> Array:
+        """The homes if blended faces merged."""
+        homes, level = self.homes.copy(), self.level
+        for draw in np.flatnonzero(self.calls.blended & self.calls.in_batch).tolist():
+            key = level.keys[homes[draw]]
+            homes[draw] = self._home(replace(key, marks=tuple(mark for mark in key.marks if mark[0] != "blended")))
+        for draw, key in self._kept_as("Transparent"):
+            homes[draw] = self._home(key)
+        return homes
+
+    def without_properties(self) -> tuple[list[str], Array] | None:
+        """The custom properties that keep the most draws, and the homes if those were ignored."""
+        settings = self.settings
+        own = {draw: frozenset(name for name in key.properties.keys() - ENGINE_PROPERTIES
+                               if not matches(name, settings.merge_property))
+               for draw, key in self._kept_as(OWN_PROPERTY) if not self.calls.blended[draw]}
+        if not (counts := Counter(filter(None, own.values()))):
+            return None
+        names, homes = counts.most_common(1)[0][0], self.homes.copy()
+        usual = np.bincount(homes[homes >= 0], minlength=1).argmax()
+        homes[[draw for draw, each in own.items() if each == names]] = usual
+        return sorted(names), homes
+
+    def _home(self, key: RenderKey) -> int:
+        return self.numbers.setdefault(key, len(self.level.keys) + len(self.numbers))
+
+    def _kept_as(self, kind: str) -> Iterator[tuple[int, RenderKey]]:
+        """The draws of the objects that are kept for a kind of reason, with their keys."""
+        level = self.level
+        names = {each["name"] for each in level.report.get("kept", ()) if each["kind"] == kind}
+        for draw in np.flatnonzero(~self.calls.in_batch).tolist() if names else ():
+            source = level.sources[level.placement_sources[self.placements[draw]]]
+            if source.key and not names.isdisjoint((source.name, source.owner)):
+                yield draw, source.key

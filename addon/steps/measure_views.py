@@ -1,0 +1,120 @@
+"""Measure views: what the mean and the worst view cost, before and after, and what the worst ones draw."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array, rows, scattered
+from ..core.visibility.frusta import typical, upright_axes
+from ..core.visibility.view_costs import Lens, Pieces, Views
+from ..model.level import Level, ViewCosts
+from ..model.pieces import Contents
+from ..model.report import Figures, ObjectCost, ViewEntry
+
+HALF_HEIGHT = np.radians(35)
+LENS = Lens(np.arctan(np.tan(HALF_HEIGHT) * 16 / 9), HALF_HEIGHT)
+HEADINGS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+ALL_AROUND = upright_axes(HEADINGS)
+# From the costliest places: twice the headings, and also down and up.
+CLOSER = np.concatenate([upright_axes(np.linspace(0, 2 * np.pi, 32, endpoint=False)),
+                         *(upright_axes(HEADINGS[::2], np.radians(pitch)) for pitch in (-40, -80, 40))], axis=1)
+REGION_PLACES, CAMERA_PLACES, LEVEL_PLACES = 64, 256, 8
+CLOSER_PLACES, EYES_IN_CELL = 8, 12
+MOST_SOURCE_TESTS = 1 << 22  # pairs of a place and a draw; beyond that, the source is seen from only some places
+OBJECTS_NAMED = 5
+DRAWS, TRIANGLES = 0, 1
+
+
+class _Survey(NamedTuple):
+    figures: Figures
+    costs: Array  # (places, 2) of the worst view from each
+    worst: list[Views]  # the view with the most draws, and the one with the most triangles
+
+
+def measure_views(level: Level, source: Pieces, result: Pieces, contents: Contents) -> Level:
+    basis, places = _places(level)
+    after = _survey(level, result, places)
+    step = len(source.draws) * len(places[0].eyes) // MOST_SOURCE_TESTS + 1
+    before = _survey(level, source, [views.only(np.s_[::step]) for views in places])
+    drawn = [_drawn(result, contents, view) for view in after.worst]
+    entries = [_entry(level, after.worst[by], *drawn[by], by) for by in (DRAWS, TRIANGLES)]
+    return level.reporting({
+        "before": level.report["before"] | before.figures, "after": level.report["after"] | after.figures,
+        "views": {"basis": basis, "places": len(after.costs), "worst_draw_calls": entries[DRAWS],
+                  "worst_triangles": entries[TRIANGLES]},
+    }).sharing_batches(view_costs=ViewCosts(after.costs, after.worst[TRIANGLES].eyes[0], *drawn[TRIANGLES][::2]))
+
+
+def _places(level: Level) -> tuple[str, list[Views]]:
+    """The views that count, and what they come from."""
+    if level.walk and level.visibility:
+        return "walk", [Views(level.visibility.eyes, ALL_AROUND, LENS)]
+    if level.region and level.region.is_cameras:
+        cameras = {matrix.tobytes(): (matrix, angle) for matrix, angle in level.region.sample_views(CAMERA_PLACES, 0)}
+        return "region", [Views(matrix[None, :3, 3], (matrix[:3, :3] * (1, 1, -1)).T[:, None],
+                                Lens(angle / 2, angle / 2)) for matrix, angle in cameras.values()]
+    if level.region:
+        return "region", [Views(level.region.eyes(REGION_PLACES), ALL_AROUND, LENS)]
+    if level.viewpoint is not None:
+        return "viewpoint", [Views(level.viewpoint[None], ALL_AROUND, LENS)]
+    return "level", [Views(typical(level.boxes, level.triangle_counts)[:LEVEL_PLACES].mean(axis=1), ALL_AROUND, LENS)]
+
+
+def _survey(level: Level, pieces: Pieces, places: list[Views]) -> _Survey:
+    measured = [(views, pieces.costs(views)) for views in places]
+    every = np.concatenate([costs for _, costs in measured])
+    most = every.max(axis=1)
+    if every.shape[1] > 1:  # else they are cameras, which look nowhere else
+        views = _closer(level, places[0], most)
+        measured.append((views, pieces.costs(views)))
+    (draws, by_draws), (triangles, by_triangles) = _worst(measured, DRAWS), _worst(measured, TRIANGLES)
+    means = every.mean(axis=(0, 1))
+    return _Survey({"draw_calls_in_view": round(means[DRAWS]), "triangles_in_view": round(means[TRIANGLES]),
+                    "most_draw_calls_in_view": draws, "most_triangles_in_view": triangles},
+                   most, [by_draws, by_triangles])
+
+
+def _worst(measured: list[tuple[Views, Array]], by: int) -> tuple[int, Views]:
+    """The highest of one cost, and its view. A tie goes to the other cost, and then to the earlier view."""
+    ranks = [costs[..., by] << 32 | costs[..., 1 - by] for _, costs in measured]
+    number = int(np.argmax([each.max() for each in ranks]))
+    (views, costs), (eye, direction) = measured[number], divmod(int(ranks[number].argmax()), ranks[number].shape[1])
+    return int(costs[eye, direction, by]), views.only(np.s_[eye:eye + 1], np.s_[direction:direction + 1])
+
+
+def _closer(level: Level, views: Views, costs: Array) -> Views:
+    """More directions from the costliest places, and on a walk from all over their view cells."""
+    eyes = rows(views.eyes, np.unique(costs.argsort(axis=0, kind="stable")[-CLOSER_PLACES:]))
+    if level.walk and (sets := level.visibility):
+        for cell in sets.cells_at(eyes):
+            own = np.flatnonzero(sets.cells == cell)
+            some = sets.space.only(own[np.linspace(0, len(own) - 1, min(len(own), EYES_IN_CELL)).astype(int)])
+            heights = some.lows + (some.highs - some.lows) * (0.1 + 0.8 * scattered(len(some.lows)))
+            eyes = np.concatenate([eyes, np.column_stack([some.centres, heights])])
+    return replace(views, eyes=eyes, axes=CLOSER)
+
+
+def _drawn(pieces: Pieces, contents: Contents, view: Views) -> tuple[Array, Array, Array]:
+    """For each placement in each piece that a view draws: the placement, the draw and the triangles."""
+    chosen, counts = pieces.drawn(view)
+    kept = np.isin(contents.pieces, chosen)
+    places = chosen.searchsorted(contents.pieces[kept])
+    return contents.placements[kept], pieces.draws[chosen][places], counts[places] * contents.shares[kept]
+
+
+def _entry(level: Level, view: Views, placements: Array, draws: Array, triangles: Array, by: int) -> ViewEntry:
+    """Objects whose names differ only in a number are listed as one, under the name of the costliest."""
+    alike: dict[str, list[tuple[float, str, int]]] = defaultdict(list)
+    for source, draw, count in zip(level.placement_sources[placements].tolist(), draws.tolist(), triangles.tolist()):
+        name = level.sources[source].owner
+        alike[name.rstrip("0123456789._- ")].append((count, name, draw))
+    objects: list[ObjectCost] = [
+        {"name": max(found)[1], "others": len({name for _, name, _ in found}) - 1,
+         "draw_calls": len({draw for _, _, draw in found}), "triangles": round(sum(count for count, _, _ in found))}
+        for found in alike.values()]
+    objects.sort(key=lambda each: (each["draw_calls"] * (by == DRAWS), each["triangles"]), reverse=True)
+    return {"eye": (view.eyes[0].round(2) + 0.0).tolist(), "direction": (view.axes[2, 0].round(3) + 0.0).tolist(),
+            "draw_calls": len(np.unique(draws)), "triangles": round(triangles.sum()),
+            "objects": objects[:OBJECTS_NAMED]}
