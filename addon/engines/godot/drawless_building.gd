@@ -1,7 +1,10 @@
 @tool
 extends RefCounted
-## Builds the nodes that a level's file cannot hold: multimeshes and colliders. drawless_import.gd calls it.
+## Builds the nodes that a level's file cannot hold: multimeshes, colliders, visibility. drawless_import.gd calls it.
 
+const Sets := preload("drawless_sets.gd")
+const Visibility := preload("drawless_visibility.gd")
+const FROM_BLENDER := Basis(Vector3.RIGHT, Vector3.FORWARD, Vector3.UP)
 const PLACE_SIZE := 8  # a position, a quaternion and a scale
 
 
@@ -16,8 +19,10 @@ static func join_instances(batch: Node3D, lightmapped: Dictionary) -> void:
 	var joined := MultiMeshInstance3D.new()
 	joined.scale.x = signf(first.basis.determinant())  # Godot turns faces over for a node, not for an instance
 	var buffer := PackedFloat32Array()  # set_instance_transform does nothing in an import with --headless
+	var largest := 0.0
 	for copy: Node3D in copies:
 		var place := joined.transform * copy.transform
+		largest = maxf(largest, absf(place.basis.get_scale().x))
 		for row in 3:
 			buffer.append_array([place.basis.x[row], place.basis.y[row], place.basis.z[row], place.origin[row]])
 	joined.multimesh = MultiMesh.new()
@@ -25,6 +30,7 @@ static func join_instances(batch: Node3D, lightmapped: Dictionary) -> void:
 	joined.multimesh.mesh = _with_overrides(first)
 	joined.multimesh.instance_count = copies.size()
 	joined.multimesh.buffer = buffer
+	joined.lod_bias = first.lod_bias * largest  # Godot scales a level's error by the node, but not by an instance
 	joined.layers = first.layers
 	joined.cast_shadow = first.cast_shadow
 	joined.gi_mode = first.gi_mode
@@ -72,6 +78,41 @@ static func add_colliders(scene: Node, shapes: Array, factor: float) -> void:
 			collider.shape = shape
 			collider.scale = Vector3.ONE * places[at + 7]
 			_add(collider, "Shape", body, scene)
+
+
+## The node that draws only what is seen. Drawless has made the batches small enough to be hidden whole.
+static func add_visibility(scene: Node, file: FileAccess, factor: float) -> void:
+	var sets := Sets.new()
+	var batches := sets.read(file)
+	var visibility := Node3D.new()
+	_add(visibility, "Visibility", scene, scene)
+	var targets := {}
+	var wall_layers := 0
+	for title: String in batches:
+		var batch := scene.get_node_or_null(title)
+		var meshes: Array = [] if not batch else batch.get_children() if batches[title].has("instances") else [batch]
+		var own := _targets(batches[title])
+		for mesh: GeometryInstance3D in meshes.filter(func(node: Node) -> bool: return node is GeometryInstance3D):
+			targets[mesh] = own
+			if mesh.cast_shadow != GeometryInstance3D.SHADOW_CASTING_SETTING_SHADOWS_ONLY:
+				wall_layers |= mesh.layers
+	var kept := scene.find_children("*", "MeshInstance3D").filter(func(mesh: Node) -> bool: return mesh not in targets)
+	visibility.set_script(Visibility)
+	visibility.basis = FROM_BLENDER * factor
+	visibility.sets = sets
+	visibility.paths = Array((targets.keys() + kept).map(visibility.get_path_to), TYPE_NODE_PATH, "", null)
+	visibility.targets = Array(targets.values(), TYPE_PACKED_INT32_ARRAY, "", null)
+	visibility.wall_layers = wall_layers
+
+
+static func _targets(batch: Dictionary) -> PackedInt32Array:
+	var distinct := {}
+	for target: int in batch.get("instances", []):
+		distinct[target] = true
+	for runs: Array in batch.get("parts", []):
+		for at in range(1, runs.size(), 2):
+			distinct[int(runs[at])] = true
+	return PackedInt32Array(distinct.keys())
 
 
 static func _vector(numbers: Array, at: int) -> Vector3:

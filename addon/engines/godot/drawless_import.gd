@@ -1,10 +1,12 @@
 @tool
 extends EditorScenePostImport
 ## Import script for levels that Drawless exported. It restores the batches' triangle order, which Godot's importer
-## changes, applies layers, shadow modes and lightmaps, and builds multimeshes and colliders. Needs Godot 4.4 or later.
+## changes, applies layers, shadow modes and lightmaps, and builds multimeshes, colliders and the visibility of a walk.
+## Needs Godot 4.4 or later.
 
 const Building := preload("drawless_building.gd")
 const Lightmaps := preload("drawless_lightmaps.gd")
+const Lods := preload("drawless_lods.gd")
 const LAYERS := 20
 const GENERATE_TANGENTS := EditorSceneFormatImporter.IMPORT_GENERATE_TANGENT_ARRAYS
 # Compressed positions have 16 bits across the whole batch, which opens cracks in a large one.
@@ -12,17 +14,20 @@ const UNCOMPRESSED := EditorSceneFormatImporter.IMPORT_FORCE_DISABLE_MESH_COMPRE
 
 var _root_scale := 1.0
 var _lightmapped := {}
+var _extras := {}  # of the GLB's asset
 
 
 func _post_import(scene: Node) -> Object:
 	var meshes := scene.find_children("*", "MeshInstance3D")
-	_restore_batches(meshes)
+	_restore_meshes(meshes)
 	for mesh: MeshInstance3D in meshes:
 		_apply_key(mesh, mesh.get_meta("extras", {}))
 	var baked := _bind_lightmaps(scene, meshes)
 	for batch: Node3D in scene.find_children("Batch_*", "Node3D", false):
 		Building.join_instances(batch, _lightmapped)
 	_add_colliders(scene)
+	if _extras.has("visibility"):
+		_add_visibility(scene)
 	for light: Light3D in scene.find_children("*", "Light3D"):
 		if baked:
 			light.light_bake_mode = Light3D.BAKE_STATIC  # its light is in the lightmaps already
@@ -39,48 +44,74 @@ func _add_colliders(scene: Node) -> void:
 			Building.add_colliders(scene, table.shapes, _root_scale * (table.fbx_scale if _is_fbx() else 1.0))
 
 
+func _add_visibility(scene: Node) -> void:
+	var path := get_source_file().get_basename() + ".visibility.bin"
+	if FileAccess.get_sha256(path) == _extras.visibility:
+		Building.add_visibility(scene, FileAccess.open(path, FileAccess.READ), _root_scale)
+	else:
+		push_warning("Drawless: %s is missing or from another export, so the whole level is drawn." % path)
+
+
 func _is_fbx() -> bool:
 	return get_source_file().get_extension().to_lower() == "fbx"
 
 
 ## The editor's importer reorders triangles and has no option against it. Reading the file directly does not.
-func _restore_batches(meshes: Array[Node]) -> void:
+## That also finds the levels of detail, of kept meshes too.
+func _restore_meshes(meshes: Array[Node]) -> void:
 	var document: GLTFDocument = FBXDocument.new() if _is_fbx() else GLTFDocument.new()
 	var state: GLTFState = FBXState.new() if _is_fbx() else GLTFState.new()
 	state.set_handle_binary_image(GLTFState.HANDLE_BINARY_DISCARD_TEXTURES)
 	if document.append_from_file(get_source_file(), state, GENERATE_TANGENTS | UNCOMPRESSED) != OK:
 		push_error("Drawless: %s could not be read again." % get_source_file())
 		return
+	_extras = state.json.get("asset", {}).get("extras", {})
 	var is_batch := RegEx.create_from_string("^Batch_\\d+(_\\d+)?$")
 	var read_meshes := state.get_meshes()
 	var batches := {}
+	var with_lods := {}
 	for node: GLTFNode in state.get_nodes():
 		if node.mesh >= 0 and is_batch.search(node.original_name):
-			batches[node.original_name] = read_meshes[node.mesh].mesh
+			batches[node.original_name] = node.mesh
+		elif node.mesh >= 0 and Lods.has_any(state, node.mesh):
+			with_lods[read_meshes[node.mesh].mesh.resource_name] = node.mesh
 	var refilled := {}
 	for instance: MeshInstance3D in meshes:
-		if batches.has(instance.name) and not refilled.has(instance.mesh):
+		var number: int = batches.get(instance.name, with_lods.get(instance.mesh.resource_name, -1))
+		if number >= 0 and not refilled.has(instance.mesh):
 			refilled[instance.mesh] = true
-			_refill(instance.mesh, batches[instance.name])
+			_refill(instance.mesh, state, number)
 
 
 ## In place, so that the materials that the import settings chose stay.
-func _refill(mesh: ArrayMesh, ordered: ImporterMesh) -> void:
+func _refill(mesh: ArrayMesh, state: GLTFState, number: int) -> void:
+	var ordered := state.get_meshes()[number].mesh
 	var materials := range(mesh.get_surface_count()).map(mesh.surface_get_material)
 	if materials.size() != ordered.get_surface_count():
 		push_warning("Drawless: %s keeps Godot's order, since its surfaces were changed." % mesh.resource_name)
 		return
 	var factor := mesh.get_aabb().size.length() / ordered.get_mesh().get_aabb().size.length()  # Root Scale
+	if absf(factor - 1.0) > 0.001:
+		_root_scale = factor
+	var lods: Array = []
+	if Lods.has_any(state, number):
+		lods = Lods.of_mesh(state, number, _root_scale / _extras.lod_error)
 	mesh.clear_surfaces()
 	mesh.shadow_mesh = null  # its positions are compressed, and so would not match
 	for surface in materials.size():
-		var arrays := ordered.get_surface_arrays(surface)
-		if absf(factor - 1.0) > 0.001:
-			_root_scale = factor
-			arrays[Mesh.ARRAY_VERTEX] = Transform3D().scaled(Vector3.ONE * factor) * arrays[Mesh.ARRAY_VERTEX]
-		mesh.add_surface_from_arrays(Mesh.PRIMITIVE_TRIANGLES, arrays)
+		var morphs: Array[Array] = []
+		for morph in ordered.get_blend_shape_count():
+			morphs.append(_scaled(ordered.get_surface_blend_shape_arrays(surface, morph)))
+		mesh.add_surface_from_arrays(ordered.get_surface_primitive_type(surface),
+				_scaled(ordered.get_surface_arrays(surface)), morphs, lods[surface] if lods else {},
+				ordered.get_surface_format(surface))
 		mesh.surface_set_name(surface, ordered.get_surface_name(surface))
 		mesh.surface_set_material(surface, materials[surface])
+
+
+func _scaled(arrays: Array) -> Array:
+	arrays[Mesh.ARRAY_VERTEX] = Transform3D().scaled(Vector3.ONE * _root_scale) * arrays[Mesh.ARRAY_VERTEX]
+	return arrays
 
 
 func _apply_key(mesh: MeshInstance3D, key: Dictionary) -> void:
