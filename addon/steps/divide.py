@@ -26,6 +26,8 @@ def divide(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
         return level
     if settings.divide == "auto" and settings.engine == "three" and len(level.parts):
         return level  # its script culls and orders parts within a draw
+    if settings.divide == "auto" and level.visibility:
+        return level  # its batches follow the rooms, and no one viewpoint counts
     most = settings.max_draw_calls or np.inf
     if settings.divide == "always" or not settings.merge_transparent:
         level = _for_frusta(level, expected_views(level, seen), most)

@@ -14,6 +14,8 @@ STRAY = 0.1  # how far the camera moves, as a share of the median distance of th
 
 def expected_views(level: Level, seen: ViewSamples | None) -> Frusta:
     """The frusta that batches are divided for. With no viewpoint and no region, the camera may be anywhere."""
+    if level.visibility:
+        return turning(level.visibility.space.random_eyes(VIEWS, seed=0))
     if level.region and level.region.is_cameras:
         return through_cameras(level.region.sample_views(VIEWS, seed=0))
     places = typical(level.boxes, level.triangle_counts).mean(axis=1)
@@ -24,9 +26,11 @@ def expected_views(level: Level, seen: ViewSamples | None) -> Frusta:
 
 
 def look_around(level: Level, settings: Settings) -> ViewSamples | None:
-    """What is seen from the viewpoint, and from places all over the camera's region. None if there is neither."""
+    """What is seen from the viewpoint, and from places all over the walk or the camera's region. None without those."""
     eyes = np.empty((0, 3)) if level.viewpoint is None else level.viewpoint[None]
-    if level.region:
+    if level.visibility:
+        eyes = np.concatenate([eyes, level.visibility.space.random_eyes(REGION_EYES - len(eyes), seed=0)])
+    elif level.region:
         eyes = np.concatenate([eyes, level.region.eyes(REGION_EYES - len(eyes))])
     if len(eyes):
         return sample_views(level.world, level.by_surface(lambda surface: surface.has_back), ~level.blended, eyes)

@@ -7,8 +7,12 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.batching.planning import NO_GROUP, plan_batches
 from ..model.assembly import regrouped
+from ..model.draw_calls import draw_calls
 from ..model.level import Level
 from ..settings import Settings
+from .rooms import follows_rooms, room_numbers
+
+THRIFTS = (1, 4, 16, 64)  # fewer and fewer rooms, until they are within the budget of draw calls
 
 
 def merge(level: Level, settings: Settings) -> Level:
@@ -17,6 +21,15 @@ def merge(level: Level, settings: Settings) -> Level:
     if not settings.merge_transparent:
         placements = np.arange(len(level.placement_sources))
         level = _set_apart(level, level.blended.take(level.world.materials), placements, "blended")
+    for thrift in THRIFTS if follows_rooms(level, settings) else ():
+        by_room = _planned(regrouped(level, *room_numbers(level, settings, thrift),
+                                     lambda key, room: key.set_apart(("room", room))), settings)
+        if not settings.max_draw_calls or len(draw_calls(by_room).objects) <= settings.max_draw_calls:
+            return by_room
+    return _planned(level, settings)
+
+
+def _planned(level: Level, settings: Settings) -> Level:
     return replace(level, plan=tuple(plan_batches(level.world, level.groups, settings.vertex_cap)))
 
 

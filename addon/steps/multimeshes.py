@@ -1,14 +1,15 @@
-"""Cuts instances into chunks for Godot, which culls and lights a multimesh only as a whole."""
+"""Cuts instances into chunks for Godot, which culls, hides and lights a multimesh only as a whole."""
 
 import numpy as np
 
-from ..core.arrays import bounds
+from ..core.arrays import Array, bounds
 from ..core.batching.instancing import Instances, pays
 from ..core.batching.lamps import LampLimit
 from ..core.mesh.transforms import moved_boxes
 from ..model.level import Level
 from ..settings import Settings
 from .limit_lamps import is_lit_by_lamps
+from .rooms import follows_rooms, instance_rooms
 
 MOST_TRIANGLES = 32768
 UNEVEN = 1.001  # as in drawless_building.gd
@@ -27,8 +28,16 @@ def chunks(level: Level, instances: Instances, draws: int, settings: Settings) -
     scales = np.linalg.norm(instances.matrices[:, :3, :3], axis=1)
     is_even = scales.max(axis=1) <= UNEVEN * scales.min(axis=1)  # a multimesh bends the normals of any other
     even = np.flatnonzero(is_even)
-    groups = [even[group] for group in limit.groups(boxes[even], MOST_TRIANGLES // triangles)] if len(even) else []
+
+    def within_limits(members: Array) -> list[Array]:
+        return [members[group] for group in limit.groups(boxes[members], MOST_TRIANGLES // triangles)]
+
+    groups = [group for group in (within_limits(even) if len(even) else ())
+              if is_forced or pays(len(group) + 1, len(points), triangles, draws)]
+    if groups and follows_rooms(level, settings):  # only now, or small rooms would merge and the file would grow
+        members = np.sort(np.concatenate(groups))
+        groups = [group for room in instance_rooms(level, instances.only(members), draws, settings)
+                  for group in within_limits(members[room])]
     if is_forced:
         return [instances.only(group) for group in (*groups, np.flatnonzero(~is_even)) if len(group)]
-    groups = [group for group in groups if pays(len(group) + 1, len(points), triangles, draws)]
     return [instances.only(group) for group in groups] if sum(map(len, groups)) > 1 else []

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, run_numbers
 from ..core.batching.metrics import centre_distances, draw_bounds, draw_ranks
 from ..core.batching.ordering import by_distance, by_part, by_source
 from ..core.batching.view_order import view_order
@@ -16,6 +16,7 @@ from ..core.visibility.view_samples import ViewSamples
 from ..model.draw_calls import DrawCalls, by_batch, draw_calls
 from ..model.level import Level
 from ..settings import Settings
+from .rooms import seen_distances
 
 
 def sort(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
@@ -27,8 +28,10 @@ def sort(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
     distances = np.zeros(len(firsts))
     if eye is not None and settings.sort != "none":
         distances = centre_distances(draw_bounds(world.positions, world.triangles, draws), eye)
-    if seen and (draws.shown & ~draws.instanced).any() and settings.sort == "auto":
-        shown = np.flatnonzero(draws.shown & ~draws.instanced)  # no one order suits every instance
+    shown = np.flatnonzero(draws.shown & ~draws.instanced)  # no one order suits every instance
+    if level.visibility and level.plan and settings.sort == "auto":
+        distances[in_batch] = _for_the_walk(level, draws, free)
+    elif seen and len(shown) and settings.sort == "auto":
         draws.replace(shown, view_order(world, draws.only(shown), draw_ranks(distances[shown]), seen.fragments,
                                         seen.eyes[0]))
     if len(level.parts) and settings.sort == "auto":
@@ -50,6 +53,15 @@ def sort(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
         order = _restore_stacks(level, draws, order)
     *plan, kept_order = by_batch(draws.only(order).sequence, level.plan)
     return replace(level, plan=tuple(plan), kept_order=kept_order)
+
+
+def _for_the_walk(level: Level, draws: DrawCalls, free: Array) -> Array:
+    """Orders the batches' draws near to far from where each batch is seen, and returns the distance of each."""
+    distances, starts = np.concatenate(list(seen_distances(level))), draws.starts[:draws.in_batch.sum() + 1]
+    numbers = run_numbers(starts)
+    draws.sequence[:starts[-1]] = draws.sequence.take(np.lexsort((distances * free.take(numbers), numbers)))
+    means: Array = np.bincount(numbers, distances) / np.diff(starts)
+    return means
 
 
 def _restore_stacks(level: Level, draws: DrawCalls, order: Array) -> Array:

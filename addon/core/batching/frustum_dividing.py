@@ -87,20 +87,34 @@ class _Search:
 
     def best_halves(self, members: Array) -> list[Part]:
         """The cheapest way to take off the members that lie wholly beyond a plane."""
-        boxes = rows(self.boxes, members)
-        orders = members[np.concatenate([boxes[:, 1].T, -boxes[:, 0].T]).argsort(axis=1, kind="stable")]
-        shares = np.arange(1, CUTS + 1) / (CUTS + 1)
-        sizes = np.stack([sums.searchsorted(shares * sums[-1]) for sums in self.weights[orders].cumsum(axis=1)])
-        sizes = np.minimum(sizes + 1, len(members) - 1)
+        orders = members[plane_orders(rows(self.boxes, members))]
+        sizes = cut_sizes(self.weights[orders])
         before, after = self.leading_costs(orders, sizes), self.leading_costs(orders[:, ::-1], len(members) - sizes)
         best = np.unravel_index((before + after).argmin(), sizes.shape)
         return list(zip(np.split(orders[best[0]], [sizes[best]]), (before[best], after[best])))
 
     def leading_costs(self, orders: Array, sizes: Array) -> Array:
         """For each order of members and each size, the cost of an object made of so many of the first."""
-        last = np.arange(len(orders))[:, None], sizes - 1
-        boxes = rows(self.boxes, orders)
-        around = np.stack([np.minimum.accumulate(boxes[:, :, 0], axis=1)[last],
-                           np.maximum.accumulate(boxes[:, :, 1], axis=1)[last]], axis=2)
-        costs: Array = self.frusta.share_seeing(around) * (self.weights[orders].cumsum(axis=1)[last] + self.overhead)
+        boxes, weights = leading(self.boxes, self.weights, orders, sizes)
+        costs: Array = self.frusta.share_seeing(boxes) * (weights + self.overhead)
         return costs
+
+
+def plane_orders(boxes: Array) -> Array:
+    """(6, n): as a plane passes the boxes, along each axis and back."""
+    return np.concatenate([boxes[:, 1].T, -boxes[:, 0].T]).argsort(axis=1, kind="stable")
+
+
+def cut_sizes(weights: Array) -> Array:
+    """(orders, CUTS) numbers of leading members, at even steps of their (orders, n) weights. Never none, nor all."""
+    shares = np.arange(1, CUTS + 1) / (CUTS + 1)
+    sizes = np.stack([sums.searchsorted(shares * sums[-1]) for sums in weights.cumsum(axis=1)])
+    return np.minimum(sizes + 1, weights.shape[1] - 1)
+
+
+def leading(boxes: Array, weights: Array, orders: Array, sizes: Array) -> tuple[Array, Array]:
+    """For each order of members and each size, the box around so many of the first, and their weight."""
+    last, boxes = (np.arange(len(orders))[:, None], sizes - 1), rows(boxes, orders)
+    around = np.stack([np.minimum.accumulate(boxes[:, :, 0], axis=1)[last],
+                       np.maximum.accumulate(boxes[:, :, 1], axis=1)[last]], axis=2)
+    return around, weights[orders].cumsum(axis=1)[last]

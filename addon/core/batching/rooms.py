@@ -1,0 +1,92 @@
+"""Groups parts into rooms: sets that the same view cells see, for an engine that hides only whole objects.
+
+A group is halved while that makes the mean view from the cells that see it cheaper. A cost is in triangles.
+"""
+
+import numpy as np
+
+from ..arrays import Array, rows, spans
+from ..visibility.frusta import HALF_WIDTH
+from ..visibility.visible_sets import VisibleSets
+from .frustum_dividing import cut_sizes, leading, plane_orders
+
+VIEWERS = 128  # cells that stand for all that see a group
+LEAST_GAIN = 0.25  # of a draw call's cost, after that cost
+BITS_AT_ONCE = 1 << 24
+
+
+class Viewers:
+    """The view cells that see each of some parts."""
+
+    def __init__(self, sets: VisibleSets, parts: Array) -> None:
+        self._eyes, self._sizes = sets.eyes, np.bincount(sets.cells, minlength=len(sets.eyes))
+        targets = sets.part_targets.take(parts)
+        self._bits = np.concatenate([
+            np.packbits(sets.bits[:, some >> 3].T >> (some & 7).astype(np.uint8)[:, None] & 1, axis=1)
+            for some in (targets[span] for span in spans(len(targets), BITS_AT_ONCE // len(sets.eyes) + 1))])
+
+    def sample(self, members: Array) -> tuple[Array, Array]:
+        """(eyes, 3) eyes spread over where any of these parts is seen from, and (members, eyes) which each sees."""
+        bits = rows(self._bits, members)
+        cells = np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(bits)))
+        if len(cells):
+            sums = self._sizes.take(cells).cumsum()
+            cells = cells.take(sums.searchsorted((np.arange(VIEWERS) + 0.5) / VIEWERS * sums[-1]))
+        return self._eyes[cells], bits[:, cells >> 3] & (128 >> (cells & 7)).astype(np.uint8) > 0
+
+
+def rooms(viewers: Viewers, boxes: Array, triangles: Array, materials: Array, draw_cost: float) -> list[Array]:
+    """Ascending indices of parts. Each has a (2, 3) box, a count of triangles, and a flag for each material."""
+    found, pending = [], [np.arange(len(boxes))]
+    while pending:
+        members = pending.pop()
+        eyes, seen = viewers.sample(members)
+        if len(members) == 1 or not len(eyes) or triangles[members].sum() < LEAST_GAIN * draw_cost:
+            found.append(members)
+            continue
+        group = boxes[members], triangles[members], materials[members], draw_cost, eyes, seen
+        orders = np.vstack([plane_orders(boxes[members]), _by_viewers(seen)])
+        sizes = cut_sizes(triangles[members].take(orders))
+        before = _leading_costs(*group, orders, np.insert(sizes, 0, len(members), axis=1))
+        gains = before[:, :1] - before[:, 1:] - _leading_costs(*group, orders[:, ::-1], len(members) - sizes)
+        best = np.unravel_index(gains.argmax(), gains.shape)
+        if gains[best] < LEAST_GAIN * draw_cost:
+            found.append(members)
+        else:
+            pending += [np.sort(half) for half in np.split(members[orders[best[0]]], [sizes[best]])]
+    return found
+
+
+def viewing_distances(viewers: Viewers, members: Array, boxes: Array) -> Array:
+    """How far away each part of a room is when it is seen. An eye counts by how large the room looks to it."""
+    eyes, seen = viewers.sample(members)
+    distances = np.linalg.norm(boxes.mean(axis=1)[:, None] - eyes, axis=2)
+    weights = (seen / (distances**2 + 1)).sum(axis=0)
+    means: Array = distances @ weights / max(weights.sum(), 1e-30)
+    return means
+
+
+def _by_viewers(seen: Array) -> Array:
+    """Two orders: by how many eyes see each part, and along the way in which those sets differ most."""
+    offsets = seen - seen.mean(axis=0)
+    along = offsets[np.abs(offsets).sum(axis=1).argmax()]
+    for _ in range(4):  # power iteration
+        along = offsets @ along @ offsets / len(seen)
+    return np.argsort([seen.sum(axis=1), (offsets @ along).round(6)], axis=1, kind="stable")
+
+
+def _leading_costs(boxes: Array, triangles: Array, materials: Array, draw_cost: float, eyes: Array, seen: Array,
+                   orders: Array, sizes: Array) -> Array:
+    """For each order of parts and each size, the mean cost of an object made of so many of the first."""
+    def any_leading(flags: Array) -> Array:
+        firsts = np.stack([flags.take(order, axis=0).argmax(axis=0) for order in orders])
+        return np.asarray((firsts[:, None] < sizes[..., None]) & flags.any(axis=0))
+
+    around, weights = leading(boxes[..., :2], triangles, orders, sizes)
+    radii = np.linalg.norm(around[:, :, 1] - around[:, :, 0], axis=2, keepdims=True) / 2
+    distances = np.linalg.norm(around.mean(axis=2)[:, :, None] - eyes[:, :2], axis=3)
+    # The share of the headings at which the circle around the object is in view.
+    half_angles = HALF_WIDTH + np.arcsin(radii / np.maximum(distances, radii + 1e-9))
+    shares = (np.where(distances > radii, half_angles / np.pi, 1) * any_leading(seen)).mean(axis=2)
+    costs: Array = shares * (weights + draw_cost * any_leading(materials).sum(axis=2))
+    return costs

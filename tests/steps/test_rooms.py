@@ -1,0 +1,68 @@
+"""With a walk, batches follow the rooms and are sorted for where they are seen from."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from levels import level_of, matrix, mesh_data, source
+from solids import CUBE
+
+from drawless.core.visibility.eye_space import EyeSpace
+from drawless.core.visibility.visible_sets import VisibleSets, Zones
+from drawless.settings import read_settings
+from drawless.steps.cut_parts import cut_parts
+from drawless.steps.divide import divide
+from drawless.steps.instance import instance
+from drawless.steps.look import look_around
+from drawless.steps.merge import merge
+from drawless.steps.sort import sort
+
+ROOMS, PROPS = 4, 12
+EYES = np.array([(0.5, 0.5, 1), (23.5, 0.5, 1)] * 2)
+
+
+def planned(cubes=30, **options):
+    """Props stand in one row. Every fourth is of one room, so only the visible sets can tell the rooms apart."""
+    settings = read_settings({"walk_start": (0, 0, 1), "format": ["glb"], **options})
+    pile = np.tile(CUBE[0], (cubes, 1)) * np.linspace(1, 2.5, cubes).repeat(8)[:, None]
+    prop = source("Prop", mesh_data((pile, np.vstack([np.add(CUBE[1], 8 * each) for each in range(cubes)]))))
+    level = level_of(*((prop, matrix((x / 2, 0, 0))) for x in range(ROOMS * PROPS)))
+    level, cells = cut_parts(level, settings), np.arange(ROOMS)
+    targets = np.empty(len(level.part_boxes), int)
+    targets[level.parts] = 1 + level.world.owners % ROOMS
+    space = EyeSpace(1.0, EYES[:, :2].astype(int), EYES[:, 2], EYES[:, 2])
+    level = replace(level, visibility=VisibleSets(space, cells, EYES, np.uint8(1 | 2 << cells)[:, None], targets,
+                                                  Zones(np.zeros(3), 1.0, np.zeros(3, int), ROOMS + 1)))
+    level = merge(instance(level, settings), settings)
+    seen = look_around(level, settings)
+    return sort(divide(level, seen, settings), seen, settings)
+
+
+def props(level):
+    """Those of each batch, in the order in which they are drawn."""
+    return [(each.placements if (each := level.instances_of(batch)) else np.array(list(dict.fromkeys(
+        level.world.owners[batch])))) for batch in level.plan]
+
+
+@pytest.mark.parametrize("options", [{}, {"engine": "unity"}, {"engine": "godot"},
+                                     {"engine": "godot", "instancing": "never"}], ids=str)
+def test_no_batch_spans_two_rooms(options):
+    batches = props(planned(**options))
+    assert sorted(np.concatenate(batches)) == list(range(ROOMS * PROPS))
+    assert all(len(set(batch % ROOMS)) == 1 for batch in batches) and len(batches) <= 4 * ROOMS
+
+
+def test_godots_rooms_share_one_mesh():
+    batches = planned(engine="godot").batches
+    assert len(batches) >= ROOMS and len({batch.content for batch in batches}) == 1
+
+
+def test_each_batch_starts_where_it_is_seen_from():
+    for batch in props(planned()):
+        assert (np.diff(np.abs(batch / 2 - EYES[batch[0] % ROOMS, 0] + 1e-3)) > 0).all()
+
+
+@pytest.mark.parametrize("options", [{"cubes": 1}, {"divide": "never"}, {"max_draw_calls": 1},
+                                     {"engine": "three", "instancing": "never"}], ids=str)
+def test_rooms_take_no_draw_calls_that_do_not_pay_or_are_not_wanted(options):
+    assert len(planned(**options).plan) == 1
