@@ -25,6 +25,7 @@ from .scene.level import SceneLevel, read_level
 from .scene.limits import check_size
 from .scene.losses import losses
 from .temporary import Generated
+from .walking import with_walk_inputs
 
 
 def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
@@ -43,6 +44,8 @@ def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
         if "glb" in formats or "fbx" in formats:
             yield 0.2, "Reading kept objects"
             read = with_nodes(read, formats)
+        if settings.walks:
+            read = with_walk_inputs(read, settings, formats)
         baker = CyclesBaker(read.materials, partial(with_kept_objects, read))
         level = yield from pipeline.optimizing(read.level, read.materials, baker, settings)
         on_failure.pop_all()

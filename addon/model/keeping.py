@@ -105,6 +105,8 @@ class KeepRules(ABC, Generic[T]):
             yield Reason("Excluded", "it is excluded by a keep pattern")
         if name := self._property_matching(item, self.settings.keep_property):
             yield Reason("Excluded", f"it is excluded by the property {name}")
+        if item.name in self.settings.walk_from:
+            yield Reason("Marker", "the walk starts from it")
         if item in self._named:
             yield Reason("Named for an engine", self._named[item], caution=True)
         yield from self.needs(item)

@@ -24,6 +24,7 @@ from ..core.texture.chart_joining import JoinedCharts
 from ..core.visibility.eye_space import EyeSpace
 from ..core.visibility.region import Region
 from ..core.visibility.visible_sets import VisibleSets
+from .carriers import Carrier
 from .keys import TILE, WHOLE_TILE, RenderKey
 from .layers import LayerNames
 from .materials import Alpha, ImageData, Surface
@@ -119,6 +120,8 @@ class Level:
     joined_charts: JoinedCharts | None = None  # from laying lightmaps out until they are baked
     viewpoint: Array | None = None
     region: Region | None = None  # where the camera stays, if the user said
+    starts: tuple[tuple[str, Array], ...] = ()  # of the walk: the name and the place of each object that gives one
+    carriers: tuple[Carrier, ...] = ()  # read only for a walk
     walk: EyeSpace | None = None  # where the player's eye can get
     parts: Array = field(default_factory=lambda: np.empty(0, np.int32))  # for each triangle, once they are cut
     visibility: VisibleSets | None = None  # of the parts, from the walk and the region

@@ -5,7 +5,7 @@ Matrices are (4, 4), with Z up. Lights and cameras look along -Z, and bones poin
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -50,6 +50,13 @@ class Skin:
     inverse_binds: Array  # (joints, 4, 4) from the mesh's space to each joint's, at rest
 
 
+class Posed(Protocol):
+    """A node of any reader."""
+
+    parent: Any
+    matrix: Array  # in the parent's space
+
+
 @dataclass(eq=False)
 class Node:
     name: str
@@ -92,7 +99,7 @@ def local_matrices(matrices: Array, own_axes: Array, parent_axes: Array) -> Arra
     return np.linalg.inv(parent_axes) @ matrices @ own_axes
 
 
-def world_matrix(node: Node) -> Array:
+def world_matrix(node: Posed) -> Array:
     return world_matrix(node.parent) @ node.matrix if node.parent else node.matrix
 
 

@@ -1,8 +1,10 @@
 """Options for levels that are walked."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .option import Option, declare
+from ..errors import DrawlessError
+from .option import Option, declare, suggestion
 
 
 @dataclass(frozen=True)
@@ -30,3 +32,7 @@ class Walking:
     @property
     def walks(self) -> bool:
         return bool(self.walk_from or self.walk_start)
+
+
+def no_such_start(name: str, known: Iterable[str]) -> DrawlessError:
+    return DrawlessError(f"The scene has no object {name!r} to walk from.{suggestion(name, known)}")

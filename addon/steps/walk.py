@@ -5,46 +5,80 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.walking.flooding import Flood, TooLarge
-from ..core.walking.heightfield import MOST_COLUMNS, Heightfield, Obstacles
+from ..core.arrays import Array
+from ..core.walking.enclosures import enclosure
+from ..core.walking.flooding import Flood
+from ..core.walking.heightfield import MOST_COLUMNS, Heightfield, Obstacles, TooLarge
+from ..core.walking.sweeping import swept
 from ..core.walking.walker import Walker
 from ..errors import DrawlessError
 from ..model.level import Level
 from ..model.services import Progress
 from ..settings import Settings
 
+FURTHEST = 1e7  # metres
 HALF_DONE_AREA = 10_000  # square metres: the whole is not known until it is found
 
 
 def walk(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
-    points = np.reshape(settings.walk_start or (), (-1, 3))
-    starts = {"({:g}, {:g}, {:g})".format(*point): point for point in points}
+    starts = [*level.starts, *(("({:g}, {:g}, {:g})".format(*point), point)
+                               for point in np.reshape(settings.walk_start or (), (-1, 3)))]
     if not starts:
         return level
+    for name, point in starts:
+        if not np.abs(point).max() < FURTHEST:
+            raise DrawlessError(f"The start {name} is too far from the origin, or its place is not a number.")
+    yield 0.0, "Walking"
     walker = Walker(settings.walk_height, settings.walk_radius, settings.walk_step, settings.walk_jump,
                     settings.walk_slope)
-    field = Heightfield(_obstacles(level), walker, next(iter(starts.values())))
-    flood = Flood(field)
+    field = Heightfield(_obstacles(level, walker), walker, starts[0][1])
     try:
-        spans = []
-        for name, point in starts.items():
-            if (span := flood.span_at(point)) is None:
-                raise DrawlessError(f"The start {name} is inside a wall. Move it into the open.")
-            if field.floors[span] <= field.bottom:
-                raise DrawlessError(f"The start {name} has no floor below it. Move it above the ground; Z is up.")
-            spans.append(span)
-        for _ in flood.spreading(np.array(spans)):
+        spans = np.array([_start_span(level, field, *start) for start in starts])
+        flood = Flood(field)
+        for _ in flood.spreading(spans):
             area = flood.floor_area
             yield area / (area + HALF_DONE_AREA), f"Walking: {area:,.0f} m² of floor"
     except TooLarge:
-        raise DrawlessError(f"The player can walk further than {MOST_COLUMNS * walker.side:,.0f} m across, which is "
-                            "the limit. Close the level with walls, or make its ground smaller.") from None
+        raise DrawlessError(
+            f"The walk is more than {MOST_COLUMNS * walker.side:,.0f} m across, which is the limit. Close the level "
+            "with opaque walls that merge, or make the ground or the water around it smaller.") from None
     return replace(level, walk=flood.eye_space()).reporting({"walk": {
-        "starts": [point.tolist() for point in starts.values()], "floor_area": round(flood.floor_area, 1)}})
+        "starts": [point.tolist() for _, point in starts], "floor_area": round(flood.floor_area, 1)}})
 
 
-def _obstacles(level: Level) -> Obstacles:
+def _obstacles(level: Level, walker: Walker) -> Obstacles:
     """Only what merges is sure to stay where it is, and only what is opaque is sure to be solid."""
-    world = level.world
-    return Obstacles(world.positions, world.triangles, level.merging.take(world.owners) & level.by_surface(
-        lambda surface: surface.shading.hides).take(world.materials))
+    world, names = level.world, {name for name, _ in level.starts}
+    present = ~level.by_placement(lambda source: source.owner in names and not source.merges).take(world.owners)
+    opaque = level.by_surface(lambda surface: surface.shading.hides).take(world.materials)
+    blocking = opaque & level.merging.take(world.owners)
+    carrying = np.concatenate([np.empty((0, 3, 3)), *(
+        swept(mesh.corners.points, mesh.corners.corner_points[mesh.corners.triangles], poses, walker)
+        for mesh, poses in level.carriers)]).reshape(-1, 3)
+    return Obstacles(
+        np.vstack([world.positions, carrying]),
+        np.vstack([world.triangles[present], len(world.positions) + np.arange(len(carrying), dtype=np.int32).reshape(
+            -1, 3)]), np.pad(blocking[present], (0, len(carrying) // 3)))
+
+
+def _start_span(level: Level, field: Heightfield, name: str, point: Array) -> int:
+    span = field.span_below(point)
+    if span is not None and field.floors[span] <= field.bottom:
+        raise DrawlessError(f"The start {name} has no floor below it. Move it over a floor; Z is up.")
+    if span is None or _is_in_solid(level, field, span):
+        raise DrawlessError(f"The start {name} is inside a wall or another solid, or too near one to crouch there. "
+                            "Move it into the open.")
+    return span
+
+
+def _is_in_solid(level: Level, field: Heightfield, span: int) -> bool:
+    """A room may face outward too, but then it has a way out, or something stands in it."""
+    walker = field.walker
+    eye = np.append(field.places(np.array([span])) * walker.side, field.base + field.floors[span] + walker.lowest_eye)
+    if (box := enclosure(field.blockers_near(eye), eye)) is None:
+        return False
+    inner = box + np.array([[1, 1, -1], [-1, -1, 1]]) * walker.side
+    if ((level.boxes[:, 0] > inner[0]) & (level.boxes[:, 1] < inner[1])).all(axis=1)[level.merging].any():
+        return False
+    flood, around = Flood(field), box[:, :2] + np.array([[-1], [1]]) * walker.height
+    return all((flood.extent == flood.extent.clip(*around)).all() for _ in flood.spreading(np.array([span])))

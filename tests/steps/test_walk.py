@@ -19,6 +19,11 @@ def box(x, y=ACROSS, z=(-0.2, 0), **fields):
     return source("Box", mesh_data(([(a, b, c) for a in x for b in y for c in z], SIDES)), **fields)
 
 
+def room(x, y, z):
+    """A box that faces inward."""
+    return box(x[::-1], y, z)
+
+
 def sheet(*corners, **fields):
     return source("Sheet", mesh_data((corners, [tuple(range(len(corners)))])), **fields)
 
@@ -83,7 +88,7 @@ IMPASSABLE = {
     "a steep slope": ([NEAR, ramp((3, 7), (0, 5.9)), box((7, 14), z=(5, 5.9))], 5.9, {}),
     "a crack in the floor": ([NEAR, box((3.15, 14)), box((-2, 14), z=(-5, -4))], -4, {}),
     "overlapping solids": ([FLOOR, box((6, 11), z=(-0.1, 5)), box((10, 14), z=(-0.1, 6))], 0, {}),
-    "a hollow with no bottom": ([NEAR, wall(x=3.8, z=(-1, 20)), box((-2, 14), z=(-9, -8))], 0, {}),
+    "a ledge behind a wall that he falls past": ([NEAR, wall(x=3.8, z=(-1, 20)), box((-2, 14), z=(-9, -8))], 0, {}),
 }
 
 
@@ -105,7 +110,7 @@ def test_he_does_not_pass(name):
 
 @pytest.mark.parametrize("turn", np.linspace(0, 1.5, 7))
 def test_a_room_holds_every_eye_and_no_line_near_a_wall(turn):
-    space, turning = walked([box((-2, 3), (-1.63, 2.2), (0, 2.6))], turn).walk, matrix(turn=turn)[:3, :3]
+    space, turning = walked([room((-2, 3), (-1.63, 2.2), (0, 2.6))], turn).walk, matrix(turn=turn)[:3, :3]
     eyes = np.random.default_rng(1).uniform((-3, -3, 0), (4, 3, 3), (3000, 3)).clip((-1.7, -1.33, 0.7), (2.7, 1.9, 2.5))
     assert holds(space, eyes @ turning.T).all()
     centres = space.centres @ turning[:2, :2]
@@ -130,7 +135,7 @@ def test_storeys_are_spans_that_do_not_overlap():
 
 
 def test_starts_add_up_and_are_reported():
-    rooms = [box((-2, 2), (-2, 2), (0, 3)), box((98, 102), (-2, 2), (0, 3))]
+    rooms = [room((-2, 2), (-2, 2), (0, 3)), room((98, 102), (-2, 2), (0, 3))]
     level = walked(rooms, walk_start=[0, 0, 0, 100, 0, 2])
     assert holds(level.walk, [(1, 1, 1), (99, 1, 1)]).all()
     assert level.report["walk"]["starts"] == [[0, 0, 0], [100, 0, 2]]
@@ -138,10 +143,15 @@ def test_starts_add_up_and_are_reported():
 
 
 @pytest.mark.parametrize(("start", "message"), [
-    ((0, 9, 1), "no floor below"), ((0, 0, -3), "no floor below"), ((6, 0, 1), "inside a wall")])
+    ((0, 9, 1), "no floor below"), ((0, 0, -3), "no floor below"), ((6, 0, 1), "inside a wall"),
+    ((10, 0, 1), "inside a wall"), ((1e30, 0, 1), "too far")])
 def test_a_bad_start_is_an_error(start, message):
     with pytest.raises(DrawlessError, match=message):
-        walked([FLOOR, wall()], start=start)
+        walked([FLOOR, wall(), box((8, 12), z=(-0.1, 4))], start=start)
+
+
+def test_a_room_that_faces_outward_is_no_solid_if_something_stands_in_it():
+    assert holds(walked([box((-2, 3), z=(0, 3)), box((1, 2), (0, 1), (0, 1))]).walk, (2.5, 0, 1)).all()
 
 
 def test_an_endless_ground_is_refused_and_a_backdrop_is_not():

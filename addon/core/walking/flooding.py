@@ -8,15 +8,11 @@ import numpy as np
 
 from ..arrays import Array, bounds, distinct, run_starts, stable_order
 from ..visibility.eye_space import EyeSpace
-from .heightfield import MIDDLE, MOST_COLUMNS, TILE, TILES, Heightfield, appended
+from .heightfield import MIDDLE, MOST_COLUMNS, TILE, TILES, Heightfield, TooLarge, appended
 
 NEIGHBOURS = np.array([[1, -1, 0, 0], [0, 0, 1, -1]], np.int16)
 LOOK_AHEAD = 1.5  # in heights: a lower flight goes on if it will be the higher one after this distance
 FLIGHTS_AT_ONCE = 1 << 17
-
-
-class TooLarge(Exception):
-    """The walk is more than MOST_COLUMNS across."""
 
 
 class Flights(NamedTuple):
@@ -34,34 +30,17 @@ class Flood:
     def __init__(self, field: Heightfield) -> None:
         self._field, self._walker = field, field.walker
         # For each span: the best reach of anyone in it, now and a little further on.
-        self._reaches, self._later_reaches = np.empty(0, np.float32), np.empty(0, np.float32)
+        self._reaches, self._later_reaches = np.full((2, field.count), -np.inf, np.float32)
         self._landed: list[Array] = []  # spans that nobody has walked on from
         self._waiting: dict[int, list[Array]] = defaultdict(list)  # by tile: spans beside it, until it is loaded
         self._flights: list[Flights] = []
-        self._extent = np.empty((0, 2))
+        self.extent = np.empty((0, 2))  # the corners of the ground that was walked
         self._standing = 0
         self._first_fall = field.walker.fall(np.array(LOOK_AHEAD * field.walker.height))
 
     @property
     def floor_area(self) -> float:
         return self._standing * self._walker.side ** 2 / 2
-
-    def span_at(self, point: Array) -> int | None:
-        """The one whose floor is next below a point, which may be sunk into it by a step. None in a wall."""
-        field = self._field
-        *cell, height = field.on_grid(point[None])
-        if np.abs(np.array(cell) - MIDDLE).max() > 2 * MOST_COLUMNS:
-            raise TooLarge
-        x, y = (each.astype(np.int16) for each in cell)
-        for tile in self._lacking(x, y):
-            self._load(tile)
-        spans = field.spans_at(x, y)[1]
-        floors, ceilings = field.floors[spans], field.ceilings[spans]
-        for sunk in (self._walker.side / 2, self._walker.rise):
-            found = spans[(floors > field.bottom) & (floors <= height + sunk) & (ceilings > height)]
-            if len(found):
-                return int(found[-1])
-        return int(spans[0]) if len(spans) and floors[0] <= field.bottom and height < ceilings[0] else None
 
     def spreading(self, starts: Array) -> Iterator[None]:
         """Pauses often. The furthest tile comes first, so that a walk with no end soon meets the limit."""
@@ -94,10 +73,6 @@ class Flood:
     def _tolerance(self) -> float:
         """A flight must be better than the others by this much to go on."""
         return self._walker.side / 2
-
-    def _lacking(self, x: Array, y: Array) -> list[int]:
-        tiles = self._field.tiles_at(x, y)
-        return [*distinct(tiles[self._field.lacks(tiles)]).tolist()]
 
     def _load(self, tile: int) -> None:
         count = self._field.count
@@ -158,8 +133,9 @@ class Flood:
         tiles, spans = np.concatenate([np.empty((2, 0), int), *stopped], axis=1)
         for tile in distinct(tiles).tolist():
             self._waiting[tile].append(spans[tiles == tile])
-        self._extent = np.array(bounds(np.concatenate([self._extent, field.places(np.concatenate(walked))])))
-        if np.ptp(self._extent, axis=0).max() > MOST_COLUMNS:
+        side = self._walker.side
+        self.extent = np.array(bounds(np.concatenate([self.extent, field.places(np.concatenate(walked)) * side])))
+        if np.ptp(self.extent, axis=0).max() > MOST_COLUMNS * side:
             raise TooLarge
 
     def _fly(self) -> Iterator[None]:
@@ -180,7 +156,7 @@ class Flood:
                 going = going._replace(reaches=now).only(distinct(
                     self._best(going.spans, now, self._reaches), self._best(going.spans, later, self._later_reaches)))
                 x, y = self._cells_beside(going.spans)
-                for tile in self._lacking(x, y):
+                for tile in field.lacking(x, y):
                     self._load(tile)
                     yield
                 going = self._entered(going, np.arange(len(x)) >> 2, x, y)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, ranges, rows, run_starts, starts_of
+from ..arrays import Array, distinct, ranges, rows, run_starts, starts_of
 from .voxelizing import cells_between, normals, voxelize
 from .walker import Walker
 
@@ -24,6 +24,10 @@ HEIGHT_BITS = 22
 HEIGHT_MASK = (1 << HEIGHT_BITS) - 1
 CHUNK = 64  # consecutive triangles lie close together, so this many share a box
 UPRIGHT = 0.02  # the most that the normal of a wall points up or down
+
+
+class TooLarge(Exception):
+    """The walk is more than MOST_COLUMNS across."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,34 @@ class Heightfield:
 
     def lacks(self, tiles: Array) -> Array:
         return self._tile_starts.take(tiles) < 0
+
+    def lacking(self, x: Array, y: Array) -> list[int]:
+        """The tiles that some cells need, and that are not loaded."""
+        tiles = self.tiles_at(x, y)
+        return [*distinct(tiles[self.lacks(tiles)]).tolist()]
+
+    def span_below(self, point: Array) -> int | None:
+        """The one whose floor is next below a point, which may be sunk into it by a step. None in a wall."""
+        *cell, height = self.on_grid(point[None])
+        if np.abs(np.array(cell) - MIDDLE).max() > 2 * MOST_COLUMNS:
+            raise TooLarge
+        x, y = (each.astype(np.int16) for each in cell)
+        for tile in self.lacking(x, y):
+            self.load(tile)
+        spans = self.spans_at(x, y)[1]
+        spans = spans[self.ceilings[spans] > height]
+        floors = self.floors[spans]
+        for found in (spans[(floors > self.bottom) & (floors <= height + self.walker.side / 2)][::-1],
+                      spans[(floors > self.bottom) & (floors <= height + self.walker.rise)],
+                      spans[floors <= self.bottom]):
+            if len(found):
+                return int(found[0])
+        return None
+
+    def blockers_near(self, point: Array) -> Array:
+        """The (n, 3, 3) corners of the triangles that block, within half a tile of a point."""
+        obstacles, chosen = self._obstacles, self._triangles_in(self.on_grid(point)[:2] - TILE / 2)[0]
+        return rows(obstacles.positions, rows(obstacles.triangles, chosen[obstacles.blocking.take(chosen)]))
 
     def spans_at(self, x: Array, y: Array) -> tuple[Array, Array]:
         """All spans in some cells of loaded tiles: the index of the cell for each, and the span."""
@@ -139,9 +171,10 @@ class Heightfield:
         firm = (floors - footholds.take(is_open) <= LEVELS) & (floors & HEIGHT_MASK > 0)
 
         carrying = np.sort((cells | highs)[~blocking])
-        carrying = carrying.take(run_starts(carrying // (LEVELS // 2))[1:] - 1)
         around = floors.searchsorted(carrying) - 1
-        fits = (around >= 0) & (ceilings.take(around) - carrying >= walker.headroom / level)
+        fits = np.flatnonzero((around >= 0) & (ceilings.take(around) - carrying >= walker.headroom / level))
+        # Of floors within half a step, the highest stands for all.
+        fits = fits.take(run_starts(around[fits], carrying[fits] // math.ceil(walker.rise / 2 / level))[1:] - 1)
         floors, ceilings, firm = (np.insert(old, around[fits] + 1, new) for old, new in (
             (floors, carrying[fits]), (ceilings, ceilings.take(around[fits])), (firm, True)))
         low, high = (((places & HEIGHT_MASK) - HEIGHT_MASK // 2) * level for places in (floors, ceilings))

@@ -29,7 +29,8 @@ class GltfNode:
     json: Json
     mesh: Json  # empty if it has none
     parent: "GltfNode | None"
-    world: Array  # (4, 4)
+    matrix: Array  # (4, 4) in the parent's space
+    world: Array
 
     @property
     def instance_attributes(self) -> dict[str, int]:
@@ -54,7 +55,7 @@ def scene_nodes(content: Json) -> list[GltfNode]:
         node = nodes[index]
         mesh = content["meshes"][node["mesh"]] if "mesh" in node else {}
         found.append(GltfNode(index, node.get("name") or mesh.get("name") or f"Node_{index}", node, mesh, parent,
-                              parent.world @ matrices[index] if parent else matrices[index]))
+                              matrices[index], parent.world @ matrices[index] if parent else matrices[index]))
         pending += [(child, found[-1]) for child in reversed(node.get("children", ()))]
     return found
 

@@ -40,6 +40,7 @@ from .nodes import (
 from .primitives import INSTANCE_COLOUR, Piece, in_model, read_pieces, stream_of, triangle_count
 from .pruning import Pins
 from .references import LIGHTS
+from .walking import with_walk_inputs
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ def read_gltf(document: Document, settings: Settings) -> GltfLevel:
     level = replace(level, viewpoint=_viewpoint(nodes, settings), lamps=tuple(lamps(content, nodes)),
                     has_shadows=any(LIGHTS in node.json.get("extensions", ()) for node in nodes),
                     taken_names=frozenset(node.name for node in kept) | elsewhere)
+    if settings.walks:
+        level = with_walk_inputs(level, document, nodes, pieces, settings)
     faults = [f"{node.name} {fault}." for node, piece in parts if node not in kept for fault in piece.mesh.faults]
     level = level.reporting({
         "kept": [{"name": node.name, "kind": reason.kind, "reason": reason.text} for node, reason in kept.items()

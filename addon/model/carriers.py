@@ -1,0 +1,44 @@
+"""What carries a walker although the world does not show it there: hidden colliders, and lifts on their way."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from ..core.arrays import Array
+from .meshes import MeshData
+from .nodes import Clip, Node, Posed, world_matrix
+from .sources import Source
+
+
+class Carrier(NamedTuple):
+    mesh: MeshData
+    poses: Array  # (n, 4, 4) its world matrices in the course of a clip; one if it stands still
+
+
+T = TypeVar("T", bound=Posed)
+
+
+def carriers_of(nodes: Sequence[Node], clips: Iterable[Clip], sources: Sequence[Source]) -> Iterator[Carrier]:
+    hidden = ((node, world_matrix(node)[None]) for node in nodes if node.is_hidden)
+    motions = ({each.node: each.values for each in clip.channels if each.path == "matrix"} for clip in clips)
+    for node, poses in (*hidden, *travels(nodes, motions)):
+        if node.mesh and not node.skins:
+            source = node.mesh.source
+            yield Carrier((sources[source] if isinstance(source, int) else source).mesh, poses)
+
+
+def travels(nodes: Iterable[T], motions: Iterable[Mapping[T, Array]]) -> Iterator[tuple[T, Array]]:
+    """Each node that a motion moves, with its world matrices. A motion has equally many local ones for some nodes."""
+    children = defaultdict(list)
+    for node in nodes:
+        children[node.parent].append(node)
+
+    def follows(node: T, motion: Mapping[T, Array]) -> bool:
+        return bool(node.parent) and (node.parent in motion or follows(node.parent, motion))
+
+    for motion in motions:
+        pending = [(node, world_matrix(node.parent) @ own if node.parent else own)
+                   for node, own in motion.items() if not follows(node, motion)]
+        for node, poses in pending:
+            yield node, poses
+            pending += [(child, poses @ motion.get(child, child.matrix)) for child in children[node]]
