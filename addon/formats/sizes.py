@@ -14,7 +14,8 @@ from .gltf.document import Json, element_size
 from .gltf.files import read_content
 from .gltf.references import INSTANCING, PRIMITIVE, follow
 
-SAMPLES, SAMPLE_BYTES = 8, 2**16  # a file that is larger than all of them is gzipped only in part
+SAMPLES, SAMPLE_BYTES = 64, 2**13  # a file that is larger than all of them is gzipped only in part
+WINDOW = 2**15  # how far back gzip looks
 FILES_NAMED = 5
 MODELS = (".glb", ".fbx", ".obj", ".blend")
 NOT_SHIPPED = (".js", ".gd", ".cs", ".import", ".meta")
@@ -65,8 +66,10 @@ def _weighed(path: Path, exactly: bool) -> _Weight:
             return _Weight(len(zlib.compress(file.read(), wbits=31)), size, False)
         packed = 0
         for number in range(SAMPLES):
-            file.seek((2 * number + 1) * size // (2 * SAMPLES) - SAMPLE_BYTES // 2)
-            packed += len(zlib.compress(file.read(SAMPLE_BYTES)))
+            start = (2 * number + 1) * size // (2 * SAMPLES) - SAMPLE_BYTES // 2
+            file.seek(max(start - WINDOW, 0))
+            packer = zlib.compressobj(wbits=-15, zdict=file.read(min(start, WINDOW)))
+            packed += len(packer.compress(file.read(SAMPLE_BYTES)) + packer.flush())
     return _Weight(packed * size // (SAMPLES * SAMPLE_BYTES), size, True)
 
 

@@ -15,6 +15,7 @@ MARGIN = 24
 # From cheap to costly. Each is lighter than the last, for those who see no hues.
 SCALE = ("#2c3e8f", "#2b74a8", "#2a9d8f", "#8cc152", "#ffd166")
 BACKGROUND, OVER_BUDGET, MARK = "#14161c", "#ff3b30", "#ffffff"
+USUAL_SHARE = 0.98
 MOST_STOREYS = 8
 LEAST_OVERLAP = 0.03  # of the ground; less that lies above other ground, such as a table, makes no storey
 
@@ -30,7 +31,8 @@ def cost_map(level: Level, settings: Settings) -> Markup:
             level.view_costs.by_place.T, ("Draws", "Triangles"), (settings.max_view_draws, settings.max_view_triangles),
             (views["worst_draw_calls"], views["worst_triangles"])):
         top = min(budget or np.inf, costs.max())
-        limits = np.unique(np.ceil(np.linspace(0, top, len(SCALE) + 1)[1:]).astype(int))
+        usual = min(top, np.quantile(costs.take(sets.cells), USUAL_SHARE))  # a hot spot must not flatten the rest
+        limits = np.unique(np.ceil([*np.linspace(0, usual, len(SCALE) + 1)[1:-1], top]).astype(int))
         colours = {f"to {limit:,}": colour for limit, colour in zip(limits, SCALE[-len(limits):])}
         colours |= {"over budget": OVER_BUDGET} if top < costs.max() else {}
         legends.append(tag("figure", tag("p", f"{label}: ", legend(colours), css="faint")))
@@ -39,8 +41,8 @@ def cost_map(level: Level, settings: Settings) -> Markup:
             pixels = palette([BACKGROUND, *colours.values()])[plan.painted(np.where(storeys == storey, steps, 0))]
             if storeys[own] == storey:
                 pixels[plan.pointer(worst)] = palette([MARK])
-            low, high = space.lows[storeys == storey].min(), space.highs[storeys == storey].max()
-            by_caption[f"{label}, with the eye from {low:.1f} to {high:.1f} m"] = pixels[::-1]
+            height = np.median((space.lows + space.highs)[storeys == storey]) / 2
+            by_caption[f"{label}, with the eye near Z = {height:.1f} m"] = pixels[::-1]
     (left, bottom), (right, far) = space.centres.min(axis=0), space.centres.max(axis=0)
     return section(
         "Map",
@@ -59,7 +61,7 @@ def storey_heights(space: EyeSpace) -> Array:
         parted = np.sort(lower).searchsorted(heights) - heights.searchsorted(heights)
         if parted.max() < LEAST_OVERLAP * (len(order) - len(above)):
             break
-        cuts.append(cut := heights[parted.argmax()])
+        cuts.append(cut := heights[parted >= parted.max() * (1 - LEAST_OVERLAP)][-1])  # above the furniture
         lower, upper = (each[(cut <= lower) | (cut > upper)] for each in (lower, upper))
     return np.sort(cuts)
 
