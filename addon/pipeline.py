@@ -13,6 +13,7 @@ from .steps.cut_parts import cut_parts
 from .steps.divide import divide
 from .steps.find_portals import find_portals
 from .steps.instance import instance
+from .steps.join_targets import join_targets
 from .steps.lay_out_lightmaps import lay_out_lightmaps
 from .steps.limit_lamps import limit_lamps
 from .steps.look import look_around
@@ -44,6 +45,6 @@ def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
     seen = look_around(level, settings)
     level = divide(level, seen, settings)
     yield 0.7, "Sorting"
-    level = sort(level, seen, settings)
+    level = join_targets(sort(level, seen, settings), settings)
     yield 0.95, "Measuring"
     return advise(measure(level, seen, settings), seen, settings)
