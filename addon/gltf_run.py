@@ -9,7 +9,6 @@ from .core.visibility.view_volumes import ViewVolume, box_volumes
 from .engines import write_companions
 from .formats.colliders import write_colliders
 from .formats.gltf.document import Document
-from .formats.gltf.files import gltf_files
 from .formats.gltf.finishing import write_document
 from .formats.gltf.lightmaps import GltfLightmaps
 from .formats.gltf.loading import load_gltf
@@ -53,7 +52,7 @@ class GltfRun:
     def __init__(self, source: Path, settings: Settings) -> None:
         self.settings, self.document = settings, load_gltf(source)
         self.lightmaps = GltfLightmaps(source, settings.lightmaps, self.document)
-        self.files = gltf_files(source) | self.lightmaps.files | {source.with_suffix(TABLE_SUFFIX)}  # that it reads
+        self.files = self.document.files | self.lightmaps.files | {source.with_suffix(TABLE_SUFFIX)}  # that it reads
 
     def exporting(self, outputs: Outputs,
                   host_for: Callable[[GltfLevel], Host] | None = None) -> Generator[Progress, None, Level]:

@@ -17,6 +17,7 @@ from .meter import Meter
 from .planning import plan_jobs
 from .planning.inputs import absolute
 from .terminal import complain, leave, say, shown, silenced
+from .tuning import tune_process
 
 SCRIPT = "blender -b [SCENE.blend] -P scripts/optimize.py --"
 
@@ -42,6 +43,7 @@ def run_alone(argv: list[str], prog: str) -> NoReturn:
     status = 1
     try:
         catch_interrupts()
+        tune_process()
         status = main(argv, prog)
     except KeyboardInterrupt:
         status = STATUS

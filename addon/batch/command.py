@@ -1,8 +1,6 @@
 """The `drawless` command."""
 
-import gc
 import logging
-import os
 import signal
 import sys
 import time
@@ -16,12 +14,12 @@ from .meter import Meter
 from .planning.inputs import absolute
 from .runner import JOBS, TIMEOUT, run
 from .terminal import complain, leave, on_interrupt, say, shown
+from .tuning import tune_process
 
 
 def program() -> NoReturn:
-    """`main` as the whole process. Starting numpy's threads and freeing a level take a fifth of a small run."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)  # a large file makes millions of objects and few cycles
+    """`main` as the whole process, which ends without freeing the level."""
+    tune_process()
     leave(main())
 
 

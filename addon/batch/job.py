@@ -10,7 +10,6 @@ from pathlib import Path
 
 from ..errors import DrawlessError
 from ..formats.sizes import with_sizes
-from ..gltf_run import GltfRun
 from ..model.comparison import Comparison, findings_of
 from ..model.jobs import Job, Result, Working, unwatched
 from ..model.level import Level
@@ -22,11 +21,8 @@ from ..pages.heat import heat_map
 from ..pages.markup import Markup
 from ..pages.scene import PAGE_SUFFIX, scene_page
 from ..pages.verification import verification_section
-from ..settings import read_settings
-from ..verify.gltf import verify_gltf
-from ..verify.gltf.compression import compression_faults
 from ..version import VERSION
-from .opened import Exporting, Opened
+from .opened import Opened
 from .planning.records import REPORT_SUFFIX, relative, written_before
 from .planning.stamps import digest, digests, reported
 
@@ -80,20 +76,14 @@ def _process(job: Job, is_open: bool, code: str, show: Callable[[float, str], ob
 
 
 def _open(job: Job, is_open: bool) -> Opened:
-    if not job.needs_blender:
-        run = GltfRun(job.source, read_settings(*job.layers))
-        return Opened(run.settings, run.files, partial(_export_gltf, job.source, run))
-    from .blender_job import open_in_blender  # only now may there be a Blender
+    """Each reader is imported only for its own inputs: there may be no Blender, and a small run is mostly imports."""
+    if job.is_gltf:
+        from .gltf_job import open_gltf
+
+        return open_gltf(job)
+    from .blender_job import open_in_blender
 
     return open_in_blender(job, is_open)
-
-
-def _export_gltf(source: Path, run: GltfRun, outputs: Outputs) -> Exporting:
-    level = yield from run.exporting(outputs)
-    if not run.settings.verify or level.report["problems"]:
-        return level, []
-    yield 1.0, "Verifying"
-    return level, [verify_gltf(source, run.document, level, run.settings, outputs)]
 
 
 def _findings(job: Job, opened: Opened, level: Level, comparisons: list[Comparison],
@@ -102,6 +92,8 @@ def _findings(job: Job, opened: Opened, level: Level, comparisons: list[Comparis
     report, illustrations = level.report, [cost_map(level, opened.settings), heat_map(level.heat)]
     for each in comparisons:
         if (path := outputs.path(".glb")).name == each.subject and outputs.exact(path) != outputs.staged(path):
+            from ..verify.gltf.compression import compression_faults
+
             each.faults += compression_faults(outputs.exact(path), outputs.staged(path))
     if comparisons:
         report, illustrations = report | findings_of(comparisons), [verification_section(comparisons), *illustrations]

@@ -11,12 +11,14 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
 from ..errors import DrawlessError
 from ..model.jobs import Job, Result, Working, unwatched
 from .planning.stamps import PACKAGE
+from .tuning import blender_environment
 
 REPLY_MARK = "drawless-result:"
 PROGRESS_MARK = "drawless-progress:"
@@ -28,11 +30,13 @@ _SERVE = f"import runpy; runpy.run_path({str(PACKAGE / 'launch.py')!a})['load'](
 class Program(NamedTuple):
     name: str
     command: list[str]  # starts a worker
+    environment: Mapping[str, str] = os.environ
 
 
 def in_blender(command: list[str]) -> Program:
+    """The last option comes after the script, since the launcher of a bpy wheel stops at one that it does not know."""
     return Program("Blender", [*command, "-b", "--factory-startup", "-Y", "--python-exit-code", "1",
-                               "--python-expr", _SERVE])
+                               "--python-expr", _SERVE, "--python-use-system-env"], blender_environment())
 
 
 def in_python() -> Program:
@@ -46,7 +50,7 @@ class WorkerProcess:
         self._process = subprocess.Popen(
             program.command,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace",
-            env=os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._scratch),
+            env=dict(program.environment) | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._scratch),
             # Ctrl-C reaches the runner alone, which then stops its workers. Each system ignores the other's way.
             start_new_session=True, creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0))
         self._replies: queue.SimpleQueue[str | None] = queue.SimpleQueue()

@@ -10,15 +10,18 @@ from typing import NoReturn
 from .. import codec
 from ..errors import DrawlessError
 from ..model.jobs import Job
-from .job import run_job
 from .planning.stamps import code_digest
 from .process import CODEC_MARK, PROGRESS_MARK, REPLY_MARK
 from .terminal import leave
+from .tuning import tune_process
 
 _IDLE_SECONDS = 600  # on a cluster, nobody stops the Blenders of a client that was killed
 
 
 def serve() -> NoReturn:
+    tune_process()
+    from .job import run_job  # with numpy
+
     code = code_digest()
     jobs: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(jobs,), daemon=True).start()

@@ -30,7 +30,6 @@ from PIL import Image
 from drawless.codec import codec
 from drawless.errors import DrawlessError
 from drawless.formats.gltf.document import Document
-from drawless.formats.gltf.files import gltf_files
 from drawless.formats.gltf.loading import load_gltf
 from drawless.formats.gltf.references import REFERENCES, places
 
@@ -194,9 +193,8 @@ def test_of_another_file_only_what_is_used_comes_in(load, tmp_path, name, unknow
 
 def test_outside_files_are_listed_even_if_missing(tmp_path):
     content, binary = parts(quad())
-    content["images"] = [{"uri": uri} for uri in ("a%20b.png", data_uri(PNG), "https://textures.invalid/c.png", 3)]
-    assert gltf_files(save(tmp_path / "x.gltf", content, binary)) == {tmp_path / "x.bin", tmp_path / "a b.png"}
-    assert gltf_files(tmp_path / "gone.glb") == set()
+    content["images"] = [{"uri": uri} for uri in ("a%20b.png", data_uri(PNG), "https://textures.invalid/c.png")]
+    assert load_gltf(save(tmp_path / "x.gltf", content, binary)).files == {tmp_path / "x.bin", tmp_path / "a b.png"}
 
 
 PRIMITIVE = "meshes/0/primitives/0"
@@ -291,7 +289,6 @@ def test_a_mutated_file_is_refused_or_sound(tmp_path):
     path, loaded = tmp_path / "level.glb", 0
     for seed in range(600):
         path.write_bytes(mutated(seed))
-        gltf_files(path)
         try:
             document = load_gltf(path)
         except DrawlessError:

@@ -66,7 +66,7 @@ class Region:
         return near
 
 
-def _looking_anywhere(eye: Array, chance: np.random.Generator) -> Array:
+def _looking_anywhere(eye: Array, chance: "np.random.Generator") -> Array:
     """Upright, and more often level than steep, since that is where most of a level is."""
     heading, pitch = chance.uniform(0, 2 * np.pi), chance.triangular(-1, 0, 1)
     right = np.array([np.cos(heading), np.sin(heading), 0])

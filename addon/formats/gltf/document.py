@@ -35,6 +35,7 @@ class Document:
     json: Json = field(default_factory=lambda: {"asset": {"version": "2.0"}, "scene": 0, "scenes": [{}]})
     views: list[memoryview] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # about the file that it was loaded from
+    files: set[Path] = field(default_factory=set)  # the others that that file names
 
     @staticmethod
     def of_glb(data: bytes) -> "Document":

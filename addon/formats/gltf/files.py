@@ -37,16 +37,10 @@ def read_content(path: Path) -> Json:
         return _read_json(file)
 
 
-def gltf_files(path: Path) -> set[Path]:
-    """The outside buffers and images, also those that are missing. None, if the file cannot be read."""
-    try:
-        check_readable(path)
-        content = read_content(path)
-    except (DrawlessError, OSError):
-        return set()
-    uris = (item.get("uri") for kind in ("buffers", "images") if isinstance(content.get(kind), list)
-            for item in content[kind] if isinstance(item, dict))
-    return {found for uri in uris if isinstance(uri, str) and (found := local_file(uri, path.parent))}
+def outside_files(content: Json, folder: Path) -> set[Path]:
+    """Those of the buffers and images, also if they are missing."""
+    uris = (item.get("uri") for kind in ("buffers", "images") for item in content.get(kind, ()))
+    return {found for uri in uris if isinstance(uri, str) and (found := local_file(uri, folder))}
 
 
 def is_data(uri: str) -> bool:

@@ -6,13 +6,11 @@ from .buffers import clear_unused, outside_views, read_views, source_of, used_vi
 from .checking import check_accessors, check_uses
 from .decompressing import decode_draco, dequantize
 from .document import WIDTHS, Document, Json, element_size
-from .files import gltf_files, read_asset
+from .files import outside_files, read_asset
 from .images import embed_images
 from .limits import MAX_BYTES, MAX_UNSTORED_BYTES, check_size
 from .references import PRIMITIVE, follow
 from .schema import DECODED, check_json
-
-__all__ = ["gltf_files", "load_gltf"]
 
 
 def load_gltf(path: Path) -> Document:
@@ -23,7 +21,7 @@ def load_gltf(path: Path) -> Document:
     content, binary = read_asset(path)
     check_json(content)
     _check_sizes(content)
-    document = Document(content, read_views(content, binary, path.parent))
+    document = Document(content, read_views(content, binary, path.parent), files=outside_files(content, path.parent))
     outside, used = outside_views(content), used_views(content)
     used |= decode_draco(document)
     check_accessors(document)
