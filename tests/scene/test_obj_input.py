@@ -41,7 +41,8 @@ def write(folder, obj=OBJ, mtl=MTL):
     {"mtl": MTL.replace("Kd 0.5 0.5 0.5", "Kd 0.5").replace(".png", ".png # bricks, red")},
     {"mtl": "# © 1,5\n".encode("cp1252") + MTL.encode(), "obj": "# Größe\n".encode("cp1252") + OBJ.encode()},
     {"obj": OBJ.replace("v 1 0", "\ufeffv 1 0").replace("vt 0 0", "vt 0 0 # é\nmtllib ")},
-], ids=range(15))
+    {"obj": OBJ.replace("v 1 0 0", "v\t+1.e+00  \\\n .0 -0E-3#note")},
+], ids=range(16))
 def test_it_is_read_as_a_clean_one(tmp_path, change):
     path = write(tmp_path, **change)
     assert load(path) == []
@@ -68,7 +69,10 @@ def test_it_is_read_as_a_clean_one(tmp_path, change):
     ({"mtl": "version https://git-lfs.github.com/spec/v1\n"}, "paints.mtl is a Git LFS pointer"),
     ({"obj": OBJ.replace("v 1 0", "v \u22121 0")}, r"no number: 'v \\u22121 0 0'"),
     ({"obj": OBJ.replace("v 1 0", "v\u00a01 0")}, r"no number: 'v\\xa01 0 0'"),
-], ids=range(11))
+    ({"obj": OBJ.replace("v 1 0 0", "v 1 0")}, "without three numbers: 'v 1 0'"),
+    ({"obj": OBJ.replace("v 1 0 0", "v 1 0 # 0")}, "without three numbers"),
+    ({"obj": OBJ.replace("v 1 0 0", "v 1 0-1 0")}, "without three numbers"),
+], ids=range(14))
 def test_what_would_be_misread_is_refused_with_the_cause(tmp_path, change, message):
     with pytest.raises(DrawlessError, match=message):
         load(write(tmp_path, **change))
@@ -107,3 +111,19 @@ def test_what_is_left_out_is_named(tmp_path):
     warnings = load(write(tmp_path, obj=OBJ + "f 1 2 9\nf 1 2\nf 1 1 2\nsurf 0 1 0 1 1 2 3 4\n"))
     assert "free-form surfaces" in warnings[0] and "3 of the 6 faces in level.obj are left out" in warnings[1]
     assert len(make.export(tmp_path).read("glb").batches[0].positions) == 3
+
+
+@pytest.mark.parametrize("colours", [("255 0 51", "0 1 0"), ("255.00 0.00 51.00 255", "0 1 0 255"),
+                                     ("1 0 0.2", "0 0.00392 0")])
+def test_vertex_colours_may_be_bytes(tmp_path, colours):
+    (tmp_path / "scan.obj").write_text("v 0 0 0 {0}\nv 1 0 0 {0}\nv 0 1 0 {1}\nf 1 2 3\n".format(*colours))
+    load(tmp_path / "scan.obj")
+    first, _, last = (each.color_srgb[:3] for each in bpy.data.meshes[0].color_attributes[0].data)
+    assert first + last == pytest.approx((1, 0, 0.2, 0, 1 / 255, 0), abs=1e-3)
+
+
+@pytest.mark.parametrize("number", ["nan", "-nan(ind)", "inf", "1.#QNAN", "-1.#IND00", "1.#INF00e+000"])
+def test_faces_at_a_position_that_is_no_number_are_left_out_with_a_warning(tmp_path, number):
+    load(write(tmp_path, OBJ.replace("v 1 1 0", f"v 1 {number} 0")))
+    result = make.export(tmp_path / "out", "glb")
+    assert len(result.read("glb").all("positions")) == 1 and "2 triangles are left out" in result.report["warnings"][0]

@@ -25,6 +25,10 @@ _MTLLIB = re.compile(r"\n[ \t]*mtllib[ \t]+([^\n]*)")
 _NAME = re.compile(r"\n[ \t]*(o|g|usemtl|mtllib)[ \t]+([^\n]*)")
 _COMMA = re.compile(r"\n[ \t]*v[tn]?[ \t][^#,\n]*,[^\n]*")
 _NOT_ASCII = re.compile(r"\n[ \t]*(?:v[tn]?|f)(?=\s)[^#\n\x80-\U0010ffff]*+[^#\n][^\n]*")
+_NUMBER = r"[ \t]++(?:\\\n[ \t]*+)?+[-+]?+(?:[\d.]++(?:[eE][-+]?\d++)?+|(?i:nan|inf)[\w()]*+)(?![^\s#\\])"
+_NO_POSITION = re.compile(rf"\n[ \t]*+v(?=\s)(?!(?:{_NUMBER}){{3}})[^\n]*")
+_WINDOWS_NAN = re.compile(r"(?<=[ \t])[-+]?1\.#(?:[QS]NAN|IN[DF]|[IJQR])\w*(?:[-+]\d+)?")  # as its printf writes them
+_COLOUR = re.compile(r"(\n[ \t]*+v[ \t]++\S++[ \t]++\S++[ \t]++\S++)((?:[ \t]++[-\d.e]++){3,4})")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -45,6 +49,10 @@ def cleaned(path: Path) -> Cleaned:
     if "\nsurf " in text:
         warnings.append(f"{path.name} has free-form surfaces, which Blender does not read. Export them as polygons.")
     _check_end(text)
+    text = _WINDOWS_NAN.sub("nan", text) if "1.#" in text else text
+    if found := _NO_POSITION.search(text):
+        raise DrawlessError(f"{path.name} has a vertex without three numbers: {found[0].strip()[:80]!r}.")
+    text = _with_unit_colours(text)
     names = dict.fromkeys(_NAME.findall(text))
     for name in names:
         _check_decoded(path, " ".join(name))
@@ -77,6 +85,15 @@ def _text_of(path: Path) -> str:
     if "\0" in text[:64]:
         raise DrawlessError(f"{path.name} is in UTF-16, or is no text. Save it as UTF-8.")
     return "\n" + text.replace("\n\ufeff", "\n")  # files that were joined have a byte order mark each
+
+
+def _with_unit_colours(text: str) -> str:
+    """Scanners write vertex colours as bytes, and Blender reads them as if 1 were the most."""
+    values = {value for found in _COLOUR.finditer(text) for value in found[2].split()[:3]}
+    if not all(re.fullmatch(r"\d+(\.0*)?", value) for value in values) or max(map(float, values), default=0) <= 1:
+        return text
+    shares = {value: f" {float(value) / 255:.7f}" for value in values}
+    return _COLOUR.sub(lambda found: found[1] + "".join(shares[value] for value in found[2].split()[:3]), text)
 
 
 def _libraries(path: Path, text: str) -> dict[Path, bool]:
