@@ -86,6 +86,14 @@ def test_instances_give_their_attributes_to_their_vertices(tmp_path):
     assert "extensionsUsed" not in out.json
 
 
+def test_a_flat_instance_under_a_mirrored_node_faces_as_the_others(tmp_path):
+    level = Gltf()
+    level.node("Tiles", level.mesh(), scale=[-1, 1, 1], extensions=level.instances(
+        TRANSLATION=[(0, 0, 0), (10, 0, 0)], SCALE=[(1, 1, 1), (1, 1, 0)]))
+    a, b, c = level.optimized(tmp_path, verify=True).corners(BATCH, "POSITION").reshape(-1, 3, 3).transpose(1, 0, 2)
+    assert np.sign(np.cross(b - a, c - a)[:, 2]).tolist() == [1] * 4
+
+
 def test_godot_gets_a_node_for_each_kept_instance(tmp_path):
     level = Gltf()
     level.node("Bushes", level.mesh(), extensions=level.instances(TRANSLATION=[(0, 0, 0), (10, 0, 0)], _ID=[4, 9]))

@@ -47,8 +47,13 @@ def decomposed(matrices: Array) -> Transforms:
     scale = np.linalg.norm(linear, axis=1) * np.where(np.linalg.det(linear) < 0, -1, 1)[:, None]
     left, _, right = np.linalg.svd(linear / np.where(scale == 0, 1, scale)[:, None])
     left[:, :, 2] *= np.sign(np.linalg.det(left @ right))[:, None]  # an axis of no length may point either way
-    scale[(scale == 0) & (np.count_nonzero(scale, axis=1) == 2)[:, None]] = THINNEST
-    return Transforms(np.nan_to_num(matrices[:, :3, 3], posinf=0, neginf=0), _quaternions(left @ right), scale)
+    return Transforms(np.nan_to_num(matrices[:, :3, 3], posinf=0, neginf=0), _quaternions(left @ right),
+                      thickened(scale))
+
+
+def thickened(scales: Array) -> Array:
+    """(n, 3) scales with no single zero, so that a flat thing's matrix still tells which way its faces look."""
+    return np.where((scales == 0) & (np.count_nonzero(scales, axis=1) == 2)[:, None], THINNEST, scales)
 
 
 def _quaternions(turns: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.batching.lamps import Lamp
-from ...core.mesh.transforms import IDENTITY, Y_UP, composed
+from ...core.mesh.transforms import IDENTITY, Y_UP, composed, thickened
 from ...model.keeping import KeepRules, Reason
 from ...model.keys import KEEP, KeyMaker
 from ...settings import Settings
@@ -97,8 +97,9 @@ def instance_count(document: Document, node: GltfNode) -> int:
 def instance_transforms(document: Document, node: GltfNode) -> list[Array]:
     """Their translations, rotations and scales, in glTF's axes."""
     attributes, length = node.instance_attributes, instance_count(document, node)
-    return [document.floats(attributes[name]) if name in attributes else np.tile(usual, (length, 1))
-            for name, usual in zip(INSTANCE_TRANSFORM, NO_TRANSFORM)]
+    *others, scales = (document.floats(attributes[name]) if name in attributes else np.tile(usual, (length, 1))
+                       for name, usual in zip(INSTANCE_TRANSFORM, NO_TRANSFORM))
+    return [*others, thickened(scales)]
 
 
 def placements(document: Document, node: GltfNode, nodes: dict[int, GltfNode]) -> Array:

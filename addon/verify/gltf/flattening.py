@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from ...core.arrays import Array, scattered, unit
-from ...core.mesh.transforms import composed
+from ...core.mesh.transforms import composed, thickened
 from ...formats.gltf.document import FAN, LINE_STRIP, LINES, LOOP, POINTS, STRIP, TRIANGLES, Json, extras_of
 from ...model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE, KeyMaker, UnreadableValue
 from ...model.level import Batch
@@ -88,8 +88,8 @@ class Flattener:
             return file.world[index][None], {name: np.array([value], np.float32) for name, value in extras_of(
                 file.nodes[index]).items() if name in self._in_extras}
         length = len(next(iter(own.values())))
-        parts = [own.pop(path.upper(), np.tile(rest, (length, 1))) for path, rest in AT_REST.items()]
-        return file.world[index] @ composed(*parts), own
+        places, turns, scales = (own.pop(path.upper(), np.tile(rest, (length, 1))) for path, rest in AT_REST.items())
+        return file.world[index] @ composed(places, turns, thickened(scales)), own
 
     def _properties(self, node: Json) -> tuple[int, int, tuple[float, ...] | None]:
         """A digest of those that go with its faces, its lightmap and its tile."""
