@@ -52,8 +52,12 @@ def run_numbers(starts: Array) -> Array:
 
 def stable_order(keys: Array) -> Array:
     """A stable argsort of non-negative integers. Sorting values is several times as fast as numpy's argsort."""
-    bits = len(keys).bit_length()
-    if not len(keys) or int(keys.max()).bit_length() + bits > 63:
+    if (keys[1:] >= keys[:-1]).all():
+        return np.arange(len(keys))
+    bits, key_bits = len(keys).bit_length(), int(keys.max()).bit_length()
+    if key_bits <= 16:  # for these, numpy has a radix sort
+        return keys.astype(np.uint16).argsort(kind="stable")
+    if key_bits + bits > 63:
         return np.argsort(keys, kind="stable")
     packed = keys.astype(np.int64) << bits
     packed |= np.arange(len(keys))

@@ -5,7 +5,7 @@ Triangles are grouped by plane. Within a plane, sweep and prune finds candidates
 
 import numpy as np
 
-from ..arrays import Array, components, in_parallel, ranges, rows, run_numbers, run_starts, slices, stable_order
+from ..arrays import Array, components, in_parallel, ranges, rows, run_numbers, run_starts, slices, spans, stable_order
 from .welding import Shapes
 
 NORMAL_STEPS = 500.37  # not round, so that round coordinates do not fall on the border between two steps
@@ -32,7 +32,9 @@ def stacks(shapes: Shapes) -> Array:
 
 def _overlapping(positions: Array, triangles: Array, owners: Array) -> Array:
     """(2, pairs) triangles."""
-    planes, axes = _planes(positions, triangles, owners)
+    pieces = [_planes(positions, triangles[some], owners[some], some.start) for some in spans(len(owners), 1 << 14)]
+    planes, axes = (np.concatenate([np.empty(0, np.int64), *(piece[column] for piece in pieces)]) for column in (0, 1))
+    planes &= (1 << 62 - len(planes).bit_length()) - 1
     order = stable_order(planes)
     starts = run_starts(planes.take(order))
     counts = np.diff(starts)
@@ -54,7 +56,7 @@ def _overlapping(positions: Array, triangles: Array, owners: Array) -> Array:
     return chosen.take(pairs)
 
 
-def _planes(positions: Array, triangles: Array, owners: Array) -> tuple[Array, Array]:
+def _planes(positions: Array, triangles: Array, owners: Array, first: int) -> tuple[Array, Array]:
     """A hash of each triangle's plane, whichever way it faces, and the axis that is nearest to the plane's normal."""
     a, b, c = (rows(positions, corners).T.astype(float, order="C") for corners in triangles.T)
     (bx, by, bz), (cx, cy, cz) = b - a, c - a
@@ -62,12 +64,12 @@ def _planes(positions: Array, triangles: Array, owners: Array) -> tuple[Array, A
     axes = np.where(abs(z) * 1.01 >= np.maximum(abs(x), abs(y)), 2, abs(y) * 1.01 >= abs(x))
     longest = np.choose(axes, (x, y, z))
     scale = 1 / np.where(longest == 0, np.inf, longest)
-    hashes = np.where(longest == 0, -1 - np.arange(len(owners)), owners)  # with no area, each is alone
+    hashes = np.where(longest == 0, -1 - first - np.arange(len(owners)), owners)  # with no area, each is alone
     for value, steps in ((x, NORMAL_STEPS), (y, NORMAL_STEPS), (z, NORMAL_STEPS),
                          (x * a[0] + y * a[1] + z * a[2], DISTANCE_STEPS)):
         hashes = (hashes + np.rint((value * scale * steps).clip(-1e18, 1e18)).astype(np.int64)) * 0x1E3779B97F4A7C15
         hashes ^= hashes >> 29
-    return hashes & (1 << 62 - len(hashes).bit_length()) - 1, axes
+    return hashes, axes
 
 
 def _box_pairs(groups: Array, u: Array, v: Array) -> Array:
@@ -79,9 +81,9 @@ def _box_pairs(groups: Array, u: Array, v: Array) -> Array:
     starts = run_starts(groups)[:-1]
     heights = (1.5 * np.bincount(groups, high - low + 2 * MARGIN) / np.bincount(groups)).take(groups)
     bottom, top = ((each - np.minimum.reduceat(low, starts).take(groups)) // heights for each in (low, high - MARGIN))
-    spans = np.maximum(top - bottom + 1, 1).astype(np.int64)
-    boxes = np.arange(len(groups)).repeat(spans)
-    strips = ranges(bottom.astype(np.int64), spans) + (groups.take(boxes) << 32)
+    crossed = np.maximum(top - bottom + 1, 1).astype(np.int64)
+    boxes = np.arange(len(groups)).repeat(crossed)
+    strips = ranges(bottom.astype(np.int64), crossed) + (groups.take(boxes) << 32)
     keys = strips + 1j * left.take(boxes)  # complex numbers sort by their real part, then by the other
     order = np.argsort(keys)
     boxes, keys = boxes.take(order), keys.take(order)

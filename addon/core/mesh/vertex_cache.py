@@ -5,6 +5,8 @@ After Tipsify (Sander, Nehab and Barczak, "Fast Triangle Reordering for Vertex L
 the triangles are cut into lanes, and all lanes take each step together.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..arrays import (
@@ -28,8 +30,9 @@ LANE_SIZES = (2048, 4096)  # longer lanes have fewer seams, but a small job cann
 HUGE_PART = 1 << 18  # a scan or a terrain, which is one surface and loses nothing in short lanes
 TRIANGLES_AT_ONCE = 1 << 20
 SLACK = 2  # an order that needs the whole cache goes on missing once a cut has disturbed it
-OPENING = 1024  # triangles that nearly always show whether a long part needs reordering
-LOOK_AHEAD = np.arange(64)
+OPENINGS = (256, 1 << 14)  # triangles that nearly always show whether a long part needs reordering
+LOOK_AHEAD = np.arange(16)
+AGES = 64  # more than any that a cached vertex reaches
 
 
 def slot_order(shapes: Shapes) -> Array:
@@ -98,10 +101,10 @@ def _already_ideal(triangles: Array, starts: Array) -> Array:
         return young
 
     counts = np.diff(starts)
-    ideal = ideal_for(starts[:-1], np.minimum(counts, OPENING))
-    unsure = ideal & (counts > OPENING)
-    if unsure.any():
-        ideal[unsure] = ideal_for(starts[:-1][unsure], counts[unsure])
+    ideal = np.ones(len(counts), bool)
+    for tried, length in pairwise((0, *OPENINGS, len(triangles))):
+        if (unsure := ideal & (counts > tried)).any():
+            ideal[unsure] = ideal_for(starts[:-1][unsure], np.minimum(counts[unsure], length))
     return ideal
 
 
@@ -120,6 +123,18 @@ def _cut_into_lanes(positions: Array, triangles: Array, parts: Array) -> tuple[A
     return order, lanes
 
 
+def _scores() -> Array:
+    """How good a centre a cached vertex is, at `AGES * remaining + age`. The last holds for all larger fans.
+
+    The smallest fan, then the oldest vertex; but not one that would leave the cache before its fan ends. Tuned for the
+    lowest ACMR on four real levels and a regular grid.
+    """
+    remaining, ages = np.divmod(np.arange(64 * AGES), AGES)
+    leaving = ages + np.maximum(remaining, 3) > CACHE_SIZE - SLACK
+    scores: Array = np.maximum(1000 - 16 * remaining + ages - 100 * leaving, 1) * (remaining > 0)
+    return scores.astype(np.int16)
+
+
 class _Walk:
     """Tipsify in every lane at once."""
 
@@ -128,7 +143,9 @@ class _Walk:
         indices = self.triangles.ravel()
         self.valences = np.bincount(indices)
         self.fan_starts = starts_of(self.valences)
-        self.fans = (stable_order(indices) // 3).astype(np.int32)
+        blocks = [lanes[[some.start, some.stop]] * 3 for some in slices(lanes, 1 << 14)]  # short keys sort faster
+        self.fans = np.concatenate([(stable_order(indices[first:last] - indices[first]) + first) // 3
+                                    for first, last in blocks])
         self.remaining = self.valences.astype(np.int32)  # triangles of each vertex that are still to come
         self.entered = np.full(len(self.valences), -2 * CACHE_SIZE, np.int32)  # the lane's clock at the last miss
         self.marks = np.empty(len(self.valences), np.int32)
@@ -136,7 +153,8 @@ class _Walk:
         self.done = np.zeros(len(triangles), bool)
         self.cursors, self.ends = lanes[:-1].copy(), lanes[1:]
         self.clocks = np.zeros(len(self.ends), np.int32)
-        self.caches = self.triangles[self.cursors, :1].repeat(CACHE_SIZE, axis=1)
+        self.caches = self.triangles[self.cursors, :1].astype(np.intp).repeat(CACHE_SIZE, axis=1)
+        self.scores, self.counting = _scores(), np.arange(max(len(indices), self.caches.size), dtype=np.int32)
 
     def run(self) -> Array:
         emitted = []
@@ -151,46 +169,47 @@ class _Walk:
     def choose_centres(self, active: Array) -> tuple[Array, Array]:
         """Each lane's next vertex, and the lanes that are not finished."""
         cached = rows(self.caches, active)
-        remaining = self.remaining.take(cached)
-        ages = self.clocks.take(active)[:, None] - self.entered.take(cached)
-        # The smallest fan, then the oldest vertex; but not one that would leave the cache before its fan ends.
-        # Tuned for the lowest ACMR on four real levels and a regular grid.
-        leaving = ages + np.maximum(remaining, 3) > CACHE_SIZE - SLACK
-        scores = np.maximum(1000 - 16 * remaining + ages - 100 * leaving, 1)
-        scores *= remaining > 0
-        best = scores.argmax(axis=1) + np.arange(0, scores.size, CACHE_SIZE)
+        states = self.remaining.take(cached) * AGES
+        states -= self.entered.take(cached)
+        states += self.clocks.take(active)[:, None]
+        scores = self.scores.take(states, mode="clip")
+        best = scores.argmax(axis=1)
+        best += self.counting[:scores.size:CACHE_SIZE]
         centres = cached.take(best)
-        stuck = np.flatnonzero(scores.take(best) == 0)
+        [stuck] = (scores.take(best) == 0).nonzero()
         if len(stuck):
-            centres[stuck] = self.restart(active[stuck])
-            centres, active = centres[centres >= 0], active[self.cursors.take(active) < self.ends.take(active)]
+            centres[stuck] = found = self.restart(active.take(stuck))
+            if found.min() < 0:
+                centres, active = centres[centres >= 0], active[self.cursors.take(active) < self.ends.take(active)]
         return centres, active
 
     def restart(self, lanes: Array) -> Array:
         """A vertex of each lane's next triangle that is still to come, or -1 if none is within sight."""
-        ahead = np.minimum(self.cursors[lanes, None] + LOOK_AHEAD, self.ends[lanes, None] - 1)
-        done = self.done.take(ahead)
-        nothing = done.all(axis=1)
-        self.cursors[lanes] += np.where(nothing, len(LOOK_AHEAD), done.argmin(axis=1))
-        corners = rows(self.triangles, np.where(nothing, 0, self.cursors[lanes]))
-        loneliest = corners[np.arange(len(lanes)), self.remaining.take(corners).argmin(axis=1)]
-        return np.where(nothing, -1, loneliest)
+        cursors, last = self.cursors.take(lanes), self.ends.take(lanes) - 1
+        ahead = np.minimum(cursors[:, None] + LOOK_AHEAD, last[:, None])
+        triangles = cursors + self.done.take(ahead).argmin(axis=1)
+        nothing = self.done.take(triangles)
+        self.cursors[lanes] = triangles + nothing * len(LOOK_AHEAD)
+        corners = rows(self.triangles, triangles)
+        loneliest: Array = corners.take(self.remaining.take(corners).argmin(axis=1) + self.counting[:corners.size:3])
+        loneliest[nothing] = -1
+        return loneliest
 
     def emit_fans(self, centres: Array) -> Array:
         fans: Array = self.fans.take(ranges(self.fan_starts.take(centres), self.valences.take(centres)))
-        fans = fans[~self.done.take(fans)]
+        fans = fans.compress(~self.done.take(fans))
         self.done[fans] = True
-        vertices = rows(self.triangles, fans).ravel()
+        vertices = rows(self.triangles, fans).ravel().astype(np.intp)
         np.subtract.at(self.remaining, vertices, np.int32(1))
 
-        lanes = self.lanes.take(fans).repeat(3)
-        places = np.arange(len(vertices), dtype=np.int32)
+        lanes = self.lanes.take(fans)
+        clocks, places = self.clocks.take(lanes).repeat(3), self.counting[:len(vertices)]
         self.marks[vertices[::-1]] = places[::-1]
-        missed = (self.marks.take(vertices) == places) & (
-            self.clocks.take(lanes) - self.entered.take(vertices) > CACHE_SIZE)
-        vertices, lanes = vertices[missed], lanes[missed]
-        times = self.clocks.take(lanes) + places[:len(lanes)] - lanes.searchsorted(lanes)
+        [missed] = ((self.marks.take(vertices) == places)
+                    & (clocks - self.entered.take(vertices) > CACHE_SIZE)).nonzero()
+        vertices, lanes = vertices.take(missed), lanes.take(missed // 3).astype(np.intp)
+        times = clocks.take(missed) + places[:len(lanes)] - lanes.searchsorted(lanes)
         self.entered[vertices] = times
-        self.caches[lanes, times % CACHE_SIZE] = vertices
+        self.caches.put(lanes * CACHE_SIZE + times % CACHE_SIZE, vertices)
         self.clocks[lanes] = times + 1
         return fans

@@ -8,7 +8,7 @@ from itertools import pairwise, starmap
 
 import numpy as np
 
-from ..arrays import Array, first_equal, in_parallel, rows, run_numbers, slices, starts_of
+from ..arrays import Array, first_equal, in_parallel, rows, run_numbers, slices, spans, starts_of
 from .geometry import Geometry, join
 from .streams import POSITION, Stream, VertexData, concatenated, gathered
 
@@ -99,15 +99,21 @@ def _corner_hashes(corners: Corners, point_meshes: Array) -> Array:
     point_hashes = np.zeros(len(point_meshes), np.uint64)
     for column in (point_meshes.view(np.uint32), *corners.points.view(np.uint32).T):
         _mix(point_hashes, column)
-    hashes: Array = point_hashes.take(corners.corner_points)
-    for stream, values in corners.streams.items():
-        if stream.kind in ("normal", "tangent"):
-            steps = np.zeros((len(hashes), 4), np.int16)
-            steps[:, :values.shape[1]] = np.rint(values * NORMAL_STEPS)
-            values = steps
-        for column in np.ascontiguousarray(values).view(f"u{math.gcd(values.itemsize * values.shape[1], 8)}").T:
-            _mix(hashes, column)
-    return hashes
+
+    def hashed(some: slice) -> Array:
+        hashes: Array = point_hashes.take(corners.corner_points[some])
+        for stream, whole in corners.streams.items():
+            values = whole[some]
+            if stream.kind in ("normal", "tangent"):
+                steps = np.zeros((len(hashes), 4), np.int16)
+                steps[:, :values.shape[1]] = np.rint(values * NORMAL_STEPS)
+                values = steps
+            for column in np.ascontiguousarray(values).view(f"u{math.gcd(values.itemsize * values.shape[1], 8)}").T:
+                _mix(hashes, column)
+        return hashes
+
+    pieces = in_parallel(hashed, spans(len(corners.corner_points), 2 * CORNERS_AT_ONCE))  # several, in a huge mesh
+    return np.concatenate([np.empty(0, np.uint64), *pieces])
 
 
 def _mix(hashes: Array, values: Array) -> None:

@@ -21,7 +21,7 @@ class Frusta:
             (half_width, right), (half_width, -right), (half_height, up), (half_height, -up))])
         self.limits = (inward * np.tile(eyes, (4, 1))).sum(axis=1)
         # These pick the corner of a box that lies deepest inside each side.
-        self.factors = np.concatenate([np.minimum(inward, 0), np.maximum(inward, 0)], axis=1).T
+        self.factors = np.concatenate([np.minimum(inward, 0), np.maximum(inward, 0)], axis=1).T.copy()
 
     def share_seeing(self, boxes: Array) -> Array:
         """For each box, the share of the views that draw it."""
