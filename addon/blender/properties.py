@@ -22,6 +22,7 @@ RAYS = ("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmis
 RENDER_SETTINGS = (*RAYS, "is_holdout", "is_shadow_catcher", "pass_index", "hide_probe_volume", "hide_probe_sphere",
                    "hide_probe_plane", "lightgroup")
 LIGHT_LINKS = ("receiver_collection", "blocker_collection")
+SINGLE_VALUES = (str, int, float, ID)
 _read_render_settings, _read_light_links = attrgetter(*RENDER_SETTINGS), attrgetter(*LIGHT_LINKS)
 
 
@@ -74,7 +75,7 @@ def _render_settings(chain: list[tuple[Object, Membership]]) -> tuple[Any, ...]:
 
 def plain(value: Any) -> Any:
     """A custom property's value without Blender's wrappers. Pointers stay pointers."""
-    if isinstance(value, str | int | float | ID):
+    if isinstance(value, SINGLE_VALUES):
         return value
     if hasattr(value, "to_dict"):
         return value.to_dict()
@@ -85,7 +86,7 @@ def plain(value: Any) -> Any:
 
 def detached(value: Any) -> Any:
     """A plain value with references in place of pointers, as the model holds it."""
-    return _mapped(value, ID, lambda block: Reference(block.bl_rna.identifier, block.name, library_of(block)))
+    return _mapped(value, ID, _reference_to)
 
 
 def attached(value: Any) -> Any:
@@ -97,6 +98,10 @@ def library_of(block: ID) -> str | None:
     return block.library.filepath if block.library else None
 
 
+def _reference_to(block: ID) -> Reference:
+    return Reference(block.bl_rna.identifier, block.name, library_of(block))
+
+
 def _block_of(reference: Reference) -> ID | None:
     kind = getattr(bpy.types, reference.type)
     return next(getattr(bpy.data, each.identifier) for each in bpy.data.bl_rna.properties if each.type == "COLLECTION"
@@ -106,7 +111,7 @@ def _block_of(reference: Reference) -> ID | None:
 def _mapped(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
         return {name: _mapped(item, kind, change) for name, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [_mapped(item, kind, change) for item in value]
     return change(value) if isinstance(value, kind) else value
 

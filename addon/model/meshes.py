@@ -32,7 +32,7 @@ class MeshData:
 
     @cached_property
     def used_slots(self) -> list[int]:
-        return np.flatnonzero(np.bincount(self.corners.slots)).tolist()
+        return np.bincount(self.corners.slots).nonzero()[0].tolist()
 
     @cached_property
     def vectors(self) -> dict[str, Array]:

@@ -10,7 +10,7 @@ from bpy.types import ID, Image, Material
 
 from ...model.materials import replacements, stem
 from ...model.recipes import NamedValues
-from ..properties import KeyReader
+from ..properties import SINGLE_VALUES, KeyReader
 from .images import content_of
 from .node_graph import Feed, NodeGraph
 
@@ -108,7 +108,7 @@ def value_of(socket: Any) -> Hashable:
 
 
 def _frozen(value: Any) -> Any:
-    if value is None or isinstance(value, float | int | str | ID):
+    if value is None or isinstance(value, SINGLE_VALUES):
         return value
     return frozenset(value) if isinstance(value, set) else tuple(value[:])
 

@@ -1,7 +1,7 @@
 """Blender meshes as arrays. Meshes with equal content are held once."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -45,15 +45,13 @@ class MeshReader:
         self._by_address.clear()
 
     def read_anew(self, mesh: Any) -> MeshData:
-        attributes = {attribute.name: attribute for attribute in mesh.attributes}
-        uv_layers = list(mesh.uv_layers)
-        uv_names, colour_names = tuple(layer.name for layer in uv_layers), tuple(mesh.color_attributes.keys())
+        attributes, uv_layers = dict(mesh.attributes.items()), dict(mesh.uv_layers.items())
+        uv_names, colour_names = tuple(uv_layers), tuple(mesh.color_attributes.keys())
         others = frozenset(attributes).difference(uv_names, colour_names)
-        names = (uv_names, colour_names, next((layer.name for layer in uv_layers if layer.active_render), ""),
+        names = (uv_names, colour_names, next((name for name in uv_names if uv_layers[name].active_render), ""),
                  mesh.color_attributes.default_color_name if colour_names else "", others)
         corners = _corners(mesh, attributes)
-        layers = dict(zip(Layout(uv_names, colour_names).streams, (*uv_names, *colour_names)))
-        layers |= _further_streams(attributes, others)
+        layers = _layer_streams(uv_names, colour_names) | _further_streams(attributes, others)
         corners.streams |= {stream: _by_corner(mesh, attributes[name], corners.corner_points)
                             for stream, name in layers.items()}
         arrays = [corners.points, corners.corner_points, corners.triangles, corners.slots, *corners.streams.values()]
@@ -81,10 +79,20 @@ def _corners(mesh: Any, attributes: dict[str, Any]) -> Corners:
                    read("position", "vector", np.float32, 3), read(".corner_vert", "value", np.intc), triangles, slots)
 
 
-def _further_streams(attributes: dict[str, Any], names: Iterable[str]) -> dict[Stream, str]:
+@lru_cache
+def _layer_streams(uv_names: tuple[str, ...], colour_names: tuple[str, ...]) -> dict[Stream, str]:
+    return dict(zip(Layout(uv_names, colour_names).streams, (*uv_names, *colour_names)))
+
+
+@lru_cache
+def _not_built_in(names: frozenset[str]) -> list[str]:
+    return sorted(name for name in names if not BUILT_IN.match(name))
+
+
+def _further_streams(attributes: dict[str, Any], names: frozenset[str]) -> dict[Stream, str]:
     """The user's own attributes, but for those of edges. glTF wants such names to start with `_`."""
-    own = {"_" + name.removeprefix("_").upper(): name for name in sorted(names) if not BUILT_IN.match(name)
-           and attributes[name].data_type in ATTRIBUTE_VALUES and attributes[name].domain != "EDGE"}
+    own = {"_" + name.removeprefix("_").upper(): name for name in _not_built_in(names)
+           if attributes[name].data_type in ATTRIBUTE_VALUES and attributes[name].domain != "EDGE"}
     return {Stream(key, "plain", (0,) * ATTRIBUTE_VALUES[attributes[name].data_type][2], name): name
             for key, name in own.items()}
 
@@ -117,4 +125,6 @@ def _add_loose(corners: Corners, mesh: Mesh, attributes: dict[str, Any], layers:
 
 
 def _unused(indices: Array, count: int) -> Array:
-    return np.flatnonzero(np.bincount(indices, minlength=count) == 0)
+    unused = np.ones(count, bool)
+    unused[indices] = False
+    return unused.nonzero()[0]
