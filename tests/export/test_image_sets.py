@@ -8,6 +8,7 @@ import pytest
 from builders import FORMATS, export, image, quad, textured
 
 from drawless.blender.dependencies import dependencies
+from drawless.errors import DrawlessError
 
 SETS = {"TILED": ("old wall.<UDIM>.png", ["old wall.1001", "old wall.1002"]),
         "UVTILE": ("wall_<UVTILE>.png", ["wall_u1_v1", "wall_u2_v1"]),
@@ -88,3 +89,29 @@ def test_each_tile_keeps_its_faces_in_a_glb(tmp_path):
     contents = export(tmp_path / "out", "glb").read("glb")
     assert tiles_of(contents.raw) == ["1001", "1002"]
     assert [each.centroids[:, 0].min() > 2 for each in contents.meshes] == [False, True]
+
+
+def unsaved_set():
+    made = bpy.data.images.new("Set", 2, 2, tiled=True)
+    made.tiles[0].generated_color = 1, 0, 0, 1
+    made.tiles.new(1002)  # it stays unfilled
+    quad(material=textured(made))
+    return made
+
+
+def test_a_generated_set_that_was_never_saved_is_written(tmp_path):
+    picture = unsaved_set()
+    result = export(tmp_path, *FORMATS)
+    assert not picture.filepath and picture.pixels[:4] == (1, 0, 0, 1)
+    assert tiles_of(result.read("glb").raw) == ["1001"]
+    for extension in ("fbx", "obj"):
+        [path] = result.read(extension).images
+        assert bpy.data.images.load(str(tmp_path / path)).pixels[:4] == (1, 0, 0, 1)
+
+
+def test_a_painted_set_that_was_never_saved_is_refused_by_name(tmp_path):
+    picture = unsaved_set()
+    picture.pixels[1] = 1
+    with pytest.raises(DrawlessError, match="Set is painted"):
+        export(tmp_path, "glb")
+    assert picture.is_dirty and picture.pixels[:4] == (1, 1, 0, 1)

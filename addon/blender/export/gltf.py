@@ -1,6 +1,5 @@
 """Translates materials, lights and cameras with Blender's glTF exporter."""
 
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,13 +14,14 @@ from ...formats.gltf.document import Document, Json
 from ...formats.gltf.references import texture_infos
 from ...formats.gltf.translation import Appearance, GltfTranslation, Use
 from ...model.keys import Reference
-from ...model.materials import DEFAULT_COLOUR
+from ...model.materials import DEFAULT_COLOUR, Surface
 from ...settings import Settings
-from ..materials.image_sets import files_of, tile_name
+from ..materials.image_sets import files_of, is_unsaved_set, tile_name, unsaved_tiles
 from ..materials.images import image_block
 from ..materials.library import Materials
 from ..properties import attached
 from ..temporary import Changes
+from .plain_materials import following, patterns
 from .proxies import COLOUR_STEP, ProxyScene
 
 UNITLESS_LIGHTS = ("godot", "three")  # they take glTF's lux for a plain factor, which makes a sun 683 times too bright
@@ -35,7 +35,8 @@ def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use],
         scene = ProxyScene(library, changes)
         for image in {image for use in uses for image in use.surface.shading.images}:
             _mend_image_set(image_block(image), scene)
-        meshes = dict(_add_meshes(scene, library, uses))
+        followers = patterns(library, uses)
+        meshes = dict(_add_meshes(scene, library, [use for use in uses if use not in followers]))
         holders = {scene.add(attached(reference)): reference for reference in data}
         document = Document.of_glb(scene.export(
             bpy.ops.export_scene.gltf, ".glb", export_format="GLB", use_active_scene=True, export_extras=True,
@@ -53,6 +54,13 @@ def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use],
             use, tile = meshes[node["name"]][number]
             appearance = appearances.setdefault(use, _appearance(document, primitive, use))
             appearance.materials[tile] = primitive.get("material")
+    added: dict[Surface, int] = {use.surface: index for use, each in appearances.items()
+                                 if (index := each.materials.get(None)) is not None}
+    for use, pattern in followers.items():
+        if use.surface not in added:
+            added[use.surface] = document.add("materials", following(
+                document.json["materials"][added[pattern.surface]], library.showing(use.surface)))
+        appearances[use] = Appearance({None: added[use.surface]})
     return GltfTranslation(_without_meshes(document), appearances, node_fields)
 
 
@@ -109,21 +117,31 @@ def _without_meshes(document: Document) -> Document:
 
 
 def _mend_image_set(image: Image, scene: ProxyScene) -> None:
-    """The exporter drops sequences, and fails on tiles that are missing or not named by `<UDIM>`.
+    """The exporter drops sequences, and fails on tiles that are missing, unsaved or not named by `<UDIM>`.
 
     A missing tile becomes white, which is how a missing image looks in a GLB.
     """
     if image.source == "SEQUENCE":
         scene.changes.set(image, "source", "FILE")
+    if is_unsaved_set(image):
+        pattern, tiles = unsaved_tiles(image)
+        _show_tiles(image, Path(pattern).suffix, [tiles.get(tile_name(pattern, tile.number)) for tile in image.tiles],
+                    scene)
     files = files_of(image) if image.source == "TILED" and not image.packed_file else []
     if files and ("<UDIM>" not in image.filepath or not all(map(Path.is_file, files))):
-        (folder := scene.folder / str(image.session_uid)).mkdir()
-        pattern = str(folder / f"{bpy.path.clean_name(image.name)}.<UDIM>{files[0].suffix}")  # it names the tiles
-        white = scene.generated.add(bpy.data.images.new("~white", 1, 1))
-        white.generated_color = 1, 1, 1, 1
-        for tile, file in zip(image.tiles, files, strict=True):
-            if file.is_file():
-                shutil.copyfile(file, tile_name(pattern, tile.number))
-            else:
-                white.save(filepath=tile_name(pattern, tile.number))
-        scene.changes.set(image, "filepath_raw" if image.is_dirty else "filepath", pattern)  # which reloads it
+        _show_tiles(image, files[0].suffix, [file.read_bytes() if file.is_file() else None for file in files], scene)
+
+
+def _show_tiles(image: Image, suffix: str, contents: list[bytes | None], scene: ProxyScene) -> None:
+    """Points the image at new files, one for each of its tiles."""
+    (folder := scene.folder / str(image.session_uid)).mkdir()
+    pattern = str(folder / f"{bpy.path.clean_name(image.name)}.<UDIM>{suffix}")  # it names the tiles
+    white = scene.generated.add(bpy.data.images.new("~white", 1, 1))
+    white.generated_color = 1, 1, 1, 1
+    for tile, content in zip(image.tiles, contents, strict=True):
+        if content is None:
+            white.save(filepath=tile_name(pattern, tile.number))
+        else:
+            Path(tile_name(pattern, tile.number)).write_bytes(content)
+    may_reload = not image.is_dirty and not is_unsaved_set(image)
+    scene.changes.set(image, "filepath" if may_reload else "filepath_raw", pattern)

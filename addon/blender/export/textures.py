@@ -15,7 +15,7 @@ from ...model.level import Level
 from ...model.materials import ImageData, shading_of
 from ...outputs import Outputs
 from ..materials.baked_images import BAKED, save_on_curve
-from ..materials.image_sets import file_of, files_of, tile_name
+from ..materials.image_sets import file_of, files_of, is_unsaved_set, tile_name, unsaved_tiles
 from ..materials.images import image_block, is_painted, pixels_of
 from ..temporary import Changes
 
@@ -65,7 +65,11 @@ class TextureFiles(TextureFolder):
 
     def _write_set(self, image: Image) -> Path | None:
         source = file_of(image)
-        packed = {Path(tile_name(source.name, tile.tile_number)): tile.packed_file for tile in image.packed_files}
+        packed = {Path(tile_name(source.name, tile.tile_number)): tile.packed_file.data
+                  for tile in image.packed_files}
+        if is_unsaved_set(image):
+            pattern, tiles = unsaved_tiles(image)
+            source, packed = Path(pattern), {Path(name): content for name, content in tiles.items()}
         files = sorted(packed) or [path for path in files_of(image) if path.is_file()]
         key = image if packed else (source, *files)
         if not files or key in self._by_source:
@@ -77,7 +81,7 @@ class TextureFiles(TextureFolder):
         for path, name in zip(files, names, strict=True):
             staged = self.outputs.stage(self.claim(prefix + name))
             if packed:
-                staged.write_bytes(packed[path].data)
+                staged.write_bytes(packed[path])
             else:
                 shutil.copyfile(path, staged)
         pattern = prefix + _safe(source.name)
