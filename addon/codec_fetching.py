@@ -8,12 +8,11 @@ import platform
 import re
 import shutil
 import sys
-import tempfile
 import threading
 import urllib.request
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from http.client import HTTPException
 from pathlib import Path
@@ -21,7 +20,7 @@ from ssl import create_default_context
 from urllib.parse import urljoin
 
 from .errors import DrawlessError
-from .fetching import cache_folder, run, say
+from .fetching import cache_folder, run, say, whole
 
 CODECS = ("meshopt", "DracoPy")
 # Where both have wheels: by Blender's name, pip's.
@@ -49,7 +48,7 @@ def fetch(name: str, python: str, system: str) -> Path:
                 raise DrawlessError("It has no wheel for that platform")
             if not folder.is_dir():
                 say(f"Fetching {name} {version} for Python {python} on {system} into {folder.parent}.")
-                with _whole(folder) as target:
+                with whole(folder) as target:
                     _repack(_download(name, python, PLATFORMS[system], target.parent), target)
         except (DrawlessError, OSError, ValueError, HTTPException, configparser.Error, zipfile.BadZipFile) as error:
             raise DrawlessError(f"Cannot fetch {name} {version}, which reads compressed glTF, for Python {python} on "
@@ -61,27 +60,13 @@ def add_to_path(name: str, fetcher: Callable[[str, str, str], object]) -> None:
     if not (folder := _folder(name, PYTHON, PLATFORM)).is_dir():
         fetcher(name, PYTHON, PLATFORM)
     if not (unpacked := folder / "unpacked").is_dir():
-        with _whole(unpacked) as target, zipfile.ZipFile(fetch(name, PYTHON, PLATFORM)) as wheel:
+        with whole(unpacked) as target, zipfile.ZipFile(fetch(name, PYTHON, PLATFORM)) as wheel:
             wheel.extractall(target)
     sys.path.append(str(unpacked))
 
 
 def _folder(name: str, python: str, system: str) -> Path:
     return cache_folder() / "codecs" / f"{name}-{release(name, python)}-{python}-{system}"
-
-
-@contextmanager
-def _whole(folder: Path) -> Iterator[Path]:
-    """Gives a folder to fill, which then takes this name at once, unless another process was first."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        (target := Path(scratch, "whole")).mkdir()
-        yield target
-        try:
-            target.rename(folder)
-        except OSError:
-            if not folder.is_dir():
-                raise
 
 
 def _repack(wheel: Path, folder: Path) -> None:

@@ -3,6 +3,9 @@
 import os
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import DrawlessError
@@ -13,6 +16,20 @@ def cache_folder() -> Path:
         return Path(named).expanduser().absolute()
     caches = os.environ.get("LOCALAPPDATA") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(caches, "drawless")
+
+
+@contextmanager
+def whole(folder: Path) -> Iterator[Path]:
+    """Gives a folder to fill, which then takes this name at once, unless another process was first."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        (target := Path(scratch, "whole")).mkdir()
+        yield target
+        try:
+            target.rename(folder)
+        except OSError:
+            if not folder.is_dir():
+                raise
 
 
 def run(*command: str | Path) -> str:

@@ -32,7 +32,7 @@ def build(blender: list[str], folder: Path, wheels: Iterable[Path] = ()) -> Path
     name = f"{manifest['id']}-{manifest['version']}.zip"
     with tempfile.TemporaryDirectory() as scratch:
         staged, built = Path(scratch, "source"), Path(scratch, name)
-        shutil.copytree(ROOT / "addon", staged, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+        shutil.copytree(ROOT / "addon", staged, ignore=shutil.ignore_patterns("__pycache__", ".*", "viewer"))
         # The batch runner works outside Blender, and downloads programs, which an extension may not.
         for path in (staged / "batch").glob("*.py"):
             if path.stem not in IN_EXTENSION:

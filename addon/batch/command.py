@@ -27,8 +27,14 @@ def main(argv: list[str] | None = None) -> int:
     """Returns the exit status."""
     on_interrupt(signal.default_int_handler)
     logging.disable()  # Dask logs tracebacks for failures that are reported here in a sentence
+    argv = sys.argv[1:] if argv is None else argv
     try:
-        return _run(sys.argv[1:] if argv is None else argv)
+        # Optimizing needs an output folder, so an input that is called `view` is not mistaken.
+        if argv[:1] == ["view"] and not any(each.startswith(("-o", "--output")) for each in argv):
+            from .viewing import view
+
+            return view(argv[1:])
+        return _run(argv)
     except DrawlessError as error:
         complain(str(error))
         return error.exit_status
@@ -39,7 +45,8 @@ def main(argv: list[str] | None = None) -> int:
 
 def _run(argv: list[str]) -> int:
     started = time.perf_counter()
-    parser = Parser("drawless", "Makes game levels cheap to draw, several at a time.")
+    parser = Parser("drawless", "Makes game levels cheap to draw, several at a time. "
+                                "`drawless view LEVEL.glb` opens a result in the browser.")
     parser.add_argument("-j", "--jobs", metavar=JOBS.metavar, help=JOBS.help)
     parser.add_argument("--timeout", default=0, metavar=TIMEOUT.metavar, help=TIMEOUT.help)
     parser.add_argument("--force", action="store_true", help="redo scenes that have not changed")
