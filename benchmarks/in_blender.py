@@ -1,8 +1,10 @@
 """The benchmark's work inside Blender: blender -b -P benchmarks/in_blender.py -- SCENE TASK [OUTPUT]
 
-The tasks are `export` with Blender's own exporter, and, timed in the open session, `join` and `optimize`.
+The tasks are `load`, which does no more, `export` with Blender's own exporter, `panel` with Drawless's Export button,
+and, timed in the open session, `join` and `optimize`.
 """
 
+import os
 import runpy
 import sys
 import time
@@ -53,14 +55,21 @@ if __name__ == "__main__":
     else:
         bpy.ops.wm.read_factory_settings(use_empty=True)
         bpy.ops.import_scene.gltf(filepath=scene)
-    if task == "export":
-        export(*output)
-    else:
+    if task in ("panel", "optimize", "join"):
         load = runpy.run_path(str(Path(__file__).resolve().parents[1] / "addon" / "launch.py"))["load"]
         load("ui.registration").register()
-        started = time.perf_counter()
-        if task == "join":
-            join()
-        else:
+    started = time.perf_counter()
+    match task:
+        case "export":
+            export(*output)
+        case "panel":
+            bpy.ops.drawless.export(filepath=output[0])  # type: ignore[attr-defined]
+        case "optimize":
             bpy.ops.drawless.optimize()  # type: ignore[attr-defined]
-        print(f"SECONDS {time.perf_counter() - started}")
+        case "join":
+            join()
+    if task in ("optimize", "join"):
+        print(f"SECONDS {time.perf_counter() - started}", flush=True)
+    if task != "export":  # as Drawless's own script ends: Blender's exit frees the scene piece by piece
+        os.rmdir(bpy.app.tempdir)
+        os._exit(0)

@@ -12,6 +12,7 @@ import bpy
 
 PLOT = 12.0  # metres
 PER_PLOT = 10
+LIGHTMAPS = 2
 
 
 def paint(name: str, rng: random.Random, alpha: float = 1.0) -> Any:
@@ -80,6 +81,30 @@ def village(count: int, materials: int = 8) -> None:
     for frame in (1, 48):
         item.keyframe_insert("location", frame=frame)
         item.location.z += 1
+
+
+def town(count: str = "10000") -> None:
+    """A village as a game has it: with ground, roofs of another material, mirrored props, a sun and lightmap tiles."""
+    village(int(count) * PER_PLOT // (PER_PLOT + 1))
+    rng, objects = random.Random(2), list(bpy.data.objects)
+    paints = [each for each in bpy.data.materials if each.use_backface_culling]
+    paving = solid("-paving", "box", rng, paints[0])
+    for house in objects[::PER_PLOT]:
+        ground = add(f"{len(objects):06}", paving, (*house.location.xy, -0.2))
+        ground.scale = PLOT, PLOT, 0.2
+        objects.append(ground)
+        if len(house.data.materials) == 1:
+            house.data.materials.append(rng.choice(paints))
+        for face in house.data.polygons:
+            face.material_index = face.normal.z > 0.5
+    for mesh in bpy.data.meshes:
+        mesh.uv_layers.new(name="Lightmap")  # a copy of the first
+    side = math.ceil(math.sqrt(len(objects) / LIGHTMAPS))
+    for number, item in enumerate(objects):
+        item["lightmap_index"], tile = divmod(number, side * side)
+        item["lightmap_scale_offset"] = 1 / side, 1 / side, tile % side / side, tile // side / side
+        item.scale.x *= -1 if rng.random() < 0.05 else 1
+    add("Sun", bpy.data.lights.new("Sun", "SUN")).rotation_euler = 0.6, 0.3, 0
 
 
 def kit_level(folder: str) -> None:
@@ -178,6 +203,7 @@ def mills(count: str) -> None:
 SCENES: dict[str, Callable[..., None]] = {
     "ten": lambda: village(10),
     "village": lambda: village(10_000),
+    "town": town,
     "city": lambda: village(100_000),
     "materials": lambda: village(4000, materials=2000),
     "kit": kit_level,

@@ -21,7 +21,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 load = runpy.run_path(str(HERE.parent / "addon" / "launch.py"))["load"]
 
-BUILT = ("ten", "village", "materials", "terrain", "scatter", "city", "kit")
+BUILT = ("ten", "town", "village", "materials", "terrain", "scatter", "city", "kit")
 GROWING = {"clips": 30, "shape-keys": 40, "properties": 1200, "mills": 300}  # objects, and then ten times as many
 AFTER_GLTF_EXPORT = {
     "gltfpack": "-noq -mm -kv -i {source} -o {result}",
@@ -114,7 +114,7 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenes", nargs="*", default=BUILT[:5], help=f"{', '.join(BUILT)}, or .blend and .glb files")
+    parser.add_argument("scenes", nargs="*", default=BUILT[:6], help=f"{', '.join(BUILT)}, or .blend and .glb files")
     parser.add_argument("--tasks", default="glb,fbx", help="any of glb, fbx, obj, blend and session")
     parser.add_argument("--growth", action="store_true", help="time scenes of kept objects at two sizes, with no peers")
     parser.add_argument("--kit", type=Path, help="a folder of glTF pieces, for the scene `kit`")

@@ -5,13 +5,13 @@ import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { DRACOLoader } from 'three/addons/loaders/DRACOLoader.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 
-const renderer = new THREE.WebGLRenderer();
+export const renderer = new THREE.WebGLRenderer();
 const gl = renderer.getContext();
 const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder)
   .setDRACOLoader(new DRACOLoader().setDecoderPath('/three/examples/jsm/libs/draco/gltf/'));
 
 // With `helper`, the address of drawless.js, the level is loaded through it.
-async function open({ url, helper, size, shadows = false, lights = true, options }) {
+export async function open({ url, helper, size, shadows = false, lights = true, options }) {
   const camera = new THREE.PerspectiveCamera(60, size[0] / size[1], 0.1, 3000);
   const gltf = helper ? await (await import(helper)).loadLevel(url, camera, options) : await loader.loadAsync(url);
   gltf.scene.traverse((object) => { object.visible &&= !object.isLight; });
@@ -29,7 +29,7 @@ async function open({ url, helper, size, shadows = false, lights = true, options
   return { scene, camera, clips: gltf.animations };
 }
 
-function draw({ scene, camera }, { eye, target }) {
+export function draw({ scene, camera }, { eye, target }) {
   camera.position.set(...eye);
   camera.lookAt(...target);
   const start = performance.now();
@@ -82,18 +82,4 @@ export async function pairs({ urls, size, directions }) {
     }
   }
   return seen;
-}
-
-// For each level and view, the quickest of several frames. The levels take turns, so that noise falls on all alike.
-export async function time({ levels, views, rounds }) {
-  const opened = [];
-  for (const request of levels) opened.push(await open(request));
-  const best = opened.map(() => []);
-  for (let round = 0; round < rounds; round++) {
-    views.forEach((view, place) => opened.forEach((level, number) => {
-      const frame = draw(level, view);
-      if (!(best[number][place]?.milliseconds < frame.milliseconds)) best[number][place] = frame;
-    }));
-  }
-  return { renderer: gl.getParameter(gl.getExtension('WEBGL_debug_renderer_info').UNMASKED_RENDERER_WEBGL), frames: best };
 }
