@@ -56,6 +56,10 @@ def _process(job: Job, is_open: bool, code: str, show: Callable[[float, str], ob
 
     with Outputs(job.stem, (job.source, *needed, *job.protected), job.root) as outputs:
         level, comparisons = completed(opened.exporting(outputs), show)
+        if comparisons and level.walk:
+            from ..verify.walks import verify_walk
+
+            comparisons.append(completed(verify_walk(level), show))
         show(1.0, "Reporting")
         findings, illustrations = _findings(job, opened, level, comparisons, outputs)
         report: Report = {

@@ -10,6 +10,7 @@ from ..core.arrays import Array, dot, in_parallel
 from ..model.comparison import Comparison
 from .depth import DepthImage, look_at
 from .looks import family_name
+from .masks import PIXELS_ALLOWED, highlighted, patches
 from .matching import count_problem, faulty_triangles
 from .rendering import render
 from .triangles import Triangles
@@ -18,7 +19,6 @@ from .views import View
 DEPTH_TOLERANCE = 0.002  # of the depth
 COLOUR_TOLERANCE = 20  # of 255, in sRGB
 SHARE_ALLOWED = 0.001  # of the pixels that a view has something in
-PIXELS_ALLOWED = 12
 UNTINTED = "~untinted"  # the name of instances whose colours Blender's glTF importer loses
 
 
@@ -72,7 +72,7 @@ class Baseline:
             faults.append(f"{shares[worst]:.1%} of the pixels differ, seen from {view.name}")
         picture = pictures[worst] if exact else render(scene, [view], self._scratch)[0]
         return Comparison(subject, list(filter(None, faults)), shares[worst], view.name,
-                          (self._pictures[worst], picture, _highlighted(self._pictures[worst], masks[worst])))
+                          (self._pictures[worst], picture, highlighted(self._pictures[worst], masks[worst])))
 
     def _doubtful(self, view: View) -> Array:
         """Source triangles that may rightly be absent: engines draw neither kind, though Cycles draws back faces."""
@@ -89,11 +89,11 @@ class Baseline:
         ignored = before.doubtful | after.doubtful
         if not exact:
             ignored |= before.shows(np.flatnonzero(self._source.of_object(lambda item: item.moves)))
-        return _patches(different & ~ignored, 2)
+        return patches(different & ~ignored, 2)
 
     def _colours_differ(self, before: DepthImage, expected: Array, actual: Array) -> Array:
         different = abs(expected.astype(int) - actual).max(axis=2) > COLOUR_TOLERANCE
-        return _patches(different & ~(before.doubtful | before.contested | before.shows(self._shaded_otherwise)), 3)
+        return patches(different & ~(before.doubtful | before.contested | before.shows(self._shaded_otherwise)), 3)
 
 
 def _shaded_otherwise(source: Triangles) -> Array:
@@ -125,19 +125,6 @@ def _moving(actual: Triangles, result: Triangles) -> Array:
 
     names = {unnumbered(item.instanced_name) for item in result.objects if item.moves}
     return actual.of_object(lambda item: item.moves or unnumbered(item.name) in names)
-
-
-def _patches(mask: Array, size: int) -> Array:
-    """The pixels that lie in a full square of this size. Rounding flips single pixels along edges."""
-    def squares(pixels: Array) -> Array:
-        return np.lib.stride_tricks.sliding_window_view(pixels, (size, size))
-
-    return np.asarray(squares(np.pad(squares(mask).all(axis=(2, 3)), size - 1)).any(axis=(2, 3)))
-
-
-def _highlighted(picture: Array, mask: Array) -> Array:
-    faded = (picture.mean(axis=2, keepdims=True) * 0.35).astype(np.uint8)
-    return np.where(mask[..., None], np.array([255, 48, 48], np.uint8), faded)
 
 
 def _lost_texture(expected: Triangles, actual: Triangles) -> str:

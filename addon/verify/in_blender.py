@@ -86,7 +86,7 @@ def _comparisons(original: Scene, level: Level, open_result: Callable[[], SceneL
 
     source = read(original, lightmaps.layer_by_name)
     items, motions = ([], []) if is_import else needed(original)  # before rendering, which switches lights off
-    baseline = Baseline(original, source, choose_views(level, original, source), bool(level.region), scratch)
+    baseline = Baseline(original, source, choose_views(level, original, source), "culling" in level.report, scratch)
     with Changes() as changes:
         stage = FileScene(open_result(), changes)
         table = Table(outputs, {empty.name: item.name for item, empty in stage.stand_ins.items()})

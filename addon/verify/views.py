@@ -16,6 +16,7 @@ REGION_VIEWS = 8
 # No view runs along an axis, where whole rows of pixels would fall on the edges of a level built on a grid.
 AROUND = {"above the front": (1, -1.3, 0.9), "above the back": (-0.4, 1.5, 0.8), "above the left": (-1.4, -0.3, 1.1),
           "below": (0.6, 0.5, -1.1)}
+ASKEW = (1, 0.1, -0.2)
 TURNS = {"ahead": 1, "left": 91, "behind": 181, "right": 271}
 
 
@@ -34,6 +35,10 @@ def choose_views(level: Level, scene: Scene, source: Triangles) -> list[View]:
     low, high = np.percentile(source.corners.reshape(-1, 3), (2, 98), axis=0)
     centre, radius = (low + high) / 2, max(float(np.linalg.norm(high - low)) / 2, 1e-3)
     near = min(0.1, radius / 100)
+    if level.walk and "culling" in level.report:
+        return [View(f"eye {number + 1} of the walk", _aimed(eye, Matrix.Rotation(number, 3, "Z") @ Vector(ASKEW)),
+                     radians(90), min(near, level.walk.side / 5))
+                for number, eye in enumerate(level.walk.random_eyes(REGION_VIEWS, 1))]
     if level.region:
         return [View(f"point {number + 1} in the camera region", np.array(matrix), angle, near)
                 for number, (matrix, angle) in enumerate(level.region.sample_views(REGION_VIEWS, 0))]

@@ -1,0 +1,84 @@
+"""Looks all around from random eyes of the walk, for anything in sight that was removed or that engines hide there."""
+
+from collections.abc import Generator
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import Array, unit
+from ..core.texture.charts import area_vectors
+from ..core.visibility.raster import Fragments, cube_fragments
+from ..model.assembly import grouped
+from ..model.comparison import Comparison
+from ..model.level import NO_PART, Level
+from ..model.occluders import drawn, hiding
+from ..model.report import some
+from ..model.services import Progress
+from .masks import PIXELS_ALLOWED, highlighted, patches
+
+SUBJECT = "the walk"
+EYES = 32
+SIZE = 160  # pixels along a face of the cube
+TIE = 1e-4  # of the depth
+NOTHING = -1
+LIGHT = np.array([0.3, 0.5, 0.8])
+FACES = [[0, 3, 4], [1, 2, 5]]  # of the cube, as a picture shows them
+
+
+def verify_walk(level: Level) -> Generator[Progress, None, Comparison]:
+    """Kept objects hide nothing here, so doors count as open."""
+    assert level.walk
+    world = level.world
+    keys, groups = grouped(level.sources, level.placement_sources, world)
+    as_read = replace(level, keys=keys, groups=groups)
+    walls, shown = hiding(as_read), drawn(as_read) | ~level.merging.take(world.owners)
+    two_sided = level.by_surface(lambda surface: surface.has_back).take(world.materials)
+    sights = []
+    for eye in level.walk.random_eyes(EYES, 0):
+        yield 1.0, "Verifying the walk"
+        fragments = cube_fragments(world.positions, world.triangles, two_sided, eye, SIZE)
+        hidden = _hidden_from(level, eye) & shown
+        after, depths = _nearest(fragments.only((walls & ~hidden).take(fragments.triangles)))
+        lost, lost_depths = _nearest(fragments.only(hidden.take(fragments.triangles)))
+        holes = patches(lost_depths < depths * (1 - TIE), 2)
+        sights.append((holes, np.where(holes, lost, after), after, eye))
+    holes, before, after, eye = max(sights, key=lambda sight: sight[0].sum())
+    view, share = "({:.2f}, {:.2f}, {:.2f})".format(*eye), float(holes.mean())
+    names = [source.owner for source in level.sources_of(world.owners[before[holes]])]
+    faults = [f"an eye at {view} would miss {some(names)}"] * bool(holes.sum() > PIXELS_ALLOWED)
+    picture = _shaded(level, before)
+    return Comparison(SUBJECT, faults, share, view, (picture, _shaded(level, after), highlighted(picture, holes)))
+
+
+def _hidden_from(level: Level, eye: Array) -> Array:
+    """For each triangle."""
+    hidden = np.zeros(len(level.groups), bool)
+    if sets := level.visibility:
+        seen = sets.seen(int(sets.cells_at(eye[None])[0]))
+        kept = np.zeros(len(level.boxes), bool)
+        for placement in np.flatnonzero(~level.merging):
+            kept[placement] = not seen[sets.zones.targets(level.boxes[placement])].any()
+        hidden = np.where(level.parts == NO_PART, kept.take(level.world.owners),
+                          np.append(~seen[sets.part_targets], False).take(level.parts))
+    hidden[level.culled] = True
+    return hidden
+
+
+def _nearest(fragments: Fragments) -> tuple[Array, Array]:
+    """Pictures of the nearest triangle and of its depth."""
+    triangles, depths = np.full(6 * SIZE * SIZE, NOTHING), np.full(6 * SIZE * SIZE, np.inf)
+    np.fmin.at(depths, fragments.pixels, fragments.depths)
+    front = fragments.only(fragments.depths == depths.take(fragments.pixels))
+    triangles[front.pixels] = front.triangles
+    return _unfolded(triangles), _unfolded(depths)
+
+
+def _unfolded(cube: Array) -> Array:
+    faces = cube.reshape(6, SIZE, SIZE)[:, ::-1]
+    return np.block([[faces[number] for number in row] for row in FACES])
+
+
+def _shaded(level: Level, triangles: Array) -> Array:
+    world, shown, picture = level.world, triangles != NOTHING, np.zeros((*triangles.shape, 3), np.uint8)
+    picture[shown] = 150 + 100 * unit(area_vectors(world.positions, world.triangles[triangles[shown]])) @ LIGHT[:, None]
+    return picture
