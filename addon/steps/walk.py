@@ -29,8 +29,7 @@ def walk(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
         if not np.abs(point).max() < FURTHEST:
             raise DrawlessError(f"The start {name} is too far from the origin, or its place is not a number.")
     yield 0.0, "Walking"
-    walker = Walker(settings.walk_height, settings.walk_radius, settings.walk_step, settings.walk_jump,
-                    settings.walk_slope)
+    walker = walker_of(settings)
     field = Heightfield(_obstacles(level, walker), walker, starts[0][1])
     try:
         spans = np.array([_start_span(level, field, *start) for start in starts])
@@ -44,6 +43,11 @@ def walk(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
             "with opaque walls that merge, or make the ground or the water around it smaller.") from None
     return replace(level, walk=flood.eye_space()).reporting({"walk": {
         "starts": [point.tolist() for _, point in starts], "floor_area": round(flood.floor_area, 1)}})
+
+
+def walker_of(settings: Settings) -> Walker:
+    return Walker(settings.walk_height, settings.walk_radius, settings.walk_step, settings.walk_jump,
+                  settings.walk_slope)
 
 
 def _obstacles(level: Level, walker: Walker) -> Obstacles:

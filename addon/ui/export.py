@@ -22,7 +22,7 @@ from ..outputs import Outputs
 from ..settings import OPTIONS, Settings
 from ..settings.exporting import ENGINES
 from .choices import chosen_settings, viewpoint_problem, with_chosen_scope
-from .findings import headline, remember
+from .findings import Run, headline, remember
 from .layouts import draw_option, draw_scope, draw_start, draw_viewpoint, split_layout
 from .operators import warn
 from .properties import enum_items
@@ -125,7 +125,7 @@ class DRAWLESS_OT_export(Stepped, Operator):
             if problems := report["problems"]:
                 raise DrawlessError(" ".join(problems))
         warn(self, level.report["warnings"])
-        remember(context.scene, "Exported", report)
+        remember(context.scene, "Exported", report, Run(level.level, subject.settings))
         _last_stems[source_of(context.scene).session_uid] = stem
         files = ", ".join(f"{stem.name}.{extension}" for extension in formats)
         return f"Wrote {files} from {subject.scene.name}. {headline(level.report)}"

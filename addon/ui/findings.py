@@ -4,14 +4,23 @@ import json
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 from bpy.types import Scene
 
 from ..blender.result_record import RECORD, REPORT, RUN, result_of, source_of
+from ..model.level import Level
 from ..model.report import KeptEntry, Report
 from ..pages.summary import figure_rows, size_notes
+from ..settings import Settings
+
+
+class Run(NamedTuple):
+    """What previews need beyond the report. It is large, so it is held only if one of them has something to show."""
+
+    level: Level
+    settings: Settings
 
 
 @dataclass
@@ -19,6 +28,7 @@ class Findings:
     title: str
     report: Report
     run: str  # of the result that there was at the time
+    held: Run | None = None
     pages: dict[str, int] = field(default_factory=dict)  # of each list; a closed list has none
 
     def __post_init__(self) -> None:
@@ -36,16 +46,20 @@ _latest: dict[int, Findings] = {}  # by the source's session_uid
 _of_results: dict[int, Findings] = {}
 
 
-def remember(scene: Scene, title: str, report: Report) -> None:
-    """A report with no scene of its own. It is not saved, and gives way to the next result."""
+def remember(scene: Scene, title: str, report: Report, run: Run) -> None:
+    """The latest run. It is not saved, and gives way to the report of another result."""
     source = source_of(scene)
-    _latest[source.session_uid] = Findings(title, report, _run_of(result_of(source)))
+    _latest[source.session_uid] = Findings(title, report, _run_of(result_of(source)), run if run.level.walk else None)
 
 
 def findings_for(scene: Scene) -> Findings | None:
     source = source_of(scene)
     latest, run = _latest.get(source.session_uid), _run_of(result_of(source))
     return latest if latest and latest.run == run else result_findings(scene)
+
+
+def run_for(scene: Scene) -> Run | None:
+    return findings.held if (findings := findings_for(scene)) else None
 
 
 def result_findings(scene: Scene) -> Findings | None:

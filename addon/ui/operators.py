@@ -17,7 +17,7 @@ from ..blender.stored_settings import stored
 from ..errors import DrawlessError
 from .baked_light import switch_baked_light
 from .choices import chosen_settings, chosen_subject, viewpoint_problem
-from .findings import headline, remember
+from .findings import Run, headline, remember
 from .running import Stepped, Work, redraw
 
 
@@ -27,7 +27,7 @@ def warn(operator: Operator, warnings: list[str]) -> None:
 
 
 class DRAWLESS_OT_analyze(Stepped, Operator):
-    """List the batches that Optimize would make and the objects that it would keep. It changes nothing"""
+    """Work out the figures, the advice and the previews, without baking. It changes and writes nothing"""
 
     bl_idname = "drawless.analyze"
     bl_label = "Analyze"
@@ -38,7 +38,7 @@ class DRAWLESS_OT_analyze(Stepped, Operator):
         settings = replace(subject.settings, bake_lightmaps=False)
         level = yield from subject.stepping(optimizing(subject.scene, settings, subject.scope))
         level.discard()
-        remember(subject.scene, "Planned", level.report)
+        remember(subject.scene, "Planned", level.report, Run(level.level, settings))
         redraw("WINDOW")
         return f"Planned. {headline(level.report)}"
 
@@ -58,6 +58,7 @@ def _building(operator: Operator, context: Context, subject: Subject) -> Work:
         switch_baked_light(result, True)
     show(context, result)
     report = json.loads(result[RECORD][REPORT])
+    remember(result, "Result", report, Run(level.level, subject.settings))
     warn(operator, report["warnings"])
     return headline(report)
 
@@ -78,7 +79,7 @@ class DRAWLESS_OT_optimize(Stepped, Operator):
 
 
 class DRAWLESS_OT_merge(Stepped, Operator):
-    """Only merge, into a new scene: no culling, baking or sorting. Use it to see each step on its own"""
+    """Only merge, into a new scene: no walk, culling, baking or sorting. Use it to see each step on its own"""
 
     bl_idname = "drawless.merge"
     bl_label = "Merge"
@@ -86,7 +87,8 @@ class DRAWLESS_OT_merge(Stepped, Operator):
 
     def steps(self, context: Context) -> Work:
         subject = chosen_subject(context)
-        return _building(self, context, replace(subject, settings=replace(merging_only(subject.settings), sort="none")))
+        settings = replace(merging_only(subject.settings), sort="none", walk_from=(), walk_start=None)
+        return _building(self, context, replace(subject, settings=settings))
 
 
 def _targets(operator: Operator, context: Context) -> list[Object]:

@@ -1,10 +1,10 @@
 """Colours drawn over the viewport. They change no data, so they cannot reach a file."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import gpu
@@ -15,28 +15,52 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
 from ..blender.result_record import source_of
-from .findings import add_handler, findings_for
+from ..blender.stored_settings import stored
+from ..core.visibility.visible_sets import OUTSIDE
+from .findings import Run, add_handler, findings_for, run_for
 from .layouts import paragraph
 from .running import redraw
 from .tints import Tint, batch_tints, kept_tints, order_tints
+from .walk_tints import cell_at_cursor, drawn_tints, region_tints
 
 SHADER = "FLAT_COLOR"
 SETTLING_SECONDS = 0.3  # after a change, so that dragging an object stays smooth
 # A tint must win against the surface under it: by a share of its distance, and by some steps of the depth buffer.
 DEPTH_SHARE, DEPTH_STEPS = 1e-3, 1e-6
+VEIL = (0.02, 0.02, 0.02, 0.85)
+SCREEN = np.array([[(-1, -1, 0), (3, -1, 0), (-1, 3, 0)]])
 
-PREVIEWS = {"batches": batch_tints, "kept": kept_tints, "order": order_tints}
-ITEMS = [
-    ("none", "Off", "Show the scene as it is"),
-    ("batches", "Batches", "A colour for each batch. Use it to judge the vertex cap and the cell size"),
-    ("kept", "Kept Objects", "Highlight what is not merged. Use it to find draw calls that remain"),
-    ("order", "Draw Order", "From bright (first) to dark (last) within each draw call. Use it to check the viewpoint")]
+
+class Preview(NamedTuple):
+    label: str
+    help: str
+    tints: Callable[[Context], list[Tint]]
+    needs: str = ""  # the key of the report that the last run must have had
+    follows: Callable[[Context], object] = lambda _: None  # the tints are made anew when this changes
+    veils: bool = False  # whether it stands in for the scene
+
+
+PREVIEWS = {
+    "batches": Preview("Batches", "A colour for each batch. Use it to judge the vertex cap and the cell size",
+                       batch_tints, "batches"),
+    "kept": Preview("Kept Objects", "Highlight what is not merged. Use it to find draw calls that remain",
+                    kept_tints, "kept"),
+    "order": Preview("Draw Order", "From bright (first) to dark (last) within each draw call. Use it to check the "
+                                   "viewpoint", order_tints),
+    "walk": Preview("Walkable Region", "The floor that the player can reach, in blue. Use it to find a room that is "
+                                       "missing, or a way out of the level", region_tints, "walk"),
+    "drawn": Preview("Drawn from Cursor", "What the engine may draw, in any direction, for a player at the 3D cursor. "
+                                          "Shift and right-click on a floor to move there", drawn_tints, "walk",
+                     cell_at_cursor, veils=True),
+}
+ITEMS = [("none", "Off", "Show the scene as it is"), *((key, each.label, each.help) for key, each in PREVIEWS.items())]
 
 
 @dataclass
 class _Shown:
     key: object = None  # what `batches` were made for
-    batches: tuple[Any, ...] = ()
+    batches: tuple[tuple[bool, Any], ...] = ()  # each after whether it is in front
+    triangles: int = 0
     changed_at: float = 0.0
     label: str = ""  # of tints that an operator handed over
     tints: tuple[Tint, ...] = ()
@@ -85,27 +109,46 @@ def _redraw_when_settled() -> float | None:
 
 def _draw() -> None:
     context = bpy.context
-    preview = context.window_manager.drawless_preview
+    preview = PREVIEWS.get(context.window_manager.drawless_preview)
     has_tints = _shown.tints and _shown.source == source_of(context.scene).session_uid
-    if not (has_tints or preview in PREVIEWS) or not context.space_data.overlay.show_overlays:
+    if not (has_tints or preview) or not context.space_data.overlay.show_overlays:
         return
     findings = findings_for(context.scene)
-    key = (preview, context.scene.session_uid, context.view_layer.name, id(findings))
+    key = (preview, context.scene.session_uid, context.view_layer.name, id(findings),
+           preview and preview.follows(context))
     if key != _shown.key:
         if _is_settling() and not has_tints:
             return
-        tints = _shown.tints if has_tints else PREVIEWS[preview](context)
-        _shown.key, _shown.batches = key, tuple(_upload(tint) for tint in tints if len(tint.triangles))
+        tints = [tint for tint in (preview.tints(context) if preview else _shown.tints) if len(tint.triangles)]
+        _shown.key, _shown.batches = key, tuple((tint.in_front, _upload(tint)) for tint in tints)
+        _shown.triangles = sum(len(tint.triangles) for tint in tints)
+        bpy.app.timers.register(_redraw_sidebar)  # a region cannot be tagged while another is drawn
     gpu.state.blend_set("ALPHA")
+    if preview and preview.veils and _shown.batches:
+        _draw_veil()
     gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.depth_mask_set(True)
     with gpu.matrix.push_pop_projection():
         gpu.matrix.load_projection_matrix(_nearer(context.region_data))
-        for batch in _shown.batches:
+        for in_front, batch in _shown.batches:
+            if in_front:
+                gpu.state.active_framebuffer_get().clear(depth=1.0)
             batch.draw(gpu.shader.from_builtin(SHADER))
     gpu.state.depth_mask_set(False)
     gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
+
+
+def _redraw_sidebar() -> None:
+    redraw("UI")
+
+
+def _draw_veil() -> None:
+    gpu.state.depth_test_set("NONE")
+    with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection():
+        gpu.matrix.load_identity()
+        gpu.matrix.load_projection_matrix(Matrix())
+        _upload(Tint(SCREEN, VEIL)).draw(gpu.shader.from_builtin(SHADER))
 
 
 def _nearer(view: Any) -> Matrix:
@@ -122,12 +165,33 @@ def _upload(tint: Tint) -> Any:
 
 
 def draw_previews(layout: UILayout, context: Context) -> None:
-    manager = context.window_manager
+    manager, scene = context.window_manager, context.scene
     layout.column(align=True).prop(manager, "drawless_preview", expand=True)
-    if manager.drawless_preview in ("batches", "kept") and not findings_for(context.scene):
-        paragraph(layout, "Analyze or optimize first", "INFO")
-    elif manager.drawless_preview != "none" and not context.space_data.overlay.show_overlays:
+    if not (preview := PREVIEWS.get(manager.drawless_preview)):
+        return
+    findings, run = findings_for(scene), run_for(scene)
+    if preview.needs == "walk" and not (stored(scene, "walk_from") or stored(scene, "walk_start")):
+        paragraph(layout, "Choose the player's start first", "INFO")
+    elif preview.needs and not (findings and preview.needs in findings.report and (run or preview.needs != "walk")):
+        layout.operator("drawless.analyze", text="Analyze to Show It", icon="VIEWZOOM")
+    elif not context.space_data.overlay.show_overlays:
         paragraph(layout, "Turn on the viewport's overlays", "INFO")
+    elif preview.needs:
+        if run and (caption := _caption(context, run)):
+            paragraph(layout, caption)
+        layout.operator("drawless.analyze", text="Analyze Again", icon="FILE_REFRESH")
+
+
+def _caption(context: Context, run: Run) -> str:
+    match context.window_manager.drawless_preview:
+        case "walk":
+            return f"{run.level.report['walk']['floor_area']:,.0f} m² of floor"
+        case "drawn" if cell_at_cursor(context) == OUTSIDE:
+            return "The cursor is outside the walk, where everything is drawn"
+        case "drawn":
+            return f"{_shown.triangles:,} of {len(run.level.groups):,} triangles" + (
+                "" if run.settings.engine in ("three", "godot") else ", if the engine is three.js or Godot")
+    return ""
 
 
 def draw_tints_label(layout: UILayout) -> None:

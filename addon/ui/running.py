@@ -112,7 +112,7 @@ class Stepped:
 
 def _is_news(progress: Progress) -> bool:
     """Whether the panel names another step. That may be a long one, so it is shown, and Esc is heard, before it."""
-    return Stepped.progress is not None and Stepped.progress[1] != progress[1]
+    return Stepped.progress is not None and Stepped.progress[1].partition(":")[0] != progress[1].partition(":")[0]
 
 
 @contextmanager

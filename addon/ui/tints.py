@@ -25,6 +25,7 @@ GOLDEN_RATIO = 0.618034  # hues this far apart stay distinct longest
 class Tint:
     triangles: Array  # (n, 3, 3) in world space
     colours: Any  # RGBA: one, or (n, 4)
+    in_front: bool = False  # whether the scene hides none of it
 
     @property
     def triangle_colours(self) -> Array:
@@ -79,10 +80,10 @@ def order_tints(context: Context) -> list[Tint]:
         for channel, stops in enumerate(GRADIENT.T):
             colours[:, channel] = np.interp(shares, np.linspace(0, 1, len(stops)), stops)
         tints.append(Tint(triangles, np.tile(colours, (len(triangles) // len(slots), 1))))
-    return [_shaded(tint) for tint in _joined(tints)]
+    return [shaded(tint) for tint in _joined(tints)]
 
 
-def _shaded(tint: Tint) -> Tint:
+def shaded(tint: Tint) -> Tint:
     """Just enough to tell faces apart, since an opaque tint hides the viewport's own shading."""
     first, second, third = tint.triangles.transpose(1, 0, 2)
     normals = np.cross(second - first, third - first)
