@@ -48,7 +48,7 @@ def draw_start(layout: UILayout, scene: Scene) -> None:
     if not starts:
         row.operator("drawless.add_start", text="", icon="ADD")
     if starts > 1 or value_of(scene, "walk_start", OPTIONS["walk_start"]):
-        paragraph(layout, "Settings > Walking has more starts" if starts else "It starts at the point in Settings",
+        paragraph(layout, "Settings > Walking has more starts" if starts else "A Start Point is set",
                   "INFO")
 
 

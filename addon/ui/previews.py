@@ -27,7 +27,6 @@ SHADER = "FLAT_COLOR"
 SETTLING_SECONDS = 0.3  # after a change, so that dragging an object stays smooth
 # A tint must win against the surface under it: by a share of its distance, and by some steps of the depth buffer.
 DEPTH_SHARE, DEPTH_STEPS = 1e-3, 1e-6
-VEIL = (0.02, 0.02, 0.02, 0.85)
 SCREEN = np.array([[(-1, -1, 0), (3, -1, 0), (-1, 3, 0)]])
 
 
@@ -37,7 +36,7 @@ class Preview(NamedTuple):
     tints: Callable[[Context], list[Tint]]
     needs: str = ""  # the key of the report that the last run must have had
     follows: Callable[[Context], object] = lambda _: None  # the tints are made anew when this changes
-    veils: bool = False  # whether it stands in for the scene
+    veil: float = 0.0  # how much it darkens the scene. The scene then hides none of it
 
 
 PREVIEWS = {
@@ -47,11 +46,11 @@ PREVIEWS = {
                     kept_tints, "kept"),
     "order": Preview("Draw Order", "From bright (first) to dark (last) within each draw call. Use it to check the "
                                    "viewpoint", order_tints),
-    "walk": Preview("Walkable Region", "The floor that the player can reach, in blue. Use it to find a room that is "
-                                       "missing, or a way out of the level", region_tints, "walk"),
+    "walk": Preview("Walkable Region", "The floor that the player can reach, from blue (low) to yellow (high). Use it "
+                                       "to find a room that is missing, or a way out", region_tints, "walk", veil=0.5),
     "drawn": Preview("Drawn from Cursor", "What the engine may draw, in any direction, for a player at the 3D cursor. "
                                           "Shift and right-click on a floor to move there", drawn_tints, "walk",
-                     cell_at_cursor, veils=True),
+                     cell_at_cursor, veil=0.85),
 }
 ITEMS = [("none", "Off", "Show the scene as it is"), *((key, each.label, each.help) for key, each in PREVIEWS.items())]
 
@@ -59,7 +58,7 @@ ITEMS = [("none", "Off", "Show the scene as it is"), *((key, each.label, each.he
 @dataclass
 class _Shown:
     key: object = None  # what `batches` were made for
-    batches: tuple[tuple[bool, Any], ...] = ()  # each after whether it is in front
+    batches: tuple[Any, ...] = ()
     triangles: int = 0
     changed_at: float = 0.0
     label: str = ""  # of tints that an operator handed over
@@ -120,19 +119,17 @@ def _draw() -> None:
         if _is_settling() and not has_tints:
             return
         tints = [tint for tint in (preview.tints(context) if preview else _shown.tints) if len(tint.triangles)]
-        _shown.key, _shown.batches = key, tuple((tint.in_front, _upload(tint)) for tint in tints)
+        _shown.key, _shown.batches = key, tuple(map(_upload, tints))
         _shown.triangles = sum(len(tint.triangles) for tint in tints)
         bpy.app.timers.register(_redraw_sidebar)  # a region cannot be tagged while another is drawn
     gpu.state.blend_set("ALPHA")
-    if preview and preview.veils and _shown.batches:
-        _draw_veil()
-    gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.depth_mask_set(True)
+    if preview and preview.veil and _shown.batches:
+        _draw_veil(preview.veil)
+    gpu.state.depth_test_set("LESS_EQUAL")
     with gpu.matrix.push_pop_projection():
         gpu.matrix.load_projection_matrix(_nearer(context.region_data))
-        for in_front, batch in _shown.batches:
-            if in_front:
-                gpu.state.active_framebuffer_get().clear(depth=1.0)
+        for batch in _shown.batches:
             batch.draw(gpu.shader.from_builtin(SHADER))
     gpu.state.depth_mask_set(False)
     gpu.state.depth_test_set("NONE")
@@ -143,12 +140,13 @@ def _redraw_sidebar() -> None:
     redraw("UI")
 
 
-def _draw_veil() -> None:
+def _draw_veil(opacity: float) -> None:
     gpu.state.depth_test_set("NONE")
     with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection():
         gpu.matrix.load_identity()
         gpu.matrix.load_projection_matrix(Matrix())
-        _upload(Tint(SCREEN, VEIL)).draw(gpu.shader.from_builtin(SHADER))
+        _upload(Tint(SCREEN, (0, 0, 0, opacity))).draw(gpu.shader.from_builtin(SHADER))
+    gpu.state.active_framebuffer_get().clear(depth=1.0)
 
 
 def _nearer(view: Any) -> Matrix:

@@ -25,7 +25,6 @@ GOLDEN_RATIO = 0.618034  # hues this far apart stay distinct longest
 class Tint:
     triangles: Array  # (n, 3, 3) in world space
     colours: Any  # RGBA: one, or (n, 4)
-    in_front: bool = False  # whether the scene hides none of it
 
     @property
     def triangle_colours(self) -> Array:
@@ -76,19 +75,24 @@ def order_tints(context: Context) -> list[Tint]:
         counts = np.diff(starts)
         shares = np.empty(len(slots))
         shares[order] = (np.arange(len(slots)) - starts[:-1].repeat(counts)) / np.maximum(counts - 1, 1).repeat(counts)
-        colours = np.ones((len(slots), 4), np.float32)
-        for channel, stops in enumerate(GRADIENT.T):
-            colours[:, channel] = np.interp(shares, np.linspace(0, 1, len(stops)), stops)
-        tints.append(Tint(triangles, np.tile(colours, (len(triangles) // len(slots), 1))))
-    return [shaded(tint) for tint in _joined(tints)]
+        tints.append(Tint(triangles, np.tile(graded(shares, GRADIENT), (len(triangles) // len(slots), 1))))
+    return [shaded(tint, 0.25) for tint in _joined(tints)]
 
 
-def shaded(tint: Tint) -> Tint:
-    """Just enough to tell faces apart, since an opaque tint hides the viewport's own shading."""
+def graded(shares: Array, gradient: Array) -> Array:
+    """(n, 4) an opaque colour for each share from 0 to 1."""
+    colours = np.ones((len(shares), 4), np.float32)
+    for channel, stops in enumerate(gradient.T):
+        colours[:, channel] = np.interp(shares, np.linspace(0, 1, len(stops)), stops)
+    return colours
+
+
+def shaded(tint: Tint, contrast: float) -> Tint:
+    """An opaque tint hides the viewport's own shading."""
     first, second, third = tint.triangles.transpose(1, 0, 2)
     normals = np.cross(second - first, third - first)
     facing = np.abs(normals @ LIGHT) / np.maximum(np.linalg.norm(normals, axis=1), 1e-20)
-    tint.colours[:, :3] *= 0.78 + 0.25 * facing[:, None]
+    tint.colours[:, :3] *= 1 - contrast * (1 - facing[:, None])
     return tint
 
 

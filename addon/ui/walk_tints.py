@@ -9,19 +9,20 @@ from ..core.visibility.visible_sets import OUTSIDE
 from ..model.drawn_from import drawn_from
 from ..steps.walk import walker_of
 from .findings import run_for
-from .tints import KEPT_COLOUR, Tint, shaded
+from .tints import KEPT_COLOUR, Tint, graded, shaded
 
-FLOOR_COLOUR, THROUGH_WALLS = (0.0, 0.45, 1.0, 0.55), (0.0, 0.45, 1.0, 0.2)
+BY_HEIGHT = np.array([(0.05, 0.25, 0.9), (0.1, 0.75, 0.8), (0.95, 0.95, 0.6)])
 DRAWN_COLOUR = (0.55, 0.85, 0.45, 1.0)
-LIFT = 0.1  # of a column's side, so that a tile lies above its floor
 SQUARE = np.array([[(0, 0), (1, 0), (1, 1)], [(0, 0), (1, 1), (0, 1)]])
 
 
 def region_tints(context: Context) -> list[Tint]:
     if not (run := run_for(context.scene)) or not (walk := run.level.walk):
         return []
-    tiles = _tiles(walk, LIFT * walk.side - walker_of(run.settings).lowest_eye)
-    return [Tint(tiles, FLOOR_COLOUR), Tint(tiles, THROUGH_WALLS, in_front=True)]
+    walker = walker_of(run.settings)
+    tiles = _tiles(walk, -walker.lowest_eye)
+    heights = tiles[:, 0, 2] - tiles[:, 0, 2].min()
+    return [Tint(tiles, graded(heights / max(heights.max(), walker.height), BY_HEIGHT))]
 
 
 def cell_at_cursor(context: Context) -> int:
@@ -39,7 +40,7 @@ def drawn_tints(context: Context) -> list[Tint]:
     world, chosen = run.level.world, drawn_from(run.level, cell_at_cursor(context))
     merges = run.level.merging.take(world.owners.take(chosen))
     colours = np.where(merges[:, None], DRAWN_COLOUR, (*KEPT_COLOUR[:3], 1.0))
-    return [shaded(Tint(rows(world.positions, rows(world.triangles, chosen)), colours, in_front=True))]
+    return [shaded(Tint(rows(world.positions, rows(world.triangles, chosen)), colours), 0.8)]
 
 
 def _tiles(space: EyeSpace, offset: float) -> Array:

@@ -1,9 +1,13 @@
+from itertools import product
+
 import bpy
 import numpy as np
 import pytest
 from builders import animate, camera, cube, instance, prefab
 
+from drawless.blender.stored_settings import store
 from drawless.ui.tints import batch_tints, kept_tints, order_tints
+from drawless.ui.walk_tints import drawn_tints, region_tints
 
 
 @pytest.mark.parametrize("operator", ["analyze", "optimize"])
@@ -32,3 +36,27 @@ def test_draw_order_goes_from_bright_to_dark(scene):
     near_to_far = np.linalg.norm(tint.triangles.mean(axis=1), axis=1).argsort(kind="stable")
     brightness = tint.colours[near_to_far, :3].sum(axis=1).reshape(3, 12)
     assert (np.diff(brightness.mean(axis=1)) < -0.4).all()
+
+
+def test_the_walk_and_what_is_drawn_from_the_cursor(scene, monkeypatch):
+    for name, x in (("West", 0), ("East", 30)):  # two shut rooms, each with a crate
+        for axis, side in product(range(3), (-1, 1)):
+            at, scale = [x, 0, 2], [6.0, 6.0, 6.0]
+            at[axis] += 2.5 * side
+            scale[axis] = 1
+            cube(f"{name} {axis} {side}", at, scale=scale)
+        cube(f"{name} Crate", (x + 1.5, 1.5, 0.5))
+    scene.drawless.engine = "three"
+    store(scene, "walk_start", [0, 0, 1, 30, 0, 1])
+    bpy.ops.drawless.analyze()
+    monkeypatch.setattr("drawless.pipeline.optimizing", None)  # nothing is computed again
+
+    (floor,) = region_tints(bpy.context)
+    west = floor.triangles[floor.triangles[:, 0, 0] < 15]
+    areas = np.linalg.norm(np.cross(west[:, 1] - west[:, 0], west[:, 2] - west[:, 0]), axis=1) / 2
+    assert 12 < areas.sum() <= 20 and np.median(west[..., 2]) == pytest.approx(0, abs=0.1)
+
+    for cursor, rooms in (((0, 0, 0), {0}), ((30, -1, 1.7), {30}), ((15, 0, 0), {0, 30})):
+        scene.cursor.location = cursor
+        (drawn,) = drawn_tints(bpy.context)
+        assert set(np.round(drawn.triangles[..., 0].ravel() / 30) * 30) == rooms
