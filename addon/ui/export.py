@@ -19,10 +19,11 @@ from ..blender.stored_settings import stored
 from ..errors import DrawlessError
 from ..formats.sizes import with_sizes
 from ..outputs import Outputs
+from ..pages.summary import headline
 from ..settings import OPTIONS, Settings
 from ..settings.exporting import ENGINES
 from .choices import chosen_settings, viewpoint_problem, with_chosen_scope
-from .findings import Run, headline, remember
+from .findings import Run, remember
 from .layouts import draw_option, draw_scope, draw_start, draw_viewpoint, split_layout
 from .operators import warn
 from .properties import enum_items
@@ -122,13 +123,15 @@ class DRAWLESS_OT_export(Stepped, Operator):
             if not level.report["before"]["triangles"]:
                 raise DrawlessError("There are no faces that render, so there is nothing to export.")
             report = with_sizes(level.report, opened if bpy.data.filepath else None, needed, outputs, settings)
+            run = Run(level.level, subject.settings)
             if problems := report["problems"]:
+                remember(context.scene, "Not written", report, run)
                 raise DrawlessError(" ".join(problems))
         warn(self, level.report["warnings"])
-        remember(context.scene, "Exported", report, Run(level.level, subject.settings))
+        remember(context.scene, "Exported", report, run)
         _last_stems[source_of(context.scene).session_uid] = stem
         files = ", ".join(f"{stem.name}.{extension}" for extension in formats)
-        return f"Wrote {files} from {subject.scene.name}. {headline(level.report)}"
+        return f"Wrote {files} from {subject.scene.name}. {headline(report)}"
 
     def _subject(self, context: Context) -> Subject:
         settings = chosen_settings(context)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import Scene
+from bpy.types import Context, Scene
 
 from ..blender.result_record import RECORD, REPORT, RUN, result_of, source_of
 from ..model.level import Level
 from ..model.report import KeptEntry, Report
-from ..pages.summary import figure_rows, size_notes
+from ..pages.summary import COSTS, costs, figure_rows, kept_counts, size_notes
 from ..settings import Settings
+from ..steps.check_budgets import check_budgets
 
 
 class Run(NamedTuple):
@@ -32,14 +33,12 @@ class Findings:
     pages: dict[str, int] = field(default_factory=dict)  # of each list; a closed list has none
 
     def __post_init__(self) -> None:
-        self.figures, self.notes = figure_rows(self.report), size_notes(self.report)
+        report = self.report
+        self.costs, self.notes, self.kept_counts = costs(report), size_notes(report), kept_counts(report)
+        self.figures = [row for row in figure_rows(report) if row[0] not in COSTS.values()]
         self.kept: dict[str, list[KeptEntry]] = {}
-        for entry in self.report["kept"]:
+        for entry in report["kept"]:
             self.kept.setdefault(entry["kind"], []).append(entry)
-
-
-def headline(report: Report) -> str:
-    return f"Draw calls: {report['before']['draw_calls']:,} → {report['after']['draw_calls']:,}"
 
 
 _latest: dict[int, Findings] = {}  # by the source's session_uid
@@ -49,6 +48,8 @@ _of_results: dict[int, Findings] = {}
 def remember(scene: Scene, title: str, report: Report, run: Run) -> None:
     """The latest run. It is not saved, and gives way to the report of another result."""
     source = source_of(scene)
+    if "problems" not in report:  # only an export is held to the budgets, but every run tells of them
+        report = report | {"problems": check_budgets(run.level, run.settings).report["problems"]}
     _latest[source.session_uid] = Findings(title, report, _run_of(result_of(source)), run if run.level.walk else None)
 
 
@@ -56,6 +57,13 @@ def findings_for(scene: Scene) -> Findings | None:
     source = source_of(scene)
     latest, run = _latest.get(source.session_uid), _run_of(result_of(source))
     return latest if latest and latest.run == run else result_findings(scene)
+
+
+def shown_findings(context: Context) -> Findings:
+    """For what is polled for them."""
+    findings = findings_for(context.scene)
+    assert findings
+    return findings
 
 
 def run_for(scene: Scene) -> Run | None:

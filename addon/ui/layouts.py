@@ -1,6 +1,7 @@
 """Rows that the sidebar and the export dialog share."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -28,6 +29,16 @@ def paragraph(layout: UILayout, text: str, icon: str = "NONE") -> None:
     column.scale_y = 0.8
     for number, line in enumerate(textwrap.wrap(text, max(12, int(width / LETTER_WIDTH)), max_lines=8)):
         column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False)
+
+
+def table_row(table: UILayout, label: str, figures: Sequence[str], is_worse: bool = False) -> None:
+    split = table.split(factor=0.36, align=True)
+    split.alert = is_worse
+    split.label(text=label)
+    for number, figure in enumerate(figures, 1):
+        cell = split.row(align=True)
+        cell.alignment = "RIGHT"
+        cell.label(text=f"▲ {figure}" if is_worse and number == len(figures) else figure)
 
 
 def draw_scope(layout: UILayout, scene: Scene) -> None:

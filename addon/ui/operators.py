@@ -15,9 +15,10 @@ from ..blender.run import optimizing
 from ..blender.scene.viewpoint import find_viewpoint
 from ..blender.stored_settings import stored
 from ..errors import DrawlessError
+from ..pages.summary import headline
 from .baked_light import switch_baked_light
 from .choices import chosen_settings, chosen_subject, viewpoint_problem
-from .findings import Run, headline, remember
+from .findings import Run, remember
 from .running import Stepped, Work, redraw
 
 

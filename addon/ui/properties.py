@@ -72,8 +72,12 @@ def _as_typed(number: float) -> float:
     return float(f"{number:.7g}")
 
 
+def choice_label(choice: str) -> str:
+    return CHOICE_LABELS.get(choice, choice.title())
+
+
 def enum_items(option: Option) -> list[tuple[str, str, str, int]]:
-    return [(choice, CHOICE_LABELS.get(choice, choice.title()), use, 1 << place)
+    return [(choice, choice_label(choice), use, 1 << place)
             for place, (choice, use) in enumerate(option.choices.items())]
 
 

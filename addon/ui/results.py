@@ -1,32 +1,28 @@
-"""The Results panel: figures, batches, kept objects and warnings. Long lists are drawn a page at a time."""
+"""The Results panel: warnings, further figures, batches and kept objects. Long lists are drawn a page at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from bpy.props import IntProperty, StringProperty
+from bpy.props import EnumProperty, IntProperty, StringProperty
 from bpy.types import Context, Operator, Panel, UILayout
+from mathutils import Vector
 
 from ..blender.result_record import source_of
-from ..model.report import BatchEntry, some
-from .findings import Findings, findings_for
-from .layouts import paragraph
+from ..model.report import BatchEntry, ViewEntry, some, view_text
+from .findings import Findings, findings_for, shown_findings
+from .layouts import paragraph, table_row
 from .markers import select_only
 from .panels import Sidebar
 
 PAGE_LENGTH = 8
 BATCHES, WARNINGS = "Batches", "Warnings"  # the other lists are named after a reason to keep
 CLOSED = -1
+WORST_VIEWS = {"draw_calls": "Most Draws", "triangles": "Most Tris"}
 
 
 def _needs_findings(cls: Any, context: Context) -> bool:
     cls.poll_message_set("Analyze or optimize first")
     return findings_for(context.scene) is not None
-
-
-def _findings(context: Context) -> Findings:
-    findings = findings_for(context.scene)
-    assert findings
-    return findings
 
 
 class DRAWLESS_OT_turn_page(Operator):
@@ -42,7 +38,7 @@ class DRAWLESS_OT_turn_page(Operator):
     poll: Any = classmethod(_needs_findings)
 
     def execute(self, context: Context) -> set[str]:
-        _findings(context).pages[self.group] = self.page
+        shown_findings(context).pages[self.group] = self.page
         return {"FINISHED"}
 
 
@@ -64,7 +60,7 @@ class DRAWLESS_OT_select(Operator):
 
     @classmethod
     def description(cls, context: Context, properties: Any) -> str:
-        entries = _entries(_findings(context), properties.group, properties.index)
+        entries = _entries(shown_findings(context), properties.group, properties.index)
         if properties.index < 0 or not entries:
             return ("Select every batch in the result, or in the source all objects that merge"
                     if properties.group == BATCHES else "Select every object that is kept for this reason")
@@ -73,7 +69,7 @@ class DRAWLESS_OT_select(Operator):
         return f"{_about(entries[0])}\nClick to select the batch in the result, or its objects in the source"
 
     def execute(self, context: Context) -> set[str]:
-        entries = _entries(_findings(context), self.group, self.index)
+        entries = _entries(shown_findings(context), self.group, self.index)
         of_sources = self.group == BATCHES and context.scene == source_of(context.scene)
         names = {name for entry in entries for name in (entry["sources"] if of_sources else [entry["name"]])}
         objects = context.view_layer.objects
@@ -88,12 +84,45 @@ class DRAWLESS_OT_select(Operator):
 def _about(batch: BatchEntry) -> str:
     materials = some([name or "faces with none" for name in batch["materials"]])
     return (f"{batch['triangles']:,} triangles and {batch['vertices']:,} vertices, made of {some(batch['sources'])}.\n"
-            f"It takes a draw call for each of its materials: {materials}.")
+            f"It takes a draw call for each of its materials: {materials}."
+            + (f"\nApart from the others: {batch['apart']}." if batch.get("apart") else ""))
 
 
 def _entries(findings: Findings, group: str, index: int) -> list[Any]:
     entries = findings.report["batches"] if group == BATCHES else findings.kept.get(group, [])
     return entries if index < 0 else entries[index:index + 1]
+
+
+class DRAWLESS_OT_show_worst_view(Operator):
+    bl_idname = "drawless.show_worst_view"
+    bl_label = "Show Worst View"
+    bl_description = "Look from the place that costs most, and put the 3D cursor there"
+    bl_options = {"INTERNAL"}
+
+    figure: EnumProperty(items=[(name, label, "") for name, label in WORST_VIEWS.items()])  # type: ignore[valid-type]
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return _needs_findings(cls, context) and "views" in shown_findings(context).report
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        return (f"The worst view is {view_text(_worst_view(context, properties.figure), properties.figure)}\n"
+                "Click to look from there, and put the 3D cursor there")
+
+    def execute(self, context: Context) -> set[str]:
+        view = _worst_view(context, self.figure)
+        eye, direction = Vector(view["eye"]), Vector(view["direction"])
+        context.scene.cursor.location = eye
+        if shown := getattr(context.space_data, "region_3d", None):
+            shown.view_perspective, shown.view_rotation = "PERSP", direction.to_track_quat("-Z", "Y")
+            shown.view_location, shown.view_distance = eye + direction, 1.0
+        return {"FINISHED"}
+
+
+def _worst_view(context: Context, figure: str) -> ViewEntry:
+    views = shown_findings(context).report["views"]
+    return views["worst_triangles"] if figure == "triangles" else views["worst_draw_calls"]
 
 
 class DRAWLESS_PT_results(Sidebar, Panel):
@@ -104,15 +133,19 @@ class DRAWLESS_PT_results(Sidebar, Panel):
         return findings_for(context.scene) is not None
 
     def draw(self, context: Context) -> None:
-        layout, findings = self.layout, _findings(context)
-        table = layout.box().column(align=True)
-        for label, *figures in [(findings.title, "Before", "After"), *findings.figures]:
-            _table_row(table, label, figures)
-        for note in findings.notes:
-            paragraph(layout, note, "INFO")
+        layout, findings = self.layout, shown_findings(context)
         for column, _, warning in _listing(layout, findings, WARNINGS, findings.report["warnings"]):
             paragraph(column, warning, "ERROR")
             column.separator()
+        table = layout.box().column(align=True)
+        for label, *figures in [(findings.title, "Before", "After"), *findings.figures]:
+            table_row(table, label, figures)
+        for note in findings.notes:
+            paragraph(layout, note, "INFO")
+        if "views" in findings.report:
+            row = layout.row(align=True)
+            for figure, label in WORST_VIEWS.items():
+                row.operator(DRAWLESS_OT_show_worst_view.bl_idname, text=label, icon="HIDE_OFF").figure = figure
         for column, index, batch in _listing(layout, findings, BATCHES, findings.report["batches"]):
             _select_button(column, BATCHES, index, f"{batch['name']}: {batch['vertices']:,} vertices")
         if findings.kept:
@@ -121,15 +154,6 @@ class DRAWLESS_PT_results(Sidebar, Panel):
         for kind, entries in findings.kept.items():
             for column, index, entry in _listing(reasons, findings, kind, entries):
                 _select_button(column, kind, index, entry["name"])
-
-
-def _table_row(table: UILayout, label: str, figures: Sequence[str]) -> None:
-    split = table.split(factor=0.36, align=True)
-    split.label(text=label)
-    for figure in figures:
-        cell = split.row(align=True)
-        cell.alignment = "RIGHT"
-        cell.label(text=figure)
 
 
 def _listing(layout: UILayout, findings: Findings, group: str, entries: list[Any]) -> Iterator[tuple[Any, int, Any]]:
@@ -143,7 +167,8 @@ def _listing(layout: UILayout, findings: Findings, group: str, entries: list[Any
     if group == WARNINGS:
         heading.label(text=f"{group} ({len(entries):,})")
     else:
-        heading.operator(DRAWLESS_OT_select.bl_idname, text=f"{group} ({len(entries):,})").group = group
+        count = findings.kept_counts.get(group, len(entries))
+        heading.operator(DRAWLESS_OT_select.bl_idname, text=f"{group} ({count:,})").group = group
     if page == CLOSED:
         return
     rows = column.box().column(align=True)
@@ -170,4 +195,4 @@ def _select_button(layout: UILayout, group: str, index: int, text: str) -> None:
     button.group, button.index = group, index
 
 
-CLASSES = (DRAWLESS_OT_turn_page, DRAWLESS_OT_select, DRAWLESS_PT_results)
+CLASSES = (DRAWLESS_OT_turn_page, DRAWLESS_OT_select, DRAWLESS_OT_show_worst_view, DRAWLESS_PT_results)

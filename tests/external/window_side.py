@@ -51,7 +51,7 @@ def counted(panel):
 
 def open_every_panel():
     """A script cannot open a panel, but it can register one that starts open under another name."""
-    panels = [each for name in ("panels", "results", "culling", "render_properties")
+    panels = [each for name in ("panels", "outcome", "results", "culling", "render_properties")
               for each in sys.modules[f"drawless.ui.{name}"].CLASSES if issubclass(each, bpy.types.Panel)]
     for panel in panels:
         bpy.utils.register_class(type(f"{panel.__name__}_open", (bpy.types.Panel,), {

@@ -39,9 +39,9 @@ calls = {
     "remove_entry": {"option": "keep"}, "add_region": {}, "preview_culling": {}, "hide_tints": {}, "analyze": {},
     "turn_page": {"group": "Batches"}, "select": {}, "optimize": {}, "toggle_baked_light": {}, "merge": {},
     "sort_triangles": {}, "reorder_vertices": {}, "flip": {}, "export": {"filepath": f"{folder}/panel.fbx"},
-    "add_start": {},
+    "add_start": {}, "show_worst_view": {},
     "apply_preset": {"filepath": bpy.utils.user_resource("SCRIPTS", path="presets/drawless") + "/Mine.py"}}
-assert sorted(calls) == dir(ops), dir(ops)
+assert sorted([*calls, "apply_advice"]) == dir(ops), dir(ops)  # one cube gets no advice
 for operator, arguments in calls.items():
     assert getattr(ops, operator)(**arguments) == {"FINISHED"}, operator
 assert list(scene["drawless_settings"]["keep"]) == ["Door"]  # removed, and brought back by the preset

@@ -3,7 +3,7 @@ from itertools import product
 import bpy
 import numpy as np
 import pytest
-from builders import animate, camera, cube, instance, prefab
+from builders import add, animate, camera, cube, grid, instance, mesh, prefab
 
 from drawless.blender.stored_settings import store
 from drawless.ui.tints import batch_tints, kept_tints, order_tints
@@ -39,13 +39,13 @@ def test_draw_order_goes_from_bright_to_dark(scene):
 
 
 def test_the_walk_and_what_is_drawn_from_the_cursor(scene, monkeypatch):
-    for name, x in (("West", 0), ("East", 30)):  # two shut rooms, each with a crate
+    for name, x in (("West", 0), ("East", 30)):  # two shut rooms, each with a rug that is worth hiding
         for axis, side in product(range(3), (-1, 1)):
             at, scale = [x, 0, 2], [6.0, 6.0, 6.0]
             at[axis] += 2.5 * side
             scale[axis] = 1
             cube(f"{name} {axis} {side}", at, scale=scale)
-        cube(f"{name} Crate", (x + 1.5, 1.5, 0.5))
+        add(f"{name} Rug", mesh(grid(20, 20)), (x, 0, 0.01), scale=(0.05, 0.05, 1))
     scene.drawless.engine = "three"
     store(scene, "walk_start", [0, 0, 1, 30, 0, 1])
     bpy.ops.drawless.analyze()
@@ -59,4 +59,5 @@ def test_the_walk_and_what_is_drawn_from_the_cursor(scene, monkeypatch):
     for cursor, rooms in (((0, 0, 0), {0}), ((30, -1, 1.7), {30}), ((15, 0, 0), {0, 30})):
         scene.cursor.location = cursor
         (drawn,) = drawn_tints(bpy.context)
-        assert set(np.round(drawn.triangles[..., 0].ravel() / 30) * 30) == rooms
+        rugs = drawn.triangles[np.isclose(drawn.triangles[:, 0, 2], 0.01)]
+        assert set(np.round(rugs[:, 0, 0] / 30) * 30) == rooms
