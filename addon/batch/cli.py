@@ -17,7 +17,6 @@ from .meter import Meter
 from .planning import plan_jobs
 from .planning.inputs import absolute
 from .terminal import complain, leave, say, shown, silenced
-from .tuning import tune_process
 
 SCRIPT = "blender -b [SCENE.blend] -P scripts/optimize.py --"
 
@@ -35,6 +34,9 @@ def main(argv: list[str], prog: str = SCRIPT) -> int:
 
 
 def run_script() -> NoReturn:
+    from .tuning import tune_process  # it uses the cache folder, which the extension does not
+
+    tune_process()
     run_alone(sys.argv[sys.argv.index("--") + 1:] if "--" in sys.argv else [], SCRIPT)
 
 
@@ -43,7 +45,6 @@ def run_alone(argv: list[str], prog: str) -> NoReturn:
     status = 1
     try:
         catch_interrupts()
-        tune_process()
         status = main(argv, prog)
     except KeyboardInterrupt:
         status = STATUS

@@ -46,6 +46,7 @@ for operator, arguments in calls.items():
     assert getattr(ops, operator)(**arguments) == {"FINISHED"}, operator
 assert list(scene["drawless_settings"]["keep"]) == ["Door"]  # removed, and brought back by the preset
 
+scene.drawless.start = ""  # it is inside the cube
 addon_utils.disable(name)
 assert not traces(), traces()
 addon_utils.enable(name)
