@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import (
     Array,
+    distinct,
     first_equal,
     in_parallel,
     morton_codes,
@@ -27,11 +28,12 @@ from .welding import Shapes
 
 CACHE_SIZE = 16
 LANE_SIZES = (2048, 4096)  # longer lanes have fewer seams, but a small job cannot share the cost of their steps
+SHORTEST_LANE = 128
 HUGE_PART = 1 << 18  # a scan or a terrain, which is one surface and loses nothing in short lanes
 TRIANGLES_AT_ONCE = 1 << 20
 SLACK = 2  # an order that needs the whole cache goes on missing once a cut has disturbed it
 OPENINGS = (256, 1 << 14)  # triangles that nearly always show whether a long part needs reordering
-LOOK_AHEAD = np.arange(16)
+LOOK_AHEAD = 1024  # triangles, shared among the lanes that are stuck
 AGES = 64  # more than any that a cached vertex reaches
 
 
@@ -123,6 +125,18 @@ def _cut_into_lanes(positions: Array, triangles: Array, parts: Array) -> tuple[A
     return order, lanes
 
 
+def _cut_between_islands(triangles: Array, lanes: Array) -> Array:
+    """More lanes, cut where no vertex is used on both sides. A walk starts afresh there anyway, so it stays the same.
+
+    Vertices must be numbered by first use.
+    """
+    a, b, c = triangles.T
+    highest = np.maximum.accumulate(np.maximum(np.maximum(a, b), c))
+    lowest = np.minimum.accumulate(np.minimum(np.minimum(a, b), c)[::-1])[::-1]
+    cuts = np.flatnonzero(highest[:-1] < lowest[1:]) + 1
+    return distinct(lanes, cuts.take(run_starts(cuts // SHORTEST_LANE)[:-1]))
+
+
 def _scores() -> Array:
     """How good a centre a cached vertex is, at `AGES * remaining + age`. The last holds for all larger fans.
 
@@ -141,7 +155,7 @@ class _Walk:
     def __init__(self, triangles: Array, lanes: Array) -> None:
         self.triangles = _private_vertices(triangles, lanes)
         indices = self.triangles.ravel()
-        self.valences = np.bincount(indices)
+        self.valences = np.append(np.bincount(indices), 0)  # a last vertex, of no triangle, fills empty caches
         self.fan_starts = starts_of(self.valences)
         blocks = [lanes[[some.start, some.stop]] * 3 for some in slices(lanes, 1 << 14)]  # short keys sort faster
         self.fans = np.concatenate([(stable_order(indices[first:last] - indices[first]) + first) // 3
@@ -149,11 +163,13 @@ class _Walk:
         self.remaining = self.valences.astype(np.int32)  # triangles of each vertex that are still to come
         self.entered = np.full(len(self.valences), -2 * CACHE_SIZE, np.int32)  # the lane's clock at the last miss
         self.marks = np.empty(len(self.valences), np.int32)
+        firsts, lanes = lanes[:-1], _cut_between_islands(self.triangles, lanes)
         self.lanes = run_numbers(lanes)
         self.done = np.zeros(len(triangles), bool)
         self.cursors, self.ends = lanes[:-1].copy(), lanes[1:]
         self.clocks = np.zeros(len(self.ends), np.int32)
-        self.caches = self.triangles[self.cursors, :1].astype(np.intp).repeat(CACHE_SIZE, axis=1)
+        self.caches = np.full((len(self.ends), CACHE_SIZE), len(self.valences) - 1)
+        self.caches[lanes.searchsorted(firsts)] = self.triangles[firsts, :1]
         self.scores, self.counting = _scores(), np.arange(max(len(indices), self.caches.size), dtype=np.int32)
 
     def run(self) -> Array:
@@ -186,10 +202,11 @@ class _Walk:
     def restart(self, lanes: Array) -> Array:
         """A vertex of each lane's next triangle that is still to come, or -1 if none is within sight."""
         cursors, last = self.cursors.take(lanes), self.ends.take(lanes) - 1
-        ahead = np.minimum(cursors[:, None] + LOOK_AHEAD, last[:, None])
+        sight = max(LOOK_AHEAD // len(lanes), 16)
+        ahead = np.minimum(cursors[:, None] + np.arange(sight), last[:, None])
         triangles = cursors + self.done.take(ahead).argmin(axis=1)
         nothing = self.done.take(triangles)
-        self.cursors[lanes] = triangles + nothing * len(LOOK_AHEAD)
+        self.cursors[lanes] = triangles + nothing * sight
         corners = rows(self.triangles, triangles)
         loneliest: Array = corners.take(self.remaining.take(corners).argmin(axis=1) + self.counting[:corners.size:3])
         loneliest[nothing] = -1
