@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.arrays import Array, bounds, distinct, joined, ranges, rows, run_bounds, run_numbers, run_starts
 from ..core.mesh.transforms import moved_boxes
-from ..core.visibility.view_costs import Pieces
+from ..core.visibility.view_costs import Hiding, Pieces
+from ..core.visibility.visible_sets import VisibleSets
 from ..settings import Settings
 from .draw_calls import DrawCalls
 from .level import Level
@@ -65,7 +66,9 @@ class PieceMaker:
         pieces = Pieces(boxes, np.zeros(len(runs)), run_numbers(run_starts(
             numbers, np.where(shares_draw, 0, placements))), np.diff(starts).take(runs))
         if has_parts and level.visibility:
-            pieces = replace(pieces, sets=level.visibility, targets=self._targets(firsts, placements))
+            groups = draws.objects.take(numbers) if self.engine == "godot" else np.arange(len(runs))
+            pieces = replace(pieces, hiding=Hiding(level.visibility, groups,
+                                                   self._targets(level.visibility, firsts, placements)))
         is_scripted = draws.in_batch.take(numbers) & (self.engine == "three")
         pieces = _as_spheres(pieces, ~is_scripted & self.by_spheres,
                              np.where(merged, _radii(boxes), self.radii.take(placements)))
@@ -82,16 +85,13 @@ class PieceMaker:
                            else bounds(batch.geometry.positions) + batch.origin for batch in self.level.batches],
                           (-1, 2, 3))
 
-    def _targets(self, triangles: Array, placements: Array) -> Array:
+    def _targets(self, sets: VisibleSets, triangles: Array, placements: Array) -> Array:
         """From a triangle and the placement of each piece."""
-        level, sets = self.level, self.level.visibility
-        assert sets
-        merges = level.merging.take(placements)
+        level, merges = self.level, self.level.merging.take(placements)
         pairs = [np.column_stack([np.flatnonzero(merges), sets.part_targets.take(level.parts.take(triangles[merges]))])]
         pairs += [np.column_stack(np.broadcast_arrays(piece, sets.zones.targets(self.boxes[placements[piece]])))
                   for piece in np.flatnonzero(~merges)]
-        targets = np.concatenate(pairs)
-        return rows(targets, targets[:, 0].argsort(kind="stable"))
+        return np.concatenate(pairs)
 
 
 def _radii(boxes: Array) -> Array:

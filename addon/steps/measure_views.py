@@ -101,7 +101,7 @@ def _drawn(pieces: Pieces, contents: Contents, view: Views) -> tuple[Array, Arra
     chosen, counts = pieces.drawn(view)
     kept = np.isin(contents.pieces, chosen)
     places = chosen.searchsorted(contents.pieces[kept])
-    return contents.placements[kept], pieces.draws[chosen][places], counts[places] * contents.shares[kept]
+    return contents.placements[kept], pieces.draws[chosen][places], (counts[places] * contents.shares[kept]).round(3)
 
 
 def _entry(level: Level, view: Views, placements: Array, draws: Array, triangles: Array, by: int) -> ViewEntry:

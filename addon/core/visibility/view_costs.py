@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, rows, run_starts, spans
+from ..arrays import Array, run_starts, spans
 from .frusta import Frusta
 from .visible_sets import VisibleSets
 
@@ -29,6 +29,19 @@ class Views:
         return replace(self, eyes=self.eyes[eyes], axes=self.axes[:, directions])
 
 
+class Hiding(NamedTuple):
+    """How a script uses the visible sets. It shows a group of pieces if the eye's set has any of its targets."""
+
+    sets: VisibleSets
+    groups: Array  # for each piece
+    targets: Array  # (m, 2) a piece and one of its targets
+
+    def shown(self, cell: int) -> Array:
+        is_shown = np.zeros(self.groups.max(initial=0) + 1, bool)
+        is_shown[self.groups.take(self.targets[self.sets.seen(cell).take(self.targets[:, 1]), 0])] = True
+        return np.flatnonzero(is_shown.take(self.groups))
+
+
 @dataclass(frozen=True, eq=False)
 class Pieces:
     """What an engine culls one by one. Those of one draw are consecutive, and it is made if any of them is left."""
@@ -37,8 +50,7 @@ class Pieces:
     margins: Array  # (n,) around the box; a sphere is a point with a margin
     draws: Array  # (n,)
     triangles: Array  # (n,)
-    sets: VisibleSets | None = None
-    targets: Array | None = None  # (m, 2) a piece and a target; it is left if the eye's set has any of its targets
+    hiding: Hiding | None = None
 
     def costs(self, views: Views) -> Array:
         """(eyes, directions, 2) draws and triangles."""
@@ -69,15 +81,12 @@ class _Sight:
         self.reaches = frusta.factors.T.astype(np.float32) @ (pieces.boxes - centre).astype(np.float32).reshape(-1, 6).T
         self.reaches += pieces.margins.astype(np.float32)
         self.limits = ((views.eyes - centre) @ frusta.inward.T).astype(np.float32)
-        self.cells = pieces.sets.cells_at(views.eyes) if pieces.sets else np.empty(0)
+        self.cells = pieces.hiding.sets.cells_at(views.eyes) if pieces.hiding else np.empty(0)
 
     def from_eye(self, eye: int) -> tuple[Array, Array]:
         """The pieces in the eye's visible set, and (directions, those) whether each is in the frustum."""
-        sets, targets, reaches = self.pieces.sets, self.pieces.targets, self.reaches
-        chosen = np.arange(reaches.shape[1])
-        if sets and targets is not None:
-            chosen = rows(targets, np.flatnonzero(sets.seen(self.cells[eye]).take(targets[:, 1])))[:, 0]
-            chosen = chosen.take(run_starts(chosen)[:-1])
-            reaches = reaches.take(chosen, axis=1)
+        hiding = self.pieces.hiding
+        chosen = hiding.shown(self.cells[eye]) if hiding else np.arange(self.reaches.shape[1])
+        reaches = self.reaches.take(chosen, axis=1) if hiding else self.reaches
         inside = reaches >= self.limits[eye, :, None]
         return chosen, inside.reshape(4, len(inside) // 4, len(chosen)).all(axis=0)
