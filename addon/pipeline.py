@@ -16,6 +16,7 @@ from .steps.instance import instance
 from .steps.join_targets import join_targets
 from .steps.lay_out_lightmaps import lay_out_lightmaps
 from .steps.limit_lamps import limit_lamps
+from .steps.lods import make_lods
 from .steps.look import look_around
 from .steps.measure import measure
 from .steps.merge import merge
@@ -46,5 +47,7 @@ def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
     level = divide(level, seen, settings)
     yield 0.7, "Sorting"
     level = join_targets(sort(level, seen, settings), settings)
+    yield 0.8, "Simplifying"
+    level = make_lods(level, settings)
     yield 0.95, "Measuring"
     return advise(measure(level, seen, settings), seen, settings)

@@ -1,6 +1,7 @@
 """Names that an engine acts on when it imports a file."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 _COPY_NUMBER = r"[\d\s._]*$"
@@ -25,6 +26,13 @@ def is_unseen_collider(name: str) -> bool:
 def is_stand_in(name: str) -> bool:
     """Whether it is a collider or a lower level of detail, either of which would wrap what it stands for."""
     return is_unseen_collider(name) or bool(re.search(r"_LOD0*[1-9]\d*(\.\d+)?$", name, re.IGNORECASE))
+
+
+def has_own_detail(item: Any, is_lod_group: Callable[[Any], object]) -> bool:
+    """Whether an object or one of its ancestors is a collider, or has levels of detail that the artist made."""
+    while item and not (is_unseen_collider(item.name) or LEVEL_OF_DETAIL.search(item.name) or is_lod_group(item)):
+        item = item.parent
+    return item is not None
 
 
 def named_for_engines(mesh_names: dict[Any, str], has_colliders: bool = False) -> dict[Any, str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, stable_order
+from ..core.lod.chains import Chain
 from ..core.mesh.streams import uv_stream
 from ..core.mesh.welding import Corners
 from .atlas_tiles import in_atlases
@@ -28,6 +29,7 @@ class KeptMesh:
     materials: tuple[MaterialData | None, ...]  # by slot
     layer_names: LayerNames
     loose: Loose | None
+    lods: Chain | None
 
     @property
     def used_slots(self) -> list[int]:
@@ -41,14 +43,14 @@ def kept_meshes(level: Level) -> dict[NodeMesh, KeptMesh]:
     shared: dict[object, KeptMesh] = {}
 
     def kept(mesh: NodeMesh) -> KeptMesh:
-        source = _source(level, mesh)
+        source, lods = _source(level, mesh), level.kept_lods.get(mesh.source) if isinstance(mesh.source, int) else None
         key = (mesh.name, mesh.deformation, source.mesh, source.materials, source.layout, source.atlas_tiles,
-               source.freedom)
+               source.freedom, lods)
         if key not in shared:
             rest = mesh.deformation.rest if mesh.deformation else source.mesh
             corners = finished(source, rest)
             order = in_slot_order(corners, orders.get(mesh.source))
-            shared[key] = KeptMesh(mesh, corners, order, source.materials, source.layout.names, rest.loose)
+            shared[key] = KeptMesh(mesh, corners, order, source.materials, source.layout.names, rest.loose, lods)
         return shared[key]
 
     return {mesh: kept(mesh) for mesh in dict.fromkeys(node.mesh for node in level.nodes) if mesh}

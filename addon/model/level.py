@@ -13,6 +13,7 @@ from ..core.arrays import Array, distinct, in_parallel, run_starts, stable_order
 from ..core.batching.instancing import Instances, in_shape_space
 from ..core.batching.lamps import Lamp
 from ..core.batching.metrics import Draws, draw_bounds
+from ..core.lod.chains import Chain
 from ..core.mesh.extracting import extract
 from ..core.mesh.geometry import Geometry
 from ..core.mesh.placing import Placements, World, fold_tiles, place_one
@@ -125,6 +126,8 @@ class Level:
     walk: EyeSpace | None = None  # where the player's eye can get
     parts: Array = field(default_factory=lambda: np.empty(0, np.int32))  # for each triangle, once they are cut
     visibility: VisibleSets | None = None  # of the parts, from the walk and the region
+    batch_lods: Mapping[str, tuple[Chain, ...]] = field(default_factory=dict)  # by name: one for each of its parts
+    kept_lods: Mapping[int, Chain] = field(default_factory=dict)  # by source, in the triangles of its mesh at rest
     has_shadows: bool = False  # whether any light casts them
     lamps: tuple[Lamp, ...] = ()  # points and spots
     taken_names: frozenset[str] = frozenset()  # that no batch may have

@@ -66,6 +66,7 @@ CullingEntry = TypedDict("CullingEntry", {
     "regions": list[str], "triangles": int, "removed": int, "shadows_only": int, "drawn": int, "share_removed": float,
     "gap": float, "gap_at_region": float})
 WalkEntry = TypedDict("WalkEntry", {"starts": list[list[float]], "floor_area": float})
+LodEntry = TypedDict("LodEntry", {"name": str, "parts": int, "triangles": list[int], "errors": list[float]})
 VerifyEntry = TypedDict("VerifyEntry", {"subject": str, "faults": list[str], "different_pixels": float})
 Stamp = TypedDict("Stamp", {"code": str, "scene_settings": dict[str, Any], "files": dict[str, str | None]})
 
@@ -99,6 +100,7 @@ class Report(TypedDict, total=False):
     materials: MaterialsEntry
     walk: WalkEntry
     culling: CullingEntry
+    lods: list[LodEntry]
     warnings: list[str]
 
 

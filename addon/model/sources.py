@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ..core.arrays import Array
 from .atlas_tiles import Tile
 from .keys import LIGHTMAP, NO_LIGHTMAP, RenderKey
 from .layers import Layout
@@ -18,9 +19,10 @@ class Freedom(NamedTuple):
     faces: bool = False  # their slots and their first UV layer, as for an atlas
     tile: bool = False
     lightmap_layer: bool = False
+    lods: bool = False
 
 
-FREE = Freedom(True, True, True, True, True)
+FREE = Freedom(True, True, True, True, True, True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class Source:
     lightmap: ImageData | None = None  # that the object names, as a batch of an earlier run does
     blocks_light: bool = True  # in a bake
     varies: bool = False  # whether its placements have vertex data of their own
+    motions: Array | None = None  # how its points deform, for simplifying, unless its node says
     layout: Layout = Layout()
     atlas_tiles: tuple[tuple[int, str, Tile], ...] = ()  # of a kept one: a slot, the UV layer that it read, its tile
 

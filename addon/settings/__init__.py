@@ -9,6 +9,7 @@ from .checking import Checking
 from .culling import Culling
 from .exporting import Exporting
 from .lightmaps import Lightmaps
+from .lods import Lods
 from .materials import Materials
 from .merging import Merging, Ordering
 from .option import Option, read_option, suggestion
@@ -16,7 +17,7 @@ from .walking import Walking
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings(Merging, Ordering, Materials, Lightmaps, Walking, Culling, Exporting, Checking):
+class Settings(Merging, Ordering, Materials, Lightmaps, Walking, Culling, Lods, Exporting, Checking):
     """Build one from what a user typed with `read_settings`."""
 
 

@@ -15,7 +15,7 @@ from .instance import repeated
 
 def cut_parts(level: Level, settings: Settings) -> Level:
     """A placement is one part. But a large one is cut, and tiny ones share a part with their neighbours."""
-    if not settings.walks:
+    if not (settings.walks or settings.lods):
         return level
     world, merging = level.world, np.flatnonzero(level.groups != NO_GROUP)
     owners, few = world.owners.take(merging), few_triangles(len(merging))

@@ -4,7 +4,8 @@ from collections import Counter
 
 from bpy.types import Object
 
-from ...model.engine_names import is_stand_in
+from ...formats.fbx.lod_groups import is_lod_group
+from ...model.engine_names import has_own_detail, is_stand_in
 from ...model.keeping import HANDS_OFF, Reason, may_reorder
 from ...model.sources import Freedom
 from .classifying import Verdicts
@@ -41,7 +42,8 @@ def freedoms(parts: dict[Part, int], verdicts: Verdicts) -> dict[Part, Freedom]:
             triangle_order=is_mesh and may_reorder(mesh, next(iter(reasons(part)), None)) and modifiers <= {"ARMATURE"},
             materials=item.data not in fixed_slots,
             faces=is_mesh and item.data not in fixed_slots and item not in untouched and modifiers <= HARMLESS,
-            tile=tile, lightmap_layer=tile and is_mesh and not modifiers and not mesh.faults)
+            tile=tile, lightmap_layer=tile and is_mesh and not modifiers and not mesh.faults,
+            lods=item not in untouched and not any(has_own_detail(each, is_lod_group) for each in (item, part.owner)))
 
     return {part: freedom(part) for part in parts}
 

@@ -12,7 +12,7 @@ from ...core.arrays import Array, bounds
 from .document import COMPONENT_TYPES, INDEX_BUFFER, MESHOPT_EXTENSION, TRIANGLES, VERTEX_BUFFER, Document, Json
 from .precision import Grid, grids
 from .pruning import Pins, prune, unreferenced
-from .references import PRIMITIVE, QUANTIZATION, follow, places
+from .references import LOD_INDICES, PRIMITIVE, QUANTIZATION, follow, places
 
 MANTISSA = 2**23  # of the exponential filter
 UNORM = 0xFFFF
@@ -62,6 +62,8 @@ def _roles(content: Json) -> dict[int, str]:
             is_list = primitive.get("mode", TRIANGLES) == TRIANGLES
             is_whole = content["accessors"][primitive["indices"]]["count"] % 3 == 0
             uses[primitive["indices"]].append("TRIANGLES" if is_list and is_whole else "INDICES")
+    for holder, key in follow(content, LOD_INDICES):
+        uses[holder[key]].append("TRIANGLES")
     others = [(holder[key], key) for holder, key in places(content, "accessors")]
     counts = np.bincount([index for index, _ in others])
     roles = {index: f"other {key}" for index, key in others if index not in uses}

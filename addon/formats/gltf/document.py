@@ -79,6 +79,10 @@ class Document:
         return self.add("accessors", {"componentType": COMPONENT_TYPES[values.dtype.name], "count": len(values),
                                       "type": TYPES[values[0].size], **more})
 
+    def add_indices(self, indices: Array, vertex_count: int) -> int:
+        dtype = np.uint16 if vertex_count <= 0xFFFF else np.uint32
+        return self.add_accessor(indices.ravel().astype(dtype), INDEX_BUFFER)
+
     def store(self, accessor: Json, values: Array, target: int = VERTEX_BUFFER) -> None:
         """Gives an accessor these (count, width) values, in a new view. Vertices are padded to four bytes."""
         data = np.ascontiguousarray(values).view(np.uint8)

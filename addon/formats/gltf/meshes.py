@@ -16,7 +16,8 @@ from ...core.mesh.welding import Corners
 from ...model.kept_meshes import KeptMesh
 from ...model.level import Batch, Level
 from ...model.materials import Surface
-from .document import INDEX_BUFFER, LINES, POINTS, Document, Json
+from .document import LINES, POINTS, Document, Json
+from .lods import MeshLods
 from .references import VARIANTS
 from .translation import Appearance, GltfTranslation, Use
 
@@ -42,14 +43,16 @@ def add_batch_mesh(translation: GltfTranslation, level: Level, batch: Batch) -> 
     appearances = {number: translation.appearances[use] for number, use in batch_uses(level, batch).items()}
     geometry, appearances = _by_tile(batch.geometry, appearances)
     traits = batch.key.mesh
+    lods = MeshLods(level.batch_lods.get(batch.name, ()) if geometry is batch.geometry else (), geometry.positions,
+                    geometry.triangles)
     if not traits.has_normals:
         geometry = replace(geometry, streams={key: each for key, each in geometry.streams.items() if key != NORMAL})
-    runs = [(geometry.triangles[first:last], appearances[geometry.materials[first]])
-            for first, last in pairwise(run_starts(geometry.materials))]
-    primitives = [each | present(extras=json.loads(traits.primitive_properties))
-                  for each in _primitives(translation.document, geometry.streams, runs)]
-    return translation.document.add("meshes", present(name=batch.name, primitives=primitives,
-                                                      extras=json.loads(traits.properties)))
+    document, spans = translation.document, list(pairwise(run_starts(geometry.materials)))
+    runs = [(geometry.triangles[first:last], appearances[geometry.materials[first]]) for first, last in spans]
+    primitives = [lods.extended(document, each, np.arange(*span), indices)
+                  | present(extras=json.loads(traits.primitive_properties))
+                  for each, span, (indices, _) in zip(_primitives(document, geometry.streams, runs), spans, runs)]
+    return document.add("meshes", present(name=batch.name, primitives=primitives, extras=json.loads(traits.properties)))
 
 
 def add_kept_mesh(translation: GltfTranslation, mesh: KeptMesh, welded: Geometry) -> int:
@@ -60,12 +63,14 @@ def add_kept_mesh(translation: GltfTranslation, mesh: KeptMesh, welded: Geometry
         replace(welded, triangles=rows(welded.triangles, mesh.order), materials=welded.materials.take(mesh.order)),
         slots)
     first_use, primitives = FirstUse(len(geometry.positions)), []
+    lods = MeshLods([mesh.lods] if mesh.lods and appearances == slots else (), welded.positions, welded.triangles)
     for first, last in pairwise(run_starts(geometry.materials)):
         vertices, triangles = first_use.renumber(geometry.triangles[first:last])
         appearance = appearances[slot := geometry.materials[first]]
         primitives += _primitives(document, gathered(geometry.streams, vertices), [(triangles, appearance)])
         for variant in (name for number, name, _ in mesh.origin.variants if number == slot):
             _add_variant(document, primitives[-1], variant, translation.appearances[uses[slot, variant]])
+        primitives[-1] = lods.extended(document, primitives[-1], mesh.order[first:last], triangles)
     for mode, elements in zip((LINES, POINTS), mesh.loose or ()):
         if len(elements):
             corners, (used, indices) = deformed_corners(mesh), np.unique(elements, return_inverse=True)
@@ -150,7 +155,7 @@ def _primitives(document: Document, streams: Streams, runs: list[tuple[Array, Ap
             values, bounded=name == "POSITION", may_be_sparse=bool(target))
     for slot, values in enumerate(_colour_sets(VertexData(streams).colours, runs)):
         attributes[f"COLOR_{slot}"] = _add_colours(document, values)
-    return [present(attributes=dict(attributes), indices=add_indices(document, indices, length),
+    return [present(attributes=dict(attributes), indices=document.add_indices(indices, length),
                     material=next(iter(appearance.materials.values())), targets=list(targets.values()))
             for indices, appearance in runs]
 
@@ -160,11 +165,6 @@ def flipped_v(uvs: Array) -> Array:
     flipped = uvs.copy()
     flipped[:, 1] = 1 - uvs[:, 1]
     return flipped
-
-
-def add_indices(document: Document, indices: Array, vertex_count: int) -> int:
-    return document.add_accessor(indices.ravel().astype(np.uint16 if vertex_count <= 0xFFFF else np.uint32),
-                                 INDEX_BUFFER)
 
 
 def _colour_sets(colours: list[Array], runs: list[tuple[Array, Appearance]]) -> list[Array]:

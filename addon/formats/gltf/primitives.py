@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Array, unit
+from ...core.lod.motion import motions
 from ...core.mesh.streams import (
     NORMAL,
     POSITION,
@@ -69,6 +70,21 @@ def read_pieces(document: Document, mesh: Json, keys: KeyMaker, more: Iterable[S
             needs_normals or "NORMAL" in primitive["attributes"])
         alike[traits].append(primitive)
     return [_piece(document, primitives, traits, more, by_corner) for traits, primitives in alike.items()]
+
+
+def read_motions(document: Document, piece: Piece) -> Array | None:
+    """How its morph targets and its joints move each of its points. None if it has neither."""
+    corners, influences = piece.mesh.corners, []
+    offsets = defaultdict[int, Array](lambda: np.zeros(corners.points.shape))
+    for slot, primitive in enumerate(piece.primitives):
+        own, attributes = np.unique(corners.triangles[corners.slots == slot]), primitive["attributes"]
+        for number, target in (each for each in enumerate(primitive.get("targets", ())) if "POSITION" in each[1]):
+            offsets[number][own] = document.floats(target["POSITION"], piece.vertices[own])
+        for name in (name[6:] for name in attributes if name[:7] == "JOINTS_" and f"WEIGHTS{name[6:]}" in attributes):
+            joints, weights = (document.floats(attributes[kind + name], piece.vertices[own])
+                               for kind in ("JOINTS", "WEIGHTS"))
+            influences.append((own.repeat(joints.shape[1]), joints.ravel().astype(int), weights.ravel()))
+    return motions(corners.points, offsets.values(), influences) if offsets or influences else None
 
 
 def _properties(holder: Json, keys: KeyMaker) -> str:

@@ -1,8 +1,8 @@
 """Reads a glTF document's default scene as a level. All that does not merge stays in the document as it came."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
@@ -12,7 +12,7 @@ from ...core.mesh.placing import fold_tiles
 from ...core.mesh.streams import Stream, colour_stream, is_layer
 from ...core.mesh.transforms import is_scaled, is_solid
 from ...model.assembly import assemble
-from ...model.engine_names import is_stand_in
+from ...model.engine_names import has_own_detail, is_stand_in
 from ...model.keeping import HANDS_OFF, Reason, ShownMesh, as_ancestor, may_reorder, repeated_meshes
 from ...model.keys import WHOLE_TILE, KeyMaker, UnreadableValue
 from ...model.level import Level
@@ -22,8 +22,9 @@ from ...model.report import some
 from ...model.sources import Freedom, Source
 from ...settings import Settings
 from ...settings.option import no_such_camera
+from ..fbx.lod_groups import is_lod_group
 from ..names import distinct_names
-from .document import Document
+from .document import Document, extras_of
 from .materials import GltfMaterials
 from .nodes import (
     INSTANCE_TILE,
@@ -37,7 +38,7 @@ from .nodes import (
     placements,
     scene_nodes,
 )
-from .primitives import INSTANCE_COLOUR, Piece, in_model, read_pieces, stream_of, triangle_count
+from .primitives import INSTANCE_COLOUR, Piece, in_model, read_motions, read_pieces, stream_of, triangle_count
 from .pruning import Pins
 from .references import LIGHTS
 from .walking import with_walk_inputs
@@ -85,8 +86,9 @@ def read_gltf(document: Document, settings: Settings) -> GltfLevel:
     kept = _judge(nodes, sources, matrices, unreadable, rules)
     parts = [(node, piece) for node in drawn for piece in pieces[node]]
     names = distinct_names([node.name for node in drawn if node in kept])
+    motions = cache(partial(read_motions, document))
     for node, name in zip((node for node in drawn if node in kept), names):
-        sources[node] = [_as_kept(replace(source, name=name), node, pieces[node], kept[node], rules, pins)
+        sources[node] = [_as_kept(replace(source, name=name), node, pieces[node], kept[node], rules, pins, motions)
                          for source in sources[node]]
     counts = np.array([len(matrices[node]) for node, _ in parts], int)
     level = assemble(default_scene(content).get("name", "Scene"),
@@ -190,7 +192,7 @@ def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrice
 
 
 def _as_kept(source: Source, node: GltfNode, pieces: list[Piece], reason: Reason, rules: GltfRules,
-             pins: Pins) -> Source:
+             pins: Pins, motions_of: Callable[[Piece], Array | None]) -> Source:
     """A mesh that an extension describes is left alone, since that may count its vertices or its primitives."""
     primitives = node.mesh["primitives"]
     is_pointed_at = node.json["mesh"] in pins.pointed["meshes"]
@@ -200,9 +202,11 @@ def _as_kept(source: Source, node: GltfNode, pieces: list[Piece], reason: Reason
                    for each in primitives}) == 1
     blocks_light = not rules.moves(node) and not is_stand_in(node.name)
     tile = blocks_light and is_plain and not node.instance_attributes
+    lods = rules.settings.lods and is_plain and reason.kind not in HANDS_OFF and not has_own_detail(
+        node, lambda each: is_lod_group(extras_of(each.json)) or "MSFT_lod" in each.json.get("extensions", ()))
     return replace(source, merges=False, blocks_light=blocks_light, freedom=Freedom(
         is_plain and may_reorder(source.mesh, reason), is_plain, is_plain and is_even and reason.kind not in HANDS_OFF,
-        tile, tile))
+        tile, tile, lods), motions=motions_of(pieces[0]) if lods else None)
 
 
 def _viewpoint(nodes: list[GltfNode], settings: Settings) -> Array | None:

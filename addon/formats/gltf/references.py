@@ -9,6 +9,8 @@ PRIMITIVE = "meshes/*/primitives/*"
 VARIANTS = "KHR_materials_variants"
 LIGHTS, POINTER = "KHR_lights_punctual", "KHR_animation_pointer"
 INSTANCING = "EXT_mesh_gpu_instancing"
+LODS = "DRAWLESS_lods"
+LOD_INDICES = f"{PRIMITIVE}/extensions/{LODS}/indices"
 DRACO, QUANTIZATION = "KHR_draco_mesh_compression", "KHR_mesh_quantization"
 MESHOPT = (MESHOPT_EXTENSION, "KHR_meshopt_compression")
 IMAGE_EXTENSIONS = {"image/webp": "EXT_texture_webp", "image/avif": "EXT_texture_avif",
@@ -29,13 +31,13 @@ REFERENCES = {
     "images": ["textures/*/source", *(f"textures/*/extensions/{name}/source" for name in IMAGE_EXTENSIONS.values())],
     "accessors": [f"{PRIMITIVE}/attributes/*", f"{PRIMITIVE}/indices", f"{PRIMITIVE}/targets/*/*",
                   "skins/*/inverseBindMatrices", "animations/*/samplers/*/input", "animations/*/samplers/*/output",
-                  f"nodes/*/extensions/{INSTANCING}/attributes/*"],
+                  f"nodes/*/extensions/{INSTANCING}/attributes/*", LOD_INDICES],
     "bufferViews": ["accessors/*/bufferView", "accessors/*/sparse/indices/bufferView",
                     "accessors/*/sparse/values/bufferView", "images/*/bufferView"],
 }
 # The extensions that hold no index into those lists but the ones above.
 KNOWN_EXTENSIONS = {
-    VARIANTS, INSTANCING, *IMAGE_EXTENSIONS.values(),
+    VARIANTS, INSTANCING, LODS, *IMAGE_EXTENSIONS.values(),
     "KHR_texture_transform", LIGHTS, POINTER, "KHR_node_visibility", "KHR_xmp_json_ld",
     "KHR_node_selectability", "KHR_node_hoverability", "EXT_materials_bump", *(f"KHR_materials_{name}" for name in (
         "anisotropy", "clearcoat", "diffuse_transmission", "dispersion", "emissive_strength", "ior", "iridescence",

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...core.arrays import Array, first_equal_row, rows, run_starts
+from ...core.lod.chains import Chain
 from ...core.mesh.streams import uv_stream
 from ...core.mesh.vertex_order import FirstUse
 from ...model.kept_meshes import finished, in_slot_order, source_orders, with_lightmap_binding
@@ -16,8 +17,9 @@ from ...settings import Settings
 from . import gltf_document
 from .document import TRIANGLES, Document, Json, add_extras, extras_of
 from .instances import instances_as_children, remove_instancing
+from .lods import MeshLods
 from .materials import TranslateAtlases
-from .meshes import add_indices, flipped_v, present
+from .meshes import flipped_v, present
 from .nodes import default_scene
 from .primitives import Piece, triangle_count
 from .pruning import prune, unreferenced
@@ -87,22 +89,24 @@ def _update_kept(read: GltfLevel, sources: dict[int, Source], appearances: dict[
         if source.is_lightmapped:  # the lightmap table goes by name
             node.json["name"] = source.name
         if source.freedom.materials:
-            if (key := (piece, source.mesh, source.materials, source.layout, source.freedom)) not in meshes:
+            chain = level.kept_lods.get(number)
+            if (key := (piece, source.mesh, source.materials, source.layout, source.freedom, chain)) not in meshes:
                 indices = [appearances[Use(Surface(each), source.layout.names)].materials[None]
                            for each in source.materials]
-                primitives = list(_primitives(read.document, piece, source, orders.get(number), indices))
+                primitives = list(_primitives(read.document, piece, source, orders.get(number), chain, indices))
                 is_same = primitives == node.mesh["primitives"]
                 meshes[key] = node.json["mesh"] if is_same else read.document.add("meshes", node.mesh | {
                     "primitives": primitives})
             node.json["mesh"] = meshes[key]
 
 
-def _primitives(document: Document, piece: Piece, source: Source, order: Array | None,
+def _primitives(document: Document, piece: Piece, source: Source, order: Array | None, chain: Chain | None,
                 materials: list[int | None]) -> Iterator[Json]:
     """Each keeps its accessors, unless its UVs changed or others joined it."""
     corners, own = finished(source, source.mesh), source.mesh.corners
     has_new_uvs = source.atlas_tiles or source.layout.unwrapped or source.layout.uvs != source.mesh.uv_names
     order = in_slot_order(corners, order)
+    lods = MeshLods([chain] if chain else (), corners.points, corners.corner_points.take(corners.triangles))
     for first, last in pairwise(run_starts(corners.slots.take(order))):
         triangles = order[first:last]
         slot, origins, chosen = corners.slots[triangles[0]], own.slots[triangles], corners.triangles[triangles].ravel()
@@ -113,10 +117,11 @@ def _primitives(document: Document, piece: Piece, source: Source, order: Array |
             used, vertices = FirstUse(len(chosen)).renumber(first_equal_row(origins.repeat(3), vertices, *uvs))
             primitive |= _gathered(document, piece.primitives, origins[used // 3], piece.vertices[chosen[used]],
                                    [rows(layer, used) for layer in uvs])
-        elif (np.diff(triangles) > 0).all():
+        elif (np.diff(triangles) > 0).all() and not chain:
             yield primitive
             continue
-        yield primitive | {"indices": add_indices(document, vertices, int(vertices.max()) + 1), "mode": TRIANGLES}
+        primitive |= {"indices": document.add_indices(vertices, int(vertices.max()) + 1), "mode": TRIANGLES}
+        yield lods.extended(document, primitive, triangles, vertices)
 
 
 def _gathered(document: Document, primitives: list[Json], origins: Array, vertices: Array, uvs: list[Array]) -> Json:

@@ -15,6 +15,7 @@ from .references import (
     INSTANCING,
     KNOWN_EXTENSIONS,
     LIGHTS,
+    LODS,
     MESHOPT,
     POINTER,
     PRIMITIVE,
@@ -26,7 +27,7 @@ from .references import (
     texture_infos,
 )
 
-DECODED = {DRACO, QUANTIZATION, *MESHOPT}
+DECODED = {DRACO, QUANTIZATION, *MESHOPT, LODS}  # gone after loading. LODs are made anew from the full meshes
 LARGEST = 3.4028235e38  # in float32
 
 

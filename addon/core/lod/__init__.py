@@ -1,0 +1,1 @@
+"""Levels of detail: simplifying meshes, and measuring what that changes."""

@@ -1,0 +1,41 @@
+"""Simplifies meshes under a limit that doubles, and keeps what each limit left."""
+
+import numpy as np
+
+from ..arrays import Array, in_parallel, rows, slices, starts_of
+from ..mesh.geometry import Geometry
+from .chains import Lod
+from .collapsing import Collapser
+from .freedoms import freedoms_of
+from .surfaces import surfaces_of
+
+LIMITS = 2.0 ** np.arange(-12, -1)  # as shares of a mesh's diagonal
+TRIANGLES_AT_ONCE = 1 << 16
+
+
+def simplified(meshes: list[Geometry], is_whole: Array) -> list[list[Lod]]:
+    """For each mesh, a level for each limit that took something from it. None is empty.
+
+    A mesh that is not whole was cut from a larger one, so its small open islands are no things that could vanish.
+    """
+    parts = slices(starts_of(np.array([len(mesh.triangles) for mesh in meshes], int)), TRIANGLES_AT_ONCE)
+    found = in_parallel(lambda part: _together(meshes[part], is_whole[part]), parts)
+    return [lods for some in found for lods in some]
+
+
+def _together(meshes: list[Geometry], is_whole: Array) -> list[list[Lod]]:
+    surfaces, starts = surfaces_of(meshes), starts_of(np.array([len(mesh.triangles) for mesh in meshes]))
+    freedoms = freedoms_of(surfaces, is_whole)
+    collapser, vanishing = Collapser(surfaces, freedoms), freedoms.vanishing
+    chains, counts = [list[Lod]() for _ in meshes], np.diff(starts)
+    for limit in LIMITS:
+        collapser.is_live &= vanishing > limit
+        collapser.collapse(limit)
+        dropped = np.maximum.reduceat(np.where(vanishing > limit, 0, vanishing), starts[:-1])
+        errors, live = np.maximum(collapser.errors, dropped) * surfaces.sizes, np.flatnonzero(collapser.is_live)
+        corners, cuts = surfaces.corners.take(rows(collapser.triangles, live)), live.searchsorted(starts)
+        for mesh in np.flatnonzero((np.diff(cuts) < counts) & (np.diff(cuts) > 0)).tolist():
+            own = corners[cuts[mesh]:cuts[mesh + 1]] - 3 * starts[mesh]
+            chains[mesh].append(Lod(float(errors[mesh]), own.astype(np.int32)))
+        counts = np.diff(cuts)
+    return chains

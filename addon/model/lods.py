@@ -1,0 +1,43 @@
+"""What a level draws at one level of detail, for previews. 0 is the full mesh."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import Array, rows
+from ..core.lod.chains import Chain
+from ..core.mesh.geometry import Geometry
+from .level import Batch, Level
+
+
+def lod_count(level: Level) -> int:
+    chains = (*level.kept_lods.values(), *(chain for parts in level.batch_lods.values() for chain in parts))
+    return max((sum(len(lod.corners) > 0 for lod in chain.lods) for chain in chains), default=0)
+
+
+def with_corners(geometry: Geometry, corners: Array) -> Geometry:
+    return replace(geometry, triangles=geometry.triangles.ravel().take(corners),
+                   materials=geometry.materials.take(corners[:, 0] // 3))
+
+
+def batch_at_lod(level: Level, batch: Batch, lod: int) -> Geometry:
+    """With all its vertices. A part with a shorter chain shows its last level that is not empty."""
+    if not (parts := level.batch_lods.get(batch.name)):
+        return batch.geometry
+    corners = np.vstack([part.drawn(lod) for part in parts])
+    return with_corners(batch.geometry, corners[corners[:, 0].argsort(kind="stable")])
+
+
+def triangles_at_lod(level: Level, lod: int) -> Array:
+    """(n, 3, 3) in the world, of batches, instances and kept meshes."""
+    shown = [(rows(geometry.positions, geometry.triangles), np.array([copy.matrix for copy in batch.copies]))
+             for batch in level.batches for geometry in [batch_at_lod(level, batch, lod)]]
+    for number, source in ((number, source) for number, source in enumerate(level.sources) if not source.merges):
+        mesh, chain = source.mesh.corners, level.kept_lods.get(number)
+        if not chain or len(chain.triangles) != len(mesh.triangles):  # a modifier may change it after the armature
+            chain = Chain(np.arange(len(mesh.triangles)))
+        shown.append((rows(mesh.points, mesh.corner_points.take(mesh.triangles.ravel().take(chain.drawn(lod)))),
+                      level.placements.matrices[level.placement_sources == number]))
+    return np.concatenate([np.empty((0, 3, 3)), *(
+        (corners.reshape(-1, 3) @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]).reshape(-1, 3, 3)
+        for corners, matrices in shown)])

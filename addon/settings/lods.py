@@ -1,0 +1,16 @@
+"""Options for levels of detail."""
+
+from dataclasses import dataclass
+
+from .option import Option, declare
+
+
+@dataclass(frozen=True)
+class Lods:
+    lods: bool = declare(False, Option(
+        "switch", "LODs",
+        "Add simpler versions of meshes, which are drawn at a distance. A GLB holds them for the engine's script, and "
+        "an FBX for Unity or Unreal as LOD groups"))
+    lod_error: float = declare(1.0, Option(
+        "number", "Error", "How far a simpler version may differ from the full mesh on the screen", "PIXELS",
+        minimum=0.01, maximum=100))
