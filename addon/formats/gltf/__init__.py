@@ -28,7 +28,7 @@ from .finishing import write_document
 from .meshes import add_kept_mesh, batch_uses, deformed_corners, kept_uses, present
 from .pruning import Pins, prune
 from .recoding import ImageCodec
-from .references import LODS
+from .references import LOD_ERROR, LODS
 from .translation import GltfTranslation, Use
 
 Translate = Callable[[list[Use], list[Reference]], GltfTranslation]
@@ -60,9 +60,9 @@ def gltf_document(level: Level, translate: Translate, settings: Settings, output
     _note_side_files(document, outputs)
     for node in batch_nodes(translation, level, settings):
         _add_root(document, node)
-    extras_of(document.json["asset"]).pop("lod_error", None)  # from an earlier run
+    extras_of(document.json["asset"]).pop(LOD_ERROR, None)  # from an earlier run
     if LODS in document.json.get("extensionsUsed", ()):
-        add_extras(document.json["asset"], lod_error=settings.lod_error)
+        add_extras(document.json["asset"], **{LOD_ERROR: settings.lod_error})
     if any(None not in each.materials for each in translation.appearances.values()):  # UDIM tiles that no face shows
         prune(document, Pins(document.json), {})
     return document
