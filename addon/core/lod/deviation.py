@@ -42,7 +42,7 @@ class Samples:
         self._own[3:6] = normalized(self._own[3:6])
         self._charts = surfaces.charts.take(np.append(triangles[:, 0], vertices))
         self._patches = np.pad([faces.areas, faces.widths], ((0, 0), (0, len(vertices))))
-        self._lasts = np.zeros(len(self._charts), np.float32)  # each one's error when it was last measured
+        self._lasts: Array = np.zeros(len(self._charts), np.float32)  # each one's latest error
         self.hosts = np.append(live, live.take(users // 3))  # each one's triangle
 
     def errors(self, samples: Array, sets: Array, fans: Fans, limit: float) -> tuple[Array, Array]:
@@ -76,8 +76,8 @@ class Samples:
         order = stable_order(self.hosts * 1024 + 1023 - (worth * 340).astype(int))
         hosts = self.hosts.take(order)
         kept = order[(np.arange(len(order)) - starts_of(counts).take(hosts) < MOST_SAMPLES) & is_live.take(hosts)]
-        self.hosts, self._own, self._charts, self._patches, self._lasts = (
-            each.take(kept, axis=-1) for each in (self.hosts, self._own, self._charts, self._patches, self._lasts))
+        self.hosts, self._charts, self._lasts = self.hosts.take(kept), self._charts.take(kept), self._lasts.take(kept)
+        self._own, self._patches = self._own.take(kept, axis=1), self._patches.take(kept, axis=1)
         left = np.bincount(self.hosts, self._patches[0], len(areas))
         self._patches[0] *= np.minimum(areas / (left + 1e-30), counts / MOST_SAMPLES).clip(1).take(self.hosts)
 
