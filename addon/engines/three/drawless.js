@@ -601,6 +601,7 @@ class Parts extends Pieces {
 class Kept {
   constructor(culler, mesh) {
     const { geometry, intersectsFrustum } = mesh;
+    if (!geometry.boundingBox) geometry.computeBoundingBox();
     Object.assign(this, { culler, mesh, geometry, joints: mesh.isSkinnedMesh ? jointBoxes(geometry) : null });
     this.morphs = (geometry.morphAttributes.position ?? []).map((shifts) => new Box3().setFromBufferAttribute(shifts));
     mesh.intersectsFrustum = (frustum) => intersectsFrustum.call(mesh, frustum) && !this.#isHidden(frustum);
