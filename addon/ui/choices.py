@@ -41,7 +41,7 @@ def with_chosen_scope(subject: Subject) -> Subject:
     return replace(subject, scope=Scope(objects, bool(stored(scene, "keep_rest"))))
 
 
-# The two below run at every redraw, so they look at no list of objects.
+# Those below run at every redraw, so they look at no list of objects.
 
 def scope_problem(scene: Scene) -> str:
     lacks_collection = stored(scene, "scope") == "collection" and not stored(scene, "collection")
@@ -55,6 +55,10 @@ def viewpoint_problem(scene: Scene) -> str:
     if stored(scene, "sort") == "exact" and lacks_viewpoint(scene):
         return "An exact sort needs a viewpoint"
     return ""
+
+
+def has_start(scene: Scene) -> bool:
+    return bool(stored(scene, "walk_from") or stored(scene, "walk_start"))
 
 
 def lacks_viewpoint(scene: Scene) -> bool:

@@ -9,7 +9,8 @@ from ..blender.membership import view_layer_of
 from ..blender.run import optimizing
 from ..blender.stored_settings import stored
 from ..core.arrays import rows
-from .choices import chosen_subject
+from ..errors import DrawlessError
+from .choices import chosen_subject, has_start
 from .markers import AddsMarker, add_marker
 from .panels import Sidebar
 from .previews import show_tints
@@ -38,7 +39,7 @@ already a region. Move and scale it to fit"""
 
 
 class DRAWLESS_OT_preview_culling(Stepped, Operator):
-    """Show in red what the camera never sees from its regions, and count it. It changes nothing"""
+    """Show in red what the camera never sees from its regions or on the walk, and count it. It changes nothing"""
 
     bl_idname = "drawless.preview_culling"
     bl_label = "Preview Culling"
@@ -46,7 +47,10 @@ class DRAWLESS_OT_preview_culling(Stepped, Operator):
 
     @classmethod
     def problem(cls, context: Context) -> str:
-        has_region = stored(context.scene, "cull_region") or stored(context.scene, "cull_box")
+        scene = context.scene
+        if has_start(scene):
+            return super().problem(context) if stored(scene, "remove_unseen") else "With a walk, turn on Remove Unseen"
+        has_region = stored(scene, "cull_region") or stored(scene, "cull_box")
         return super().problem(context) if has_region else "Add a region first"
 
     def steps(self, context: Context) -> Work:
@@ -55,7 +59,8 @@ class DRAWLESS_OT_preview_culling(Stepped, Operator):
         read = yield from subject.stepping(optimizing(subject.scene, settings, subject.scope))
         read.discard()
         level = read.level
-        figures = level.report["culling"]
+        if not (figures := level.report.get("culling")):
+            raise DrawlessError("There are no faces that render, so there is nothing to cull.")
         count = f"{len(level.culled):,} of {figures['triangles']:,} triangles ({figures['share_removed']:.0%}) would go"
         if figures["shadows_only"]:
             count += f". {figures['shadows_only']:,} of them still cast shadows"

@@ -15,8 +15,8 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
 from ..blender.result_record import source_of
-from ..blender.stored_settings import stored
 from ..core.visibility.visible_sets import OUTSIDE
+from .choices import has_start
 from .findings import Run, add_handler, findings_for, run_for
 from .layouts import paragraph
 from .running import redraw
@@ -168,7 +168,7 @@ def draw_previews(layout: UILayout, context: Context) -> None:
     if not (preview := PREVIEWS.get(manager.drawless_preview)):
         return
     findings, run = findings_for(scene), run_for(scene)
-    if preview.needs == "walk" and not (stored(scene, "walk_from") or stored(scene, "walk_start")):
+    if preview.needs == "walk" and not has_start(scene):
         paragraph(layout, "Choose the player's start first", "INFO")
     elif preview.needs and not (findings and preview.needs in findings.report and (run or preview.needs != "walk")):
         layout.operator("drawless.analyze", text="Analyze to Show It", icon="VIEWZOOM")
