@@ -15,6 +15,7 @@ from ..model.report import KeptEntry, Report
 from ..pages.summary import COSTS, costs, figure_rows, kept_counts, size_notes
 from ..settings import Settings
 from ..steps.check_budgets import check_budgets
+from .running import redraw
 
 
 class Run(NamedTuple):
@@ -51,6 +52,7 @@ def remember(scene: Scene, title: str, report: Report, run: Run) -> None:
     if "problems" not in report:  # only an export is held to the budgets, but every run tells of them
         report = report | {"problems": check_budgets(run.level, run.settings).report["problems"]}
     _latest[source.session_uid] = Findings(title, report, _run_of(result_of(source)), run if run.level.walk else None)
+    redraw("WINDOW", "UI")
 
 
 def findings_for(scene: Scene) -> Findings | None:

@@ -1,7 +1,6 @@
 """Rows that the sidebar and the export dialog share."""
 
 import textwrap
-from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -31,14 +30,15 @@ def paragraph(layout: UILayout, text: str, icon: str = "NONE") -> None:
         column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False)
 
 
-def table_row(table: UILayout, label: str, figures: Sequence[str], is_worse: bool = False) -> None:
+def table_row(table: UILayout, label: str, before: str, after: str, is_worse: bool = False) -> None:
     split = table.split(factor=0.36, align=True)
     split.alert = is_worse
     split.label(text=label)
-    for number, figure in enumerate(figures, 1):
-        cell = split.row(align=True)
+    figures = split.split(factor=0.46, align=True)
+    for figure in (before, "▲" * is_worse + after):
+        cell = figures.row(align=True)
         cell.alignment = "RIGHT"
-        cell.label(text=f"▲ {figure}" if is_worse and number == len(figures) else figure)
+        cell.label(text=figure)
 
 
 def draw_scope(layout: UILayout, scene: Scene) -> None:

@@ -19,7 +19,7 @@ from ..pages.summary import headline
 from .baked_light import switch_baked_light
 from .choices import chosen_settings, chosen_subject, viewpoint_problem
 from .findings import Run, remember
-from .running import Stepped, Work, redraw
+from .running import Stepped, Work
 
 
 def warn(operator: Operator, warnings: list[str]) -> None:
@@ -40,7 +40,6 @@ class DRAWLESS_OT_analyze(Stepped, Operator):
         level = yield from subject.stepping(optimizing(subject.scene, settings, subject.scope))
         level.discard()
         remember(subject.scene, "Planned", level.report, Run(level.level, settings))
-        redraw("WINDOW")
         return f"Planned. {headline(level.report)}"
 
 

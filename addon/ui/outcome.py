@@ -66,9 +66,9 @@ class DRAWLESS_PT_outcome(Sidebar, Panel):
     def draw(self, context: Context) -> None:
         layout, findings = self.layout, shown_findings(context)
         table = layout.box().column(align=True)
-        table_row(table, findings.title, ("Before", "After"))
+        table_row(table, findings.title, "Before", "After")
         for cost in findings.costs:
-            table_row(table, cost.label, (cost.before, cost.after), is_worse=cost.is_worse)
+            table_row(table, *cost)
         for problem in findings.report.get("problems", ()):
             paragraph(layout, problem, "CANCEL")
         if warnings := findings.report["warnings"]:
@@ -79,7 +79,8 @@ class DRAWLESS_PT_outcome(Sidebar, Panel):
 
 def _draw_advice(layout: UILayout, context: Context, index: int, advice: Advice) -> None:
     wanted = read_values(advice["settings"])
-    paragraph(layout, f"{advice['title']}. {advice_gain(advice)}", "LIGHT")
+    paragraph(layout, advice["title"], "LIGHT")
+    paragraph(layout, advice_gain(advice))
     if not wanted:
         paragraph(layout, advice["caution"])
     elif all(value_of(context.scene, name, OPTIONS[name]) == value for name, value in wanted.items()):

@@ -138,14 +138,14 @@ class DRAWLESS_PT_results(Sidebar, Panel):
             paragraph(column, warning, "ERROR")
             column.separator()
         table = layout.box().column(align=True)
-        for label, *figures in [(findings.title, "Before", "After"), *findings.figures]:
-            table_row(table, label, figures)
+        for row in [(findings.title, "Before", "After"), *findings.figures]:
+            table_row(table, *row)
         for note in findings.notes:
             paragraph(layout, note, "INFO")
         if "views" in findings.report:
-            row = layout.row(align=True)
+            buttons = layout.row(align=True)
             for figure, label in WORST_VIEWS.items():
-                row.operator(DRAWLESS_OT_show_worst_view.bl_idname, text=label, icon="HIDE_OFF").figure = figure
+                buttons.operator(DRAWLESS_OT_show_worst_view.bl_idname, text=label, icon="HIDE_OFF").figure = figure
         for column, index, batch in _listing(layout, findings, BATCHES, findings.report["batches"]):
             _select_button(column, BATCHES, index, f"{batch['name']}: {batch['vertices']:,} vertices")
         if findings.kept:
