@@ -1,12 +1,12 @@
 """Measure views: what the mean and the worst view cost, before and after, and what the worst ones draw."""
 
-from collections import defaultdict
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, rows, scattered
+from ..core.arrays import Array, distinct, rows, scattered
 from ..core.visibility.frusta import typical, upright_axes
 from ..core.visibility.view_costs import Lens, Pieces, Views
 from ..model.level import Level, ViewCosts
@@ -101,20 +101,26 @@ def _drawn(pieces: Pieces, contents: Contents, view: Views) -> tuple[Array, Arra
     chosen, counts = pieces.drawn(view)
     kept = np.isin(contents.pieces, chosen)
     places = chosen.searchsorted(contents.pieces[kept])
-    return contents.placements[kept], pieces.draws[chosen][places], (counts[places] * contents.shares[kept]).round(3)
+    return contents.placements[kept], pieces.draws[chosen][places], counts[places] * contents.shares[kept]
 
 
 def _entry(level: Level, view: Views, placements: Array, draws: Array, triangles: Array, by: int) -> ViewEntry:
     """Objects whose names differ only in a number are listed as one, under the name of the costliest."""
-    alike: dict[str, list[tuple[float, str, int]]] = defaultdict(list)
-    for source, draw, count in zip(level.placement_sources[placements].tolist(), draws.tolist(), triangles.tolist()):
-        name = level.sources[source].owner
-        alike[name.rstrip("0123456789._- ")].append((count, name, draw))
-    objects: list[ObjectCost] = [
-        {"name": max(found)[1], "others": len({name for _, name, _ in found}) - 1,
-         "draw_calls": len({draw for _, _, draw in found}), "triangles": round(sum(count for count, _, _ in found))}
-        for found in alike.values()]
+    sources, numbers = np.unique(level.placement_sources.take(placements), return_inverse=True)
+    owned = Counter[str]()
+    for source, count in zip(sources.tolist(), np.bincount(numbers, triangles).round().astype(int).tolist()):
+        owned[level.sources[source].owner] += count
+    objects, places, kinds = list[ObjectCost](), dict[str, int](), dict[str, int]()
+    for name, count in owned.most_common():
+        kind = kinds[name] = places.setdefault(name.rstrip("0123456789._- "), len(objects))
+        if kind == len(objects):
+            objects.append({"name": name, "others": -1, "draw_calls": 0, "triangles": 0})
+        objects[kind]["others"] += 1
+        objects[kind]["triangles"] += count
+    own = np.array([kinds[level.sources[source].owner] for source in sources.tolist()], np.int64).take(numbers)
+    for each, count in zip(objects, np.bincount(distinct(own << 32 | draws) >> 32).tolist()):
+        each["draw_calls"] = count
     objects.sort(key=lambda each: (each["draw_calls"] * (by == DRAWS), each["triangles"]), reverse=True)
     return {"eye": (view.eyes[0].round(2) + 0.0).tolist(), "direction": (view.axes[2, 0].round(3) + 0.0).tolist(),
-            "draw_calls": len(np.unique(draws)), "triangles": round(triangles.sum()),
+            "draw_calls": len(distinct(draws)), "triangles": round(triangles.sum()),
             "objects": objects[:OBJECTS_NAMED]}

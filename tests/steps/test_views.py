@@ -49,9 +49,9 @@ def test_a_miss_names_the_place_the_direction_and_the_objects():
     draws, triangles = check_budgets(
         level, read_settings({"max_view_draws": 6, "max_view_triangles": 83})).report["problems"]
     assert draws == ("Over budget: 7 draw calls in view, and max-view-draws is 6. That is from (0, 0, 0), looking "
-                     "along (0.71, 0.71, 0). Most costly there: Crate.004 and 4 like it (5), "
-                     "Barrel.001 and 1 like it (2).")
-    assert "84 triangles in view" in triangles and "Crate.004 and 4 like it (60)" in triangles
+                     "along (0.71, 0.71, 0). Most costly there: Crate.000 and 4 like it (5), "
+                     "Barrel.000 and 1 like it (2).")
+    assert "84 triangles in view" in triangles and "Crate.000 and 4 like it (60)" in triangles
 
 
 def test_the_worst_view_may_look_down():
@@ -66,7 +66,7 @@ def test_merging_that_raises_the_triangles_in_view_is_marked():
         "GPU buffers": False, "Draws in view": False, "Tris in view": True}
     assert headline(report).endswith("→ 120 (worse)") and "120  worse" in summary(report | {"kept": []})
     assert report["views"]["worst_triangles"]["objects"] == [
-        {"name": "Crate.004", "others": 4, "draw_calls": 1, "triangles": 120}]
+        {"name": "Crate.000", "others": 4, "draw_calls": 1, "triangles": 120}]
 
 
 def test_a_level_with_no_viewpoint_is_seen_from_within():
