@@ -7,7 +7,7 @@ from itertools import filterfalse
 
 import numpy as np
 
-from ..core.arrays import Array, run_starts, starts_of
+from ..core.arrays import Array, distinct, run_starts, starts_of
 from ..core.batching.ordering import by_material
 from ..core.batching.planning import NO_GROUP
 from ..core.mesh.placing import Placements, World, fold_tiles, place
@@ -51,7 +51,7 @@ def assemble(name: str, sources: Sequence[Source], placement_sources: Array, mat
 
     finite = np.isfinite(matrices).all(axis=(1, 2))
     warnings = [f"{sources[number].owner} has a transform that is not a number, and is left out."
-                for number in np.unique(placement_sources[~finite])]
+                for number in distinct(placement_sources[~finite])]
     shown = placement_sources[finite]
     palette_starts = starts_of(np.array([len(source.materials) for source in sources]))
     placements = Placements(source_shapes[shown], matrices[finite], palette_starts[shown], np.array(palette, np.int32))

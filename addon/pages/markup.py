@@ -41,7 +41,7 @@ def table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> Marku
 
 
 def names(items: Iterable[object]) -> Markup:
-    return tag("ul", *(tag("li", item) for item in items), css="names")
+    return tag("ul", Markup("".join(f"<li>{escaped(item)}</li>" for item in items)), css="names")  # there may be many
 
 
 def folded(summary: object, *contents: object) -> Markup:

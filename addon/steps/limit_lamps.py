@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Array, ranges, run_bounds, run_starts, stable_order
+from ..core.arrays import Array, ranges, run_starts, stable_order
 from ..core.batching.lamps import LampLimit
+from ..core.batching.metrics import Draws, draw_bounds
 from ..model.keys import LIGHTMAP, SHADOWS_ONLY
 from ..model.level import Level
 from ..settings import Settings
@@ -30,6 +31,6 @@ def _parts(level: Level, batch: Array, limit: LampLimit) -> Iterator[Array]:
     world = level.world
     order = stable_order(world.owners.take(batch))
     starts = run_starts(world.owners.take(batch[order]))
-    boxes = np.stack(run_bounds(world.positions[world.triangles[batch[order]].ravel()], 3 * starts), axis=1)
+    boxes = draw_bounds(world.positions, world.triangles, Draws(batch[order], starts))
     for members in limit.groups(boxes):
         yield batch[np.sort(order[ranges(starts[members], starts[members + 1] - starts[members])])]

@@ -86,7 +86,7 @@ def _worst(measured: list[tuple[Views, Array]], by: int) -> tuple[int, Views]:
 
 def _closer(level: Level, views: Views, costs: Array) -> Views:
     """More directions from the costliest places, and on a walk from all over their view cells."""
-    eyes = rows(views.eyes, np.unique(costs.argsort(axis=0, kind="stable")[-CLOSER_PLACES:]))
+    eyes = rows(views.eyes, distinct(*costs.argsort(axis=0, kind="stable")[-CLOSER_PLACES:]))
     if level.walk and (sets := level.visibility):
         for cell in sets.cells_at(eyes):
             own = np.flatnonzero(sets.cells == cell)

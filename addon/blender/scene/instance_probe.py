@@ -18,6 +18,8 @@ _SAMPLE = 64
 def node_instancers(depsgraph: Any) -> list[Any]:
     """The objects whose nodes may make instances, among those that the scene evaluates."""
     may_instance = functools.cache(_may_instance)
+    if not any(map(may_instance, bpy.data.node_groups)):
+        return []
     objects = (block.original for block in depsgraph.ids if isinstance(block, bpy.types.Object))
     return [obj for obj in objects
             if any(modifier.type == "NODES" and may_instance(modifier.node_group) for modifier in obj.modifiers)]

@@ -56,7 +56,7 @@ class _Kind:
     def serves(self, box: Array, needed: Array) -> bool:
         """Of too many lamps, engines prefer the near ones."""
         return bool(self.reaching(box[None]).sum() <= MOST_LAMPS
-                    or np.isin(needed, self.nearest(box[None], MOST_LAMPS)).all())
+                    or set(needed.ravel().tolist()).issubset(self.nearest(box[None], MOST_LAMPS)[0].tolist()))
 
 
 class LampLimit:
