@@ -24,30 +24,48 @@ from .steps.sort import sort
 from .steps.survey import survey
 from .steps.walk import walk
 
+READ = 0.1  # the share of the work that a reader has done
 OPTIMIZED = 0.9  # the share of an export that is done when writing begins
 
 
 def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
                settings: Settings) -> Generator[Progress, None, Level]:
     """An atlas needs `materials` to be a whole `MaterialLibrary`, and a bake needs a `baker`."""
-    yield 0.3, "Laying out lightmaps"
+    lit, surveyed = _milestones(settings)
+    yield READ, "Laying out lightmaps"
     level = lay_out_lightmaps(level, settings)
-    level = yield from within(0.3, 0.4, bake_lightmaps(level, baker, settings))
-    yield 0.4, "Combining materials"
+    level = yield from within(READ, lit, bake_lightmaps(level, baker, settings))
+    yield lit, "Combining materials"
     level = combine_materials(level, materials, settings)
-    level = yield from within(0.45, 0.5, walk(level, settings))
-    yield 0.5, "Culling"
-    portals = yield from within(0.5, 0.53, find_portals(level, settings))
-    level = yield from within(0.53, 0.56, cull(level, portals, settings))
-    level = yield from within(0.56, 0.6, survey(cut_parts(level, settings), portals))
-    yield 0.6, "Merging"
+    level = yield from within(lit, surveyed, _surveying(level, settings))
+    return (yield from within(surveyed, 1, _batching(level, settings)))
+
+
+def _surveying(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
+    level = yield from within(0, 0.2, walk(level, settings))
+    yield 0.2, "Culling"
+    portals = yield from within(0.2, 0.3, find_portals(level, settings))
+    level = yield from within(0.3, 0.5, cull(level, portals, settings))
+    return (yield from within(0.5, 1, survey(cut_parts(level, settings), portals)))
+
+
+def _batching(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
+    yield 0.0, "Merging"
     level = merge(instance(level, settings), settings)
     level = limit_lamps(level, settings)
     seen = look_around(level, settings)
     level = divide(level, seen, settings)
-    yield 0.7, "Sorting"
+    yield 0.3, "Sorting"
     level = join_targets(sort(level, seen, settings), settings)
-    yield 0.8, "Simplifying"
+    yield 0.6, "Simplifying"
     level = make_lods(level, settings)
     yield 0.95, "Measuring"
     return advise(measure(level, seen, settings), seen, settings)
+
+
+def _milestones(settings: Settings) -> tuple[float, float]:
+    """The share that is done after baking, and after surveying. Either takes many times as long as batching."""
+    baking = 20 * settings.bake_lightmaps
+    surveying = 5 * bool(settings.walks or settings.cull_region or settings.cull_box)
+    unit = (1 - READ) / (baking + surveying + 1)
+    return READ + baking * unit, READ + (baking + surveying) * unit

@@ -42,7 +42,7 @@ def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
         read = read_level(scene, settings, scope, Materials(scene, settings, generated))
         read = read.warned(*beyond_formats(read.verdicts.kept, formats), *losses(read, formats))
         if "glb" in formats or "fbx" in formats:
-            yield 0.2, "Reading kept objects"
+            yield pipeline.READ / 2, "Reading kept objects"
             read = with_nodes(read, formats)
         if settings.walks:
             read = with_walk_inputs(read, settings, formats)

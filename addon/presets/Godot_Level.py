@@ -1,3 +1,3 @@
 import bpy
 
-bpy.context.scene.drawless.preset = '{"engine": "godot", "collision": "mesh"}'
+bpy.context.scene.drawless.preset = '{"engine": "godot", "lods": true, "collision": "mesh"}'

@@ -1,4 +1,4 @@
 import bpy
 
 bpy.context.scene.drawless.preset = (
-    '{"engine": "three", "collision": "mesh", "texture_size": 2048, "texture_format": "webp"}')
+    '{"engine": "three", "lods": true, "collision": "mesh", "texture_size": 2048, "texture_format": "webp"}')

@@ -55,7 +55,7 @@ class DRAWLESS_OT_preview_culling(Stepped, Operator):
 
     def steps(self, context: Context) -> Work:
         subject = chosen_subject(context)
-        settings = replace(subject.settings, bake_lightmaps=False, materials="copies", sort="none")
+        settings = replace(subject.settings, bake_lightmaps=False, materials="copies", sort="none", lods=False)
         read = yield from subject.stepping(optimizing(subject.scene, settings, subject.scope))
         read.discard()
         level = read.level

@@ -11,11 +11,14 @@ from bpy.types import Context, Scene
 
 from ..blender.result_record import RECORD, REPORT, RUN, result_of, source_of
 from ..model.level import Level
+from ..model.lods import lod_count
 from ..model.report import KeptEntry, Report
 from ..pages.summary import COSTS, costs, figure_rows, kept_counts, size_notes
 from ..settings import Settings
 from ..steps.check_budgets import check_budgets
 from .running import redraw
+
+PREVIEWED = frozenset({"walk", "lods"})  # the keys of a report whose previews need the level
 
 
 class Run(NamedTuple):
@@ -37,6 +40,7 @@ class Findings:
         report = self.report
         self.costs, self.notes, self.kept_counts = costs(report), size_notes(report), kept_counts(report)
         self.figures = [row for row in figure_rows(report) if row[0] not in COSTS.values()]
+        self.lod_count = lod_count(self.held.level) if self.held else 0
         self.kept: dict[str, list[KeptEntry]] = {}
         for entry in report["kept"]:
             self.kept.setdefault(entry["kind"], []).append(entry)
@@ -51,7 +55,8 @@ def remember(scene: Scene, title: str, report: Report, run: Run) -> None:
     source = source_of(scene)
     if "problems" not in report:  # only an export is held to the budgets, but every run tells of them
         report = report | {"problems": check_budgets(run.level, run.settings).report["problems"]}
-    _latest[source.session_uid] = Findings(title, report, _run_of(result_of(source)), run if run.level.walk else None)
+    is_previewed = not PREVIEWED.isdisjoint(report)
+    _latest[source.session_uid] = Findings(title, report, _run_of(result_of(source)), run if is_previewed else None)
     redraw("WINDOW", "UI")
 
 

@@ -48,7 +48,7 @@ def _building(operator: Operator, context: Context, subject: Subject) -> Work:
     try:
         if not level.report["before"]["triangles"]:
             raise DrawlessError(f"{subject.scene.name} has no faces that render, so there is nothing to optimize.")
-        yield 0.97, "Building the result"
+        yield 1.0, "Building the result"
         cursor = context.scene.cursor.location.copy()
         result = build_scene(level)
     finally:
@@ -87,7 +87,7 @@ class DRAWLESS_OT_merge(Stepped, Operator):
 
     def steps(self, context: Context) -> Work:
         subject = chosen_subject(context)
-        settings = replace(merging_only(subject.settings), sort="none", walk_from=(), walk_start=None)
+        settings = replace(merging_only(subject.settings), sort="none", walk_from=(), walk_start=None, lods=False)
         return _building(self, context, replace(subject, settings=settings))
 
 

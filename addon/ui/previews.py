@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import bpy
 import gpu
 import numpy as np
-from bpy.props import EnumProperty
+from bpy.props import EnumProperty, IntProperty
 from bpy.types import Context, Depsgraph, Operator, Scene, SpaceView3D, UILayout, WindowManager
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
@@ -17,8 +17,9 @@ from mathutils import Matrix
 from ..blender.result_record import source_of
 from ..core.visibility.visible_sets import OUTSIDE
 from .choices import has_start
-from .findings import Run, add_handler, findings_for, run_for
+from .findings import PREVIEWED, Findings, add_handler, findings_for
 from .layouts import paragraph
+from .lod_tints import chosen_lod, lod_tints
 from .running import redraw
 from .tints import Tint, batch_tints, kept_tints, order_tints
 from .walk_tints import cell_at_cursor, drawn_tints, region_tints
@@ -51,6 +52,8 @@ PREVIEWS = {
     "drawn": Preview("Drawn from Cursor", "What the engine may draw, in any direction, for a player at the 3D cursor. "
                                           "Shift and right-click on a floor to move there", drawn_tints, "walk",
                      cell_at_cursor, veil=0.85),
+    "lod": Preview("Level of Detail", "Everything at one of its simpler levels. Use it to see what is drawn far away",
+                   lod_tints, "lods", chosen_lod, veil=0.95),
 }
 ITEMS = [("none", "Off", "Show the scene as it is"), *((key, each.label, each.help) for key, each in PREVIEWS.items())]
 
@@ -167,28 +170,37 @@ def draw_previews(layout: UILayout, context: Context) -> None:
     layout.column(align=True).prop(manager, "drawless_preview", expand=True)
     if not (preview := PREVIEWS.get(manager.drawless_preview)):
         return
-    findings, run = findings_for(scene), run_for(scene)
+    findings = findings_for(scene)
     if preview.needs == "walk" and not has_start(scene):
         paragraph(layout, "Choose the player's start first", "INFO")
-    elif preview.needs and not (findings and preview.needs in findings.report and (run or preview.needs != "walk")):
+    elif preview.needs == "lods" and not scene.drawless.lods:
+        layout.prop(scene.drawless, "lods")
+    elif preview.needs and not (findings and preview.needs in findings.report
+                                and (findings.held or preview.needs not in PREVIEWED)):
         layout.operator("drawless.analyze", text="Analyze to Show It", icon="VIEWZOOM")
     elif not context.space_data.overlay.show_overlays:
         paragraph(layout, "Turn on the viewport's overlays", "INFO")
-    elif preview.needs:
-        if run and (caption := _caption(context, run)):
+    elif preview.needs and findings:
+        if preview.needs == "lods" and findings.lod_count:
+            layout.prop(manager, "drawless_lod")
+        if caption := _caption(context, findings):
             paragraph(layout, caption)
         layout.operator("drawless.analyze", text="Analyze Again", icon="FILE_REFRESH")
 
 
-def _caption(context: Context, run: Run) -> str:
+def _caption(context: Context, findings: Findings) -> str:
+    if not (run := findings.held):
+        return ""
+    share = f"{_shown.triangles:,} of {findings.report['before']['triangles']:,} triangles"
     match context.window_manager.drawless_preview:
         case "walk":
             return f"{run.level.report['walk']['floor_area']:,.0f} m² of floor"
         case "drawn" if cell_at_cursor(context) == OUTSIDE:
             return "The cursor is outside the walk, where everything is drawn"
         case "drawn":
-            return f"{_shown.triangles:,} of {len(run.level.groups):,} triangles" + (
-                "" if run.settings.engine in ("three", "godot") else ", if the engine is three.js or Godot")
+            return share if run.settings.engine in ("three", "godot") else f"{share}, in three.js or Godot"
+        case "lod":
+            return f"{share}. The last level is {findings.lod_count}" if findings.lod_count else "No mesh gains by one"
     return ""
 
 
@@ -222,6 +234,10 @@ def _stop_timer() -> None:
 def attach(undo: ExitStack) -> None:
     WindowManager.drawless_preview = EnumProperty(name="Preview", items=ITEMS, update=lambda self, context: _chosen())
     undo.callback(delattr, WindowManager, "drawless_preview")
+    WindowManager.drawless_lod = IntProperty(
+        name="Level", description="0 is the full mesh. A mesh with fewer levels shows its last", default=1, min=0,
+        update=lambda self, context: _chosen())
+    undo.callback(delattr, WindowManager, "drawless_lod")
     undo.callback(SpaceView3D.draw_handler_remove, SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"),
                   "WINDOW")
     handlers = bpy.app.handlers

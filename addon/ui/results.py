@@ -15,7 +15,7 @@ from .markers import select_only
 from .panels import Sidebar
 
 PAGE_LENGTH = 8
-BATCHES, WARNINGS = "Batches", "Warnings"  # the other lists are named after a reason to keep
+BATCHES, WARNINGS, LODS = "Batches", "Warnings", "Levels of Detail"  # the other lists are named after a reason to keep
 CLOSED = -1
 WORST_VIEWS = {"draw_calls": "Most Draws", "triangles": "Most Tris"}
 
@@ -148,6 +148,10 @@ class DRAWLESS_PT_results(Sidebar, Panel):
                 buttons.operator(DRAWLESS_OT_show_worst_view.bl_idname, text=label, icon="HIDE_OFF").figure = figure
         for column, index, batch in _listing(layout, findings, BATCHES, findings.report["batches"]):
             _select_button(column, BATCHES, index, f"{batch['name']}: {batch['vertices']:,} vertices")
+        for column, _, chain in _listing(layout, findings, LODS, findings.report.get("lods", [])):
+            paragraph(column, f"{chain['name']}: " + ", ".join(
+                f"{count:,}" + f" at {error:.2g} m" * bool(error)
+                for count, error in zip(chain["triangles"], chain["errors"])))
         if findings.kept:
             layout.label(text="Kept, by reason:")
         reasons = layout.column(align=True)
@@ -164,7 +168,7 @@ def _listing(layout: UILayout, findings: Findings, group: str, entries: list[Any
     column = layout.column(align=True)
     heading = column.row(align=True)
     _page_button(heading, group, *((0, "RIGHTARROW") if page == CLOSED else (CLOSED, "DOWNARROW_HLT")))
-    if group == WARNINGS:
+    if group in (WARNINGS, LODS):
         heading.label(text=f"{group} ({len(entries):,})")
     else:
         count = findings.kept_counts.get(group, len(entries))

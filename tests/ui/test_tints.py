@@ -6,6 +6,7 @@ import pytest
 from builders import add, animate, camera, cube, grid, instance, mesh, prefab
 
 from drawless.blender.stored_settings import store
+from drawless.ui.lod_tints import lod_tints
 from drawless.ui.tints import batch_tints, kept_tints, order_tints
 from drawless.ui.walk_tints import drawn_tints, region_tints
 
@@ -61,3 +62,16 @@ def test_the_walk_and_what_is_drawn_from_the_cursor(scene, monkeypatch):
         (drawn,) = drawn_tints(bpy.context)
         rugs = drawn.triangles[np.isclose(drawn.triangles[:, 0, 2], 0.01)]
         assert set(np.round(rugs[:, 0, 0] / 30) * 30) == rooms
+
+
+def test_each_level_of_detail_has_the_shape_in_fewer_triangles(scene):
+    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=4, radius=2, location=(5, 0, 0))
+    scene.drawless.engine, scene.drawless.lods = "godot", True
+    bpy.ops.drawless.optimize()
+    counts = []
+    for lod in range(3):
+        bpy.context.window_manager.drawless_lod = lod
+        (tint,) = lod_tints(bpy.context)
+        assert np.linalg.norm(tint.triangles - (5, 0, 0), axis=2) == pytest.approx(2, abs=1e-3)
+        counts.append(len(tint.triangles))
+    assert 1280 == counts[0] > counts[1] > counts[2]
