@@ -101,3 +101,12 @@ def test_the_wheel_launcher_acts_on_arguments_as_blender_does(root, tmp_path):
     answer = subprocess.run([*find_blender(), "-b", "--factory-startup", "--python-expr", start],
                             capture_output=True, text=True)
     assert (answer.returncode, "opened Crypt" in answer.stdout) == (7, True)
+
+
+def test_a_worker_keeps_its_bytecode_in_the_cache_and_ignores_the_users_python(studio, tmp_path, monkeypatch):
+    (tmp_path / "numpy.py").write_text("raise SystemExit(3)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("DRAWLESS_CACHE", str(tmp_path / "cache"))
+    [result] = run(studio.scene("a.obj"), studio.out, format="obj")
+    assert result.status == "done", result.error
+    assert list((tmp_path / "cache" / "bytecode").rglob("numpy/__init__.*.pyc"))

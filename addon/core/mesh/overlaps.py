@@ -32,7 +32,8 @@ def stacks(shapes: Shapes) -> Array:
 
 def _overlapping(positions: Array, triangles: Array, owners: Array) -> Array:
     """(2, pairs) triangles."""
-    pieces = [_planes(positions, triangles[some], owners[some], some.start) for some in spans(len(owners), 1 << 14)]
+    pieces = in_parallel(lambda some: _planes(positions, triangles[some], owners[some], some.start),
+                         spans(len(owners), 2 * TRIANGLES_AT_ONCE))  # several, in a huge shape
     planes, axes = (np.concatenate([np.empty(0, np.int64), *(piece[column] for piece in pieces)]) for column in (0, 1))
     planes &= (1 << 62 - len(planes).bit_length()) - 1
     order = stable_order(planes)
