@@ -13,7 +13,6 @@ from .steps.cut_parts import cut_parts
 from .steps.divide import divide
 from .steps.find_portals import find_portals
 from .steps.instance import instance
-from .steps.join_targets import join_targets
 from .steps.lay_out_lightmaps import lay_out_lightmaps
 from .steps.limit_lamps import limit_lamps
 from .steps.lods import make_lods
@@ -56,7 +55,7 @@ def _batching(level: Level, settings: Settings) -> Generator[Progress, None, Lev
     seen = look_around(level, settings)
     level = divide(level, seen, settings)
     yield 0.3, "Sorting"
-    level = join_targets(sort(level, seen, settings), settings)
+    level = sort(level, seen, settings)
     yield 0.6, "Simplifying"
     level = make_lods(level, settings)
     yield 0.95, "Measuring"

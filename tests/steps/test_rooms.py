@@ -13,7 +13,6 @@ from drawless.settings import read_settings
 from drawless.steps.cut_parts import cut_parts
 from drawless.steps.divide import divide
 from drawless.steps.instance import instance
-from drawless.steps.join_targets import join_targets
 from drawless.steps.look import look_around
 from drawless.steps.merge import merge
 from drawless.steps.sort import sort
@@ -36,7 +35,7 @@ def planned(cubes=30, **options):
                                                   Zones(np.zeros(3), 1.0, np.zeros(3, int), ROOMS + 1)))
     level = merge(instance(level, settings), settings)
     seen = look_around(level, settings)
-    return join_targets(sort(divide(level, seen, settings), seen, settings), settings)
+    return sort(divide(level, seen, settings), seen, settings)
 
 
 def props(level):
@@ -56,15 +55,6 @@ def test_no_batch_spans_two_rooms(options):
 def test_godots_rooms_share_one_mesh():
     batches = planned(engine="godot").batches
     assert len(batches) >= ROOMS and len({batch.content for batch in batches}) == 1
-
-
-@pytest.mark.parametrize("options", [{}, {"divide": "never"}, {"instancing": "never", "max_vertices": 500}], ids=str)
-def test_godot_shows_a_batch_to_just_the_cells_that_see_some_of_it(options):
-    level = planned(engine="godot", **options)
-    sets = level.visibility
-    for batch in props(level):
-        for target in sets.part_targets[level.parts[level.world.triangle_starts[batch]]]:
-            assert {cell for cell in range(ROOMS) if sets.seen(cell)[target]} == set(batch % ROOMS)
 
 
 def test_each_batch_starts_where_it_is_seen_from():
