@@ -95,6 +95,7 @@ class ViewCosts(NamedTuple):
     eye: Array  # of the view with the most triangles
     placements: Array  # that it draws, some more than once
     triangles: Array  # that it draws of each
+    boxes: Array  # by which the engine judges each
 
 
 @dataclass(frozen=True, eq=False)

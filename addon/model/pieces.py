@@ -7,11 +7,12 @@ import numpy as np
 
 from ..core.arrays import Array, bounds, distinct, joined, ranges, rows, run_bounds, run_numbers, run_starts
 from ..core.mesh.transforms import moved_boxes
-from ..core.visibility.view_costs import Hiding, Pieces
+from ..core.visibility.view_costs import Details, Hiding, Pieces
 from ..core.visibility.visible_sets import VisibleSets
 from ..settings import Settings
 from .draw_calls import DrawCalls
 from .level import Level
+from .lod_table import lod_table
 
 
 class Contents(NamedTuple):
@@ -24,7 +25,7 @@ class Contents(NamedTuple):
 
 class PieceMaker:
     def __init__(self, level: Level, settings: Settings) -> None:
-        self.level, self.engine = level, settings.engine
+        self.level, self.engine, self.lod_error = level, settings.engine, settings.lod_error
         # three.js culls a mesh by its sphere unless the script says otherwise. A plain GLB is judged as it would be.
         self.by_spheres = self.engine == "three" or (self.engine == "none" and settings.formats[0] == "glb")
         shapes, placements = level.shapes, level.placements
@@ -33,7 +34,8 @@ class PieceMaker:
         own[filled] = np.stack(run_bounds(shapes.geometry.positions, distinct(shapes.vertex_starts)), axis=1)
         own = rows(own, placements.shapes)
         self.boxes = moved_boxes(own, placements.matrices)
-        self.radii = _radii(own) * np.linalg.norm(placements.matrices[:, :3, :3], axis=1).max(axis=1)
+        self.scales = np.linalg.norm(placements.matrices[:, :3, :3], axis=1).max(axis=1)
+        self.radii = _radii(own) * self.scales
 
     def of_source(self, placements: Array, triangles: Array) -> Pieces:
         """From the placement and the triangle count of each draw."""
@@ -69,6 +71,13 @@ class PieceMaker:
             groups = draws.objects.take(numbers) if self.engine == "godot" else np.arange(len(runs))
             pieces = replace(pieces, hiding=Hiding(level.visibility, groups,
                                                    self._targets(level.visibility, firsts, placements)))
+        if (level.batch_lods or level.kept_lods) and self.engine != "none":
+            errors, counts = (rows(each, runs) for each in lod_table(level, starts, self.engine == "three"))
+            scales = np.where(merged, 1, self.scales.take(placements)) / self.lod_error
+            if self.engine == "godot":  # it has one level for a whole multimesh, and none that is empty
+                scales = np.maximum.reduceat(scales, run_starts(pieces.draws)[:-1]).take(pieces.draws)
+                counts = np.maximum(counts, 1)
+            pieces = replace(pieces, details=Details(boxes, errors * scales[:, None], counts, is_copy))
         is_scripted = draws.in_batch.take(numbers) & (self.engine == "three")
         pieces = _as_spheres(pieces, ~is_scripted & self.by_spheres,
                              np.where(merged, _radii(boxes), self.radii.take(placements)))

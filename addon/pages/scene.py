@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from ..model.report import BatchEntry, CullingEntry, Report, ViewEntry, figure_of, object_text, place_text
+from ..model.report import BatchEntry, CullingEntry, LodEntry, Report, ViewEntry, figure_of, object_text, place_text
 from .markup import Markup, document, folded, joined, names, number, section, table, tag
 from .summary import BASES, FIGURES, advice_action, advice_gain, costs, figure_rows, kept_counts, size_notes
 
@@ -33,6 +33,7 @@ def scene_page(name: str, report: Report, illustrations: Iterable[Markup] = ()) 
         *illustrations,
         _notices("Warnings", report["warnings"], "warning"),
         _batches(report["batches"]),
+        _lods(report.get("lods")),
         _kept(report),
         section("More", *(folded(_label(key), _shown(value)) for key, value in report.items()
                           if value and key not in HAS_OWN_PLACE)))
@@ -114,6 +115,22 @@ def _batches(batches: list[BatchEntry]) -> Markup:
         for batch, key in zip(batches, keys)))
     contents = (_folded_if_long(len(batches), listed), folded("The key that all batches share", _shown(common)))
     return section(f"Batches ({len(batches):,})", *(contents if batches else [tag("p", "Nothing could be merged.")]))
+
+
+def _lods(chains: list[LodEntry] | None) -> Markup:
+    def levels(chain: LodEntry) -> list[object]:
+        cells = [joined(number(count), tag("span", f"{error:.3g} m", css="number faint") if error else "")
+                 for count, error in zip(chain["triangles"], chain["errors"])]
+        return [*cells, *[""] * (longest - len(cells))]
+
+    if chains is None:
+        return joined()
+    longest = max((len(chain["triangles"]) for chain in chains), default=0)
+    listed = table(["Mesh", *map(right, ("Parts", "Full", *(f"LOD {lod}" for lod in range(1, longest))))],
+                   ((chain["name"], number(chain["parts"]), *levels(chain)) for chain in chains))
+    contents = (tag("p", "Each level's triangles, and its error. Parts switch one by one.", css="faint"),
+                _folded_if_long(len(chains), listed))
+    return section(f"LODs ({len(chains):,})", *(contents if chains else [tag("p", "No mesh would gain enough.")]))
 
 
 def _kept(report: Report) -> Markup:

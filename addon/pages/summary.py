@@ -11,7 +11,6 @@ FIGURES = COSTS | {
     "most_draw_calls_in_view": "Worst draws", "most_triangles_in_view": "Worst tris",
     "objects": "Objects", "draw_calls": "Draw calls", "triangles": "Triangles", "vertices": "GPU vertices",
     "acmr": "ACMR", "overfetch": "Vertex fetch", "overdraw": "Overdraw", "disk_bytes": "On disk"}
-ADVISED = FIGURES | {"most_triangles_in_view": "Triangles in the worst view"}
 BASES = {"walk": "all over the walk", "region": "in the camera regions", "viewpoint": "all around the viewpoint",
          "level": "from within the level, since it has no viewpoint"}
 WORSE = 1.005  # less than that is rounding
@@ -84,7 +83,7 @@ def view_lines(report: Report) -> list[str]:
 
 def advice_gain(advice: Advice) -> str:
     name, estimate = advice["figure"], advice["estimate"]
-    return f"{ADVISED[name]}: {_text(name, advice['now'])}" + (
+    return f"{FIGURES[name]}: {_text(name, advice['now'])}" + (
         " now" if estimate is None else f" to about {_text(name, estimate)}")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array, distinct, rows, scattered
 from ..core.visibility.frusta import typical, upright_axes
-from ..core.visibility.view_costs import Lens, Pieces, Views
+from ..core.visibility.view_costs import Drawn, Lens, Pieces, Views
 from ..model.level import Level, ViewCosts
 from ..model.pieces import Contents
 from ..model.report import Figures, ObjectCost, ViewEntry
@@ -39,12 +39,14 @@ def measure_views(level: Level, source: Pieces, result: Pieces, contents: Conten
     step = len(source.draws) * len(places[0].eyes) // MOST_SOURCE_TESTS + 1
     before = _survey(level, source, [views.only(np.s_[::step]) for views in places])
     drawn = [_drawn(result, contents, view) for view in after.worst]
+    placements, (pieces, _, triangles) = drawn[TRIANGLES]
     entries = [_entry(level, after.worst[by], *drawn[by], by) for by in (DRAWS, TRIANGLES)]
     return level.reporting({
         "before": level.report["before"] | before.figures, "after": level.report["after"] | after.figures,
         "views": {"basis": basis, "places": len(after.costs), "worst_draw_calls": entries[DRAWS],
                   "worst_triangles": entries[TRIANGLES]},
-    }).sharing_batches(view_costs=ViewCosts(after.costs, after.worst[TRIANGLES].eyes[0], *drawn[TRIANGLES][::2]))
+    }).sharing_batches(view_costs=ViewCosts(after.costs, after.worst[TRIANGLES].eyes[0], placements, triangles,
+                                           rows(result.boxes, pieces)))
 
 
 def _places(level: Level) -> tuple[str, list[Views]]:
@@ -96,16 +98,18 @@ def _closer(level: Level, views: Views, costs: Array) -> Views:
     return replace(views, eyes=eyes, axes=CLOSER)
 
 
-def _drawn(pieces: Pieces, contents: Contents, view: Views) -> tuple[Array, Array, Array]:
-    """For each placement in each piece that a view draws: the placement, the draw and the triangles."""
-    chosen, counts = pieces.drawn(view)
-    kept = np.isin(contents.pieces, chosen)
-    places = chosen.searchsorted(contents.pieces[kept])
-    return contents.placements[kept], pieces.draws[chosen][places], counts[places] * contents.shares[kept]
+def _drawn(pieces: Pieces, contents: Contents, view: Views) -> tuple[Array, Drawn]:
+    """Each placement in each piece that a view draws, with its own triangles there."""
+    drawn, places = pieces.drawn(view), np.full(len(pieces.draws), -1)
+    places[drawn.pieces] = np.arange(len(drawn.pieces))
+    kept = places.take(contents.pieces) >= 0
+    drawn = drawn.only(places.take(contents.pieces[kept]))
+    return contents.placements[kept], drawn._replace(triangles=drawn.triangles * contents.shares[kept])
 
 
-def _entry(level: Level, view: Views, placements: Array, draws: Array, triangles: Array, by: int) -> ViewEntry:
+def _entry(level: Level, view: Views, placements: Array, drawn: Drawn, by: int) -> ViewEntry:
     """Objects whose names differ only in a number are listed as one, under the name of the costliest."""
+    _, draws, triangles = drawn
     sources, numbers = np.unique(level.placement_sources.take(placements), return_inverse=True)
     owned = Counter[str]()
     for source, count in zip(sources.tolist(), np.bincount(numbers, triangles).round().astype(int).tolist()):

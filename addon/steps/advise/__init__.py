@@ -15,7 +15,8 @@ def advise(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
     if not level.view_costs:
         return level
     return level.reporting({"advice": best([
-        *fewer_draws(level, settings), *fewer_triangles(level, seen, settings), *_less_memory(level, settings)])})
+        *fewer_draws(level, settings), *fewer_triangles(level, level.view_costs, seen, settings),
+        *_less_memory(level, settings)])})
 
 
 def _less_memory(level: Level, settings: Settings) -> Iterator[Advice]:

@@ -1,37 +1,58 @@
-"""Advice for fewer triangles in view."""
+"""Advice for fewer triangles in view. An estimate is the share that the change would leave of the worst view."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.arrays import run_starts
+from ...core.arrays import rows, run_starts
 from ...core.batching.metrics import depth_keys
 from ...core.visibility.view_samples import ViewSamples
 from ...model.advice import advice
-from ...model.level import Level
+from ...model.level import Level, ViewCosts
 from ...model.report import Advice
 from ...settings import Settings
+from ..measure_views import LENS
 
-FIGURE = "most_triangles_in_view"
+FIGURE = "triangles_in_view"
 HIGHEST_EYE = 4.0  # metres above its floor; a higher viewpoint is no player's
-SET_GROWTH = 3.0  # a view cell's set against what one eye sees
+# These were fitted to public game levels, indoors and outdoors.
+LEAST_SEEN, SET_GROWTH = 0.1, 3.0  # the mean view cell's set, against what one eye sees
+TRIANGLES_PER_PIXEL, FALL = 6, 1 / 3  # of a mesh's width; a denser mesh keeps this power of the ratio
 
 
-def fewer_triangles(level: Level, seen: ViewSamples | None, settings: Settings) -> Iterator[Advice]:
+def fewer_triangles(level: Level, worst: ViewCosts, seen: ViewSamples | None, settings: Settings) -> Iterator[Advice]:
+    report = level.report
+    if not worst.triangles.any():
+        return
     if settings.engine in ("three", "godot") and not (settings.walks or level.region):
-        yield _walk(level, seen)
+        if seen and (share := _left_by_walls(level, worst, seen)) is not None:
+            yield advice(report, "Walk from the viewpoint", {"walk_start": seen.eyes[0].round(2).tolist()}, FIGURE,
+                         share * report["after"]["triangles_in_view"],
+                         "That is judged from this one place. The export takes longer.")
+        else:
+            yield advice(report, "Name the player's start", {}, FIGURE, None,
+                         "With walk-from, only what can be seen from each place is drawn. That gains most indoors.")
+    if settings.engine != "none" and not settings.lods:
+        yield advice(report, "Add LODs", {"lods": True}, FIGURE,
+                     _left_by_lods(level, worst, settings) * report["after"]["triangles_in_view"],
+                     "The files grow by their indices.")
 
 
-def _walk(level: Level, seen: ViewSamples | None) -> Advice:
-    """The objects that own a pixel around the viewpoint tell how much of the level its walls hide."""
-    if seen and level.view_costs:
-        fragments = seen.from_first_eye()
-        order = depth_keys(fragments.pixels, fragments.depths).argsort()
-        nearest = fragments.only(order[run_starts(fragments.pixels.take(order))[:-1]])
-        below = seen.pixels_per_eye - seen.size**2 // 2 + seen.size // 2
-        if (nearest.depths[nearest.pixels == below] <= HIGHEST_EYE).any():
-            shown = np.isin(level.view_costs.placements, level.world.owners.take(nearest.triangles))
-            return advice(level.report, "Walk from the viewpoint", {"walk_start": seen.eyes[0].round(2).tolist()},
-                          FIGURE, SET_GROWTH * level.view_costs.triangles[shown].sum(), "The export takes longer.")
-    return advice(level.report, "Name the player's start", {}, FIGURE, None,
-                  "With walk-from, only what can be seen from each place is drawn. That gains most indoors.")
+def _left_by_walls(level: Level, worst: ViewCosts, seen: ViewSamples) -> float | None:
+    """By the objects that own a pixel around the viewpoint. None if it has no floor."""
+    fragments = seen.from_first_eye()
+    order = depth_keys(fragments.pixels, fragments.depths).argsort()
+    nearest = fragments.only(order[run_starts(fragments.pixels.take(order))[:-1]])
+    below = seen.pixels_per_eye - seen.size**2 // 2 + seen.size // 2
+    if not (nearest.depths[nearest.pixels == below] <= HIGHEST_EYE).any():
+        return None
+    shown = np.bincount(level.world.owners.take(nearest.triangles), minlength=len(level.boxes)) > 0
+    return float(LEAST_SEEN + SET_GROWTH * np.average(shown.take(worst.placements), weights=worst.triangles))
+
+
+def _left_by_lods(level: Level, worst: ViewCosts, settings: Settings) -> float:
+    widths = np.linalg.norm(np.ptp(rows(level.boxes, worst.placements), axis=1), axis=1)
+    allowed = LENS.pixel_sizes(worst.boxes, worst.eye) * settings.lod_error
+    enough = TRIANGLES_PER_PIXEL * widths / np.maximum(allowed, 1e-9)
+    shares = np.minimum(enough / level.triangle_counts.take(worst.placements), 1) ** FALL
+    return float(np.average(shares, weights=worst.triangles))

@@ -1,0 +1,39 @@
+"""The chains of a level as one table, for working out what a view costs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..core.arrays import Array, run_numbers
+from ..core.lod.chains import Chain, combined
+from .draw_calls import by_batch
+from .level import Level
+
+
+def lod_table(level: Level, starts: Array, by_parts: bool) -> tuple[Array, Array]:
+    """For each run of the draws' sequence: (runs, levels - 1) errors in its mesh's units, and (runs, levels) triangles.
+
+    Unless the engine switches `by_parts`, a batch has one chain.
+    """
+    chains = list(_chains(level, run_numbers(starts), by_parts))
+    errors = np.full((len(starts) - 1, max((len(chain.lods) for chain, _ in chains), default=0)), np.inf)
+    counts = np.column_stack([np.diff(starts), np.zeros(errors.shape, int)])
+    for chain, runs in chains:
+        own = np.unique(runs.take(chain.triangles))
+        for number, (error, corners) in enumerate(chain.lods):
+            errors[own, number] = error
+            counts[own, number + 1] = np.bincount(own.searchsorted(runs.take(corners[:, 0] // 3)), minlength=len(own))
+    return errors, counts
+
+
+def _chains(level: Level, runs: Array, by_parts: bool) -> Iterator[tuple[Chain, Array]]:
+    """Each with the run of every triangle of its mesh."""
+    *of_batches, of_kept = by_batch(runs, level.plan)
+    for batch, own in zip(level.batches, of_batches):
+        if parts := level.batch_lods.get(batch.name):
+            yield from ((chain, own) for chain in (parts if by_parts or len(parts) == 1 else [combined(parts)]))
+    for placement, triangles in level.kept_placements():
+        own, of_kept = np.split(of_kept, [len(triangles)])
+        chain = level.kept_lods.get(int(level.placement_sources[placement]))
+        if chain and len(chain.triangles) == len(triangles):  # a modifier may change a mesh after its armature
+            yield chain, own.take(level.source_triangles(placement, triangles).argsort())
