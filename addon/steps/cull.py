@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from ..core.arrays import Array, bounds, rows
+from ..core.arrays import Array, rows
 from ..core.batching.instancing import pays
 from ..core.batching.planning import NO_GROUP
 from ..core.visibility.cells import Cell
@@ -50,8 +50,7 @@ def cull(level: Level, portals: Portals | None, settings: Settings) -> Generator
 
 def _beyond_portals(level: Level, scene: CullingScene, portals: Portals) -> Generator[float, None, Array]:
     """The triangles that no eye sees."""
-    hidden, eyes = drawn(level), portals.outlook.boxes
-    low, high = bounds(eyes.reshape(-1, 3))
+    hidden, (low, high) = drawn(level), portals.outlook.space.box
     asked = np.flatnonzero(hidden & (scene.two_sided | Cell(np.eye(3), low[None], high[None]).faced_by(scene.planes)))
     corners = rows(scene.positions, rows(scene.triangles, asked).T)
     if level.region and not level.walk:

@@ -37,12 +37,11 @@ def find_portals(level: Level, settings: Settings) -> Generator[Progress, None, 
     if not (level.walk or any(2 * cell.half.max() > WIDE_REGION for cell in cells)) or not len(world.triangles):
         return None
     corners = [cell.centre + way * cell.half @ np.abs(cell.axes) for cell in cells for way in (-1, 1)]
-    if walk := level.walk:
-        corners += [np.append((columns + end) * walk.side, height) for end, (columns, height)
-                    in enumerate(zip(bounds(walk.columns), (walk.lows.min(), walk.highs.max())))]
+    walk = level.walk
+    corners += list(walk.box) if walk else []
     grid = _grid(np.array(bounds(np.array(corners))), np.array(bounds(world.positions)), settings.cull_gap, bool(walk))
     space = walk or EyeSpace(REGION_COLUMN * grid.step, np.empty((0, 2), int), *np.empty((2, 0)))
-    middles = np.column_stack([space.centres, (space.lows + space.highs) / 2])
+    middles = space.middles
     space += covering(cells, space.side) if cells else space.only(np.empty(0, int))
 
     layer = _layer_that_hides_most(level, hides := hiding(level))

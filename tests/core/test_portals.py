@@ -7,7 +7,7 @@ from solids import BOX, owners_of_pixels, turned
 from drawless.core.visibility.cells import Cell
 from drawless.core.visibility.eye_space import EyeSpace, covering
 from drawless.core.visibility.portals import portal_graph
-from drawless.core.visibility.set_packing import GROWTH, joined_targets, transposed
+from drawless.core.visibility.set_packing import joined_rows, transposed
 from drawless.core.visibility.view_cells import ANYWHERE, Outlook, seen_at_all, view_cells
 from drawless.core.visibility.voxels import VoxelGrid
 from drawless.model.services import completed, labelled
@@ -34,12 +34,12 @@ def outlook_of(corners, backed, space, free=True, step=0.1, around=None):
     return Outlook(graph, space, homes if free else np.full(len(homes), ANYWHERE))
 
 
-def sees(corners, backed, targets, eye=(0, 0, 1.5)):
-    """Whether each of some points may be seen from about an eye, as a box of 20 cm."""
-    space = EyeSpace(0.25, (np.array([eye[:2]]) // 0.25).astype(int), *(eye[2] + np.array([[-0.2], [0.2]])))
+def sees(corners, backed, targets, height=1.5):
+    """Whether each of some points may be seen from above the origin, as a box of 20 cm."""
+    space = EyeSpace(0.25, np.zeros((1, 2), int), *(height + np.array([[-0.2], [0.2]])))
     boxes = np.array(targets, float)[:, None] + [[-0.1], [0.1]]
     outlook = outlook_of(corners, backed, space, around=boxes[:, (0, 1, 1)])
-    _, bits = finished(view_cells(outlook, boxes, np.ones(len(boxes))))
+    _, bits = finished(view_cells(outlook, boxes))
     return np.unpackbits(bits[0], count=len(boxes), bitorder="little").astype(bool).tolist()
 
 
@@ -67,7 +67,7 @@ def test_whatever_owns_a_pixel_from_a_region_is_seen(seed):
     cell = Cell(turned(chance), -half, half)
     outlook = outlook_of(corners, backed, covering([cell], 0.4), free=False, step=0.15)
     seen = finished(seen_at_all(outlook, boxes_of(corners)))
-    _, bits = finished(view_cells(outlook, boxes_of(corners), np.ones(len(corners))))
+    _, bits = finished(view_cells(outlook, boxes_of(corners)))
     in_sets = np.unpackbits(np.bitwise_or.reduce(bits), count=len(corners), bitorder="little").astype(bool)
     for eye in chance.uniform(-1, 1, (8, 3)) * half @ cell.axes:
         assert (seen & in_sets)[owners_of_pixels(corners, backed, eye)].all()
@@ -78,7 +78,7 @@ def test_whatever_owns_a_pixel_from_a_region_is_seen(seed):
 def test_a_closed_room_hides_all_however_it_is_turned(backed):
     turn = turned(np.random.default_rng(1))
     targets = np.array([(4, 4, 1), (9, 0, 1), (0, -9, 1), (0, 0, 8), (0, 0, -4), (60, 0, 1)]) - (0, 0, 1.5)
-    assert sees((room() - (0, 0, 1.5)) @ turn, backed, targets @ turn, (0, 0, 0)) == [True] + [False] * 5
+    assert sees((room() - (0, 0, 1.5)) @ turn, backed, targets @ turn, 0) == [True] + [False] * 5
 
 
 def test_the_back_of_a_single_sided_face_hides_nothing():
@@ -101,8 +101,8 @@ def test_rooms_on_either_side_of_a_thin_wall_are_other_view_cells():
     wall = np.array([[(1.5, -6, 0), (1.5, 6, 0), (1.5, 6, 4)], [(1.5, -6, 0), (1.5, 6, 4), (1.5, -6, 4)]])
     space = EyeSpace(0.25, np.array([(4, 2), (7, 2)]), np.ones(2), np.full(2, 2.0))
     boxes = np.array([(-3, 0, 1), (5, 0, 1)])[:, None] + [[-0.1], [0.1]]
-    cells, bits = finished(view_cells(outlook_of(np.concatenate([room(), wall]), True, space), boxes, np.ones(2)))
-    assert bits[cells, 0].tolist() == [0b01, 0b10]
+    view, bits = finished(view_cells(outlook_of(np.concatenate([room(), wall]), True, space), boxes))
+    assert bits[view.cells[view.outlook.space.columns[:, 0].argsort()], 0].tolist() == [0b01, 0b10]
 
 
 def test_spans_cover_a_turned_box_and_little_more():
@@ -121,8 +121,9 @@ def test_joined_targets_hide_nothing_and_add_little():
     centres, cells = chance.uniform(0, 100, (900, 3)) * (1, 1, 0), chance.uniform(0, 100, (70, 2))
     weights = chance.integers(1, 500, 900)
     seen = np.linalg.norm(cells[:, None] - centres[:, :2], axis=2) < 25
-    seers, targets = joined_targets(transposed(np.packbits(seen, axis=1, bitorder="little"), 900), centres, weights)
+    seers, targets = joined_rows(transposed(np.packbits(seen, axis=1, bitorder="little"), 900), centres, weights,
+                                 0.1)
     after = np.unpackbits(transposed(seers, 70), axis=1, bitorder="little").astype(bool)[:, targets]
     assert after[seen].all()
-    assert (after @ weights).sum() <= (1 + GROWTH) * (seen @ weights).sum()
+    assert (after @ weights).sum() <= 1.1 * (seen @ weights).sum()
     assert len(seers) < 450

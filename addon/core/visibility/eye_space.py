@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, ranges, run_starts
+from ..arrays import Array, joined, ranges, run_starts, stable_order
 from .cells import Cell
 
 TALLEST = 16  # columns' sides, of a span of a camera region
@@ -27,6 +27,22 @@ class EyeSpace:
 
     def only(self, chosen: Array) -> "EyeSpace":
         return EyeSpace(self.side, self.columns[chosen], self.lows[chosen], self.highs[chosen])
+
+    @property
+    def middles(self) -> Array:
+        return np.column_stack([self.centres, (self.lows + self.highs) / 2])
+
+    @property
+    def box(self) -> Array:
+        box: Array = self.boxes_around(np.zeros(len(self.lows), int))[0]
+        return box
+
+    def boxes_around(self, groups: Array) -> Array:
+        """(groups, 2, 3), for a number from 0 for each span."""
+        own = self.only(order := stable_order(groups))
+        lows, highs = (np.column_stack([(own.columns + end) * self.side, heights])
+                       for end, heights in enumerate((own.lows, own.highs)))
+        return joined(np.stack([lows, highs], axis=1), run_starts(groups.take(order)))
 
     def __add__(self, other: "EyeSpace") -> "EyeSpace":
         return EyeSpace(self.side, np.concatenate([self.columns, other.columns]), np.append(self.lows, other.lows),

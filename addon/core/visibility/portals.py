@@ -17,7 +17,7 @@ from .voxels import TILE, VoxelGrid, open_steps
 
 BLOCK = 24  # tiles along the side of what is voxelized at once
 BLOCKS_AT_ONCE = 4
-SLACK = 2  # voxels around a portal or a cell: a line that grazes an edge passes beside the open voxels
+SLACK = 1  # voxel around a portal or a cell: an opening ends somewhere before the next one
 WHOLE_TILE = np.array([[[0] * 3, [TILE - 1] * 3]], np.int8)
 PAIRS_AT_ONCE = 1 << 18
 

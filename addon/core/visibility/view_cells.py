@@ -1,23 +1,23 @@
-"""Cuts the space of the eyes into view cells, and finds what each may see.
+"""Cuts the space of the eyes into view cells, and finds what each may see."""
 
-A cell is split only where its parts see clearly less than it does. So open country gets a few large cells.
-"""
-
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Generator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, components, distinct, first_equal_row, joined, rows, run_starts, spans, stable_order
+from ..arrays import Array, components, distinct, first_equal_row, ranges, rows, run_starts
 from .beams import sweep
 from .eye_space import EyeSpace
 from .portals import PortalGraph, overlaps
-from .tiers import Tier, tiers_of
+from .tiers import tiers_of
 
-SIDES = (160, 80, 40)  # of view cells, in voxels
-REACH = 24  # tiles of each tier that a beam crosses, before it goes on in the next
-WORTH_TRYING, WORTH_SPLITTING = 0.9, 0.85  # shares of all triangles, and of those that the whole cell sees
+# In voxels.
+COLUMN = 10  # an engine finds the camera's view cell on a grid this fine
+SIDE, HEADROOM, BAND = 80, 5, 60
+RISERS = 4  # heights are rounded to this fraction of a column
+
+REACH = 32  # tiles of each tier that a beam crosses, before it goes on in the next
+CHEAP = 20_000  # beams: a view cell that takes fewer, as one indoors does, is cut in four
 ANYWHERE = -1
 
 
@@ -27,104 +27,116 @@ class Outlook:
 
     graph: PortalGraph
     space: EyeSpace
-    homes: Array  # for each span: the cell at its middle, or ANYWHERE if it may reach through a wall
+    homes: Array  # for each span: a cell that it passes through, or ANYWHERE if it may reach through a wall
 
-    @cached_property
+    @property
+    def column(self) -> float:
+        return self.space.side * max(round(COLUMN * self.graph.grid.step / self.space.side), 1)
+
+    def only(self, chosen: Array) -> "Outlook":
+        return Outlook(self.graph, self.space.only(chosen), self.homes[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class ViewCells:
+    outlook: Outlook  # with its spans cut between the cells
+    cells: Array  # of each span
+
+    @classmethod
+    def cut(cls, outlook: Outlook, wholes: Array, side: int) -> "ViewCells":
+        """The connected pieces of blocks with this side. Eyes on top of things see more, so they are set apart."""
+        space, step, riser = outlook.space, outlook.graph.grid.step, outlook.column / RISERS
+        rooms = _rooms(outlook, wholes, outlook.column * side / COLUMN)
+        order, starts = np.lexsort((space.highs, rooms)), run_starts(np.sort(rooms))
+        usual = space.highs[order[starts[:-1] + np.diff(starts) // 4]]
+        base, band = np.ceil((usual + HEADROOM * step) / riser).take(rooms) * riser, BAND * outlook.column / COLUMN
+        first, last = (np.floor((ends - base) / band).astype(np.int64) for ends in (space.lows, space.highs - 1e-6))
+        counts = np.maximum(last - first, 0) + 1
+        bands, owners = ranges(first, counts), np.arange(len(counts)).repeat(counts)
+        outlook, floors = outlook.only(owners), base.take(owners) + bands * band
+        space = replace(outlook.space, lows=np.maximum(outlook.space.lows, floors),
+                        highs=np.minimum(outlook.space.highs, floors + band))
+        return cls(replace(outlook, space=space), _numbered(first_equal_row(rooms.take(owners), bands)))
+
     def boxes(self) -> Array:
-        """Of the spans, in the world."""
-        space = self.space
-        return np.stack([np.column_stack([(space.columns + end) * space.side, heights])
-                         for end, heights in enumerate((space.lows, space.highs))], axis=1)
+        """In the world, rounded outward as an engine's lookup is."""
+        units = self.outlook.column / np.array([1, 1, RISERS])
+        low, high = self.outlook.space.boxes_around(self.cells).swapaxes(0, 1) / units
+        return np.stack([np.floor(low + 1e-6), np.ceil(high - 1e-6)], axis=1) * units
 
-    def split(self, members: Array, wholes: Array, side: int) -> Array:
-        """For some spans, each in one of `wholes`, their view cells: the connected pieces of blocks with this side."""
-        metres, homes, cells = side * self.graph.grid.step, self.homes[members].astype(np.int64), len(self.graph.tiles)
-        lows, lowest = self.space.lows[members], np.full(wholes.max() + 1, np.inf)
-        np.minimum.at(lowest, wholes, lows)
-        blocks = first_equal_row(wholes, self.space.centres[members] // metres, (lows - lowest[wholes]) // metres,
-                                 homes == ANYWHERE).astype(np.int64)
-        nodes = distinct(keys := blocks * cells + np.maximum(homes, 0))
-        links, counts = self.graph.portals.leaving(nodes % cells)
-        ends = (nodes - nodes % cells).repeat(counts) + self.graph.portals.targets.take(links)
-        places = nodes.searchsorted(ends).clip(max=len(nodes) - 1)
-        joins = nodes.take(places) == ends
-        pieces = components(len(nodes), np.arange(len(nodes)).repeat(counts)[joins], places[joins])
-        return pieces.take(nodes.searchsorted(keys))
-
-    def sources(self, members: Array, cells: Array) -> tuple[Array, Array]:
-        """The boxes of view cells in the grid, and the seeds for `sweep`: all that is connected to their eyes there."""
-        graph, count, homes = self.graph, len(self.graph.tiles), self.homes[members]
-        order = stable_order(cells)
-        around = joined(rows(self.boxes, members.take(order)), run_starts(cells.take(order)))
-        boxes, loose = graph.grid.points(around), distinct(cells[homes == ANYWHERE])
+    def sources(self) -> tuple[Array, Array]:
+        """The boxes in the grid, and the seeds for `sweep`: the cells in each box that are connected to its eyes."""
+        graph, homes, around = self.outlook.graph, self.outlook.homes, self.boxes()
+        count, boxes, loose = len(graph.tiles), graph.grid.points(around), distinct(self.cells[homes == ANYWHERE])
         touched = graph.touching(around[loose])
-        seeds = fresh = distinct((cells.astype(np.int64) * count + homes)[homes != ANYWHERE],
-                                 loose[touched.targets].astype(np.int64) * count + touched.cells)
+        seeds = fresh = distinct((self.cells * count + homes)[homes != ANYWHERE],
+                                 loose[touched.targets] * count + touched.cells)
+        ways = boxes.copy()  # a home may lie above or below, where the span was cut
+        for end, extreme in enumerate((np.minimum, np.maximum)):
+            extreme.at(ways[:, end, 2], seeds // count, graph.boxes[seeds % count, 1 - end, 2])
         while len(fresh):
             links, counts = graph.portals.leaving(fresh % count)
             sources = (fresh // count).repeat(counts)
-            common = overlaps(rows(graph.portals.boxes, links), rows(boxes, sources))
-            ends = (sources * count + graph.portals.targets.take(links))[(common[:, 0] <= common[:, 1]).all(axis=1)]
-            fresh = np.setdiff1d(distinct(ends), seeds, assume_unique=True)
+            ends = sources * count + graph.portals.targets.take(links)
+            fresh = np.setdiff1d(distinct(ends[_meet(rows(graph.portals.boxes, links), rows(ways, sources))]), seeds,
+                                 assume_unique=True)
             seeds = distinct(seeds, fresh)
-        return boxes, np.stack(np.divmod(seeds, count))
+        seeds = np.stack(np.divmod(seeds, count))
+        return boxes, seeds.compress(_meet(rows(boxes, seeds[0]), rows(graph.boxes, seeds[1])), axis=1)
 
 
-def view_cells(outlook: Outlook, targets: Array, weights: Array) -> Generator[float, None, tuple[Array, Array]]:
-    """The view cell of each span, and for each a bit for each of these boxes. `weights` are their triangles."""
+def _meet(boxes: Array, others: Array) -> Array:
+    common = overlaps(boxes, others)
+    meeting: Array = (common[:, 0] <= common[:, 1]).all(axis=1)
+    return meeting
+
+
+def _numbered(labels: Array) -> Array:
+    numbers: Array = ((np.bincount(labels) > 0).cumsum() - 1).take(labels)
+    return numbers
+
+
+def _rooms(outlook: Outlook, wholes: Array, side: float) -> Array:
+    """A number for each span, equal for those of one block that portals join."""
+    portals, homes, count = outlook.graph.portals, outlook.homes, len(outlook.graph.tiles)
+    blocks = first_equal_row(wholes, outlook.space.centres // side, homes == ANYWHERE).astype(np.int64)
+    nodes = distinct(keys := blocks * count + np.maximum(homes, 0))
+    links, counts = portals.leaving(nodes % count)
+    ends = (nodes - nodes % count).repeat(counts) + portals.targets.take(links)
+    found = nodes.searchsorted(ends).clip(max=len(nodes) - 1)
+    joins = nodes.take(found) == ends
+    rooms = components(len(nodes), np.arange(len(nodes)).repeat(counts)[joins], found[joins])
+    return rooms.take(nodes.searchsorted(keys))
+
+
+def view_cells(outlook: Outlook, targets: Array) -> Generator[float, None, tuple[ViewCells, Array]]:
+    """Also returns, for each, a bit for each of these (n, 2, 3) boxes that it may see."""
     tiers = tiers_of(outlook.graph, outlook.graph.touching(targets), REACH)
-    members = np.arange(len(outlook.homes))
-    cells = outlook.split(members, np.zeros_like(members), SIDES[0])
-    bits = yield from _sets(outlook, tiers, members, cells, len(targets), 0)
-    final, done = np.empty_like(members), list[Array]()
-
-    def finish(stays: Array) -> None:
-        own = stays.take(cells)
-        final[members[own]] = (stays.cumsum() - 1 + sum(map(len, done))).take(cells[own])
-        done.append(bits[stays])
-
-    goes_on = _costs(bits, weights) < WORTH_TRYING * weights.sum()
-    for turn, side in enumerate(SIDES[1:], 1):
-        if not goes_on.any():
-            break
-        going = goes_on.take(cells)
-        parts = outlook.split(members[going], cells[going], side)
-        wholes = np.empty(parts.max() + 1, np.int64)
-        wholes[parts] = cells[going]
-        part_bits = (yield from _sets(outlook, tiers, members[going], parts, len(targets), turn)) & bits[wholes]
-        bits[goes_on] = 0
-        np.bitwise_or.at(bits, wholes, part_bits)  # the parts together see less than was feared of the whole
-        drawn = np.bincount(cells[going], _costs(part_bits, weights).take(parts), len(bits))
-        splits = goes_on & (drawn < WORTH_SPLITTING * np.bincount(cells) * _costs(bits, weights))
-        finish(~splits)
-        kept = splits.take(wholes)
-        members, cells = members[going][kept[parts]], (kept.cumsum() - 1).take(parts[kept[parts]])
-        bits, goes_on = part_bits[kept], np.ones(kept.sum(), bool)
-    finish(np.ones(len(bits), bool))
-    return final, np.concatenate(done)
-
-
-def _sets(outlook: Outlook, tiers: Sequence[Tier], members: Array, cells: Array, targets: int,
-          turn: int) -> Generator[float, None, Array]:
-    boxes, seeds = outlook.sources(members, cells)
-    bits = np.zeros((len(boxes), -(-targets // 8)), np.uint8)
-    for share in sweep(tiers, REACH, boxes, seeds, bits):
-        yield (2**turn - 1 + share * 2**turn) / (2**len(SIDES) - 1)
-    return bits
-
-
-def _costs(bits: Array, weights: Array) -> Array:
-    return np.concatenate([np.unpackbits(bits[some], axis=1, count=len(weights), bitorder="little") @ weights
-                           for some in spans(len(bits), 256)])
+    large = ViewCells.cut(outlook, np.zeros(len(outlook.homes), int), SIDE)
+    boxes, seeds = large.sources()
+    bits, work = np.zeros((len(boxes), -(-len(targets) // 8)), np.uint8), np.zeros(len(boxes), int)
+    for share in sweep(tiers, REACH, boxes, seeds, bits, work):
+        yield 0.7 * share
+    if not (is_cut := (work < CHEAP).take(large.cells)).any():
+        return large, bits
+    small = ViewCells.cut(large.outlook.only(is_cut), large.cells[is_cut], SIDE // 2)
+    boxes, seeds = small.sources()
+    bits = np.vstack([np.zeros((len(boxes), bits.shape[1]), np.uint8), bits[work >= CHEAP]])
+    for share in sweep(tiers, REACH, boxes, seeds, bits, np.zeros(len(boxes), int)):
+        yield 0.7 + 0.3 * share
+    rest = large.outlook.only(~is_cut)
+    both = Outlook(outlook.graph, small.outlook.space + rest.space, np.append(small.outlook.homes, rest.homes))
+    return ViewCells(both, np.append(small.cells, len(boxes) + _numbered(large.cells[~is_cut]))), bits
 
 
 def seen_at_all(outlook: Outlook, targets: Array) -> Generator[float, None, Array]:
     """Whether any eye may see each of these boxes, which can be as many as a level has triangles."""
-    graph, members = outlook.graph, np.arange(len(outlook.homes))
+    graph = outlook.graph
     tiers = tiers_of(graph, graph.touching(targets[:0]), REACH)
-    boxes, seeds = outlook.sources(members, outlook.split(members, np.zeros_like(members), SIDES[1]))
+    boxes, seeds = ViewCells.cut(outlook, np.zeros(len(outlook.homes), int), SIDE).sources()
     reached = [np.zeros(len(tier.tiles), bool) for tier in tiers]
-    yield from sweep(tiers, REACH, boxes, seeds, np.zeros((len(boxes), 0), np.uint8), reached)
+    yield from sweep(tiers, REACH, boxes, seeds, np.zeros((len(boxes), 0), np.uint8),
+                     np.zeros(len(boxes), int), reached)
     for tier, own, above in reversed(list(zip(tiers, reached, reached[1:]))):
         own |= above.take(tier.owners)
     seen, contacts = ~graph.grid.holds(targets), graph.touching(targets)

@@ -41,13 +41,42 @@ class Zones:
 
 
 @dataclass(frozen=True, eq=False)
-class VisibleSets:
+class Lookup:
+    """How an engine finds the camera's view cell. Its spans hold all eyes, and do not overlap."""
+
     space: EyeSpace
+    cells: Array  # of each span
+
+    def spans_at(self, points: Array) -> Array:
+        """For each of (n, 3) points; OUTSIDE where there is none."""
+        order, keys = self._by_column
+        wanted = column_keys(np.floor(points[:, :2] / self.space.side))
+        first, last = keys.searchsorted(wanted), keys.searchsorted(wanted, "right")
+        asking, spans = np.arange(len(points)).repeat(last - first), order[ranges(first, last - first)]
+        inside = (self.space.lows[spans] <= points[asking, 2]) & (points[asking, 2] <= self.space.highs[spans])
+        found = np.full(len(points), OUTSIDE)
+        found[asking[inside]] = spans[inside]
+        return found
+
+    @cached_property
+    def _by_column(self) -> tuple[Array, Array]:
+        keys = column_keys(self.space.columns)
+        return (order := np.argsort(keys, kind="stable")), keys[order]
+
+
+@dataclass(frozen=True, eq=False)
+class VisibleSets:
+    space: EyeSpace  # where eyes get
     cells: Array  # the view cell of each of its spans
     eyes: Array  # (cells, 3) a reachable eye near the middle of each
     bits: Array  # (cells, bytes) uint8: a bit for each target, lowest first
     part_targets: Array  # (parts,)
     zones: Zones
+    rounded: Lookup | None = None  # of larger columns, which are cheaper to download
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        return self.rounded or Lookup(self.space, self.cells)
 
     def seen(self, cell: int) -> Array:
         """For each target, whether the cell may see it."""
@@ -57,21 +86,10 @@ class VisibleSets:
 
     def cells_at(self, points: Array) -> Array:
         """The view cell of each of (n, 3) points, or OUTSIDE."""
-        order, keys = self._by_column
-        wanted = _column_keys(np.floor(points[:, :2] / self.space.side))
-        first, last = keys.searchsorted(wanted), keys.searchsorted(wanted, "right")
-        asking, spans = np.arange(len(points)).repeat(last - first), order[ranges(first, last - first)]
-        inside = (self.space.lows[spans] <= points[asking, 2]) & (points[asking, 2] <= self.space.highs[spans])
-        cells = np.full(len(points), OUTSIDE)
-        cells[asking[inside]] = self.cells[spans[inside]]
+        cells: Array = np.append(self.lookup.cells, OUTSIDE).take(self.lookup.spans_at(points))
         return cells
 
-    @cached_property
-    def _by_column(self) -> tuple[Array, Array]:
-        keys = _column_keys(self.space.columns)
-        return (order := np.argsort(keys, kind="stable")), keys[order]
 
-
-def _column_keys(columns: Array) -> Array:
+def column_keys(columns: Array) -> Array:
     keys: Array = (columns[:, 1].astype(np.int64) << 32) + columns[:, 0].astype(np.int64)
     return keys

@@ -5,6 +5,7 @@ extends Resource
 const OUTSIDE := -1  # in place of a view cell: everything is seen
 
 @export_storage var side := 1.0
+@export_storage var riser := 1.0
 @export_storage var corner := Vector2i.ZERO
 @export_storage var rows: Array[PackedInt32Array] = []
 @export_storage var stacks: Array[PackedInt32Array] = []
@@ -22,6 +23,7 @@ func read(file: FileAccess) -> Dictionary:
 	var header: Dictionary = JSON.parse_string(file.get_buffer(file.get_32()).get_string_from_utf8())
 	coded = file.get_buffer(file.get_length() - file.get_position())
 	side = header.side
+	riser = header.riser
 	corner = Vector2i(header.corner[0], header.corner[1])
 	rows.assign(header.rows)
 	stacks.assign(header.stacks)
@@ -37,7 +39,7 @@ func read(file: FileAccess) -> Dictionary:
 
 
 func cell_at(point: Vector3) -> int:
-	var place := point / side
+	var place := point / Vector3(side, side, riser)
 	var x := floori(place.x) - corner.x
 	var y := floori(place.y) - corner.y
 	if x < 0 or y < 0 or y >= rows.size():

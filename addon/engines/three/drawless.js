@@ -301,7 +301,7 @@ class VisibleSets {
   }
 
   cellAt(eye) {
-    const { side, corner, rows, stacks } = this;
+    const { side, riser, corner, rows, stacks } = this;
     const y = Math.floor(eye.y / side) - corner[1];
     let x = Math.floor(eye.x / side) - corner[0];
     if (!(x >= 0 && y >= 0 && y < rows.length)) return OUTSIDE;
@@ -310,7 +310,7 @@ class VisibleSets {
     if (run === rows[y].length) return OUTSIDE;
     const stack = stacks[rows[y][run + 1]];
     for (let span = 0; span < stack.length; span += 3) {
-      if (stack[span] * side <= eye.z && eye.z <= stack[span + 1] * side) return stack[span + 2];
+      if (stack[span] * riser <= eye.z && eye.z <= stack[span + 1] * riser) return stack[span + 2];
     }
     return OUTSIDE;
   }
