@@ -87,8 +87,7 @@ class ViewCells:
 
 def _meet(boxes: Array, others: Array) -> Array:
     common = overlaps(boxes, others)
-    meeting: Array = (common[:, 0] <= common[:, 1]).all(axis=1)
-    return meeting
+    return np.asarray((common[:, 0] <= common[:, 1]).all(axis=1))
 
 
 def _numbered(labels: Array) -> Array:
