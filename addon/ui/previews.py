@@ -28,6 +28,9 @@ SHADER = "FLAT_COLOR"
 SETTLING_SECONDS = 0.3  # after a change, so that dragging an object stays smooth
 # A tint must win against the surface under it: by a share of its distance, and by some steps of the depth buffer.
 DEPTH_SHARE, DEPTH_STEPS = 1e-3, 1e-6
+X_RAY = 0.12  # a tint's opacity in a viewport with X-ray on
+PIN = np.array([[(0, 0, 0), (-0.3, 0, 1.2), (0.3, 0, 1.2)], [(0, 0, 0), (0, -0.3, 1.2), (0, 0.3, 1.2)]])
+PIN_COLOUR = (1.0, 0.1, 0.1, 1.0)
 SCREEN = np.array([[(-1, -1, 0), (3, -1, 0), (-1, 3, 0)]])
 
 
@@ -50,8 +53,8 @@ PREVIEWS = {
     "walk": Preview("Walkable Region", "The floor that the player can reach, from blue (low) to yellow (high). Use it "
                                        "to find a room that is missing, or a way out", region_tints, "walk", veil=0.5),
     "drawn": Preview("Drawn from Cursor", "What the engine may draw, in any direction, for a player at the 3D cursor. "
-                                          "Shift and right-click on a floor to move there", drawn_tints, "walk",
-                     cell_at_cursor, veil=0.85),
+                                          "Shift and right-click on a floor to move there. X-ray looks through roofs",
+                     drawn_tints, "walk", cell_at_cursor, veil=0.85),
     "lod": Preview("Level of Detail", "Everything at one of its simpler levels. Use it to see what is drawn far away",
                    lod_tints, "lods", chosen_lod, veil=0.95),
 }
@@ -116,26 +119,29 @@ def _draw() -> None:
     if not (has_tints or preview) or not context.space_data.overlay.show_overlays:
         return
     findings = findings_for(context.scene)
-    key = (preview, context.scene.session_uid, context.view_layer.name, id(findings),
+    x_ray = bool(preview and preview.veil and context.space_data.shading.show_xray)
+    key = (preview, context.scene.session_uid, context.view_layer.name, id(findings), x_ray,
            preview and preview.follows(context))
     if key != _shown.key:
         if _is_settling() and not has_tints:
             return
         tints = [tint for tint in (preview.tints(context) if preview else _shown.tints) if len(tint.triangles)]
-        _shown.key, _shown.batches = key, tuple(map(_upload, tints))
+        _shown.key, _shown.batches = key, tuple(_upload(tint, X_RAY if x_ray else 1.0) for tint in tints)
         _shown.triangles = sum(len(tint.triangles) for tint in tints)
         bpy.app.timers.register(_redraw_sidebar)  # a region cannot be tagged while another is drawn
     gpu.state.blend_set("ALPHA")
     gpu.state.depth_mask_set(True)
     if preview and preview.veil and _shown.batches:
         _draw_veil(preview.veil)
-    gpu.state.depth_test_set("LESS_EQUAL")
+    gpu.state.depth_test_set("NONE" if x_ray else "LESS_EQUAL")
     with gpu.matrix.push_pop_projection():
         gpu.matrix.load_projection_matrix(_nearer(context.region_data))
         for batch in _shown.batches:
             batch.draw(gpu.shader.from_builtin(SHADER))
     gpu.state.depth_mask_set(False)
     gpu.state.depth_test_set("NONE")
+    if preview and preview.follows is cell_at_cursor:
+        _draw_cursor(context)
     gpu.state.blend_set("NONE")
 
 
@@ -152,6 +158,13 @@ def _draw_veil(opacity: float) -> None:
     gpu.state.active_framebuffer_get().clear(depth=1.0)
 
 
+def _draw_cursor(context: Context) -> None:
+    """The veil covers Blender's own."""
+    with gpu.matrix.push_pop():
+        gpu.matrix.translate(context.scene.cursor.location)
+        _upload(Tint(PIN, PIN_COLOUR)).draw(gpu.shader.from_builtin(SHADER))
+
+
 def _nearer(view: Any) -> Matrix:
     """The projection, with every point moved towards the eye, which leaves it on its pixel."""
     projection = view.window_matrix.copy()
@@ -159,10 +172,10 @@ def _nearer(view: Any) -> Matrix:
     return projection @ Matrix.Scale(1 - DEPTH_SHARE, 4) if view.is_perspective else projection
 
 
-def _upload(tint: Tint) -> Any:
+def _upload(tint: Tint, opacity: float = 1.0) -> Any:
     return batch_for_shader(gpu.shader.from_builtin(SHADER), "TRIS", {
         "pos": np.ascontiguousarray(tint.triangles, np.float32).reshape(-1, 3),
-        "color": tint.triangle_colours.repeat(3, axis=0)})
+        "color": (tint.triangle_colours * np.array((1, 1, 1, opacity), np.float32)).repeat(3, axis=0)})
 
 
 def draw_previews(layout: UILayout, context: Context) -> None:
@@ -183,6 +196,8 @@ def draw_previews(layout: UILayout, context: Context) -> None:
     elif preview.needs and findings:
         if preview.needs == "lods" and findings.lod_count:
             layout.prop(manager, "drawless_lod")
+        if preview.follows is cell_at_cursor:
+            layout.row().prop(scene.cursor, "location", text="")
         if caption := _caption(context, findings):
             paragraph(layout, caption)
         layout.operator("drawless.analyze", text="Analyze Again", icon="FILE_REFRESH")

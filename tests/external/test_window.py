@@ -123,6 +123,12 @@ def test_stop_optimize_preview_undo_export_and_redraw(window, tmp_path):
 
     export_for_godot(window, tmp_path / "out")
 
+    window.ask("setattr(window().scene.drawless, 'walk_start', (0, 0, 1.5)) or list(bpy.ops.drawless.analyze())")
+    window.ask("setattr(bpy.context.window_manager, 'drawless_preview', 'drawn')")
+    window.until(lambda: (pixel := window.middle_pixel())[1] > pixel[2] + 30)  # green
+    window.ask("setattr(window().scene.drawless, 'use_walk_start', False)")
+    window.ask("setattr(bpy.context.window_manager, 'drawless_preview', 'none')")
+
     panels = window.ask("open_every_panel()")
     work = []
     for objects in (30, 10_000):
