@@ -154,6 +154,13 @@ def test_a_room_that_faces_outward_is_no_solid_if_something_stands_in_it():
     assert holds(walked([box((-2, 3), z=(0, 3)), box((1, 2), (0, 1), (0, 1))]).walk, (2.5, 0, 1)).all()
 
 
+def test_he_does_not_land_on_a_backdrop_far_below():
+    level = walked([NEAR, box((-5000, 5000), (-5000, 5000), (-501, -500))], walk_height=0.9)
+    assert level.report["walk"]["floor_area"] < 20
+    assert holds(level.walk, [(9, 0, -40), (9, 0, -60)]).tolist() == [True, False]
+    assert (level.walk.lows < level.walk.highs).all()
+
+
 def test_an_endless_ground_is_refused_and_a_backdrop_is_not():
     ground = box((-5000, 5000), (-5000, 5000))
     with pytest.raises(DrawlessError, match="1,024 m"):

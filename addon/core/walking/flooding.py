@@ -31,6 +31,7 @@ class Flood:
         self._field, self._walker = field, field.walker
         # For each span: the best reach of anyone in it, now and a little further on.
         self._reaches, self._later_reaches = np.full((2, field.count), -np.inf, np.float32)
+        self._trodden = np.zeros(field.count, bool)  # whether anyone has been on its floor
         self._landed: list[Array] = []  # spans that nobody has walked on from
         self._waiting: dict[int, list[Array]] = defaultdict(list)  # by tile: spans beside it, until it is loaded
         self._flights: list[Flights] = []
@@ -44,7 +45,7 @@ class Flood:
 
     def spreading(self, starts: Array) -> Iterator[None]:
         """Pauses often. The furthest tile comes first, so that a walk with no end soon meets the limit."""
-        self._land(starts)
+        self._land(starts, starts)
         while self._landed or self._waiting or self._flights:
             if self._landed:
                 self._walk()
@@ -60,7 +61,8 @@ class Flood:
         field, walker = self._field, self._walker
         spans = np.flatnonzero((self._reaches[:field.count] > -np.inf) & (
             (field.x[:field.count] ^ field.y[:field.count]) & 1 == 1))
-        floors, ceilings = field.floors.take(spans), field.ceilings.take(spans)
+        lowest = field.floors[:field.count][self._trodden[:field.count]].min() - walker.deepest_fall
+        floors, ceilings = np.maximum(field.floors.take(spans), lowest), field.ceilings.take(spans)
         feet = np.maximum(self._reaches.take(spans) - walker.rise + self._tolerance, floors)
         firsts = run_starts(field.x.take(spans), field.y.take(spans), ceilings)[:-1]
         highs = np.minimum(np.maximum.reduceat(feet, firsts) + walker.height,
@@ -80,6 +82,7 @@ class Flood:
         unreached = np.full(self._field.count - count, -np.inf, np.float32)
         self._reaches = appended(self._reaches, count, unreached)
         self._later_reaches = appended(self._later_reaches, count, unreached)
+        self._trodden = appended(self._trodden, count, np.zeros(len(unreached), bool))
         self._landed += self._waiting.pop(tile, ())
 
     def _takeoffs(self, spans: Array) -> Array:
@@ -88,12 +91,14 @@ class Flood:
             self._walker.jump + self._walker.rise)
         return reaches
 
-    def _land(self, spans: Array) -> None:
-        spans = distinct(spans[self._reaches.take(spans) == -np.inf])
-        self._reaches[spans] = self._takeoffs(spans)
-        self._later_reaches[spans] = self._reaches[spans] - self._first_fall
-        self._standing += int(np.count_nonzero(self._field.firm.take(spans)))
-        if len(spans := spans[self._field.floors.take(spans) > self._field.bottom]):
+    def _land(self, spans: Array, origins: Array) -> None:
+        field, fresh = self._field, ~self._trodden.take(spans)
+        spans, lowest = spans[fresh], field.floors.take(origins[fresh]) - self._walker.deepest_fall
+        if len(spans := distinct(spans[field.floors.take(spans) > np.maximum(lowest, field.bottom)])):
+            self._trodden[spans], takeoffs = True, self._takeoffs(spans)
+            self._reaches[spans] = np.maximum(self._reaches.take(spans), takeoffs)
+            self._later_reaches[spans] = np.maximum(self._later_reaches.take(spans), takeoffs - self._first_fall)
+            self._standing += int(np.count_nonzero(field.firm.take(spans)))
             self._landed.append(spans)
 
     def _cells_beside(self, spans: Array) -> tuple[Array, Array]:
@@ -127,7 +132,7 @@ class Flood:
                 stopped.append(np.array([tiles[lacking], spans[movers[lacking]]]))
                 movers, x, y = movers[~lacking], x[~lacking], y[~lacking]
             entered = self._entered(Flights(spans, spans, self._takeoffs(spans)), movers, x, y)
-            self._land(entered.spans)
+            self._land(entered.spans, entered.origins)
             flights.append(entered.only(entered.reaches > self._reaches.take(entered.spans)))
         self._flights += flights
         tiles, spans = np.concatenate([np.empty((2, 0), int), *stopped], axis=1)
@@ -152,9 +157,10 @@ class Flood:
                 tops = self._takeoffs(going.origins)
                 now, later = (np.minimum(going.reaches, tops - walker.fall(distances + further))
                               for further in (0, LOOK_AHEAD * walker.height))
-                self._land(going.spans)
+                self._land(going.spans, going.origins)
                 going = going._replace(reaches=now).only(distinct(
                     self._best(going.spans, now, self._reaches), self._best(going.spans, later, self._later_reaches)))
+                going = going.only(going.reaches > field.floors.take(going.origins) + walker.rise - walker.deepest_fall)
                 x, y = self._cells_beside(going.spans)
                 for tile in field.lacking(x, y):
                     self._load(tile)

@@ -9,6 +9,7 @@ from ..arrays import Array
 
 # In heights: how far a runner gets while he falls by the same distance. For 1.8 m, that is a sprint of 7 m/s.
 STRIDE = 5.5
+DEEPEST_FALL = 55  # in heights: a longer fall is not followed, or he would land on the sky dome
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Walker:
     def rise(self) -> float:
         """The highest step, or what a slope rises across a cell."""
         return max(self.step, min(self.side * math.tan(math.radians(self.slope)), self.height)) + self.side / 8
+
+    @property
+    def deepest_fall(self) -> float:
+        return DEEPEST_FALL * self.height
 
     def fall(self, distances: Array) -> Array:
         """How far below the top of a running jump he must be, at these distances from where he took off."""
