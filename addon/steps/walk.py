@@ -35,14 +35,14 @@ def walk(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
         spans = np.array([_start_span(level, field, *start) for start in starts])
         flood = Flood(field)
         for _ in flood.spreading(spans):
-            area = flood.floor_area
+            area = flood.area_so_far
             yield area / (area + HALF_DONE_AREA), f"Walking: {area:,.0f} m² of floor"
     except TooLarge:
         raise DrawlessError(
             f"The walk is more than {MOST_COLUMNS * walker.side:,.0f} m across, which is the limit. Close the level "
             "with opaque walls that merge, or make the ground or the water around it smaller.") from None
     return replace(level, walk=flood.eye_space()).reporting({"walk": {
-        "starts": [point.tolist() for _, point in starts], "floor_area": round(flood.floor_area, 1)}})
+        "starts": [point.tolist() for _, point in starts], "floor_area": round(flood.floor_area(), 1)}})
 
 
 def walker_of(settings: Settings) -> Walker:
@@ -67,7 +67,7 @@ def _obstacles(level: Level, walker: Walker) -> Obstacles:
 
 def _start_span(level: Level, field: Heightfield, name: str, point: Array) -> int:
     span = field.span_below(point)
-    if span is not None and field.floors[span] <= field.bottom:
+    if (point[2] - field.base if span is None else field.floors[span]) <= field.bottom:
         raise DrawlessError(f"The start {name} has no floor below it. Move it over a floor; Z is up.")
     if span is None or _is_in_solid(level, field, span):
         raise DrawlessError(f"The start {name} is inside a wall or another solid, or too near one to crouch there. "

@@ -12,7 +12,8 @@ from .heightfield import MIDDLE, MOST_COLUMNS, TILE, TILES, Heightfield, TooLarg
 
 NEIGHBOURS = np.array([[1, -1, 0, 0], [0, 0, 1, -1]], np.int16)
 LOOK_AHEAD = 1.5  # in heights: a lower flight goes on if it will be the higher one after this distance
-FLIGHTS_AT_ONCE = 1 << 17
+FLIGHTS_AT_ONCE = 1 << 14
+STEPS_AT_ONCE = 64
 
 
 class Flights(NamedTuple):
@@ -20,8 +21,8 @@ class Flights(NamedTuple):
     origins: Array  # the span that it left the ground from
     reaches: Array  # the highest floor that it can still get onto
 
-    def only(self, chosen: Array) -> "Flights":
-        return Flights(*(each[chosen] for each in self))
+    def only(self, chosen: Array | slice) -> "Flights":
+        return Flights(self.spans[chosen], self.origins[chosen], self.reaches[chosen])
 
 
 class Flood:
@@ -36,23 +37,29 @@ class Flood:
         self._waiting: dict[int, list[Array]] = defaultdict(list)  # by tile: spans beside it, until it is loaded
         self._flights: list[Flights] = []
         self.extent = np.empty((0, 2))  # the corners of the ground that was walked
-        self._standing = 0
+        self.area_so_far = 0.0  # of all the floors that he has been on
         self._first_fall = field.walker.fall(np.array(LOOK_AHEAD * field.walker.height))
 
-    @property
     def floor_area(self) -> float:
-        return self._standing * self._walker.side ** 2 / 2
+        """Where he can stand. Floors that do not block, such as a lift's stops, count once between two that do."""
+        field = self._field
+        spans = np.flatnonzero(self._trodden[:field.count] & field.firm[:field.count])
+        return (len(self._storeys(spans)) - 1) * self._walker.cell_area
 
     def spreading(self, starts: Array) -> Iterator[None]:
-        """Pauses often. The furthest tile comes first, so that a walk with no end soon meets the limit."""
+        """Pauses often. It heads outward one tile at a time while it can, so an endless walk soon meets the limit."""
         self._land(starts, starts)
+        furthest = 0
         while self._landed or self._waiting or self._flights:
             if self._landed:
-                self._walk()
+                yield from self._walk()
             elif self._waiting:
-                tile = max(self._waiting, key=lambda tile: sum(
-                    (each - MIDDLE // TILE) ** 2 for each in divmod(tile, TILES)))
-                self._load(tile)
+                distance, outmost = max((sum((each - MIDDLE // TILE) ** 2 for each in divmod(tile, TILES)), tile)
+                                        for tile in self._waiting)
+                for tile in [outmost] if distance > furthest else sorted(self._waiting):
+                    self._load(tile)
+                    yield
+                furthest = max(furthest, distance)
             else:
                 yield from self._fly()
             yield
@@ -63,8 +70,9 @@ class Flood:
             (field.x[:field.count] ^ field.y[:field.count]) & 1 == 1))
         lowest = field.floors[:field.count][self._trodden[:field.count]].min() - walker.deepest_fall
         floors, ceilings = np.maximum(field.floors.take(spans), lowest), field.ceilings.take(spans)
-        feet = np.maximum(self._reaches.take(spans) - walker.rise + self._tolerance, floors)
-        firsts = run_starts(field.x.take(spans), field.y.take(spans), ceilings)[:-1]
+        # The other half of the tolerance is what the top of his head has over his eyes.
+        feet = np.maximum(self._reaches.take(spans) - walker.rise + self._tolerance / 2, floors)
+        firsts = self._storeys(spans)[:-1]
         highs = np.minimum(np.maximum.reduceat(feet, firsts) + walker.height,
                            ceilings.take(firsts) - walker.headroom / 12)
         return EyeSpace(walker.side, np.floor(field.places(spans.take(firsts))).astype(np.int32),
@@ -74,7 +82,11 @@ class Flood:
     @property
     def _tolerance(self) -> float:
         """A flight must be better than the others by this much to go on."""
-        return self._walker.side / 2
+        return self._walker.side
+
+    def _storeys(self, spans: Array) -> Array:
+        """Where each run of ascending spans begins that share a cell and a ceiling, and where the last ends."""
+        return run_starts(*(each.take(spans) for each in (self._field.x, self._field.y, self._field.ceilings)))
 
     def _load(self, tile: int) -> None:
         count = self._field.count
@@ -98,7 +110,7 @@ class Flood:
             self._trodden[spans], takeoffs = True, self._takeoffs(spans)
             self._reaches[spans] = np.maximum(self._reaches.take(spans), takeoffs)
             self._later_reaches[spans] = np.maximum(self._later_reaches.take(spans), takeoffs - self._first_fall)
-            self._standing += int(np.count_nonzero(field.firm.take(spans)))
+            self.area_so_far += len(spans) * self._walker.cell_area
             self._landed.append(spans)
 
     def _cells_beside(self, spans: Array) -> tuple[Array, Array]:
@@ -107,20 +119,22 @@ class Flood:
         return x, y
 
     def _entered(self, flights: Flights, movers: Array, x: Array, y: Array) -> Flights:
-        """Some of the flights, each moved into the spans of a cell that it is high enough for and fits into."""
+        """Flights moved into those spans of some cells that they are high enough for, fit into and may add to."""
         field = self._field
         cells, spans = field.spans_at(x, y)
         movers = movers.take(cells)
-        left, floors = flights.spans.take(movers), field.floors.take(spans)
-        highest = np.minimum(field.ceilings.take(left), field.ceilings.take(spans)) - self._walker.headroom
-        reaches = flights.reaches.take(movers)
-        fits = np.flatnonzero((floors <= reaches) & (np.maximum(floors, field.floors.take(left)) <= highest))
+        floors, reaches = field.floors.take(spans), flights.reaches.take(movers)
+        highest = np.minimum(field.ceilings.take(flights.spans).take(movers), field.ceilings.take(spans))
+        highest -= self._walker.headroom
+        fits = np.flatnonzero(
+            (floors <= reaches) & (np.maximum(floors, field.floors.take(flights.spans).take(movers)) <= highest)
+            & ((reaches > self._later_reaches.take(spans) + self._tolerance) | ~self._trodden.take(spans)))
         origins, highest, reaches = flights.origins.take(movers.take(fits)), highest.take(fits), reaches.take(fits)
         # Whoever passes below the floor that he left is falling, and does not rise again.
         return Flights(spans.take(fits), origins, np.where(
             highest < field.floors.take(origins), np.minimum(reaches, highest + self._walker.rise), reaches))
 
-    def _walk(self) -> None:
+    def _walk(self) -> Iterator[None]:
         """Goes as far as the loaded tiles allow, and notes where the ground drops away."""
         field, walked, flights, stopped = self._field, [], [], []
         while self._landed:
@@ -134,6 +148,8 @@ class Flood:
             entered = self._entered(Flights(spans, spans, self._takeoffs(spans)), movers, x, y)
             self._land(entered.spans, entered.origins)
             flights.append(entered.only(entered.reaches > self._reaches.take(entered.spans)))
+            if len(walked) % STEPS_AT_ONCE == 0:
+                yield
         self._flights += flights
         tiles, spans = np.concatenate([np.empty((2, 0), int), *stopped], axis=1)
         for tile in distinct(tiles).tolist():
@@ -144,16 +160,16 @@ class Flood:
             raise TooLarge
 
     def _fly(self) -> Iterator[None]:
-        """Follows every flight to its end."""
+        """Follows every flight to its end. The highest go first, since they leave the least to the others."""
         field, walker = self._field, self._walker
         flights = Flights(*map(np.concatenate, zip(*self._flights)))
         self._flights.clear()
         flights = flights.only(np.argsort(-flights.reaches, kind="stable"))
         for first in range(0, len(flights.spans), FLIGHTS_AT_ONCE):
-            going = flights.only(np.arange(first, min(first + FLIGHTS_AT_ONCE, len(flights.spans))))
+            going = flights.only(slice(first, first + FLIGHTS_AT_ONCE))
             while len(going.spans):
                 distances = np.hypot(*(along.take(going.spans) - along.take(going.origins)
-                                       for along in (field.x, field.y))) * np.float32(walker.side / 2 ** 0.5)
+                                       for along in (field.x, field.y))) * np.float32(walker.cell_area ** 0.5)
                 tops = self._takeoffs(going.origins)
                 now, later = (np.minimum(going.reaches, tops - walker.fall(distances + further))
                               for further in (0, LOOK_AHEAD * walker.height))

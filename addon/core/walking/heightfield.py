@@ -166,7 +166,8 @@ class Heightfield:
         ends = starts & ~HEIGHT_MASK | solid >> 1 & HEIGHT_MASK
         floors, footholds = np.maximum.accumulate(ends), np.maximum.accumulate(ends * (solid & 1))
         ceilings = np.minimum(np.append(starts[1:], starts[-1] | HEIGHT_MASK), floors | HEIGHT_MASK)
-        is_open = np.flatnonzero(ceilings - floors >= walker.headroom / level)
+        room = np.minimum(ceilings - floors, (ceilings & HEIGHT_MASK) - (float(self.bottom) / level + HEIGHT_MASK // 2))
+        is_open = np.flatnonzero(room >= walker.headroom / level)
         floors, ceilings = floors.take(is_open), ceilings.take(is_open)
         firm = (floors - footholds.take(is_open) <= LEVELS) & (floors & HEIGHT_MASK > 0)
 
@@ -182,7 +183,7 @@ class Heightfield:
 
 
 def appended(array: Array, count: int, values: Array) -> Array:
-    """With `values` after its first `count` items. It grows in leaps, and in place while it can."""
+    """With `values` after its first `count` items: in place, or in a new array with room to spare."""
     if (needed := count + len(values)) > len(array):
         grown = np.empty(2 * needed, array.dtype)
         grown[:count] = array[:count]

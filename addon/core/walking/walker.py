@@ -26,6 +26,10 @@ class Walker:
         return self.radius / 1.2
 
     @property
+    def cell_area(self) -> float:
+        return self.side ** 2 / 2
+
+    @property
     def headroom(self) -> float:
         """The lowest opening that he passes. It is less than a crouch, since cells make slopes thicker."""
         return 0.4 * self.height
