@@ -105,8 +105,6 @@ class KeepRules(ABC, Generic[T]):
             yield Reason("Excluded", "it is excluded by a keep pattern")
         if name := self._property_matching(item, self.settings.keep_property):
             yield Reason("Excluded", f"it is excluded by the property {name}")
-        if item.name in self.settings.walk_from:
-            yield Reason("Marker", "the walk starts from it")
         if item in self._named:
             yield Reason("Named for an engine", self._named[item], caution=True)
         yield from self.needs(item)
@@ -114,6 +112,8 @@ class KeepRules(ABC, Generic[T]):
                    if name not in ENGINE_PROPERTIES and not matches(name, self._merging_properties)]:
             yield Reason(OWN_PROPERTY, f"it has the custom property {min(own)}, by which the game may find it",
                          caution=True)
+        if item.name in self.settings.walk_from:
+            yield Reason("Marker", "the walk starts from it")
 
     def of_mesh(self, shown: ShownMesh) -> Iterator[Reason]:
         """Reasons that show only once one of an item's meshes is read."""

@@ -81,7 +81,7 @@ def _is_in_solid(level: Level, field: Heightfield, span: int) -> bool:
     eye = np.append(field.places(np.array([span])) * walker.side, field.base + field.floors[span] + walker.lowest_eye)
     if (box := enclosure(field.blockers_near(eye), eye)) is None:
         return False
-    inner = box + np.array([[1, 1, -1], [-1, -1, 1]]) * walker.side
+    inner = box + np.array([[1, 1, -1], [-1, -1, 1]]) * walker.side / 10
     if ((level.boxes[:, 0] > inner[0]) & (level.boxes[:, 1] < inner[1])).all(axis=1)[level.merging].any():
         return False
     flood, around = Flood(field), box[:, :2] + np.array([[-1], [1]]) * walker.height

@@ -2,7 +2,8 @@
 
 import bpy
 import pytest
-from builders import add, analyze, animate, collection, cube, optimize
+from builders import add, analyze, animate, collection, cube, material, optimize
+from verifying import verified
 
 from drawless.errors import DrawlessError
 from drawless.settings import read_settings
@@ -56,3 +57,15 @@ def test_a_lift_carries_all_the_way(formats):
     cube("Platform", (0, 0, -0.1), scale=(2, 2, 0.2), parent=lift)
     animate(lift, (0, 0, 12))
     assert highest_eye(formats) == pytest.approx(12 + JUMPING_EYE, abs=0.1)
+
+
+def test_verification_looks_from_the_walk_once_the_unseen_is_removed(tmp_path):
+    stone = material()
+    cube("Room", (0, 0, 1.4), stone, scale=(3, 3, 3))
+    cube("Crate", (1, 0, 0.25), stone, scale=(0.5, 0.5, 0.5))
+    cube("Statue", (12, 0, 0), stone)
+    culled = []
+    faults = verified(tmp_path, ["obj"], in_level=lambda level: culled.extend(level.culled), walk_start=[0, 0, 1],
+                      remove_unseen=True)
+    assert len(culled) >= 12
+    assert faults == {"scene": "", "obj": ""}

@@ -150,6 +150,23 @@ def test_a_bad_start_is_an_error(start, message):
         walked([FLOOR, wall(), box((8, 12), z=(-0.1, 4))], start=start)
 
 
+@pytest.mark.parametrize("sources", [[], [wall(merges=False)]])
+def test_a_level_with_nothing_to_stand_on_has_no_floor(sources):
+    with pytest.raises(DrawlessError, match="no floor below"):
+        walked(sources)
+
+
+@pytest.mark.parametrize("scale", [0.1, 30])
+def test_a_walker_of_another_size_walks_a_level_of_that_size_alike(scale):
+    sources, sizes = [*corridor(), NEAR, box((8, 14), z=(0, 1))], {"height": 1.8, "radius": 0.3, "step": 0.6, "jump": 1}
+    options = {f"walk_{name}": size * scale for name, size in sizes.items()}
+    level = level_of(*((each, matrix(turn=0.3, scale=[scale] * 3)) for each in sources))
+    space = completed(walk(level, read_settings({"walk_start": [0, 0, scale], **options}))).walk
+    usual = walked(sources, 0.3).walk
+    assert np.array_equal(space.columns, usual.columns)
+    assert space.highs / scale == pytest.approx(usual.highs, abs=0.3)
+
+
 def test_a_room_that_faces_outward_is_no_solid_if_something_stands_in_it():
     assert holds(walked([box((-2, 3), z=(0, 3)), box((1, 2), (0, 1), (0, 1))]).walk, (2.5, 0, 1)).all()
 

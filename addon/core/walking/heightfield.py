@@ -17,7 +17,7 @@ from .walker import Walker
 MOST_COLUMNS = 4096  # across a walk, each way
 TILE_BITS = 8
 TILE = 1 << TILE_BITS  # cells along a tile's side
-MIDDLE = 2 * MOST_COLUMNS + 2 * TILE  # the cell at the origin, both ways
+MIDDLE = 2 * MOST_COLUMNS + 3 * TILE  # the cell at the origin, both ways
 TILES = 2 * MIDDLE // TILE  # along the grid's side
 LEVELS = 64  # heights are rounded outward to this share of a column's side
 HEIGHT_BITS = 22
@@ -115,6 +115,8 @@ class Heightfield:
 
     def load(self, tile: int) -> None:
         corner = np.array([tile % TILES, tile // TILES]) * TILE
+        if corner.min() == 0 or corner.max() == (TILES - 1) * TILE:
+            raise TooLarge
         cells, floors, ceilings, firm = self._spans(corner)
         self._tile_starts[tile] = self._cell_count
         self._cell_starts = appended(self._cell_starts, self._cell_count,
