@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from levels import level_of, matrix, mesh_data, source
+from levels import level_of, matrix, mesh_data, optimized, source
 from solids import CUBE
 
 from drawless.core.visibility.eye_space import EyeSpace
@@ -21,11 +21,15 @@ ROOMS, PROPS = 4, 12
 EYES = np.array([(0.5, 0.5, 1), (23.5, 0.5, 1)] * 2)
 
 
+def pile(cubes):
+    return (np.tile(CUBE[0], (cubes, 1)) * np.linspace(1, 2.5, cubes).repeat(8)[:, None],
+            np.vstack([np.add(CUBE[1], 8 * each) for each in range(cubes)]))
+
+
 def planned(cubes=30, **options):
     """Props stand in one row. Every fourth is of one room, so only the visible sets can tell the rooms apart."""
     settings = read_settings({"walk_start": (0, 0, 1), "format": ["glb"], **options})
-    pile = np.tile(CUBE[0], (cubes, 1)) * np.linspace(1, 2.5, cubes).repeat(8)[:, None]
-    prop = source("Prop", mesh_data((pile, np.vstack([np.add(CUBE[1], 8 * each) for each in range(cubes)]))))
+    prop = source("Prop", mesh_data(pile(cubes)))
     level = level_of(*((prop, matrix((x / 2, 0, 0))) for x in range(ROOMS * PROPS)))
     level, cells = cut_parts(level, settings), np.arange(ROOMS)
     targets = np.empty(len(level.part_boxes), int)
@@ -55,6 +59,14 @@ def test_no_batch_spans_two_rooms(options):
 def test_godots_rooms_share_one_mesh():
     batches = planned(engine="godot").batches
     assert len(batches) >= ROOMS and len({batch.content for batch in batches}) == 1
+
+
+def test_levels_of_detail_make_godots_batches_compact_with_no_walk():
+    prop = source("Prop", mesh_data(pile(30)))
+    level = level_of(*((prop, matrix((20 * x, 20 * y, 0))) for x in range(8) for y in range(8)))
+    whole, compact = (optimized(level, engine="godot", lods=lods) for lods in (False, True))
+    assert len(whole.plan) == 1 and 4 <= len(compact.plan) <= 16
+    assert max(np.ptp(batch.instances.matrices[:, :2, 3], axis=0).prod() for batch in compact.batches) < 140**2 / 3
 
 
 def test_each_batch_starts_where_it_is_seen_from():

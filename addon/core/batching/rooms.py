@@ -3,6 +3,8 @@
 A group is halved while that makes the mean view from the cells that see it cheaper. A cost is in triangles.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..arrays import Array, rows, spans
@@ -15,24 +17,33 @@ LEAST_GAIN = 0.25  # of a draw call's cost, after that cost
 BITS_AT_ONCE = 1 << 24
 
 
+@dataclass(frozen=True, eq=False)
 class Viewers:
-    """The view cells that see each of some parts."""
+    """The eyes that see each of some parts."""
 
-    def __init__(self, sets: VisibleSets, parts: Array) -> None:
-        self._eyes, self._sizes = sets.eyes, np.bincount(sets.cells, minlength=len(sets.eyes))
+    eyes: Array  # (eyes, 3)
+    sizes: Array  # (eyes,) how much space each stands for
+    bits: Array  # (parts, bytes): a bit for each eye, highest first
+
+    @classmethod
+    def of_cells(cls, sets: VisibleSets, parts: Array) -> "Viewers":
         targets = sets.part_targets.take(parts)
-        self._bits = np.concatenate([
+        return cls(sets.eyes, np.bincount(sets.cells, minlength=len(sets.eyes)), np.concatenate([
             np.packbits(sets.bits[:, some >> 3].T >> (some & 7).astype(np.uint8)[:, None] & 1, axis=1)
-            for some in (targets[span] for span in spans(len(targets), BITS_AT_ONCE // len(sets.eyes) + 1))])
+            for some in (targets[span] for span in spans(len(targets), BITS_AT_ONCE // len(sets.eyes) + 1))]))
+
+    @classmethod
+    def seeing_all(cls, eyes: Array, parts: int) -> "Viewers":
+        return cls(eyes, np.ones(len(eyes)), np.tile(np.packbits(np.ones(len(eyes), bool)), (parts, 1)))
 
     def sample(self, members: Array) -> tuple[Array, Array]:
         """(eyes, 3) eyes spread over where any of these parts is seen from, and (members, eyes) which each sees."""
-        bits = rows(self._bits, members)
+        bits = rows(self.bits, members)
         cells = np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(bits)))
         if len(cells):
-            sums = self._sizes.take(cells).cumsum()
+            sums = self.sizes.take(cells).cumsum()
             cells = cells.take(sums.searchsorted((np.arange(VIEWERS) + 0.5) / VIEWERS * sums[-1]))
-        return self._eyes[cells], bits[:, cells >> 3] & (128 >> (cells & 7)).astype(np.uint8) > 0
+        return self.eyes[cells], bits[:, cells >> 3] & (128 >> (cells & 7)).astype(np.uint8) > 0
 
 
 def rooms(viewers: Viewers, boxes: Array, triangles: Array, materials: Array, draw_cost: float) -> list[Array]:

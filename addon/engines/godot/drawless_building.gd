@@ -42,6 +42,15 @@ static func join_instances(batch: Node3D, lightmapped: Dictionary) -> void:
 	joined.owner = batch.owner
 
 
+## Godot scales the error of a level of detail by a mesh's node, but not by its bones.
+static func bias_for_bones(mesh: MeshInstance3D) -> void:
+	var skeleton := mesh.get_node_or_null(mesh.skeleton) as Skeleton3D if mesh.skin else null
+	if skeleton:
+		mesh.lod_bias *= range(mesh.skin.get_bind_count()).map(func(bind: int) -> float:
+			var scale := Visibility.bound_pose(skeleton, mesh.skin, bind).basis.get_scale().abs()
+			return scale[scale.max_axis_index()]).max()
+
+
 static func _is_even(basis: Basis) -> bool:
 	var scale := basis.get_scale().abs()
 	return scale[scale.max_axis_index()] <= 1.001 * scale[scale.min_axis_index()]

@@ -78,6 +78,8 @@ func _restore_meshes(meshes: Array[Node]) -> void:
 	var refilled := {}
 	for instance: MeshInstance3D in meshes:
 		var number: int = batches.get(instance.name, with_lods.get(instance.mesh.resource_name, -1))
+		if number >= 0:
+			Building.bias_for_bones(instance)
 		if number >= 0 and not refilled.has(instance.mesh):
 			refilled[instance.mesh] = true
 			_refill(instance.mesh, state, number)

@@ -69,11 +69,16 @@ func _world_box(mesh: MeshInstance3D) -> AABB:
 	if skeleton:
 		var rest := box
 		for bind in mesh.skin.get_bind_count():
-			var title := mesh.skin.get_bind_name(bind)
-			var bone := skeleton.find_bone(title) if title else mesh.skin.get_bind_bone(bind)
-			var posed := skeleton.get_bone_global_pose(bone) * mesh.skin.get_bind_pose(bind) * rest
+			var posed := bound_pose(skeleton, mesh.skin, bind) * rest
 			box = box.merge(posed) if bind else posed
 	return mesh.get_global_transform_interpolated() * box.grow(mesh.extra_cull_margin)
+
+
+## What one bone does to the points that follow it.
+static func bound_pose(skeleton: Skeleton3D, skin: Skin, bind: int) -> Transform3D:
+	var title := skin.get_bind_name(bind)
+	var bone := skeleton.find_bone(title) if title else skin.get_bind_bone(bind)
+	return skeleton.get_bone_global_pose(bone) * skin.get_bind_pose(bind)
 
 
 func _show_all() -> void:
