@@ -43,6 +43,7 @@ def halls():
         for number in range(6):
             place = [side * (6 + number // 2), 0.01, number % 2 * 3 - 1.5]
             level.node(f"Mound{side}_{number}", mound, translation=place)
-    level.node("Crate", level.mesh(hill(level, 10, paint)), translation=[8, 0.3, 0], extras={"drawless_keep": True})
+    level.node("Crate", level.mesh(hill(level, 10, paint)), translation=[8, 0.3, 0],
+               extras={"drawless_keep": True, "cast_shadows": False})
     add_hero(level, 12, paint, translation=[7, 0.6, 0])
     return level

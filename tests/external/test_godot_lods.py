@@ -1,4 +1,4 @@
-"""Levels of detail in a real Godot: of a batch, a multimesh, a kept mesh and a skinned one."""
+"""Levels of detail in a real Godot: of a batch, a multimesh, a mesh with a morph and a skinned one."""
 
 import json
 
@@ -22,7 +22,8 @@ def receding(tool, tmp_path_factory):
     (project / "project.godot").write_text("config_version=5\n")
     moss, large = level.material("Moss", (0.1, 0.8, 0.1)), {"scale": [SCALE] * 3}
     level.node("Hill", level.mesh(hill(level, SIDE + 1, moss)), **large)
-    level.node("Crate", level.mesh(hill(level, SIDE + 2, moss)), extras={"drawless_keep": True}, **large)
+    swelling = {"POSITION": level.add_accessor(np.full(((SIDE + 3)**2, 3), (0, -0.01, 0), np.float32), bounded=True)}
+    level.node("Dough", level.mesh(hill(level, SIDE + 2, moss) | {"targets": [swelling]}), **large)
     mound = level.mesh(hill(level, SIDE, moss))
     for number in range(2):
         level.node(f"Mound{number}", mound, x=SCALE * (number - 0.5), **large)

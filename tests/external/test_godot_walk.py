@@ -25,7 +25,8 @@ def test_no_frame_lacks_anything(frames):
     assert [title for title, frame in frames.items() if not frame["same"]] == []
 
 
-@pytest.mark.parametrize("title", ["west", "east", "moved", "twice", "second camera gone", "probe done"])
+@pytest.mark.parametrize("title", ["west", "east", "moved", "twice", "taken out and put back", "second camera gone",
+                                   "probe done"])
 def test_the_other_hall_is_not_drawn(frames, title):
     assert 0 < frames[title]["drawn"] < 0.6 * frames[title]["all"]
 

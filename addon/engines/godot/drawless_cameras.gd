@@ -24,8 +24,10 @@ func _init(sets: Sets, tree: SceneTree) -> void:
 	_sets = sets
 	tree.node_added.connect(_add)
 	tree.node_removed.connect(_remove)
-	for node in [tree.root] + tree.root.find_children("*", "", true, false):
-		_add(node)
+	_add(tree.root)
+	for kind in ["Viewport", "ReflectionProbe"]:
+		for node in tree.root.find_children("*", kind, true, false):
+			_add(node)
 
 
 ## Returns whether the cells have changed. A camera that leaves out some of `wall_layers` looks through walls.

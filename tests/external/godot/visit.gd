@@ -19,6 +19,11 @@ func _initialize() -> void:
 	level = add_level()
 	await look("west", func(): camera.transform = WEST)
 	await look("east", func(): camera.transform = EAST)
+	await look("taken out and put back", func():
+		var parent := level.get_parent()
+		parent.remove_child(level)
+		parent.add_child(level)
+		camera.transform = WEST)
 	await look("outside", func(): camera.position.x = 30)
 	camera.transform = WEST
 	await look("orthographic", func(): camera.set_orthogonal(8, 0.05, 100))
