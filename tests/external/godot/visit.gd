@@ -24,7 +24,7 @@ func _initialize() -> void:
 		parent.remove_child(level)
 		parent.add_child(level)
 		camera.transform = WEST)
-	await look("outside", func(): camera.position.x = 30)
+	await look("outside", func(): camera.position.x = -30)
 	camera.transform = WEST
 	await look("orthographic", func(): camera.set_orthogonal(8, 0.05, 100))
 	await look("near plane beyond the wall", func(): camera.set_perspective(75, 17, 100))
