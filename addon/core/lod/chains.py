@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 
-SHRINK = 0.6  # a level has at most this share of the one before, so all together are at most 1.5 times the mesh
+SHRINK = 0.75  # a level has at most this share of the one before, so all together are at most 3 times the mesh
 LEAST_GAIN = 24  # triangles
 NOTHING = np.empty((0, 3), np.int32)
 

@@ -18,6 +18,7 @@ from .surfaces import Surfaces, following
 
 PASSES = 10  # for each limit
 TRIES = 2  # neighbours that are measured for a point in a pass
+GUESS = 0.5  # of the quadrics' distance: they have whole planes, so they overrate moves that samples find harmless
 LARGEST_FAN = 32  # the work grows with the square
 MOST_NORMALS = 32  # that are tried at one seam vertex
 LEAST_COSINE = 0.2  # of the angle by which a triangle may turn
@@ -121,7 +122,7 @@ class Collapser:
         surfaces, sets = self.surfaces, run_numbers(fans.starts)
         points = surfaces.points.take(fans.triangles)
         a, b, c = (surfaces.positions.take(column, axis=1) for column in points.T)
-        guesses = np.sqrt(mean_squares(self._quadrics.take(points[:, 0], axis=1), b))
+        guesses = GUESS * np.sqrt(mean_squares(self._quadrics.take(points[:, 0], axis=1), b))
         guesses[(surfaces.sides.take(points[:, 0]) & ~surfaces.sides.take(points[:, 1]) > 0)
                 | (np.diff(fans.starts) > LARGEST_FAN).take(sets)] = np.inf
         needs = np.minimum.reduceat(np.where(guesses > limit, guesses, np.inf), fans.starts[:-1])

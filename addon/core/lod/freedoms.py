@@ -10,6 +10,7 @@ from .surfaces import Surfaces, connected, unpaired_edges
 from .vanishing import vanishing_errors
 
 DETAIL = 1 / 3  # an island is a detail up to this share of its mesh's diagonal
+WIDTH = 1.5  # an island is taken to be this wide, in units of its area over its diagonal: 1.06 sides for a square
 LOOSE_SHARE = 0.1  # of a mesh's area, so that one made only of narrow charts keeps its texture
 
 
@@ -28,10 +29,11 @@ def freedoms_of(surfaces: Surfaces, is_whole: Array) -> Freedoms:
     starts = run_starts(islands.take(order))
     meshes = surfaces.meshes.take(order.take(starts[:-1]))
     boxes = np.stack(run_bounds(rows(surfaces.positions.T, order), starts), axis=1)
-    is_detail = (length((boxes[:, 1] - boxes[:, 0]).T) <= DETAIL) & is_whole.take(meshes)
+    sizes = length((boxes[:, 1] - boxes[:, 0]).T) + 1e-30
+    is_detail = (sizes <= DETAIL) & is_whole.take(meshes)
 
     areas = np.bincount(islands.take(points[:, 0]), surfaces.areas, len(meshes))
-    vanishing, by_area = vanishing_errors(boxes, areas, meshes), np.lexsort((-areas, meshes))
+    vanishing, by_area = vanishing_errors(boxes, areas, meshes, WIDTH * areas / sizes), np.lexsort((-areas, meshes))
     vanishing[islands[is_border & ~is_whole.take(surfaces.meshes)]] = np.inf
     vanishing[by_area.take(run_starts(meshes.take(by_area))[:-1])] = np.inf  # only the level knows when a mesh may go
     return Freedoms(is_border & (~is_detail.take(islands) | (surfaces.sides > 0)),

@@ -15,7 +15,7 @@ from ..mesh.geometry import Geometry, join, to_srgb
 from ..mesh.streams import NORMAL, Stream, is_layer, uv_stream
 from .distances import Faces, length
 
-PLAIN_TURN = 0.5  # the change of a unit normal that shows plainly: about 30 degrees
+PLAIN_TURN = 0.7  # the change of a unit normal that shows plainly: about 40 degrees
 PLAIN_TINT = 0.15  # the same for a colour in sRGB, or for other data as a share of its range
 MOTION = Stream("motion", "plain", (0,) * 8)  # see motion.py
 
@@ -126,10 +126,11 @@ def _shades(whole: Geometry) -> Array:
 
 
 def _as_lengths(uvs: Array, positions: Array, triangles: Array, charts: Array) -> Array:
-    """Divided by their chart's density, so that a difference is how far the texture slides."""
+    """Divided by their chart's density in its densest direction, so that a difference is how far the texture slides."""
     start, end, uvs = triangles.ravel(), triangles[:, (1, 2, 0)].ravel(), uvs.astype(float)
-    on_surface, on_texture = (np.bincount(charts.take(start), length(each.take(start, 1) - each.take(end, 1)))
-                              for each in (positions, uvs))
+    sides, steps = (length(each.take(start, 1) - each.take(end, 1)).reshape(-1, 3) for each in (positions, uvs))
+    weights, densities = sides.min(axis=1), (steps / (sides + 1e-9)).max(axis=1)
+    on_surface, on_texture = (np.bincount(charts.take(triangles[:, 0]), each) for each in (weights, weights * densities))
     anchors = np.empty(len(on_surface), int)
     anchors[charts] = np.arange(len(charts))
     lengths: Array = (uvs - uvs[:, anchors.take(charts)]) * (on_surface / np.maximum(on_texture, 1e-9)).take(charts)

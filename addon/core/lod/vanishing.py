@@ -6,18 +6,23 @@ import numpy as np
 
 from ..arrays import Array, first_equal_row
 
-CELL = 4  # the side of a neighbourhood, in errors
-COVER = 4  # the most surface that may vanish from one, in squared errors: a pixel or two, seen from one side
+CELL = 4  # the least side of a neighbourhood, in errors
+COVER = 1 / 4  # the most surface that may vanish from one, as a share of its side's square. Half faces away
 
 
-def vanishing_errors(boxes: Array, areas: Array, groups: Array) -> Array:
-    """For (n, 2, 3) boxes. A wall of bricks stays until the wall is small. Only those of one group form crowds."""
+def vanishing_errors(boxes: Array, areas: Array, groups: Array, widths: Array | float = np.inf) -> Array:
+    """For (n, 2, 3) boxes. A wall of bricks stays until the wall is small. Only those of one group form crowds.
+
+    With `widths`, long things go too once they are that thin.
+    """
     sizes, centres = np.maximum(np.linalg.norm(boxes[:, 1] - boxes[:, 0], axis=1), 1e-9), boxes.mean(axis=1)
+    lengths, sizes = 2 ** np.ceil(np.log2(sizes)), np.maximum(np.minimum(sizes, widths), 1e-9)
     errors, error = np.full(len(sizes), np.inf), 0.0
     while (waits := np.isinf(errors) & np.isfinite(sizes)).any() and error < 1e15:
         error = max(2 * error, 2.0 ** math.ceil(math.log2(sizes[waits].min())))
         small = np.flatnonzero(sizes <= error)
-        cells = first_equal_row(groups[small], np.floor(centres[small] / (CELL * error)))
-        goes = small[(np.bincount(cells, areas[small]).take(cells) <= COVER * error**2) & waits[small]]
+        sides = np.maximum(CELL * error, lengths[small])
+        cells = first_equal_row(groups[small], sides, np.floor(centres[small] / sides[:, None]))
+        goes = small[(np.bincount(cells, areas[small]).take(cells) <= COVER * sides**2) & waits[small]]
         errors[goes] = np.maximum(sizes[goes], error / 2)
     return errors

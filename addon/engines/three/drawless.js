@@ -5,8 +5,8 @@
 
 import {
   BooleanKeyframeTrack, Box3, BufferAttribute, BufferGeometry, DataTexture, DataUtils, DoubleSide, DynamicDrawUsage,
-  Float32BufferAttribute, Group, HalfFloatType, LinearFilter, LinearSRGBColorSpace, LOD, Matrix4, Mesh,
-  MeshBasicMaterial, Sphere, SRGBColorSpace, TextureLoader, Vector3,
+  Float32BufferAttribute, Group, HalfFloatType, InstancedMesh, LinearFilter, LinearSRGBColorSpace, LOD, Matrix4, Mesh,
+  MeshBasicMaterial, Sphere, SRGBColorSpace, TextureLoader, Vector3, Vector4,
 } from 'three';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
@@ -19,8 +19,8 @@ const TILE = '_LIGHTMAP_TILE';
 
 /**
  * Resolves to what GLTFLoader gives. The level's layers are enabled on `camera` and on the level's own cameras.
- * Its `culler.useVisibility` switches what a walk hides. With `liveLights`, the scene's lights also shine on meshes that
- * have a lightmap.
+ * Its `culler.useVisibility` switches what a walk hides, and `culler.useLods` the levels of detail, whose error in pixels
+ * is `culler.lodError`. With `liveLights`, the scene's lights also shine on meshes that have a lightmap.
  */
 export async function loadLevel(url, camera, { loader = new GLTFLoader(), liveLights = false } = {}) {
   if (!loader.meshoptDecoder) loader.setMeshoptDecoder(MeshoptDecoder);
@@ -39,8 +39,9 @@ export async function loadLevel(url, camera, { loader = new GLTFLoader(), liveLi
   }
   const hasSets = /^[0-9a-f]{64}$/.test(gltf.asset.extras?.visibility);
   const sets = hasSets ? new VisibleSets(await (await fetched(beside(url, '.visibility.bin'))).arrayBuffer()) : null;
-  gltf.culler = new Culler(nodes, sets);
-  if (sets || gltf.culler.batches.length) {
+  const lods = await loadLods(nodes, gltf.parser);
+  gltf.culler = new Culler(nodes, sets, lods, lods.size ? gltf.asset.extras?.lod_error ?? 1 : 0);
+  if (sets || lods.size || gltf.culler.batches.length) {
     gltf.scene.add(gltf.culler);
     gltf.scene.children.unshift(gltf.scene.children.pop()); // the renderer must meet it first
   }
@@ -240,12 +241,62 @@ function lightFromLightmapAlone(shader) {
     irradiance = lightMapIrradiance;`);
 }
 
+// ---- Levels of detail
+
+// For each mesh that has some: the indices of all its simpler levels, and a chain for each of its parts.
+async function loadLods(nodes, parser) {
+  const lods = new Map();
+  for (const mesh of [...nodes.values()].flat()) {
+    const { indices, parts } = mesh.userData.gltfExtensions?.DRAWLESS_lods ?? {};
+    if (!parts) continue;
+    const index = indices === undefined ? new BufferAttribute(new Uint16Array(3), 1) : await parser.getDependency('accessor', indices);
+    const [fulls, simples] = [{ at: 0 }, { at: 0 }];
+    lods.set(mesh, { index, chains: parts.map((part) => new Chain(part, fulls, simples)) });
+  }
+  return lods;
+}
+
+// The levels of one part. Level 0 lies in the mesh's own indices, and the others in those of its simpler levels.
+class Chain {
+  // It advances the two places, in those buffers, past itself.
+  constructor({ triangles, errors = [], box = [] }, fulls, simples) {
+    this.errors = Float64Array.from([0, ...errors]);
+    this.counts = Int32Array.from(triangles, (count) => 3 * count);
+    this.starts = this.counts.map((count, level) => ((level ? simples : fulls).at += count) - count);
+    this.box = new Box3().setFromArray(box).expandByScalar(0.002); // compression may have moved its points
+  }
+}
+
+// Lends a geometry other indices while the camera draws it. Shadows, rays and libraries that reorder indices get its own.
+class Loan {
+  own = null;
+
+  give(geometry, index, start, count) {
+    this.own ??= geometry.index;
+    geometry.index = index;
+    geometry.setDrawRange(start, count || -1);
+  }
+
+  end(geometry) {
+    if (!this.own) return;
+    geometry.index = this.own;
+    geometry.setDrawRange(0, Infinity);
+    this.own = null;
+  }
+
+  giveLevel(geometry, { index, chains }, level) {
+    if (level) this.give(geometry, index, chains[0].starts[level], chains[0].counts[level]);
+  }
+}
+
 // ---- Culling. Boxes and eyes are in the level's space, with z up. Nothing here allocates once the level is loaded.
 
 const OUTSIDE = -1; // in place of a view cell: everything is seen
 const FARTHEST_NEAR = 1.01; // a near plane beyond this may cut the walls away
 const SORT_STEP = 1; // metres that the eye moves before pieces are sorted again
 const BANDS = 64; // of distance
+const TWINS = 3; // further draws of one instanced mesh, for other levels of detail
+const DRAW_COST = 3 * 400; // the indices that such a draw must save
 const Z_UP = new Matrix4().set(1, 0, 0, 0, 0, 0, -1, 0, 0, 1, 0, 0, 0, 0, 0, 1);
 
 const _bands = new Int32Array(BANDS + 1);
@@ -255,14 +306,18 @@ const _eye = new Vector3();
 const _fromLevel = new Matrix4();
 const _matrix = new Matrix4();
 const _toLevel = new Matrix4();
+const _viewport = new Vector4();
 
 // Before each frame, chooses what the camera may see. It is a LOD because the renderer hands those the camera before
 // it uploads buffers. No object's `visible` changes, and shadows and rays get everything.
 class Culler extends LOD {
   useVisibility = true;
+  useLods = true;
+  renderer = null; // which tells the size of the viewport. Until it has drawn something, meshes are drawn in full
 
-  constructor(nodes = new Map(), sets = null) {
+  constructor(nodes = new Map(), sets = null, lods = new Map(), lodError = 0) {
     super();
+    this.lodError = lodError;
     this.name = 'Drawless';
     this.layers.enableAll();
     this.view = new View(sets);
@@ -270,15 +325,19 @@ class Culler extends LOD {
     for (const [node, meshes] of nodes) {
       if (isOn(node.userData.shadows_only ?? false)) continue;
       const { instances, parts } = (isBatch(node) && sets?.batches[node.userData.name]) || {};
+      const own = meshes.map((mesh) => lods.get(mesh));
       for (const mesh of isBatch(node) ? meshes : []) this.view.wallLayers |= mesh.layers.mask;
       if (isBatch(node) && meshes[0].isInstancedMesh) {
-        this.batches.push(new Instances(this, node, meshes, instances));
-      } else if (parts?.length === meshes.length) { // UDIM tiles make more meshes
-        this.batches.push(...meshes.map((mesh, number) => new Parts(this, node, mesh, parts[number], sets.keep_order)));
-      } else if (sets) {
-        for (const mesh of meshes) new Kept(this, mesh);
+        this.batches.push(new Instances(this, node, meshes, own, instances));
+      } else if (parts ? parts.length === meshes.length : isBatch(node) && own.some(Boolean)) { // UDIM tiles make more meshes
+        this.batches.push(...meshes.map((mesh, number) => (
+          new Parts(this, node, mesh, own[number], parts?.[number], sets?.keep_order ?? true))));
+      } else if (sets || own.some(Boolean)) {
+        const kept = meshes.map((mesh) => new Kept(this, mesh));
+        if (own.every(Boolean)) new KeptLods(this, kept, own);
       }
     }
+    this.batches.sort((one, other) => (one.costs?.[0] ?? 0) - (other.costs?.[0] ?? 0)); // the heaviest get the spare draws
   }
 
   update(camera) {
@@ -286,6 +345,7 @@ class Culler extends LOD {
     let wallsStand = true;
     for (let number = 0; number < batches.length; number++) wallsStand = batches[number].stands() && wallsStand;
     view.update(camera, this.matrixWorld, this.useVisibility && wallsStand);
+    view.focus(this);
     for (let number = 0; number < batches.length; number++) batches[number].cull(view);
   }
 }
@@ -334,6 +394,8 @@ class View {
   toLevel = new Matrix4();
   sortedFrom = new Vector3();
   version = 0; // rises when `bits` or `sortedFrom` change
+  frame = 0;
+  spareDraws = 0; // each draw earns one for a further level of detail, which a later batch may use
 
   constructor(sets) {
     this.sets = sets;
@@ -349,7 +411,7 @@ class View {
     const mayHide = useVisibility && this.sets !== null && (this.wallLayers & ~camera.layers.mask) === 0;
     for (let number = 0; number < count; number++) {
       const own = camera.isArrayCamera ? camera.cameras[number] : camera;
-      if (number === this.eyes.length) this.eyes.push({ position: new Vector3(), cell: OUTSIDE, planes: new Float64Array(24) });
+      if (number === this.eyes.length) this.eyes.push({ position: new Vector3(), cell: OUTSIDE, planes: new Float64Array(24), error: 0 });
       const eye = this.eyes[number];
       eye.position.setFromMatrixPosition(own.matrixWorld).applyMatrix4(this.toLevel);
       setPlanes(eye.planes, _matrix.multiplyMatrices(own.projectionMatrix, own.matrixWorldInverse).multiply(_fromLevel));
@@ -362,6 +424,37 @@ class View {
       this.sortedFrom.copy(this.eyes[0].position);
       this.version++;
     }
+  }
+
+  // Gives each eye the error, in the level's units, that is allowed at a depth of 1.
+  focus({ renderer, useLods, lodError, matrixWorld }) {
+    const { camera } = this;
+    this.frame++;
+    this.spareDraws = 0;
+    for (let number = 0; number < this.count; number++) {
+      const eye = this.eyes[number];
+      eye.error = -1;
+      if (!useLods || !renderer || !lodError) continue;
+      const own = camera.isArrayCamera ? camera.cameras[number] : camera;
+      const height = (own.viewport ?? renderer.getCurrentViewport(_viewport)).w;
+      eye.error = 2 * lodError / (height * Math.abs(own.projectionMatrix.elements[5]) * matrixWorld.getMaxScaleOnAxis());
+    }
+  }
+
+  // The simplest level of a piece that is good enough for every eye, at the nearest corner of its box.
+  levelOf(errors, boxes, scales, piece) {
+    let level = errors.length - 1;
+    for (let number = 0; number < this.count && level; number++) {
+      const { planes, error } = this.eyes[number];
+      if (error < 0) return 0;
+      let depth = planes[3] + planes[7]; // the left and the right plane add up to twice the depth
+      for (let axis = 0; axis < 3; axis++) {
+        const slope = planes[axis] + planes[4 + axis];
+        depth += slope * boxes[6 * piece + axis] - Math.abs(slope) * boxes[6 * piece + 3 + axis];
+      }
+      while (level && errors[level] * scales[piece] > error * depth / 2) level--;
+    }
+    return level;
   }
 
   #readSets() {
@@ -440,8 +533,8 @@ function looksFromItsEye({ projectionMatrix: { elements }, reversedDepth }) {
   return elements[11] !== 0 && elements[2] === 0 && elements[6] === 0 && near < FARTHEST_NEAR;
 }
 
-// A batch whose pieces are culled one by one. A subclass has `put`, which gives a piece its place in the draw, and
-// `narrow` and `widen`, between which a mesh draws only the pieces that are seen.
+// A batch whose pieces are culled one by one. A subclass has `arrange`, which gives those in `shown` their places in the
+// draw, and `narrow` and `widen`, between which a mesh draws only those.
 class Pieces {
   seen = 0;
   listed = 0;
@@ -451,21 +544,22 @@ class Pieces {
   // `boxOf` gives a piece's box in the node's space.
   constructor(culler, node, meshes, targets, boxOf, keepsOrder) {
     node.updateMatrix();
-    Object.assign(this, { culler, node, targets, keepsOrder, matrix: node.matrix.clone() });
+    Object.assign(this, { culler, node, meshes, targets, keepsOrder, matrix: node.matrix.clone() });
     this.list = new Int32Array(targets.length); // those that the view cell sees, near to far
+    this.shown = new Int32Array(targets.length); // the same, within the frustum
+    this.scales = new Float64Array(targets.length).fill(node.matrix.getMaxScaleOnAxis());
     this.bands = new Uint8Array(targets.length);
     this.boxes = new Float64Array(6 * targets.length);
     _toLevel.multiplyMatrices(Z_UP, node.matrix);
-    for (let piece = 0; piece < targets.length; piece++) {
-      const box = boxOf(piece).applyMatrix4(_toLevel);
-      box.getCenter(_eye).toArray(this.boxes, 6 * piece);
-      box.getSize(_eye).divideScalar(2).toArray(this.boxes, 6 * piece + 3);
-    }
+    for (let piece = 0; piece < targets.length; piece++) storeBox(boxOf(piece).applyMatrix4(_toLevel), this.boxes, piece);
     for (const mesh of meshes) {
       const { intersectsFrustum } = mesh;
       mesh.intersectsFrustum = (frustum) => (
         this.#governs(mesh) && culler.view.hasFrustum(frustum) ? this.seen > 0 : intersectsFrustum.call(mesh, frustum));
-      mesh.onBeforeRender = (renderer, scene, camera) => this.#governs(mesh) && culler.view.isOf(camera) && this.narrow(mesh);
+      mesh.onBeforeRender = (renderer, scene, camera) => {
+        culler.renderer = renderer;
+        if (this.draws(mesh, camera)) this.narrow(mesh);
+      };
       mesh.onAfterRender = () => this.widen(mesh);
     }
   }
@@ -477,16 +571,22 @@ class Pieces {
     return this.isInPlace && node.visible;
   }
 
+  draws(mesh, camera) {
+    return this.#governs(mesh) && this.culler.view.isOf(camera);
+  }
+
   #governs(mesh) {
     return this.isInPlace && (mesh === this.node ? mesh : mesh.parent)?.parent === this.culler.parent;
   }
 
   cull(view) {
     if (this.version !== view.version) this.#sort(view);
-    const { list, listed, boxes } = this;
+    const { list, listed, boxes, shown } = this;
     let seen = 0;
-    for (let at = 0; at < listed; at++) if (view.inFrustum(boxes, 6 * list[at])) this.put(list[at], seen++);
+    for (let at = 0; at < listed; at++) if (view.inFrustum(boxes, 6 * list[at])) shown[seen++] = list[at];
     this.seen = seen;
+    if (seen) view.spareDraws += this.meshes.length;
+    this.arrange(view);
   }
 
   // A counting sort. It is stable, so equal pieces that lie on each other keep their order.
@@ -509,11 +609,18 @@ class Pieces {
 }
 
 // Those that are seen trade places with the first in their buffers. The meshes of all materials share the buffers.
+// With levels of detail the meshes draw the finest that is needed, and twins of them a few others.
 class Instances extends Pieces {
-  constructor(culler, node, meshes, targets = new Uint8Array(meshes[0].count)) {
+  near = 0; // how many the meshes draw
+  nearLevel = 0;
+  twins = [];
+  loan = new Loan();
+
+  constructor(culler, node, meshes, lods, targets = new Uint8Array(meshes[0].count)) {
     const [{ instanceMatrix, geometry }] = meshes;
+    const box = lods[0]?.chains[0].box ?? geometry.boundingBox;
     super(culler, node, meshes, targets, (piece) => (
-      _box.copy(geometry.boundingBox).applyMatrix4(_matrix.fromArray(instanceMatrix.array, 16 * piece))), false);
+      _box.copy(box).applyMatrix4(_matrix.fromArray(instanceMatrix.array, 16 * piece))), false);
     const tiles = geometry.getAttribute(TILE)?.clone(); // the file stores equal arrays once
     this.buffers = [instanceMatrix, tiles ?? []].flat().map((buffer) => buffer.setUsage(DynamicDrawUsage));
     this.order = Int32Array.from(targets.keys()); // the piece in each place
@@ -521,6 +628,48 @@ class Instances extends Pieces {
     for (const mesh of meshes) {
       mesh.instanceMatrix = instanceMatrix;
       if (tiles) mesh.geometry.setAttribute(TILE, tiles);
+    }
+    this.lods = lods.every(Boolean) ? lods : null;
+    if (!this.lods) return;
+    this.scales.forEach((scale, piece) => { this.scales[piece] *= _matrix.fromArray(instanceMatrix.array, 16 * piece).getMaxScaleOnAxis(); });
+    this.errors = lods[0].chains[0].errors;
+    this.costs = Int32Array.from(this.errors, (_, level) => lods.reduce((sum, { chains }) => sum + chains[0].counts[level], 0));
+    this.tally = new Int32Array(this.errors.length); // of the pieces that are seen, by level
+    this.levels = new Uint8Array(targets.length);
+    this.drawnAs = new Uint8Array(this.errors.length); // for each level, the one that stands in for it
+    this.twins = Array.from({ length: Math.min(TWINS, this.errors.length - 1, targets.length - 1) }, () => new Twins(this, tiles));
+  }
+
+  arrange(view) {
+    const { shown, seen, levels, drawnAs, twins } = this;
+    if (this.lods) this.#chooseLevels(view);
+    this.near = 0;
+    for (let at = 0; at < seen; at++) {
+      if (!this.lods || drawnAs[levels[shown[at]]] === this.nearLevel) this.put(shown[at], this.near++);
+    }
+    for (let number = 0; number < twins.length; number++) twins[number].fill();
+  }
+
+  // At first all are drawn at the finest level that one needs. Each twin then takes the level that saves the most.
+  #chooseLevels(view) {
+    const { shown, seen, levels, tally, costs, drawnAs, twins, meshes } = this;
+    tally.fill(0);
+    for (let at = 0; at < seen; at++) tally[levels[shown[at]] = view.levelOf(this.errors, this.boxes, this.scales, shown[at])]++;
+    this.nearLevel = 0;
+    while (this.nearLevel < costs.length - 1 && !tally[this.nearLevel]) this.nearLevel++;
+    for (let level = 0; level < costs.length; level++) drawnAs[level] = costs[level] ? this.nearLevel : level;
+    for (let number = 0; number < twins.length; number++) {
+      let best = 0;
+      for (let level = costs.length - 1, count = 0, most = DRAW_COST * meshes.length; level > this.nearLevel; level--) {
+        count = drawnAs[level] === level ? 0 : count + tally[level];
+        if (count * (costs[drawnAs[level]] - costs[level]) <= most || view.spareDraws < meshes.length) continue;
+        most = count * (costs[drawnAs[level]] - costs[level]);
+        best = level;
+      }
+      twins[number].level = best;
+      if (!best) continue;
+      view.spareDraws -= meshes.length;
+      for (let level = best, old = drawnAs[best]; drawnAs[level] === old; level++) drawnAs[level] = best;
     }
   }
 
@@ -544,61 +693,128 @@ class Instances extends Pieces {
   }
 
   narrow(mesh) {
-    mesh.count = this.seen;
+    mesh.count = this.near;
+    if (this.lods) this.loan.giveLevel(mesh.geometry, this.lods[this.meshes.indexOf(mesh)], this.nearLevel);
   }
 
   widen(mesh) {
     mesh.count = this.order.length;
+    this.loan.end(mesh.geometry);
   }
 }
 
-// Those that are seen are copied into a second index buffer, so they are one draw. The mesh has that only while the
-// camera draws it: shadows, rays and libraries that reorder indices get the first.
+// A twin below each mesh of a batch, for the instances at one level. It has none but while the camera draws it.
+class Twins {
+  count = 0;
+  level = 0; // which means that they rest
+
+  constructor(batch, tiles) {
+    this.batch = batch;
+    this.buffers = batch.buffers.map((buffer) => buffer.clone());
+    this.order = batch.order.slice(); // the piece in each place
+    this.twins = batch.meshes.map((mesh, number) => {
+      const { index, chains: [{ starts, counts, box }] } = batch.lods[number];
+      const geometry = new BufferGeometry().setIndex(index);
+      Object.assign(geometry, { boundingBox: box, boundingSphere: box.getBoundingSphere(new Sphere()) });
+      Object.assign(geometry.attributes, mesh.geometry.attributes, tiles && { [TILE]: this.buffers[1] });
+      const twin = new InstancedMesh(geometry, mesh.material, 0);
+      mesh.computeBoundingSphere();
+      Object.assign(twin, { name: 'LOD', instanceMatrix: this.buffers[0], boundingSphere: mesh.boundingSphere });
+      twin.intersectsFrustum = () => this.count > 0;
+      twin.onBeforeRender = (renderer, scene, camera) => {
+        if (!this.count || !batch.draws(mesh, camera)) return;
+        twin.count = this.count;
+        geometry.setDrawRange(starts[this.level], counts[this.level] || -1);
+      };
+      twin.onAfterRender = () => { twin.count = 0; };
+      mesh.add(twin);
+      return twin;
+    });
+  }
+
+  fill() {
+    const { batch: { shown, seen, levels, drawnAs, places, buffers, meshes }, order, twins } = this;
+    this.count = 0;
+    for (let turn = 0; this.level && turn < seen; turn++) {
+      if (drawnAs[levels[shown[turn]]] !== this.level) continue;
+      const place = this.count++;
+      if (order[place] === shown[turn]) continue;
+      order[place] = shown[turn];
+      for (let number = 0; number < buffers.length; number++) {
+        const { array, itemSize } = this.buffers[number];
+        for (let at = 0; at < itemSize; at++) array[place * itemSize + at] = buffers[number].array[places[order[place]] * itemSize + at];
+        this.buffers[number].needsUpdate = true;
+      }
+    }
+    for (let number = 0; number < twins.length; number++) {
+      const twin = twins[number], mesh = meshes[number];
+      twin.material = mesh.material;
+      twin.layers.mask = mesh.layers.mask;
+      twin.renderOrder = mesh.renderOrder;
+      twin.receiveShadow = mesh.receiveShadow;
+    }
+  }
+}
+
+// Those that are seen are copied into a second index buffer, each at its level, so they are one draw.
 class Parts extends Pieces {
   filled = 0; // the places whose indices are in the buffer
-  own = null; // the mesh's index buffer, while it has the second
+  loan = new Loan();
   range = { start: 0, count: 0 }; // to upload
 
   // `runs` has each part's count of triangles and its target.
-  constructor(culler, node, mesh, runs, keepsOrder) {
+  constructor(culler, node, mesh, lods, runs, keepsOrder) {
     const { index: { array, count }, attributes: { position } } = mesh.geometry;
-    const starts = startsOf(runs.filter((_, at) => at % 2 === 0).map((triangles) => 3 * triangles));
-    super(culler, node, [mesh], runs.filter((_, at) => at % 2), (piece) => (
-      boundsOf(position, array.subarray(starts[piece], starts[piece + 1]))), keepsOrder || mesh.material.transparent);
-    this.starts = starts.map((start) => count + start);
-    this.indices = new array.constructor(2 * count); // the buffer, then what it is filled from
+    const fulls = { at: 0 };
+    const chains = lods?.chains ?? (runs ?? [count / 3, 0]).filter((_, at) => at % 2 === 0).map(
+      (triangles) => new Chain({ triangles: [triangles] }, fulls));
+    super(culler, node, [mesh], chains.map((_, piece) => runs?.[2 * piece + 1] ?? 0), (piece) => {
+      const { box, starts, counts } = chains[piece];
+      return lods ? _box.copy(box) : boundsOf(position, array.subarray(starts[0], starts[0] + counts[0]));
+    }, keepsOrder || mesh.material.transparent);
+    Object.assign(this, { chains, count });
+    this.indices = new array.constructor(2 * count + (lods?.index.count ?? 0)); // the buffer, then what it is filled from
     this.indices.set(array, count);
-    this.order = new Int32Array(this.targets.length); // the piece in each place
-    this.ends = new Int32Array(starts.length); // of each count of places, in the buffer
+    this.indices.set(lods?.index.array ?? [], 2 * count);
+    this.order = new Int32Array(chains.length); // for each place, where its indices came from
+    this.ends = new Int32Array(chains.length + 1); // of each count of places, in the buffer
     this.index = new BufferAttribute(this.indices.subarray(0, count), 1).setUsage(DynamicDrawUsage);
     Object.assign(this.index, { updateRanges: [this.range], clearUpdateRanges() {} });
   }
 
-  put(piece, place) {
-    const { order, starts, ends } = this;
-    if (place < this.filled && order[place] === piece) return;
-    this.indices.copyWithin(ends[place], starts[piece], starts[piece + 1]);
-    this.range.count = ends[place + 1] = ends[place] + starts[piece + 1] - starts[piece];
-    this.index.needsUpdate = true;
-    this.filled = place + 1;
-    order[place] = piece;
+  arrange(view) {
+    const { shown, seen, chains, order, ends } = this;
+    let place = 0;
+    for (let at = 0; at < seen; at++) {
+      const { errors, starts, counts } = chains[shown[at]];
+      const level = view.levelOf(errors, this.boxes, this.scales, shown[at]);
+      if (!counts[level]) continue;
+      const start = starts[level] + (level ? 2 : 1) * this.count;
+      if (place >= this.filled || order[place] !== start) {
+        this.indices.copyWithin(ends[place], start, start + counts[level]);
+        this.range.count = ends[place + 1] = ends[place] + counts[level];
+        this.index.needsUpdate = true;
+        this.filled = place + 1;
+        order[place] = start;
+      }
+      place++;
+    }
+    this.seen = place;
   }
 
   narrow({ geometry }) {
-    this.own ??= geometry.index;
-    geometry.index = this.index;
-    geometry.setDrawRange(0, this.ends[this.seen] || -1);
+    this.loan.give(geometry, this.index, 0, this.ends[this.seen]);
   }
 
   widen({ geometry }) {
-    geometry.index = this.own ?? geometry.index;
-    geometry.setDrawRange(0, Infinity);
-    this.own = null;
+    this.loan.end(geometry);
   }
 }
 
 // A mesh that the game may move. It is hidden while it is within the level's tree and meets no zone that is seen.
 class Kept {
+  scale = 1;
+
   constructor(culler, mesh) {
     const { geometry, intersectsFrustum } = mesh;
     if (!geometry.boundingBox) geometry.computeBoundingBox();
@@ -608,17 +824,22 @@ class Kept {
   }
 
   #isHidden(frustum) {
-    const { mesh, culler: { view, parent } } = this;
-    if (!view.hides || mesh.geometry !== this.geometry || !mesh.material.depthTest || !view.hasFrustum(frustum)) return false;
-    let above = mesh.parent;
-    while (above && above !== parent) above = above.parent;
-    return above !== null && !view.seesZones(this.bounds(view));
+    const { mesh, culler: { view } } = this;
+    return view.hides && mesh.material.depthTest && view.hasFrustum(frustum) && this.isInLevel() && !view.seesZones(this.bounds(view));
   }
 
-  // In the level's space, as it is posed now.
+  // With the geometry that it was loaded with.
+  isInLevel() {
+    let above = this.mesh.parent;
+    while (above && above !== this.culler.parent) above = above.parent;
+    return above !== null && this.mesh.geometry === this.geometry;
+  }
+
+  // In the level's space, as it is posed now. It also sets `scale`, the largest from the mesh's space to that.
   bounds(view) {
     const { mesh, joints } = this;
     _toLevel.multiplyMatrices(view.toLevel, mesh.matrixWorld);
+    this.scale = joints ? 0 : _toLevel.getMaxScaleOnAxis();
     if (mesh.isInstancedMesh) return mesh.boundingSphere.getBoundingBox(_box).applyMatrix4(_toLevel);
     if (!joints) return this.#morphed(mesh.geometry.boundingBox).applyMatrix4(_toLevel);
     const { bones, boneInverses } = mesh.skeleton;
@@ -627,6 +848,7 @@ class Kept {
     for (let number = 0; number < joints.length; number++) {
       const { bone, box } = joints[number];
       _matrix.multiplyMatrices(_toLevel, bones[bone].matrixWorld).multiply(boneInverses[bone]).multiply(mesh.bindMatrix);
+      this.scale = Math.max(this.scale, _matrix.getMaxScaleOnAxis());
       _bounds.union(this.#morphed(box).applyMatrix4(_matrix));
     }
     return _bounds;
@@ -642,6 +864,53 @@ class Kept {
     }
     return _box;
   }
+}
+
+// The meshes of one kept node, which all show the same level.
+class KeptLods {
+  frame = -1;
+  level = 0;
+  boxes = new Float64Array(6);
+  scales = new Float64Array(1);
+  instanceScale = 0;
+  whole = new Box3();
+  loan = new Loan();
+
+  constructor(culler, kept, lods) {
+    Object.assign(this, { kept, errors: lods[0].chains[0].errors });
+    const [{ mesh: { instanceMatrix, count } }] = kept;
+    for (let number = 0; number < (instanceMatrix ? count : 0); number++) {
+      this.instanceScale = Math.max(this.instanceScale, _matrix.fromArray(instanceMatrix.array, 16 * number).getMaxScaleOnAxis());
+    }
+    kept.forEach((each, number) => {
+      each.mesh.computeBoundingSphere?.();
+      each.mesh.onBeforeRender = (renderer, scene, camera) => {
+        culler.renderer = renderer;
+        if (culler.view.isOf(camera) && each.isInLevel()) this.loan.giveLevel(each.geometry, lods[number], this.#level(culler.view));
+      };
+      each.mesh.onAfterRender = () => this.loan.end(each.geometry);
+    });
+  }
+
+  #level(view) {
+    if (this.frame === view.frame) return this.level;
+    const { kept, boxes, scales, whole } = this;
+    whole.makeEmpty();
+    scales[0] = 0;
+    for (let number = 0; number < kept.length; number++) {
+      whole.union(kept[number].bounds(view));
+      scales[0] = Math.max(scales[0], kept[number].scale * (this.instanceScale || 1));
+    }
+    storeBox(whole, boxes, 0);
+    this.frame = view.frame;
+    return (this.level = view.levelOf(this.errors, boxes, scales, 0));
+  }
+}
+
+// As a centre and half a size.
+function storeBox(box, boxes, piece) {
+  box.getCenter(_eye).toArray(boxes, 6 * piece);
+  box.getSize(_eye).divideScalar(2).toArray(boxes, 6 * piece + 3);
 }
 
 // For each bone, the box of the vertices that it moves. In any pose, a vertex lies between its bones' boxes.
