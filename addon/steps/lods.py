@@ -57,7 +57,8 @@ def make_lods(level: Level, settings: Settings) -> Level:
         [mesh for mesh, _ in finder.meshes.values()], np.array([is_whole for _, is_whole in finder.meshes.values()]))))
 
     def chain(pieces: list[Piece], stretch: float) -> Chain:
-        whole = combined([piece.chain(lods[piece.key]) for piece in pieces])
+        whole = combined([piece.chain(lods[piece.key]) for piece in pieces],
+                         sum(len(finder.meshes[piece.key][0].positions) for piece in pieces if lods[piece.key]))
         pays = any(len(lod.corners) or lod.error * stretch <= SMALL for lod in whole.lods)
         return whole if pays else Chain(whole.triangles)
 

@@ -86,7 +86,7 @@ def test_small_islands_go_unless_they_were_cut_from_something():
     crumb = replace(flat(1), streams=flat(1).streams | {POSITION: flat(1).positions / 50 + np.float32([0.5, 0.5, 0.1])})
     mesh = join([flat(), crumb])
     for error, triangles in versions(mesh):
-        assert (mesh.positions[triangles, 2].max() == 0) == (error > 0.028)
+        assert (mesh.positions[triangles, 2].max() == 0) == (error > 0.02)
     assert mesh.positions[versions(mesh, is_whole=False)[-1][1], 2].max() > 0
 
 

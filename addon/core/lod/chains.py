@@ -3,13 +3,17 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 
-SHRINK = 0.75  # a level has at most this share of the one before, so all together are at most 3 times the mesh
+SHRINKS = (0.75, 0.65, 0.55, 0.45, 0.35, 0.25)  # the most that a level may have of the one before
+TRIANGLES_PER_VERTEX = 1.6  # in all levels. Compressed, that adds about a third to a mesh
+SAME_ERROR = 1.15
 LEAST_GAIN = 24  # triangles
 NOTHING = np.empty((0, 3), np.int32)
 
@@ -38,18 +42,33 @@ class Chain:
         return lods[-1].corners if lods else self.within(-1)
 
 
-def combined(chains: Sequence[Chain]) -> Chain:
-    """One chain for all, with only the levels that pay. Corners keep the order of the full triangles, roughly."""
+def combined(chains: Sequence[Chain], vertices: float = np.inf) -> Chain:
+    """One chain for all, with only the levels that pay. Corners keep the order of the full triangles, roughly.
+
+    Levels lie as close together as the number of `vertices` allows, which is what the full mesh costs.
+    """
     gains: dict[float, int] = {}
     for chain in chains:
         count = len(chain.triangles)
         for error, corners in chain.lods:
             gains[error], count = gains.get(error, 0) + count - len(corners), len(corners)
-    triangles, lods = np.sort(np.concatenate([chain.triangles for chain in chains])), list[Lod]()
-    count = last = len(triangles)
-    for error, gain in sorted(gains.items()):
-        count -= gain
-        if count <= min(SHRINK * last, last - LEAST_GAIN) or not count:
-            corners, last = np.vstack([chain.within(error) for chain in chains]), count
-            lods.append(Lod(error, corners[corners.max(axis=1).argsort(kind="stable")]))
-    return Chain(triangles, lods)
+    triangles, errors = np.sort(np.concatenate([chain.triangles for chain in chains])), sorted(gains)
+    counts = list(accumulate(map(gains.__getitem__, errors), sub, initial=len(triangles)))
+    for shrink in SHRINKS:
+        steps = _steps(errors, counts, shrink)
+        if sum(count for _, count in steps) <= TRIANGLES_PER_VERTEX * vertices:
+            break
+    lods = [Lod(error, np.vstack([chain.within(error) for chain in chains])) for error, _ in steps]
+    return Chain(triangles, [Lod(error, corners[corners.max(axis=1).argsort(kind="stable")]) for error, corners in lods])
+
+
+def _steps(errors: list[float], counts: list[int], shrink: float) -> list[tuple[float, int]]:
+    """`counts` begins with that of the full mesh. A level gives way to one that has hardly more error."""
+    steps, last, reach = list[tuple[float, int]](), counts[0], -1.0
+    for error, count in zip(errors, counts[1:]):
+        if error <= reach:
+            steps[-1], last = (error, count), count
+        elif count <= min(shrink * last, last - LEAST_GAIN) or not count:
+            steps.append((error, count))
+            last, reach = count, error * SAME_ERROR
+    return steps

@@ -4,7 +4,7 @@ import * as THREE from 'three';
 import { Reflector } from 'three/addons/objects/Reflector.js';
 
 const SIZE = 128;
-const renderer = new THREE.WebGLRenderer();
+export const renderer = new THREE.WebGLRenderer();
 const gl = renderer.getContext();
 renderer.setSize(SIZE, SIZE);
 
@@ -74,15 +74,15 @@ function pair(...cameras) {
   return new THREE.ArrayCamera(cameras);
 }
 
-function draw(scene, camera) {
+export function draw(scene, camera) {
   const pixels = new Uint8Array(4 * SIZE * SIZE);
   renderer.render(scene, camera);
   gl.readPixels(0, 0, SIZE, SIZE, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
   return { pixels, ...renderer.info.render };
 }
 
-function differing(one, other) {
-  return one.pixels.filter((value, at) => Math.abs(value - other.pixels[at]) > 8).length;
+export function differing(one, other, most = 8) {
+  return one.pixels.filter((value, at) => Math.abs(value - other.pixels[at]) > most).length;
 }
 
 async function tried(change) {
@@ -121,8 +121,7 @@ async function uploads() {
 }
 
 // The bytes that the script allocates in a frame, once it is compiled. The renderer allocates too, so this calls what it would.
-async function allocation() {
-  const { scene, root, camera, culler } = await open(true);
+export function allocation({ scene, root, camera, culler }) {
   draw(scene, camera);
   const meshes = root.getObjectsByProperty('isMesh', true);
   const cameras = Array.from({ length: 16 }, (_, number) => placed(camera.clone(), number % 2 ? 14 : 2, number / 4 - 2, number));
@@ -150,5 +149,5 @@ async function allocation() {
 export async function play() {
   const cases = {};
   for (const [name, change] of Object.entries(CASES)) cases[name] = await tried(change);
-  return { cases, rays: await rays(), uploads: await uploads(), allocation: await allocation() };
+  return { cases, rays: await rays(), uploads: await uploads(), allocation: allocation(await open(true)) };
 }
