@@ -33,6 +33,7 @@ from ..model.recipes import Family, Recipe
 from ..model.services import Baker, completed
 from ..outputs import Outputs
 from ..settings import Settings
+from ..steps.lods import make_lods
 from .baking import CyclesBaker
 from .export import writing_models
 from .export.gltf import translate_for_gltf
@@ -150,12 +151,21 @@ def open_result(level: Level, document: Document, settings: Settings, outputs: O
     library = Materials(scene, as_it_is, Generated())
     read = read_level(scene, as_it_is, Scope(frozenset(), keep_others=True), library)
     read = with_nodes(read, settings.formats) if "fbx" in settings.formats else read
+    read = replace(read, level=_with_kept_lods(read.level, level, settings)) if settings.holds_lods("fbx") else read
     surfaces, world = read.level.surfaces, level.world
     batches = [_with_materials(batch, len(surfaces) + np.array(numbers, np.int32))
                for batch, numbers in zip(level.batches, runs)]
     return replace(read, level=read.level.sharing_batches(
-        batches=batches, surfaces=(*surfaces, *(Surface(library.read(block)) for block in blocks)),
+        batches=batches, batch_lods=level.batch_lods,
+        surfaces=(*surfaces, *(Surface(library.read(block)) for block in blocks)),
         layer_names=layer_names(len(world.uvs), len(world.colours))))
+
+
+def _with_kept_lods(imported: Level, level: Level, settings: Settings) -> Level:
+    """The importer numbers a mesh's corners anew, so those that have LODs are simplified again."""
+    names = {level.sources[number].name for number in level.kept_lods}
+    return make_lods(replace(imported, sources=tuple(
+        replace(each, freedom=each.freedom._replace(lods=each.name in names)) for each in imported.sources)), settings)
 
 
 def _primitives_of(content: Json, index: int) -> list[Json]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .exporting import Exporting
 from .option import Option, declare
 
 
@@ -14,3 +15,8 @@ class Lods:
     lod_error: float = declare(1.0, Option(
         "number", "Error", "How far a simpler version may differ from the full mesh on the screen", "PIXELS",
         minimum=0.01, maximum=100))
+
+    def holds_lods(self, extension: str) -> bool:
+        """Whether a file gets them. Other programs show all levels of an FBX's groups at once."""
+        assert isinstance(self, Exporting)
+        return self.lods and (extension == "glb" or (extension == "fbx" and self.engine in ("unity", "unreal")))

@@ -23,7 +23,7 @@ def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: fl
             copy = scratch / "files" / os.path.relpath(written, outputs.root)
             if written == path or written.suffix not in (".blend", ".fbx", ".glb", ".obj"):
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(outputs.staged(written), copy)
+                shutil.copyfile(outputs.exact(written), copy)
         opened = scratch / "files" / os.path.relpath(path, outputs.root)
     elif path.suffix == ".glb":
         _for_importer(load_gltf(opened)).write(opened := scratch / path.name)

@@ -47,14 +47,16 @@ def writing_models(read: SceneLevel, settings: Settings, textures: TextureFiles,
         yield done / len(settings.formats), f"Writing the .{extension} file"
         if settings.recodes_images and extension != "glb":
             warnings.append(f"The textures of the .{extension} file keep their size and format: only a GLB's change.")
+        if settings.lods and not settings.holds_lods(extension):
+            warnings.append(f"The .{extension} file has no LODs: only a GLB holds them, or an FBX for Unity or Unreal.")
         match extension:
             case "glb":
                 warnings += write_glb(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN])),
                                       partial(translate_for_gltf, read.materials, settings), settings, outputs,
                                       BlenderImageCodec())
             case "fbx":
-                write_fbx(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN, UNREAL_HULL])),
-                          partial(translate_for_fbx, read.materials, settings, textures), settings, outputs)
+                warnings += write_fbx(without_hidden(level, unseen_helpers(settings, [GODOT_UNSEEN, UNREAL_HULL])),
+                                      partial(translate_for_fbx, read.materials, settings, textures), settings, outputs)
             case "obj":
                 write_obj(level, partial(translate_for_mtl, read.materials, textures), outputs)
             case "blend":

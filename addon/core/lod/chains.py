@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, rows, stable_order
 
 SHRINKS = (0.75, 0.65, 0.55, 0.45, 0.35, 0.25)  # the most that a level may have of the one before
 TRIANGLES_PER_VERTEX = 1.6  # in all levels. Compressed, that adds about a third to a mesh
@@ -58,8 +58,8 @@ def combined(chains: Sequence[Chain], vertices: float = np.inf) -> Chain:
         steps = _steps(errors, counts, shrink)
         if sum(count for _, count in steps) <= TRIANGLES_PER_VERTEX * vertices:
             break
-    lods = [Lod(error, np.vstack([chain.within(error) for chain in chains])) for error, _ in steps]
-    return Chain(triangles, [Lod(error, corners[corners.max(axis=1).argsort(kind="stable")]) for error, corners in lods])
+    found = {error: np.vstack([chain.within(error) for chain in chains]) for error, _ in steps}
+    return Chain(triangles, [Lod(error, rows(each, stable_order(each.max(axis=1)))) for error, each in found.items()])
 
 
 def _steps(errors: list[float], counts: list[int], shrink: float) -> list[tuple[float, int]]:

@@ -130,7 +130,7 @@ def _as_lengths(uvs: Array, positions: Array, triangles: Array, charts: Array) -
     start, end, uvs = triangles.ravel(), triangles[:, (1, 2, 0)].ravel(), uvs.astype(float)
     sides, steps = (length(each.take(start, 1) - each.take(end, 1)).reshape(-1, 3) for each in (positions, uvs))
     weights, densities = sides.min(axis=1), (steps / (sides + 1e-9)).max(axis=1)
-    on_surface, on_texture = (np.bincount(charts.take(triangles[:, 0]), each) for each in (weights, weights * densities))
+    on_surface, on_texture = (np.bincount(charts.take(start[::3]), each) for each in (weights, weights * densities))
     anchors = np.empty(len(on_surface), int)
     anchors[charts] = np.arange(len(charts))
     lengths: Array = (uvs - uvs[:, anchors.take(charts)]) * (on_surface / np.maximum(on_texture, 1e-9)).take(charts)

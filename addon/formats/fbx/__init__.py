@@ -18,6 +18,7 @@ from ...outputs import Outputs
 from ...settings import Settings
 from .deformers import add_morphs, add_skins
 from .file import FbxFile, Long, Record, decode_text, encode_value, fields
+from .generated_lods import Grouped, Shown, fold_groups, grouped
 from .geometry import Polygons, batch_polygons, geometry_records, kept_polygons
 from .lod_groups import DETAILS, LOD_GROUP, TYPE, attribute_rows, is_lod_group, level_number
 from .objects import SCENE, FbxObjects, row, table, user_row
@@ -42,27 +43,33 @@ class FbxTranslation:
 
 
 def write_fbx(level: Level, translate: Callable[[list[MaterialData | None], list[Reference]], FbxTranslation],
-              settings: Settings, outputs: Outputs) -> None:
-    """`translate` gets what the file shows of the level's materials, lights and cameras."""
+              settings: Settings, outputs: Outputs) -> list[str]:
+    """`translate` gets what the file shows of the level's materials, lights and cameras. Returns warnings."""
     kept = kept_meshes(level)
-    meshes: dict[KeptMesh | Batch, tuple[Polygons, Sequence[MaterialData | None], bool]] = {
-        mesh: (kept_polygons(mesh), mesh.materials, True) for mesh in dict.fromkeys(kept.values())}
-    of_surfaces = [surface.material for surface in level.surfaces]  # FBX materials do not name layers
-    meshes |= {batch: (batch_polygons(batch, level.layer_names), of_surfaces, False) for batch in level.batches}
-    geometries = dict(zip(meshes, in_parallel(lambda mesh: _geometry(*mesh, settings), meshes.values())))
-    translation = translate(list(dict.fromkeys(each for _, materials in geometries.values() for each in materials)),
-                            list(dict.fromkeys(node.data for node in level.nodes if node.data)))
-    writer = _Writer(level, translation, geometries)
-    shown: dict[Node, KeptMesh | Batch | None] = {node: kept[node.mesh] if node.mesh else None for node in level.nodes}
+    shown: Shown = {node: kept[node.mesh] if node.mesh else None for node in level.nodes}
     for batch in level.batches:
         shown |= {Node(copy.name, None, copy.matrix, properties=as_json(copy.key.properties)): batch
                   for copy in batch.copies}
-    writer.add_models(shown)
+    groups = grouped(level, shown, settings.lod_error) if settings.holds_lods("fbx") else Grouped(shown, {}, {}, [])
+    of_surfaces = [surface.material for surface in level.surfaces]  # FBX materials do not name layers
+    meshes: dict[KeptMesh | Batch, tuple[Polygons, Sequence[MaterialData | None], bool]] = {
+        mesh: (batch_polygons(mesh, level.layer_names), of_surfaces, False) if isinstance(mesh, Batch)
+        else (kept_polygons(mesh), mesh.materials, True) for mesh in dict.fromkeys(groups.shown.values()) if mesh}
+    geometries = dict(zip(meshes, in_parallel(lambda mesh: _geometry(*mesh, settings), meshes.values())))
+    translation = translate(list(dict.fromkeys(each for _, materials in geometries.values() for each in materials)),
+                            list(dict.fromkeys(node.data for node in level.nodes if node.data)))
+    writer = _Writer(level, translation, geometries, groups)
+    writer.add_models(groups.shown)
     add_takes(writer.objects, translation.file.root.one(b"Takes"), level.clips, writer.curves_of)
     writer.objects.count_types()
     creator = translation.file.root.one(b"FBXHeaderExtension").one(b"Creator")
     creator.encoded = encode_value(decode_text(creator.encoded) + CREATOR_MARK)
-    translation.file.write(outputs.stage(outputs.path(".fbx")))
+    translation.file.write(outputs.stage(path := outputs.path(".fbx")))
+    if settings.verify and groups.levels:
+        fold_groups(written := FbxFile(outputs.staged(path).read_bytes()), {
+            writer.models[group]: [writer.models[each] for each in own] for group, own in groups.levels.items()})
+        written.write(outputs.stage_exact(path))
+    return groups.warnings
 
 
 def _geometry(polygons: Polygons, by_slot: Sequence[MaterialData | None], keeps_slots: bool,
@@ -81,20 +88,22 @@ def _geometry(polygons: Polygons, by_slot: Sequence[MaterialData | None], keeps_
 
 class _Writer:
     def __init__(self, level: Level, translation: FbxTranslation,
-                 geometries: dict[KeptMesh | Batch, tuple[list[Record], list[MaterialData | None]]]) -> None:
+                 geometries: dict[KeptMesh | Batch, tuple[list[Record], list[MaterialData | None]]],
+                 groups: Grouped) -> None:
+        self._groups = groups
         self.objects = FbxObjects(translation.file)
         self._level, self._translation, self._geometries = level, translation, geometries
         self._world_axes = np.linalg.inv(translation.axes)
-        self._models: dict[Node, Long] = {}
+        self.models: dict[Node, Long] = {}
         self._written: dict[object, tuple[Long, list[Long]]] = {}  # a geometry, and the channels of its morphs
         self._channels: dict[Node, list[Long]] = {}
         self._curves: dict[object, list[dict[str, Array]]] = {}  # instances of one object share theirs
 
-    def add_models(self, shown: dict[Node, KeptMesh | Batch | None]) -> None:
+    def add_models(self, shown: Shown) -> None:
         moving, blinking = ({channel.node for clip in self._level.clips if clip.take for channel in clip.channels
                              if channel.path == path} for path in ("matrix", "visible"))
         # Some importers move a skinned child twice: with its armature, and with its bones.
-        needs_parent = moving | {node.parent for node in shown}
+        needs_parent = moving | {node.parent for node in shown} - self._groups.levels.keys()
         freed = {node for node in shown if node not in needs_parent
                  and any(node.parent == skin.armature for skin in node.skins)}
         matrices, own, above = (np.reshape(each, (-1, 4, 4)) for each in (
@@ -109,8 +118,9 @@ class _Writer:
                     for name, values in zip(TRANSFORM, transform)]
             if node in blinking or not node.visible:
                 rows.append(row("Visibility", "Visibility", "", "A+" if node in blinking else "A", float(node.visible)))
-            parent = self._models[node.parent] if node.parent and node not in freed else SCENE
-            place = level_number(node.name, node.parent.properties) if node.parent else 0
+            parent = self.models[node.parent] if node.parent and node not in freed else SCENE
+            place = level_number(node.name, self._groups.properties.get(node.parent)
+                                 or node.parent.properties) if node.parent else 0
             links.append((place, self._add_model(node, rows, mesh is not None), parent))
         for _, model, parent in sorted(links):  # a LOD group's levels are its children, in order
             self.objects.attach(model, parent)
@@ -118,15 +128,18 @@ class _Writer:
             if mesh:
                 self._add_mesh(node, mesh)
 
+    def _properties(self, node: Node) -> dict[str, object]:
+        return node_properties(self._level, node) | self._groups.properties.get(node, {})
+
     def _axes_of(self, node: Node | None) -> Array:
         return AXES.get(node.kind, IDENTITY) if node else self._world_axes
 
     def _add_model(self, node: Node, rows: list[Record], has_mesh: bool) -> Long:
-        objects, properties = self.objects, node_properties(self._level, node)
+        objects, properties = self.objects, self._properties(node)
         subtype = "Mesh" if has_mesh else {"object": "Null", "bone": "LimbNode"}.get(node.kind, node.kind.title())
         attribute, more = self._translation.attributes[node.data] if node.data else (None, [])
         rows += [*MODEL_ROWS, *more, *(user_row(name, value) for name, value in properties.items() if name != DETAILS)]
-        model = self._models[node] = objects.add(
+        model = self.models[node] = objects.add(
             "Model", node.name, "Model", LOD_GROUP if subtype == "Null" and is_lod_group(properties) else subtype,
             *fields(Version=232), table(rows), *MODEL_END)
         if subtype in ("Null", "LimbNode"):
@@ -151,18 +164,19 @@ class _Writer:
             channels = add_morphs(objects, geometry, mesh, morphs) if morphs and isinstance(mesh, KeptMesh) else []
             self._written[key] = geometry, channels
             if node.skins:
-                add_skins(objects, geometry, node, self._models, self._translation.axes)
+                add_skins(objects, geometry, node, self.models, self._translation.axes)
         geometry, self._channels[node] = self._written[key]
         for part in (geometry, *(self._translation.materials[material] for material in materials)):
-            objects.attach(part, self._models[node])
+            objects.attach(part, self.models[node])
 
     def curves_of(self, channel: Channel) -> Iterator[Curves]:
         node, values = channel.node, channel.values
         if channel.path == "weights":
-            for target, weights in zip(self._channels[node], values.T, strict=True):
-                yield target, "DeformPercent", "DeformPercent", {"DeformPercent": 100 * weights}
+            for shown in self._groups.levels.get(node, [node]):
+                for target, weights in zip(self._channels[shown], values.T, strict=True):
+                    yield target, "DeformPercent", "DeformPercent", {"DeformPercent": 100 * weights}
         elif channel.path == "visible":
-            yield self._models[node], "Visibility", "Visibility", {"Visibility": values}
+            yield self.models[node], "Visibility", "Visibility", {"Visibility": values}
         elif node.data and channel.path == "lens":
             millimetres = values * (1, 1000 * np.linalg.norm(self._translation.axes[0]))
             for name, curve in zip(("FocalLength", "FocusDistance"), millimetres.T):
@@ -174,4 +188,4 @@ class _Writer:
                 angles = np.degrees(continuous_angles(euler_angles(rotation)))
                 self._curves[key] = [dict(zip("XYZ", each.T)) for each in (translation, angles, scale)]
             for (name, label), curves in zip(TRANSFORM.items(), self._curves[key]):
-                yield self._models[node], name, label, curves
+                yield self.models[node], name, label, curves

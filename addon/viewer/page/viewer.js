@@ -40,6 +40,7 @@ if (!hasWalk) {
 }
 const hasSets = culler.view.sets !== null;
 Object.assign(page.visibility, { disabled: !hasSets, checked: hasSets });
+Object.assign(page.lods, { disabled: !culler.lodError, checked: culler.lodError > 0 });
 Object.assign(page.fly, { disabled: !hasSets, checked: !hasWalk });
 Object.assign(page.lights, { disabled: !lights.length, checked: false });
 
@@ -84,6 +85,8 @@ function draw() {
   camera.aspect = innerWidth / innerHeight;
   camera.updateProjectionMatrix();
   culler.useVisibility = page.visibility.checked;
+  culler.useLods = page.lods.checked;
+  culler.renderer = renderer; // or the first frame would have no LODs
   daylight.visible = !page.lights.checked;
   for (const light of lights) light.visible = page.lights.checked;
   renderer.render(scene, camera);

@@ -41,6 +41,7 @@ namespace Drawless
         }
 
         bool? marked;
+        readonly Dictionary<Transform, float[]> lodGroups = new Dictionary<Transform, float[]>();
 
         string Folder { get { return assetPath.Substring(0, assetPath.LastIndexOf('/')); } }
 
@@ -51,6 +52,7 @@ namespace Drawless
         void OnPreprocessAsset()
         {
             marked = null;
+            lodGroups.Clear();
             if (assetImporter is ModelImporter && IsLevel())
                 SetUpLevel((ModelImporter)assetImporter);
             else if (assetImporter is TextureImporter)
@@ -76,20 +78,38 @@ namespace Drawless
 
         void OnPostprocessGameObjectWithUserProperties(GameObject item, string[] names, object[] values)
         {
-            if (IsLevel())
-                new DrawlessKey(names, values).Apply(item);
+            if (!IsLevel())
+                return;
+            var key = new DrawlessKey(names, values);
+            key.Apply(item);
+            if (key.LodHeights().Length > 0)
+                lodGroups[item.transform] = key.LodHeights();
         }
 
         void OnPostprocessModel(GameObject root)
         {
             if (!IsLevel())
                 return;
+            foreach (var group in lodGroups.Where(each => each.Key != null))
+                SetUpLods(group.Key, group.Value);
             var table = ReadTable(assetPath);
             if (table != null)
                 BindLightmaps(root, table);
             var colliders = Read<DrawlessColliders>(assetPath, CollidersSuffix);
             if (colliders != null)
                 colliders.AddTo(root, context);
+        }
+
+        // Unity makes a group by the children's names, with heights that know nothing of their errors.
+        static void SetUpLods(Transform item, float[] heights)
+        {
+            var group = item.GetComponent<LODGroup>();
+            if (group == null)
+                group = item.gameObject.AddComponent<LODGroup>();
+            var renderers = item.GetComponentsInChildren<Renderer>(true);
+            group.SetLODs(heights.Select((height, level) => new LOD(height, renderers
+                .Where(each => each.name.EndsWith("_LOD" + level, StringComparison.Ordinal)).ToArray())).ToArray());
+            group.RecalculateBounds();
         }
 
         void SetUpLightmap(TextureImporter importer)
@@ -154,7 +174,9 @@ namespace Drawless
             var bindings = new List<DrawlessLevel.Binding>();
             foreach (var renderer in root.GetComponentsInChildren<Renderer>(true))
             {
-                var found = UseOf(renderer.transform, uses[renderer.name]);
+                var parent = renderer.transform.parent;
+                var named = parent != null && lodGroups.ContainsKey(parent) ? parent : renderer.transform;
+                var found = UseOf(named, uses[named.name]);
                 if (found == null || string.IsNullOrEmpty(found.image))
                     continue;
                 var imagePath = Folder + "/" + found.image;

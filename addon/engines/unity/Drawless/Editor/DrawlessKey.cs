@@ -29,7 +29,7 @@ namespace Drawless
                 Debug.LogWarning("Drawless: " + item.name + " stays on layer 0: Unity has no layer " + layer + ".");
 
             var flags = (StaticEditorFlags)Number("static_flags");
-            if (Regex.IsMatch(item.name, @"^Batch_\d+(_\d+)?$"))
+            if (Regex.IsMatch(item.name, @"^Batch_\d+(_\d+)?(_LOD\d+)?$"))
                 flags &= ~StaticEditorFlags.BatchingStatic;  // it is merged already, and would only be copied
             GameObjectUtility.SetStaticEditorFlags(item, flags);
 
@@ -43,6 +43,13 @@ namespace Drawless
             renderer.sortingLayerID = SortingLayerId(Number("sorting_layer"));
             renderer.lightProbeUsage = Choice("light_probe_usage", renderer.lightProbeUsage);
             renderer.reflectionProbeUsage = Choice("reflection_probe_usage", renderer.reflectionProbeUsage);
+        }
+
+        // Empty but for a LOD group that Drawless made: the share of the screen below which each level gives way.
+        public float[] LodHeights()
+        {
+            return Text("drawless_lod_heights").Split(new[] { ' ' }, StringSplitOptions.RemoveEmptyEntries)
+                .Select(text => float.Parse(text, CultureInfo.InvariantCulture)).ToArray();
         }
 
         // The number is a layer's ID, or else its place counted from the default layer.

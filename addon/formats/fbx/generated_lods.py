@@ -1,0 +1,133 @@
+"""The levels of detail that Drawless made, as LOD groups. `Door` becomes a group of `Door_LOD0`, `Door_LOD1` and so on.
+
+An engine switches a whole mesh, so the parts of a batch are combined. FBX cannot share vertices between meshes.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array, bounds, rows, stable_order
+from ...core.lod.chains import Chain, combined
+from ...core.mesh.streams import gathered
+from ...core.mesh.vertex_order import FirstUse
+from ...core.mesh.welding import Corners
+from ...model.engine_names import named_for_engines
+from ...model.kept_meshes import KeptMesh
+from ...model.keys import ENGINE_PROPERTIES
+from ...model.level import Batch, Level
+from ...model.nodes import Deformation, Node
+from ...model.report import some
+from .file import FbxFile, Long, decode_text, encode_value
+from .lod_groups import TYPE, as_properties
+from .objects import ends_of, id_of
+
+HEIGHTS = "drawless_lod_heights"  # for Unity: the share of the screen's height below which each level gives way
+MOST_LEVELS = 8  # in both engines
+LINES, HALF_ANGLE = 1080, math.radians(30)  # of the screen that distances are meant for
+
+Shown = dict[Node, KeptMesh | Batch | None]
+
+
+class Grouped(NamedTuple):
+    shown: Shown  # a group shows nothing itself
+    levels: dict[Node, list[Node]]  # of each group
+    properties: dict[Node, dict[str, str]]  # that make it one
+    warnings: list[str]
+
+
+def grouped(level: Level, shown: Shown, pixels: float) -> Grouped:
+    """A group's children are all levels, and engines find colliders and switch visibility on the mesh itself."""
+    fixed = {*(node.parent for node in shown), *named_for_engines(dict.fromkeys(level.nodes, "")),
+             *(channel.node for clip in level.clips for channel in clip.channels if channel.path == "visible")}
+    found, versions, left = Grouped(dict(shown), {}, {}, []), dict[object, tuple[list[Any], list[float]]](), []
+    for node, mesh in shown.items():
+        if mesh and mesh not in versions:
+            versions[mesh] = _versions(level, mesh)
+        meshes, errors = versions[mesh] if mesh else ([], [])
+        if len(meshes) > 1 and (node in fixed or not node.visible):
+            left.append(node.name)
+        elif len(meshes) > 1:
+            key = {name: value for name, value in node.properties.items() if name in ENGINE_PROPERTIES}
+            found.levels[node] = levels = [Node(f"{node.name}_LOD{number}", node, properties=key, skins=node.skins)
+                                           for number in range(len(meshes))]
+            for child, each in zip(levels, meshes):
+                child.mesh = node.mesh and replace(each.origin, source=node.mesh.source)
+            found.shown.update({node: None} | dict(zip(levels, meshes)))
+            points = meshes[0].corners.points if isinstance(mesh, KeptMesh) else meshes[0].geometry.positions
+            found.properties[node] = _switching(levels, errors, np.ptp(bounds(points), axis=0), pixels)
+    return found._replace(warnings=[f"{some(left)} has no LODs in the FBX file, where a LOD group can have no other "
+                                    f"children, be hidden or be named for an engine."] * bool(left))
+
+
+def _switching(levels: list[Node], errors: list[float], sides: Array, pixels: float) -> dict[str, str]:
+    """Engines measure to the middle of a mesh, and its nearest corner counts."""
+    per_error = LINES / (2 * math.tan(HALF_ANGLE) * pixels)
+    distances = [error * per_error + float(np.linalg.norm(sides)) / 2 for error in errors]
+    heights = [sides.max() / (2 * math.tan(HALF_ANGLE) * distance) for distance in distances]
+    thresholds = [[f"Thresholds|Level{number}", "Distance", "", "", round(100 * distance, 2), "cm"]
+                  for number, distance in enumerate(distances[:len(levels) - 1])]
+    return as_properties([each.name for each in levels], thresholds) | {
+        HEIGHTS: " ".join(f"{height:.6g}" for height in [*heights, 0][:len(levels)])}
+
+
+def _versions(level: Level, mesh: KeptMesh | Batch) -> tuple[list[Any], list[float]]:
+    """The mesh and its simpler versions. And their errors, which may end with the one at which it vanishes."""
+    parts: tuple[Chain, ...] = (level.batch_lods.get(mesh.name, ()) if isinstance(mesh, Batch)
+                                else (mesh.lods,) if mesh.lods else ())
+    lods = combined(parts, sum(len(part.triangles) for part in parts) / 2).lods[:MOST_LEVELS - 1] if parts else []
+    return [mesh, *(_batch(mesh, lod.corners) if isinstance(mesh, Batch) else _kept(mesh, lod.corners, number)
+                    for number, lod in enumerate(lods, 1) if len(lod.corners))], [lod.error for lod in lods]
+
+
+def _batch(batch: Batch, corners: Array) -> Batch:
+    geometry = batch.geometry
+    used, triangles = FirstUse(len(geometry.positions)).renumber(geometry.triangles.ravel().take(corners))
+    return replace(batch, geometry=geometry.with_vertices(used, triangles, geometry.materials.take(corners[:, 0] // 3)))
+
+
+def _kept(mesh: KeptMesh, places: Array, number: int) -> KeptMesh:
+    """With only the points that it uses, and their weights and morphs."""
+    old, deformation = mesh.corners, mesh.origin.deformation
+    corners, slots = old.triangles.ravel().take(places.ravel()), old.slots.take(places[:, 0] // 3)
+    points, corner_points = np.unique(old.corner_points.take(corners), return_inverse=True)
+    if deformation:
+        numbers = np.full(len(old.points), -1)
+        numbers[points] = np.arange(len(points))
+        deformation = Deformation(
+            deformation.rest,
+            tuple(replace(morph, offsets=rows(morph.offsets, points), normals=rows(morph.normals, corners))
+                  for morph in deformation.morphs),
+            tuple((numbers[moved][stays], joints[stays], weights[stays])
+                  for moved, joints, weights in deformation.influences for stays in [numbers[moved] >= 0]))
+    new = Corners(gathered(old.streams, corners), rows(old.points, points), corner_points,
+                  np.arange(len(corners)).reshape(-1, 3), slots)
+    origin = replace(mesh.origin, name=f"{mesh.origin.name}_LOD{number}", deformation=deformation)
+    return replace(mesh, origin=origin, corners=new, order=stable_order(slots), loose=None, lods=None)
+
+
+def fold_groups(file: FbxFile, levels: dict[Long, list[Long]]) -> None:
+    """Makes each of these groups the mesh of its first level, and drops the others, so that it can be verified."""
+    objects, links = file.root.one(b"Objects"), file.root.one(b"Connections")
+    records, parts = {id_of(record): record for record in objects.children}, defaultdict(list)
+    heirs = {encode_value(own[0]): encode_value(group) for group, own in levels.items()}
+    for link in links.children:
+        if (whole := link.values()[2]) in heirs:
+            link.encoded = b"".join([*link.values()[:2], heirs[whole], *link.values()[3:]])
+        parts[ends_of(link)[1]].append(ends_of(link)[0])
+    for record in (record for pose in objects.all(b"Pose") for record in pose.walk() if record.name == b"Node"):
+        record.encoded = heirs.get(record.encoded, record.encoded)
+    gone = [part for group, own in levels.items() for part in parts[group]
+            if part in own or records[part].name == b"NodeAttribute"]
+    for each in gone:
+        gone += [part for part in parts[each] if records[part].name in (b"Geometry", b"Deformer")]
+    for group in map(records.__getitem__, levels):
+        group.encoded = b"".join([*group.values()[:2], encode_value("Mesh")])
+        table = group.one(b"Properties70")
+        table.children = [row for row in table.children if decode_text(row.values()[0]) not in (TYPE, HEIGHTS)]
+    dropped = set(gone)
+    objects.children = [record for record in objects.children if id_of(record) not in dropped]
+    links.children = [link for link in links.children if dropped.isdisjoint(ends_of(link))]

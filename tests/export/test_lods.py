@@ -1,0 +1,92 @@
+"""`--lods` on a Blender scene: LOD groups in an FBX, and deforming meshes in both formats."""
+
+import bpy
+import numpy as np
+import pytest
+from builders import add, animate, export, material, mesh
+from detailed import distances, primitive_of, ring, stored_parts
+from gltf_levels import Gltf
+from verifying import verified
+
+from drawless.blender.loading import load
+
+
+def rings():
+    """Two that merge, one that moves, one that carries a lamp, and one with a skin and an animated morph."""
+    shape = ring()
+    data = mesh((shape.positions.tolist(), shape.triangles.tolist()), [material()], uvs=())
+    data.shade_smooth()
+    add("Left", data, (-5, 0, 0))
+    add("Right", data, (5, 0, 0), scale=(-1, 1, 1))
+    animate(add("Wheel", data, (0, 5, 0), health=3, layer=2))
+    add("Hook", parent=add("Holder", data, (0, 10, 0), opens=True))
+    rig = add("Rig", bpy.data.armatures.new("Rig"))
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name in ("Low", "High"):
+        rig.data.edit_bones.new(name).tail = 0, 1, 0
+    bpy.ops.object.mode_set(mode="OBJECT")
+    snake = add("Snake", data.copy(), parent=rig)
+    snake.modifiers.new("Skin", "ARMATURE").object = rig
+    for name, sign in (("Low", -1), ("High", 1)):
+        snake.vertex_groups.new(name=name).add(np.flatnonzero((shape.positions[:, 0] > 0) == (sign > 0)).tolist(), 1,
+                                               "REPLACE")
+    snake.shape_key_add()
+    swell = snake.shape_key_add(name="Swell")
+    swell.data.foreach_set("co", (shape.positions * 1.2).ravel())
+    for frame in (1, 11):
+        swell.value = frame // 11
+        swell.keyframe_insert("value", frame=frame)
+    return shape
+
+
+def points_of(item):
+    return np.array([vertex.co for vertex in item.data.vertices])
+
+
+def test_unity_gets_groups_whose_heights_follow_from_the_errors(tmp_path):
+    rings()
+    result = export(tmp_path, "fbx", engine="unity", lods=True, lod_error=2)
+    assert [each.split()[0] for each in result.report["warnings"] if "LOD" in each] == ["Holder"]
+    load(result.path("fbx"))
+    objects = bpy.data.objects
+    assert {item.name for item in objects if "fbx_lod_group" in item} == {"Batch_001", "Wheel", "Snake"}
+    levels = sorted(objects["Wheel"].children, key=lambda item: item.name)
+    assert objects["Wheel"].animation_data and all(item["layer"] == 2 and "health" not in item for item in levels)
+    heights = list(map(float, objects["Wheel"]["drawless_lod_heights"].split()))
+    assert len(heights) == len(levels) > 2 and (np.diff(heights) < 0).all()
+    for height, item in zip(heights, levels[1:]):
+        corners = points_of(item)[[tuple(face.vertices) for face in item.data.polygons]]
+        nearest = np.ptp(points_of(levels[0]), axis=0).max() / height / 1.155 - 2.05  # at 60 degrees
+        assert 0.3 < distances(points_of(levels[0]), corners).max() * 935 / nearest < 2.5
+
+    snakes = [item for item in objects if item.name.startswith("Snake_LOD")]
+    assert len(snakes) > 2
+    for item in snakes:
+        sides = [item.vertex_groups[vertex.groups[0].group].name == "High" for vertex in item.data.vertices]
+        assert sides == (points_of(item)[:, 0] > 0).tolist()
+        swollen = [each.co for each in item.data.shape_keys.key_blocks["Swell"].data]
+        assert np.allclose(swollen, 1.2 * points_of(item), atol=1e-5) and item.data.shape_keys.animation_data
+
+
+@pytest.mark.parametrize("options", [{"engine": "unreal", "instancing": "always"}, {"engine": "unity"}], ids=str)
+def test_files_with_lods_verify(tmp_path, options):
+    rings()
+    assert not any(verified(tmp_path, ("fbx", "glb"), lods=True, verify=True, **options).values())
+    assert {"Wheel", "Holder", "Snake"} < stored_parts(next(tmp_path.rglob("level*.glb"))).keys()
+
+
+def test_an_fbx_for_no_engine_has_none_and_says_so(tmp_path):
+    rings()
+    result = export(tmp_path, "fbx", lods=True)
+    assert not any("LOD" in name for name in result.read("fbx").names)
+    assert any("The .fbx file has no LODs" in each for each in result.report["warnings"])
+
+
+def test_a_gltf_input_gets_groups_too(tmp_path):
+    gltf = Gltf()
+    shape = gltf.mesh(primitive_of(gltf, ring()))
+    gltf.node("Still", shape)
+    gltf.node("Door", shape, 5, extras={"opens": True})
+    output = gltf.optimized(tmp_path, "fbx", engine="unreal", lods=True)
+    assert {"Batch_001_LOD2", "Door_LOD2"} <= set(output.read("fbx").names)
