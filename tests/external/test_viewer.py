@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 
-import pytest
 from engine_runs import EXTERNAL, run
 from two_rooms import STARTS, two_rooms
 
@@ -21,7 +20,7 @@ def test_a_level_is_walked_with_keys_and_mouse(tool, node_modules, tmp_path):
             viewer.terminate()
     start = shown["start"]
     assert viewer.returncode == 0 and shown["errors"] == []
-    assert start["eye"] == pytest.approx([2, 0, 1.6], abs=0.2) and start["status"] == ""
+    assert start["eye"] == [2, 0, 1.6] and start["status"] == ""
     assert shown["hidden"] == start and 0 < start["draws"] < shown["unhidden"]["draws"]
     assert shown["turned"] and start["triangles"] < shown["unhidden"]["triangles"]
     assert shown["atWall"]["eye"][0] < 8 and shown["atWall"]["status"] == ""

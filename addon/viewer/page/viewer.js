@@ -5,6 +5,7 @@ import { DRACOLoader } from 'three/addons/loaders/DRACOLoader.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { loadLevel } from '/.drawless/drawless.js';
 import { Player } from './player.js';
+import { Solids } from './solids.js';
 
 const MOUSE_TURN = 0.002; // radians for a pixel
 const KEY_TURN = 2; // radians in a second
@@ -32,16 +33,17 @@ scene.background = new Color(0x8fa9c4);
 
 const bounds = new Box3().setFromObject(root).getBoundingSphere(new Sphere());
 camera.far = Math.max(8 * bounds.radius, 1000);
-const player = new Player(camera, culler.view.sets, report.settings?.walk_height ?? 1.8);
-const hasWalk = Boolean(report.walk) && player.start(report.walk.starts[0]);
-if (!hasWalk) {
+const player = new Player(camera, new Solids(root), report.settings);
+if (report.walk) {
+  player.start(report.walk.starts[0]);
+} else {
   camera.position.set(1, 1, 1).setLength(1.5 * bounds.radius).add(bounds.center);
   camera.lookAt(bounds.center);
 }
 const hasSets = culler.view.sets !== null;
 Object.assign(page.visibility, { disabled: !hasSets, checked: hasSets });
 Object.assign(page.lods, { disabled: !culler.lodError, checked: culler.lodError > 0 });
-Object.assign(page.fly, { disabled: !hasSets, checked: !hasWalk });
+Object.assign(page.fly, { disabled: false, checked: !report.walk });
 Object.assign(page.lights, { disabled: !lights.length, checked: false });
 
 // A frame is drawn only when something has changed.
@@ -95,5 +97,5 @@ function draw() {
   page.draws.textContent = renderer.info.render.calls.toLocaleString('en');
   page.triangles.textContent = renderer.info.render.triangles.toLocaleString('en');
   page.eye.textContent = [x, -z, y].map((value) => value.toFixed(1)).join(' ');
-  page.status.textContent = hasSets && !player.holds(camera.position) ? 'Outside the walk, walls hide nothing.' : '';
+  page.status.textContent = culler.useVisibility && !culler.view.hides ? 'Outside the walk, walls hide nothing.' : '';
 }
