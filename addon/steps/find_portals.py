@@ -22,6 +22,7 @@ MARGIN = 640  # voxels around the eyes. What lies further out is always drawn
 MOST_TILES = 20_000_000
 MOST_REGION_TILES = 1_000_000
 LONGEST_SIDE = 1500  # tiles, so that voxels have 16-bit coordinates
+CROUCH_TO_STAND = 0.65  # of the walker's height
 REGION_COLUMN, ZONE = 4, 80  # voxels
 
 
@@ -49,10 +50,11 @@ def find_portals(level: Level, settings: Settings) -> Generator[Progress, None, 
     graph, homes = yield from labelled("Finding cells and portals", portal_graph(
         grid, world.positions, rows(world.triangles, occluders), backed(level).take(occluders), middles))
     if not cells:
-        graph, numbers = graph.reached_from(homes)
+        graph, numbers = graph.reached_from(np.append(homes, graph.outermost))
         homes = numbers.take(homes)
     hides_all = layer == BASE_LAYER and not settings.cull_layers_apart
-    return Portals(Outlook(graph, space, np.append(homes, np.full(len(space.lows) - len(homes), ANYWHERE))),
+    homes = np.append(homes, np.full(len(space.lows) - len(homes), ANYWHERE))
+    return Portals(Outlook(graph, space, homes, CROUCH_TO_STAND * settings.walk_height + settings.walk_jump),
                    on_layer(level, layer) | hides_all, hides_all)
 
 

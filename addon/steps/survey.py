@@ -19,10 +19,11 @@ def survey(level: Level, portals: Portals | None) -> Generator[Progress, None, L
         return level
     outlook, is_part = portals.outlook, level.parts != NO_PART
     parts, boxes, zones = level.parts[is_part], level.part_boxes, _zones(level, portals)
+    weights = np.bincount(parts)
     hidable = outlook.graph.grid.holds(boxes) & (np.bincount(parts, ~portals.hidable[is_part]) == 0)
-    view, bits = yield from labelled("Finding what each place sees",
-                                     view_cells(outlook, np.concatenate([boxes[hidable], zones.boxes])))
-    return replace(level, visibility=packed_sets(view, bits, boxes, np.bincount(parts), hidable, zones))
+    view, bits = yield from labelled("Finding what each place sees", view_cells(
+        outlook, np.concatenate([boxes[hidable], zones.boxes]), weights[hidable]))
+    return replace(level, visibility=packed_sets(view, bits, boxes, weights, hidable, zones))
 
 
 def _zones(level: Level, portals: Portals) -> Zones:

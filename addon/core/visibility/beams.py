@@ -21,7 +21,7 @@ SOURCES_AT_ONCE = 48
 ROUNDS_AT_ONCE = 8
 NEXT = [1, 2, 0]
 ANY_SLOPE = 1e17
-BANDS_PER_OCTAVE, FLATTEST = 8, 64
+BANDS_PER_OCTAVE, FLATTEST = 4, 32
 
 
 @dataclass
@@ -39,13 +39,12 @@ class Beams:
         return chosen, np.arange(len(counts)).repeat(counts)
 
 
-def sweep(tiers: Sequence[Tier], reach: int, boxes: Array, seeds: Array, seen: Array, work: Array,
+def sweep(tiers: Sequence[Tier], reach: int, boxes: Array, seeds: Array, seen: Array,
           reached: Sequence[Array] = ()) -> Iterator[float]:
     """Sets a bit of `seen`, (sources, bytes), for each target that may be seen from each of these boxes of the grid.
 
     `seeds` is (2, n): sources in order, and the cells that their eyes are in. Each tier is followed for `reach` tiles.
-    `work` counts each source's beams, and `reached` marks the cells of each tier that are seen.
-    Yields the share that is done.
+    `reached` marks the cells of each tier that are seen. Yields the share that is done.
     """
     def follow(mirrored: Sequence[Tier], signs: Array, some: slice) -> None:
         sources, cells = seeds[:, slice(*seeds[0].searchsorted([some.start, some.stop]))]
@@ -54,8 +53,7 @@ def sweep(tiers: Sequence[Tier], reach: int, boxes: Array, seeds: Array, seen: A
         own = _mirrored_boxes(boxes[some], signs).reshape(-1, 6).T.astype(np.float32)
         for number, tier in enumerate(mirrored):
             beams = _through_tier(tier, beams, own, (own[3:] // (TILE << number)).sum(axis=0).astype(int),
-                                  reach if tier.parents else np.inf, found, work[some],
-                                  reached[number] if reached else None)
+                                  reach if tier.parents else np.inf, found, reached[number] if reached else None)
         seen[some] = np.packbits(found, axis=1, bitorder="little")
 
     rounds = spans(len(boxes), SOURCES_AT_ONCE)
@@ -79,7 +77,7 @@ def _mirrored(tier: Tier, signs: Array) -> Tier:
 
 
 def _through_tier(tier: Tier, entering: Beams, boxes: Array, zero_waves: Array, reach: float, found: Array,
-                  work: Array, reached: Array | None) -> Beams:
+                  reached: Array | None) -> Beams:
     """Marks what is `found`, and returns the beams that enter the next tier. A portal leads to the next wave."""
     waves = tier.tiles.take(entering.cells) - zero_waves.take(entering.sources)
     order = np.argsort(waves, kind="stable")
@@ -89,7 +87,6 @@ def _through_tier(tier: Tier, entering: Beams, boxes: Array, zero_waves: Array, 
         arrived = int(waves.searchsorted(wave, "right"))
         beams = _joined(_together(beams, entering.only(order[done:arrived])), len(tier.tiles))
         done, wave = arrived, wave + 1
-        work += np.bincount(beams.sources, minlength=len(work))
         if reached is not None:
             reached[beams.cells] = True
 

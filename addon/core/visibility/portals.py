@@ -80,6 +80,11 @@ class PortalGraph:
         parts = in_parallel(some, slices(starts_of(sizes), PAIRS_AT_ONCE) if len(boxes) else [slice(0, 0)])
         return Links(len(self.tiles), *map(np.concatenate, zip(*parts))).ordered()
 
+    @property
+    def outermost(self) -> Array:
+        """The cells along the grid's sides."""
+        return np.flatnonzero(((self.tiles == 0) | (self.tiles == self.grid.counts - 1))[:, :2].any(axis=1))
+
     def reached_from(self, seeds: Array) -> tuple["PortalGraph", Array]:
         """Without the cells that no way leads to, such as the insides of walls, and each cell's new number."""
         reached, front = np.zeros(len(self.tiles), bool), seeds

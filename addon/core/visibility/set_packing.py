@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, distinct, first_equal_row, morton_codes, rows, run_numbers, run_starts, spans
+from ..arrays import Array, distinct, first_equal_row, morton_codes, ranges, rows, run_numbers, run_starts, spans
 from .eye_space import EyeSpace
 from .view_cells import ViewCells
 from .visible_sets import ALWAYS, Lookup, VisibleSets, Zones, column_keys
 
 PART_GROWTH, CELL_GROWTH = 0.05, 0.05  # of what is drawn, over all eyes
+IN_THE_AIR = 0.02  # how much an eye counts that is far above its floor
 NEIGHBOURS = 12  # along a Z curve
 ROUNDS = 12
 BIT_COUNTS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(axis=1, dtype=np.uint8)
@@ -18,11 +19,11 @@ BIT_COUNTS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(
 def packed_sets(view: ViewCells, bits: Array, boxes: Array, weights: Array, hidable: Array,
                 zones: Zones) -> VisibleSets:
     """`bits` are for the `hidable` parts, then for the zones. Parts have these boxes, and triangles as weights."""
-    space, count = view.outlook.space, int(hidable.sum())
+    space, count = view.space, int(hidable.sum())
     lookup, bits = _lookup(view, bits)
     middles = space.middles
     cells = lookup.cells.take(lookup.spans_at(middles))
-    sizes = np.bincount(cells, space.highs - space.lows + space.side, len(bits))
+    sizes = np.bincount(cells, np.where(view.grounded, 1, IN_THE_AIR), len(bits))
     bits, numbers = joined_rows(bits, lookup.space.boxes_around(lookup.cells).mean(axis=1), sizes, CELL_GROWTH)
     cells = numbers.take(cells)
 
@@ -31,17 +32,22 @@ def packed_sets(view: ViewCells, bits: Array, boxes: Array, weights: Array, hida
     part_targets = np.full(len(weights), ALWAYS)
     part_targets[hidable] = ALWAYS + 1 + targets
     seers = np.vstack([np.full(seers.shape[1], 255, np.uint8), joined, seers[count:]])
-    return VisibleSets(space, cells, _central(middles, cells), transposed(seers, len(bits)), part_targets,
+    return VisibleSets(space, cells, _central(middles, cells, view.grounded), transposed(seers, len(bits)), part_targets,
                        replace(zones, first=1 + len(joined)), replace(lookup, cells=numbers.take(lookup.cells)))
 
 
 def _lookup(view: ViewCells, bits: Array) -> tuple[Lookup, Array]:
     """Where view cells share a place, as on either side of a thin wall, a new one sees what they all see."""
-    side, boxes = view.outlook.column, view.boxes()
-    columns = (view.outlook.space.centres // side).astype(np.int64)
-    firsts = distinct(first_equal_row(columns, view.cells))
-    firsts = firsts[np.lexsort((view.cells[firsts], boxes[view.cells[firsts], 0, 2], column_keys(columns[firsts])))]
-    columns, cells = columns[firsts], view.cells[firsts]
+    side, boxes, is_filled = view.outlook.column, view.boxes, view.fill_their_boxes()
+    corners = np.rint(boxes[:, :, :2] / side).astype(np.int64)
+    wide, deep = (corners[:, 1] - corners[:, 0]).T * is_filled
+    cells = np.arange(len(boxes)).repeat(wide * deep)
+    columns = corners[cells, 0] + np.column_stack(np.divmod(ranges(0 * wide, wide * deep), deep[cells]))
+    own = ~is_filled.take(view.cells)
+    columns = np.concatenate([columns, (view.space.centres[own] // side).astype(np.int64)])
+    firsts = distinct(first_equal_row(columns, cells := np.append(cells, view.cells[own])))
+    firsts = firsts[np.lexsort((boxes[cells[firsts], 0, 2], column_keys(columns[firsts])))]
+    columns, cells = columns[firsts], cells[firsts]
     lows, highs = boxes[cells, :, 2].T
     lift = run_numbers(run_starts(*columns.T)) * (highs.max() - lows.min() + 1)  # each column above the one before
     starts = np.flatnonzero(np.append(True, (lows + lift)[1:] > np.maximum.accumulate(highs + lift)[:-1] - side / 100))
@@ -52,9 +58,9 @@ def _lookup(view: ViewCells, bits: Array) -> tuple[Lookup, Array]:
     return Lookup(EyeSpace(side, columns[starts], lows[starts], np.maximum.reduceat(highs, starts)), unions), bits
 
 
-def _central(points: Array, groups: Array) -> Array:
+def _central(points: Array, groups: Array, preferred: Array) -> Array:
     middles = np.column_stack([np.bincount(groups, axis) for axis in points.T]) / np.bincount(groups)[:, None]
-    order = np.lexsort((np.linalg.norm(points - rows(middles, groups), axis=1), groups))
+    order = np.lexsort((np.linalg.norm(points - rows(middles, groups), axis=1), ~preferred, groups))
     return rows(points, order[run_starts(groups[order])[:-1]])
 
 

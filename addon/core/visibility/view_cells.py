@@ -1,23 +1,25 @@
 """Cuts the space of the eyes into view cells, and finds what each may see."""
 
-from collections.abc import Generator
-from dataclasses import dataclass, replace
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, components, distinct, first_equal_row, ranges, rows, run_starts
+from ..arrays import Array, components, distinct, first_equal_row, ranges, rows, run_starts, spans, starts_of
 from .beams import sweep
 from .eye_space import EyeSpace
 from .portals import PortalGraph, overlaps
-from .tiers import tiers_of
+from .tiers import Tier, tiers_of
 
 # In voxels.
 COLUMN = 10  # an engine finds the camera's view cell on a grid this fine
-SIDE, HEADROOM, BAND = 80, 5, 60
-RISERS = 4  # heights are rounded to this fraction of a column
+BLOCK, SIDE, BAND = 160, 40, 60
 
+RISERS = 2  # heights are rounded to this fraction of a column
 REACH = 32  # tiles of each tier that a beam crosses, before it goes on in the next
-CHEAP = 20_000  # beams: a view cell that takes fewer, as one indoors does, is cut in four
+LEAST_FLOOR = 0.1  # of its columns: a block with less is only flown through, and is not cut up
+OPEN = 0.85  # of all triangles: if one place in a block sees more, the block sees all
 ANYWHERE = -1
 
 
@@ -28,47 +30,89 @@ class Outlook:
     graph: PortalGraph
     space: EyeSpace
     homes: Array  # for each span: a cell that it passes through, or ANYWHERE if it may reach through a wall
+    rise: float  # from the lowest eye over a floor to the highest
 
     @property
     def column(self) -> float:
         return self.space.side * max(round(COLUMN * self.graph.grid.step / self.space.side), 1)
 
-    def only(self, chosen: Array) -> "Outlook":
-        return Outlook(self.graph, self.space.only(chosen), self.homes[chosen])
-
 
 @dataclass(frozen=True, eq=False)
 class ViewCells:
-    outlook: Outlook  # with its spans cut between the cells
-    cells: Array  # of each span
+    """Spans, cut between the cells. The arrays have a value for each piece."""
+
+    outlook: Outlook
+    spans: Array
+    lows: Array
+    highs: Array
+    cells: Array
+    wholes: Array  # its cell before `only` numbered them anew
 
     @classmethod
-    def cut(cls, outlook: Outlook, wholes: Array, side: int) -> "ViewCells":
-        """The connected pieces of blocks with this side. Eyes on top of things see more, so they are set apart."""
-        space, step, riser = outlook.space, outlook.graph.grid.step, outlook.column / RISERS
-        rooms = _rooms(outlook, wholes, outlook.column * side / COLUMN)
-        order, starts = np.lexsort((space.highs, rooms)), run_starts(np.sort(rooms))
-        usual = space.highs[order[starts[:-1] + np.diff(starts) // 4]]
-        base, band = np.ceil((usual + HEADROOM * step) / riser).take(rooms) * riser, BAND * outlook.column / COLUMN
-        first, last = (np.floor((ends - base) / band).astype(np.int64) for ends in (space.lows, space.highs - 1e-6))
-        counts = np.maximum(last - first, 0) + 1
-        bands, owners = ranges(first, counts), np.arange(len(counts)).repeat(counts)
-        outlook, floors = outlook.only(owners), base.take(owners) + bands * band
-        space = replace(outlook.space, lows=np.maximum(outlook.space.lows, floors),
-                        highs=np.minimum(outlook.space.highs, floors + band))
-        return cls(replace(outlook, space=space), _numbered(first_equal_row(rooms.take(owners), bands)))
+    def of(cls, outlook: Outlook) -> "ViewCells":
+        spans = np.arange(len(outlook.homes))
+        return cls(outlook, spans, outlook.space.lows, outlook.space.highs, 0 * spans, 0 * spans)
 
+    @cached_property
+    def space(self) -> EyeSpace:
+        return EyeSpace(self.outlook.space.side, rows(self.outlook.space.columns, self.spans), self.lows, self.highs)
+
+    @property
+    def grounded(self) -> Array:
+        """Whether each piece begins at a floor."""
+        return np.asarray(self.lows == self.outlook.space.lows.take(self.spans))
+
+    def only(self, cells: Array) -> "ViewCells":
+        """For a mask."""
+        own = cells.take(self.cells)
+        return ViewCells(self.outlook, self.spans[own], self.lows[own], self.highs[own], _numbered(self.cells[own]),
+                         self.cells[own])
+
+    def __add__(self, other: "ViewCells") -> "ViewCells":
+        return ViewCells(self.outlook, np.append(self.spans, other.spans), np.append(self.lows, other.lows),
+                         np.append(self.highs, other.highs),
+                         np.append(self.cells, other.cells + self.cells.max(initial=-1) + 1), np.append(self.wholes, other.wholes))
+
+    def cut(self, side: int) -> "ViewCells":
+        """Into the connected pieces of blocks. Eyes above the usual floor's see more, so they are set apart."""
+        column, rooms = self.outlook.column, self._rooms(self.outlook.column * side / COLUMN)
+        order, starts = np.lexsort((self.lows, ~self.grounded, rooms)), starts_of(np.bincount(rooms))
+        usual = self.lows[order[starts[:-1] + np.bincount(rooms, self.grounded).astype(int) // 2]]
+        base, band = np.ceil((usual + self.outlook.rise) * RISERS / column) * column / RISERS, column * BAND / COLUMN
+        first, last = ((ends - base.take(rooms)) // band for ends in (self.lows, self.highs - 1e-6))
+        counts = np.maximum(last - first, 0).astype(int) + 1
+        bands, owners = ranges(first.astype(int), counts), np.arange(len(counts)).repeat(counts)
+        floors = base.take(rooms.take(owners)) + bands * band
+        return ViewCells(self.outlook, self.spans.take(owners), np.maximum(self.lows.take(owners), floors),
+                         np.minimum(self.highs.take(owners), floors + band),
+                         _numbered(first_equal_row(rooms.take(owners), bands)), self.wholes.take(owners))
+
+    def _rooms(self, side: float) -> Array:
+        """A number for each piece, equal for those of one cell and one block that portals join."""
+        portals, homes = self.outlook.graph.portals, self.outlook.homes.take(self.spans)
+        blocks = first_equal_row(self.cells, self.space.centres // side, homes == ANYWHERE).astype(np.int64)
+        nodes = distinct(keys := blocks * portals.count + np.maximum(homes, 0))
+        links, counts = portals.leaving(nodes % portals.count)
+        ends = (nodes - nodes % portals.count).repeat(counts) + portals.targets.take(links)
+        found = nodes.searchsorted(ends).clip(max=len(nodes) - 1)
+        joins = nodes.take(found) == ends
+        rooms = components(len(nodes), np.arange(len(nodes)).repeat(counts)[joins], found[joins])
+        return rooms.take(nodes.searchsorted(keys))
+
+    @cached_property
     def boxes(self) -> Array:
         """In the world, rounded outward as an engine's lookup is."""
         units = self.outlook.column / np.array([1, 1, RISERS])
-        low, high = self.outlook.space.boxes_around(self.cells).swapaxes(0, 1) / units
+        low, high = self.space.boxes_around(self.cells).swapaxes(0, 1) / units
         return np.stack([np.floor(low + 1e-6), np.ceil(high - 1e-6)], axis=1) * units
 
-    def sources(self) -> tuple[Array, Array]:
-        """The boxes in the grid, and the seeds for `sweep`: the cells in each box that are connected to its eyes."""
-        graph, homes, around = self.outlook.graph, self.outlook.homes, self.boxes()
-        count, boxes, loose = len(graph.tiles), graph.grid.points(around), distinct(self.cells[homes == ANYWHERE])
-        touched = graph.touching(around[loose])
+    @cached_property
+    def seeds(self) -> Array:
+        """For `sweep`: the graph's cells in each box that are connected to its eyes there."""
+        graph, homes = self.outlook.graph, self.outlook.homes.take(self.spans)
+        count, boxes = len(graph.tiles), graph.grid.points(self.boxes)
+        loose = distinct(self.cells[homes == ANYWHERE])
+        touched = graph.touching(self.boxes[loose])
         seeds = fresh = distinct((self.cells * count + homes)[homes != ANYWHERE],
                                  loose[touched.targets] * count + touched.cells)
         ways = boxes.copy()  # a home may lie above or below, where the span was cut
@@ -82,7 +126,22 @@ class ViewCells:
                                  assume_unique=True)
             seeds = distinct(seeds, fresh)
         seeds = np.stack(np.divmod(seeds, count))
-        return boxes, seeds.compress(_meet(rows(boxes, seeds[0]), rows(graph.boxes, seeds[1])), axis=1)
+        return seeds.compress(_meet(rows(boxes, seeds[0]), rows(graph.boxes, seeds[1])), axis=1)
+
+    def fill_their_boxes(self) -> Array:
+        """For each cell, whether its set is right for all the open space in its box."""
+        count, touched = len(self.outlook.graph.tiles), self.outlook.graph.touching(self.boxes)
+        is_seed = np.isin(touched.targets * count + touched.cells, self.seeds[0] * count + self.seeds[1])
+        return np.bincount(touched.targets[~is_seed], minlength=len(self.boxes)) == 0
+
+    def looking(self, tiers: Sequence[Tier], targets: int, low: float, high: float,
+                reached: Sequence[Array] = ()) -> Generator[float, None, Array]:
+        """Returns a bit for each target that each may see. Its progress goes from `low` to `high`."""
+        bits = np.zeros((self.cells.max(initial=-1) + 1, -(-targets // 8)), np.uint8)
+        if len(bits):
+            for share in sweep(tiers, REACH, self.outlook.graph.grid.points(self.boxes), self.seeds, bits, reached):
+                yield low + (high - low) * share
+        return bits
 
 
 def _meet(boxes: Array, others: Array) -> Array:
@@ -95,47 +154,35 @@ def _numbered(labels: Array) -> Array:
     return numbers
 
 
-def _rooms(outlook: Outlook, wholes: Array, side: float) -> Array:
-    """A number for each span, equal for those of one block that portals join."""
-    portals, homes, count = outlook.graph.portals, outlook.homes, len(outlook.graph.tiles)
-    blocks = first_equal_row(wholes, outlook.space.centres // side, homes == ANYWHERE).astype(np.int64)
-    nodes = distinct(keys := blocks * count + np.maximum(homes, 0))
-    links, counts = portals.leaving(nodes % count)
-    ends = (nodes - nodes % count).repeat(counts) + portals.targets.take(links)
-    found = nodes.searchsorted(ends).clip(max=len(nodes) - 1)
-    joins = nodes.take(found) == ends
-    rooms = components(len(nodes), np.arange(len(nodes)).repeat(counts)[joins], found[joins])
-    return rooms.take(nodes.searchsorted(keys))
-
-
-def view_cells(outlook: Outlook, targets: Array) -> Generator[float, None, tuple[ViewCells, Array]]:
-    """Also returns, for each, a bit for each of these (n, 2, 3) boxes that it may see."""
+def view_cells(outlook: Outlook, targets: Array, weights: Array) -> Generator[float, None, tuple[ViewCells, Array]]:
+    """Also returns, for each, a bit for each of these (n, 2, 3) boxes that it may see. `weights` are triangles."""
     tiers = tiers_of(outlook.graph, outlook.graph.touching(targets), REACH)
-    large = ViewCells.cut(outlook, np.zeros(len(outlook.homes), int), SIDE)
-    boxes, seeds = large.sources()
-    bits, work = np.zeros((len(boxes), -(-len(targets) // 8)), np.uint8), np.zeros(len(boxes), int)
-    for share in sweep(tiers, REACH, boxes, seeds, bits, work):
-        yield 0.7 * share
-    if not (is_cut := (work < CHEAP).take(large.cells)).any():
-        return large, bits
-    small = ViewCells.cut(large.outlook.only(is_cut), large.cells[is_cut], SIDE // 2)
-    boxes, seeds = small.sources()
-    bits = np.vstack([np.zeros((len(boxes), bits.shape[1]), np.uint8), bits[work >= CHEAP]])
-    for share in sweep(tiers, REACH, boxes, seeds, bits, np.zeros(len(boxes), int)):
-        yield 0.7 + 0.3 * share
-    rest = large.outlook.only(~is_cut)
-    both = Outlook(outlook.graph, small.outlook.space + rest.space, np.append(small.outlook.homes, rest.homes))
-    return ViewCells(both, np.append(small.cells, len(boxes) + _numbered(large.cells[~is_cut]))), bits
+    blocks = ViewCells.of(outlook).cut(BLOCK)
+    has_floor = np.bincount(blocks.cells, blocks.grounded) >= LEAST_FLOOR * np.bincount(blocks.cells)
+    small = blocks.only(has_floor).cut(SIDE) + blocks.only(~has_floor)
+    wholes = np.empty(small.cells.max() + 1, np.int64)
+    wholes[small.cells] = small.wholes
+    order = np.lexsort((-np.bincount(small.cells, small.grounded), wholes))
+    is_probe = np.zeros(len(wholes), bool)
+    is_probe[order[run_starts(wholes[order])[:-1]]] = True
+
+    probes = yield from small.only(is_probe).looking(tiers, len(targets), 0, 0.15)
+    is_open = np.zeros(len(probes), bool)
+    is_open[wholes[is_probe]] = np.concatenate([
+        np.unpackbits(probes[some], axis=1, count=len(weights), bitorder="little") @ weights
+        for some in spans(len(probes), 256)]) > OPEN * weights.sum()
+    rest = small.only(~is_probe & ~is_open[wholes])
+    bits = yield from rest.looking(tiers, len(targets), 0.15, 1)
+    return rest + small.only(is_probe & ~is_open[wholes]) + blocks.only(is_open), np.vstack([
+        bits, probes[~is_open[wholes[is_probe]]], np.full((is_open.sum(), bits.shape[1]), 255, np.uint8)])
 
 
 def seen_at_all(outlook: Outlook, targets: Array) -> Generator[float, None, Array]:
     """Whether any eye may see each of these boxes, which can be as many as a level has triangles."""
     graph = outlook.graph
     tiers = tiers_of(graph, graph.touching(targets[:0]), REACH)
-    boxes, seeds = ViewCells.cut(outlook, np.zeros(len(outlook.homes), int), SIDE).sources()
     reached = [np.zeros(len(tier.tiles), bool) for tier in tiers]
-    yield from sweep(tiers, REACH, boxes, seeds, np.zeros((len(boxes), 0), np.uint8),
-                     np.zeros(len(boxes), int), reached)
+    yield from ViewCells.of(outlook).cut(BLOCK // 2).looking(tiers, 0, 0, 1, reached)
     for tier, own, above in reversed(list(zip(tiers, reached, reached[1:]))):
         own |= above.take(tier.owners)
     seen, contacts = ~graph.grid.holds(targets), graph.touching(targets)
