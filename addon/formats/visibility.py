@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array, run_starts, starts_of
 from ..core.visibility.view_cells import RISERS
-from ..core.visibility.visible_sets import Lookup, VisibleSets
+from ..core.visibility.visible_sets import VisibleSets
 from ..model.level import Level
 from ..outputs import Outputs
 from ..settings import Settings
@@ -24,7 +24,7 @@ def write_visibility(level: Level, settings: Settings, outputs: Outputs) -> None
     rows = [_without_zero_runs(row) for row in sets.bits]
     zones = sets.zones
     header = json.dumps({
-        "version": VERSION, **_lookup(sets.lookup), "set_bytes": sets.bits.shape[1], "set_sizes": list(map(len, rows)),
+        "version": VERSION, **_lookup(sets), "set_bytes": sets.bits.shape[1], "set_sizes": list(map(len, rows)),
         "zones": {"origin": zones.origin.tolist(), "size": zones.size, "counts": zones.counts.tolist(),
                   "first": zones.first},
         "keep_order": settings.sort != "auto", "batches": _batches(level, sets)}, separators=(",", ":")).encode()
@@ -51,17 +51,21 @@ def _runs(keys: Array, values: Array) -> list[int]:
     return pairs
 
 
-def _lookup(lookup: Lookup) -> dict[str, object]:
-    """Each row of columns as runs of stacks. A stack lists the low, the high and the view cell of each span."""
-    space = lookup.space
+def _lookup(sets: VisibleSets) -> dict[str, object]:
+    """Each row of columns as runs of stacks. A stack lists the low, the high and the view cell of each span.
+
+    Where every part is seen, the camera may as well be outside.
+    """
+    hides = ~np.array([sets.seen(cell)[:sets.zones.first].all() for cell in range(len(sets.bits))])
+    space, cells = sets.lookup.space.only(own := hides.take(sets.lookup.cells)), sets.lookup.cells[own]
     order = np.lexsort((space.lows, *space.columns.T))
-    corner = space.columns.min(axis=0)
+    corner = sets.lookup.space.columns.min(axis=0)
     x, y = (space.columns[order] - corner).T
     riser = space.side / RISERS
-    spans = np.column_stack([np.rint(space.lows / riser), np.rint(space.highs / riser), lookup.cells])
+    spans = np.column_stack([np.rint(space.lows / riser), np.rint(space.highs / riser), cells])
     values, starts = spans[order].astype(int).ravel().tolist(), run_starts(x, y)
     stacks: dict[tuple[int, ...], int] = {(): 0}
-    grid = np.zeros((y.max() + 1, x.max() + 1), np.int32)
+    grid = np.zeros((y.max(initial=-1) + 1, x.max(initial=-1) + 1), np.int32)
     grid[y[starts[:-1]], x[starts[:-1]]] = [stacks.setdefault(tuple(values[first:last]), len(stacks))
                                             for first, last in pairwise((3 * starts).tolist())]
     return {"side": space.side, "riser": riser, "corner": corner.tolist(),

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, run_starts, stable_order
+from ..core.batching.metrics import Draws, draw_bounds
 from ..core.visibility.set_packing import packed_sets
 from ..core.visibility.view_cells import view_cells
 from ..core.visibility.visible_sets import Zones
@@ -13,17 +14,23 @@ from ..model.level import NO_PART, Level
 from ..model.services import Progress, labelled
 from .find_portals import ZONE, Portals
 
+RUN = 16  # triangles that share a box: those boxes follow a part more closely than its own does
+
 
 def survey(level: Level, portals: Portals | None) -> Generator[Progress, None, Level]:
     if not (level.walk and portals):
         return level
-    outlook, is_part = portals.outlook, level.parts != NO_PART
-    parts, boxes, zones = level.parts[is_part], level.part_boxes, _zones(level, portals)
+    outlook, triangles, zones = portals.outlook, np.flatnonzero(level.parts != NO_PART), _zones(level, portals)
+    parts = level.parts.take(triangles := triangles.take(stable_order(level.parts.take(triangles))))
     weights = np.bincount(parts)
-    hidable = outlook.graph.grid.holds(boxes) & (np.bincount(parts, ~portals.hidable[is_part]) == 0)
+    hidable = outlook.graph.grid.holds(level.part_boxes) & (np.bincount(parts, ~portals.hidable.take(triangles)) == 0)
+    runs = Draws(triangles, run_starts(parts, np.arange(len(parts)) // RUN))
+    boxes, owners = draw_bounds(level.world.positions, level.world.triangles, runs), parts.take(runs.starts[:-1])
+    boxes, owners = boxes[hidable[owners]], (hidable.cumsum() - 1)[owners[hidable[owners]]]
     view, bits = yield from labelled("Finding what each place sees", view_cells(
-        outlook, np.concatenate([boxes[hidable], zones.boxes]), weights[hidable]))
-    return replace(level, visibility=packed_sets(view, bits, boxes, weights, hidable, zones))
+        outlook, np.concatenate([boxes, zones.boxes]), np.append(owners, hidable.sum() + np.arange(len(zones.boxes))),
+        np.append(weights[hidable], np.zeros(len(zones.boxes), int))))
+    return replace(level, visibility=packed_sets(view, bits, level.part_boxes, weights, hidable, zones))
 
 
 def _zones(level: Level, portals: Portals) -> Zones:

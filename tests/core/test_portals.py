@@ -25,13 +25,18 @@ def boxes_of(corners):
     return np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
 
 
+def each_alone(boxes):
+    """With the weight of a further target that nothing sees, so that no place counts as open."""
+    return boxes, np.arange(len(boxes)), np.append(np.ones(len(boxes)), len(boxes))
+
+
 def outlook_of(corners, backed, space, free=True, step=0.1, around=None):
     points = np.concatenate([corners, corners[:0] if around is None else around]).reshape(-1, 3)
     grid = VoxelGrid(np.array([points.min(axis=0) - 1, points.max(axis=0) + 1]), step)
     middles = np.column_stack([space.centres, (space.lows + space.highs) / 2])
     graph, homes = finished(portal_graph(grid, corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3),
                                          np.broadcast_to(backed, len(corners)), middles))
-    return Outlook(graph, space, homes if free else np.full(len(homes), ANYWHERE))
+    return Outlook(graph, space, homes if free else np.full(len(homes), ANYWHERE), 2)
 
 
 def sees(corners, backed, targets, height=1.5):
@@ -39,7 +44,7 @@ def sees(corners, backed, targets, height=1.5):
     space = EyeSpace(0.25, np.zeros((1, 2), int), *(height + np.array([[-0.2], [0.2]])))
     boxes = np.array(targets, float)[:, None] + [[-0.1], [0.1]]
     outlook = outlook_of(corners, backed, space, around=boxes[:, (0, 1, 1)])
-    _, bits = finished(view_cells(outlook, boxes))
+    _, bits = finished(view_cells(outlook, *each_alone(boxes)))
     return np.unpackbits(bits[0], count=len(boxes), bitorder="little").astype(bool).tolist()
 
 
@@ -67,7 +72,7 @@ def test_whatever_owns_a_pixel_from_a_region_is_seen(seed):
     cell = Cell(turned(chance), -half, half)
     outlook = outlook_of(corners, backed, covering([cell], 0.4), free=False, step=0.15)
     seen = finished(seen_at_all(outlook, boxes_of(corners)))
-    _, bits = finished(view_cells(outlook, boxes_of(corners)))
+    _, bits = finished(view_cells(outlook, *each_alone(boxes_of(corners))))
     in_sets = np.unpackbits(np.bitwise_or.reduce(bits), count=len(corners), bitorder="little").astype(bool)
     for eye in chance.uniform(-1, 1, (8, 3)) * half @ cell.axes:
         assert (seen & in_sets)[owners_of_pixels(corners, backed, eye)].all()
@@ -101,8 +106,8 @@ def test_rooms_on_either_side_of_a_thin_wall_are_other_view_cells():
     wall = np.array([[(1.5, -6, 0), (1.5, 6, 0), (1.5, 6, 4)], [(1.5, -6, 0), (1.5, 6, 4), (1.5, -6, 4)]])
     space = EyeSpace(0.25, np.array([(4, 2), (7, 2)]), np.ones(2), np.full(2, 2.0))
     boxes = np.array([(-3, 0, 1), (5, 0, 1)])[:, None] + [[-0.1], [0.1]]
-    view, bits = finished(view_cells(outlook_of(np.concatenate([room(), wall]), True, space), boxes))
-    assert bits[view.cells[view.outlook.space.columns[:, 0].argsort()], 0].tolist() == [0b01, 0b10]
+    view, bits = finished(view_cells(outlook_of(np.concatenate([room(), wall]), True, space), *each_alone(boxes)))
+    assert bits[view.cells[view.space.columns[:, 0].argsort()], 0].tolist() == [0b01, 0b10]
 
 
 def test_spans_cover_a_turned_box_and_little_more():
@@ -122,7 +127,7 @@ def test_joined_targets_hide_nothing_and_add_little():
     weights = chance.integers(1, 500, 900)
     seen = np.linalg.norm(cells[:, None] - centres[:, :2], axis=2) < 25
     seers, targets = joined_rows(transposed(np.packbits(seen, axis=1, bitorder="little"), 900), centres, weights,
-                                 0.1)
+                                 np.ones(70), 0.1)
     after = np.unpackbits(transposed(seers, 70), axis=1, bitorder="little").astype(bool)[:, targets]
     assert after[seen].all()
     assert (after @ weights).sum() <= 1.1 * (seen @ weights).sum()

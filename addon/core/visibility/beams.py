@@ -14,14 +14,16 @@ import numpy as np
 
 from ..arrays import Array, in_parallel, rows, run_starts, spans, stable_order
 from .portals import Links
+from .skylines import Skylines
 from .tiers import Tier
 from .voxels import TILE
 
 SOURCES_AT_ONCE = 48
 ROUNDS_AT_ONCE = 8
+WAVES_PER_SKYLINE = 4
 NEXT = [1, 2, 0]
 ANY_SLOPE = 1e17
-BANDS_PER_OCTAVE, FLATTEST = 4, 32
+FLATTEST = 32
 
 
 @dataclass
@@ -51,8 +53,9 @@ def sweep(tiers: Sequence[Tier], reach: int, boxes: Array, seeds: Array, seen: A
         beams = Beams(sources - some.start, cells, np.full((2, 3, len(cells)), ANY_SLOPE, np.float32))
         found = np.unpackbits(seen[some], axis=1, bitorder="little").view(bool)
         own = _mirrored_boxes(boxes[some], signs).reshape(-1, 6).T.astype(np.float32)
+        skylines = Skylines(len(found))
         for number, tier in enumerate(mirrored):
-            beams = _through_tier(tier, beams, own, (own[3:] // (TILE << number)).sum(axis=0).astype(int),
+            beams = _through_tier(tier, beams, skylines, own, (own[3:] // (TILE << number)).sum(axis=0).astype(int),
                                   reach if tier.parents else np.inf, found, reached[number] if reached else None)
         seen[some] = np.packbits(found, axis=1, bitorder="little")
 
@@ -76,8 +79,8 @@ def _mirrored(tier: Tier, signs: Array) -> Tier:
     return replace(tier, tiles=waves, portals=portals, contacts=contacts)
 
 
-def _through_tier(tier: Tier, entering: Beams, boxes: Array, zero_waves: Array, reach: float, found: Array,
-                  reached: Array | None) -> Beams:
+def _through_tier(tier: Tier, entering: Beams, skylines: Skylines, boxes: Array, zero_waves: Array, reach: float,
+                  found: Array, reached: Array | None) -> Beams:
     """Marks what is `found`, and returns the beams that enter the next tier. A portal leads to the next wave."""
     waves = tier.tiles.take(entering.cells) - zero_waves.take(entering.sources)
     order = np.argsort(waves, kind="stable")
@@ -87,14 +90,18 @@ def _through_tier(tier: Tier, entering: Beams, boxes: Array, zero_waves: Array, 
         arrived = int(waves.searchsorted(wave, "right"))
         beams = _joined(_together(beams, entering.only(order[done:arrived])), len(tier.tiles))
         done, wave = arrived, wave + 1
+        if wave % WAVES_PER_SKYLINE == 0:
+            left = _together(beams, entering.only(order[done:]))
+            skylines.narrow_to(left.sources, left.slopes)
+            beams = beams.only(np.flatnonzero(skylines.allow(beams.sources, beams.slopes)))
         if reached is not None:
             reached[beams.cells] = True
 
         links, owners = beams.along(tier.contacts)
         places = beams.sources.take(owners) * found.shape[1] + tier.contacts.targets.take(links)
         new = np.flatnonzero(~found.take(places))
-        _, passing = _narrowed(beams, owners.take(new), tier.contacts, links.take(new), boxes)
-        found.put(places.take(new[passing]), True)
+        onto, passing = _narrowed(beams, owners.take(new), tier.contacts, links.take(new), boxes)
+        found.put(places.take(new[passing & skylines.allow(onto.sources, onto.slopes)]), True)
 
         links, owners = beams.along(tier.portals)
         beams, passing = _narrowed(beams, owners, tier.portals, links, boxes)
@@ -128,13 +135,9 @@ def _together(first: Beams, second: Beams) -> Beams:
 
 
 def _joined(beams: Beams, cells: int) -> Beams:
-    """One for each source in each cell, and for each band of their lowest elevation.
-
-    Else a narrow beam down a street would lend its low elevation to the wide one over the roofs, cell after cell.
-    """
-    runs = np.minimum(beams.slopes[0, 2] + beams.slopes[1, 1], np.float32(FLATTEST))
-    bands = (np.log2(np.maximum(runs, 1)) * BANDS_PER_OCTAVE).astype(np.int64)
-    keys = (beams.sources * cells + beams.cells) * 256 + bands
+    """One for each source in each cell, and for each octave of their lowest elevation."""
+    runs = np.clip(beams.slopes[0, 2] + beams.slopes[1, 1], 1, FLATTEST)
+    keys = (beams.sources * cells + beams.cells) * 8 + np.frexp(runs)[1]
     order = stable_order(keys)
     starts = run_starts(keys.take(order))
     joined = beams.only(order.take(starts[:-1]))

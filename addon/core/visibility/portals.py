@@ -11,7 +11,19 @@ from itertools import product
 
 import numpy as np
 
-from ..arrays import Array, distinct, in_parallel, ranges, rows, slices, spans, stable_order, starts_of
+from ..arrays import (
+    Array,
+    distinct,
+    in_parallel,
+    joined,
+    ranges,
+    rows,
+    run_starts,
+    slices,
+    spans,
+    stable_order,
+    starts_of,
+)
 from .tile_cells import BITS, FULL, TileCells, extents, tile_cells
 from .voxels import TILE, VoxelGrid, open_steps
 
@@ -40,6 +52,13 @@ class Links:
 
     def ordered(self) -> "Links":
         return self.only(stable_order(self.cells))
+
+    def merged(self) -> "Links":
+        """In order, and one for each pair, with the box around all."""
+        keys = self.cells.astype(np.int64) * (int(self.targets.max(initial=0)) + 1) + self.targets
+        order = stable_order(keys)
+        starts = run_starts(keys.take(order))
+        return replace(self.only(order.take(starts[:-1])), boxes=joined(rows(self.boxes, order), starts))
 
     def leaving(self, cells: Array) -> tuple[Array, Array]:
         """The links of these cells, and how many each has."""

@@ -6,14 +6,14 @@ import numpy as np
 
 from ..arrays import Array, distinct, first_equal_row, morton_codes, ranges, rows, run_numbers, run_starts, spans
 from .eye_space import EyeSpace
-from .view_cells import ViewCells
+from .view_cells import ViewCells, see_most
 from .visible_sets import ALWAYS, Lookup, VisibleSets, Zones, column_keys
 
-PART_GROWTH, CELL_GROWTH = 0.05, 0.05  # of what is drawn, over all eyes
-IN_THE_AIR = 0.02  # how much an eye counts that is far above its floor
-NEIGHBOURS = 12  # along a Z curve
-ROUNDS = 12
-BIT_COUNTS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(axis=1, dtype=np.uint8)
+PART_GROWTH, CELL_GROWTH = 0.08, 0.13  # of what is drawn, over all eyes
+ON_THE_GROUND = 50  # an eye there counts as much as this many far above their floor
+ZONE_SHARE = 0.1  # of the triangles: a guess at what kept objects cost
+WINDOW = 192  # rows along a Z curve, among which pairs are sought
+ROUNDS = 16
 
 
 def packed_sets(view: ViewCells, bits: Array, boxes: Array, weights: Array, hidable: Array,
@@ -21,19 +21,23 @@ def packed_sets(view: ViewCells, bits: Array, boxes: Array, weights: Array, hida
     """`bits` are for the `hidable` parts, then for the zones. Parts have these boxes, and triangles as weights."""
     space, count = view.space, int(hidable.sum())
     lookup, bits = _lookup(view, bits)
+    bits[see_most(bits, weights[hidable])] = 255
     middles = space.middles
     cells = lookup.cells.take(lookup.spans_at(middles))
-    sizes = np.bincount(cells, np.where(view.grounded, 1, IN_THE_AIR), len(bits))
-    bits, numbers = joined_rows(bits, lookup.space.boxes_around(lookup.cells).mean(axis=1), sizes, CELL_GROWTH)
-    cells = numbers.take(cells)
-
+    sizes = np.bincount(cells, np.where(view.grounded, ON_THE_GROUND, 1), len(bits)).astype(np.int64)
     seers = transposed(bits, count + len(zones.boxes))
-    joined, targets = joined_rows(seers[:count], boxes[hidable].mean(axis=1), weights[hidable], PART_GROWTH)
+    joined, targets = joined_rows(seers[:count], boxes[hidable].mean(axis=1), weights[hidable], sizes, PART_GROWTH)
+    seers = np.vstack([np.full(seers.shape[1], 255, np.uint8), joined, seers[count:]])
+    zone_weight = weights.sum() * ZONE_SHARE // max(len(zones.boxes), 1) + 1
+    costs = np.concatenate([[0], np.bincount(targets, weights[hidable]), np.full(len(zones.boxes), zone_weight)])
+    bits, numbers = joined_rows(transposed(seers, len(bits)), lookup.space.boxes_around(lookup.cells).mean(axis=1),
+                                sizes, costs, CELL_GROWTH)
+    cells, lookup = numbers.take(cells), replace(lookup, cells=numbers.take(lookup.cells))
+    places = np.vstack([middles, lookup.space.middles])  # a cell may hold no eye, where two boxes overlap
+    eyes = _central(places, np.append(cells, lookup.cells), np.append(2 - view.grounded, np.full(len(lookup.cells), 3)))
     part_targets = np.full(len(weights), ALWAYS)
     part_targets[hidable] = ALWAYS + 1 + targets
-    seers = np.vstack([np.full(seers.shape[1], 255, np.uint8), joined, seers[count:]])
-    return VisibleSets(space, cells, _central(middles, cells, view.grounded), transposed(seers, len(bits)), part_targets,
-                       replace(zones, first=1 + len(joined)), replace(lookup, cells=numbers.take(lookup.cells)))
+    return VisibleSets(space, cells, eyes, bits, part_targets, replace(zones, first=1 + len(joined)), lookup)
 
 
 def _lookup(view: ViewCells, bits: Array) -> tuple[Lookup, Array]:
@@ -58,9 +62,10 @@ def _lookup(view: ViewCells, bits: Array) -> tuple[Lookup, Array]:
     return Lookup(EyeSpace(side, columns[starts], lows[starts], np.maximum.reduceat(highs, starts)), unions), bits
 
 
-def _central(points: Array, groups: Array, preferred: Array) -> Array:
+def _central(points: Array, groups: Array, ranks: Array) -> Array:
+    """For each group, its most central point of the lowest rank."""
     middles = np.column_stack([np.bincount(groups, axis) for axis in points.T]) / np.bincount(groups)[:, None]
-    order = np.lexsort((np.linalg.norm(points - rows(middles, groups), axis=1), ~preferred, groups))
+    order = np.lexsort((np.linalg.norm(points - rows(middles, groups), axis=1), ranks, groups))
     return rows(points, order[run_starts(groups[order])[:-1]])
 
 
@@ -70,48 +75,49 @@ def transposed(bits: Array, count: int) -> Array:
                                   bitorder="little") for some in spans(max(len(bits), 1), 256)])
 
 
-def joined_rows(bits: Array, centres: Array, weights: Array, growth: float) -> tuple[Array, Array]:
-    """Fewer rows of bits, whose weighted count is greater by `growth` at most, and the new row of each old one."""
+def joined_rows(bits: Array, centres: Array, weights: Array, bit_weights: Array, growth: float) -> tuple[Array, Array]:
+    """Fewer rows of bits, whose weighted sum is greater by `growth` at most, and the new row of each old one."""
     if not len(bits):
         return bits, np.empty(0, np.int64)
     order = np.argsort(morton_codes(centres, np.array([0, len(centres)])), kind="stable")
-    numbers, bits, weights = np.argsort(order), bits[order], weights[order].astype(float)
-    counts = _count(bits)
-    allowed = growth * (counts @ weights)
+    numbers, bits, weights, allowed = np.argsort(order), bits[order], weights[order].astype(float), 0.0
     for turn in range(ROUNDS):
-        a, b, costs = _cheapest_pairs(bits, counts, weights)
-        # The bar rises, so that early rounds do not spend what cheaper pairs of later ones could use.
-        taken = costs.cumsum() <= allowed / (ROUNDS - turn)
+        windows = np.split(np.arange(len(bits)), np.arange(WINDOW - turn % 2 * WINDOW // 2, len(bits), WINDOW))
+        a, b, costs, sums = map(np.concatenate, zip(*(_pairs(bits, weights, bit_weights, own) for own in windows)))
+        allowed = allowed if turn else growth * sums.sum()
+        # A share in each round, so that early ones do not spend what cheaper pairs of later ones could use.
+        taken = np.argsort(costs, kind="stable")
+        taken = taken[costs[taken].cumsum() <= allowed / (ROUNDS - turn)]
         a, b, allowed = a[taken], b[taken], allowed - costs[taken].sum()
         bits[a] |= bits[b]
         weights[a] += weights[b]
-        counts[a] = _count(bits[a])
         homes = np.arange(len(bits))
         homes[b] = a
         stays = homes == np.arange(len(bits))
-        numbers = (stays.cumsum() - 1)[homes][numbers]
-        bits, weights, counts = bits[stays], weights[stays], counts[stays]
+        numbers, bits, weights = (stays.cumsum() - 1)[homes][numbers], bits[stays], weights[stays]
     return bits, numbers
 
 
-def _count(bits: Array) -> Array:
-    counts: Array = np.concatenate([BIT_COUNTS.take(bits[some]).sum(axis=1, dtype=np.int64)
-                                    for some in spans(max(len(bits), 1), 512)])
-    return counts
+def _pairs(bits: Array, weights: Array, bit_weights: Array, own: Array) -> tuple[Array, Array, Array, Array]:
+    """Among some rows, cheap pairs that share no row, and what joining each adds. Also each row's weighted sum.
 
-
-def _cheapest_pairs(bits: Array, counts: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Pairs that share no row, cheapest first, with the weighted bits that joining each adds."""
-    a, b, costs = [], [], []
-    for gap in range(1, NEIGHBOURS + 1):
-        both = _count(bits[:-gap] | bits[gap:])
-        a.append(np.arange(len(both)))
-        b.append(a[-1] + gap)
-        costs.append((both - counts[:-gap]) * weights[:-gap] + (both - counts[gap:]) * weights[gap:])
-    order = np.argsort(every := np.concatenate(costs), kind="stable")
-    pairs, taken, chosen = np.column_stack([np.concatenate(a), np.concatenate(b)])[order], set[int](), []
-    for number, pair in enumerate(pairs.tolist()):
-        if taken.isdisjoint(pair):
-            taken.update(pair)
-            chosen.append(number)
-    return pairs[chosen, 0], pairs[chosen, 1], every[order[chosen]]
+    The weights are whole numbers, so that the sums are exact in any order.
+    """
+    some = bits[own]
+    differing = np.flatnonzero(np.bitwise_or.reduce(some))
+    padded = np.append(bit_weights, np.zeros(-len(bit_weights) % 8)).reshape(-1, 8)[differing].ravel()
+    ones = np.unpackbits(some[:, differing], axis=1, bitorder="little").astype(float)
+    shared = (ones * padded) @ ones.T
+    added = (shared.diagonal() - shared) * weights[own, None]
+    costs = added + added.T
+    np.fill_diagonal(costs, np.inf)
+    found = [np.empty((2, 0), np.int64)]
+    free = np.arange(len(own))
+    while len(free) > 1:  # those that are each other's cheapest, and again among the rest
+        among = costs[np.ix_(free, free)]
+        best = (among + (free[:, None] ^ free) / (2 * WINDOW)).argmin(axis=1)
+        mutual = best[best] == np.arange(len(free))
+        found.append(np.stack([free, free[best]])[:, mutual & (best > np.arange(len(free)))])
+        free = free[~mutual]
+    a, b = np.hstack(found)
+    return own[a], own[b], costs[a, b], shared.diagonal() * weights[own]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, components, distinct, joined, ranges, rows, run_starts, stable_order
+from ..arrays import Array, components, distinct, ranges
 from .portals import Links, PortalGraph
 
 
@@ -38,9 +38,9 @@ def tiers_of(graph: PortalGraph, contacts: Links, reach: int) -> list[Tier]:
 
         outer = portals.only(np.flatnonzero(~is_inner))
         chosen, counts = parents.leaving(outer.targets)
-        portals = _merged(count, own.take(outer.cells).repeat(counts), parents.targets.take(chosen),
-                          outer.boxes.repeat(counts, axis=0))
-        contacts = _merged(count, own.take(contacts.cells), contacts.targets, contacts.boxes)
+        portals = Links(count, own.take(outer.cells).repeat(counts), parents.targets.take(chosen),
+                        outer.boxes.repeat(counts, axis=0)).merged()
+        contacts = Links(count, own.take(contacts.cells), contacts.targets, contacts.boxes).merged()
         tiles = np.empty((count, 3), tiles.dtype)
         tiles[own] = halves
     return [*tiers, Tier(tiles, portals, contacts, np.arange(len(tiles)), None)]
@@ -57,12 +57,3 @@ def _closure(count: int, a: Array, b: Array) -> Links:
         known = np.append(known, fresh)
     pairs = distinct(known, np.arange(count) * (1 << 32 | 1))
     return Links(count, pairs >> 32, (pairs & 0xFFFFFFFF).astype(np.int32), pairs[:0])
-
-
-def _merged(count: int, cells: Array, targets: Array, boxes: Array) -> Links:
-    """One link for each pair, with the box around all."""
-    keys = cells.astype(np.int64) * (int(targets.max(initial=0)) + 1) + targets
-    order = stable_order(keys)
-    starts = run_starts(keys.take(order))
-    firsts = order.take(starts[:-1])
-    return Links(count, cells.take(firsts), targets.take(firsts), joined(rows(boxes, order), starts))

@@ -1,7 +1,7 @@
 """Cuts the space of the eyes into view cells, and finds what each may see."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,8 +17,8 @@ COLUMN = 10  # an engine finds the camera's view cell on a grid this fine
 BLOCK, SIDE, BAND = 160, 40, 60
 
 RISERS = 2  # heights are rounded to this fraction of a column
-REACH = 32  # tiles of each tier that a beam crosses, before it goes on in the next
-LEAST_FLOOR = 0.1  # of its columns: a block with less is only flown through, and is not cut up
+REACH = 40  # tiles of each tier that a beam crosses, before it goes on in the next
+LEAST_FLOOR = 0.2  # of its columns: a block with less is only flown through, and is not cut up
 OPEN = 0.85  # of all triangles: if one place in a block sees more, the block sees all
 ANYWHERE = -1
 
@@ -71,21 +71,26 @@ class ViewCells:
     def __add__(self, other: "ViewCells") -> "ViewCells":
         return ViewCells(self.outlook, np.append(self.spans, other.spans), np.append(self.lows, other.lows),
                          np.append(self.highs, other.highs),
-                         np.append(self.cells, other.cells + self.cells.max(initial=-1) + 1), np.append(self.wholes, other.wholes))
+                         np.append(self.cells, other.cells + self.cells.max(initial=-1) + 1),
+                         np.append(self.wholes, other.wholes))
 
     def cut(self, side: int) -> "ViewCells":
-        """Into the connected pieces of blocks. Eyes above the usual floor's see more, so they are set apart."""
-        column, rooms = self.outlook.column, self._rooms(self.outlook.column * side / COLUMN)
-        order, starts = np.lexsort((self.lows, ~self.grounded, rooms)), starts_of(np.bincount(rooms))
-        usual = self.lows[order[starts[:-1] + np.bincount(rooms, self.grounded).astype(int) // 2]]
+        """Into the connected pieces of blocks."""
+        return replace(self, cells=self._rooms(self.outlook.column * side / COLUMN))
+
+    def layered(self) -> "ViewCells":
+        """Into bands of height. One ends at the highest eye over the usual floor, since those above it see more."""
+        column, cells = self.outlook.column, self.cells
+        order, starts = np.lexsort((self.lows, cells)), starts_of(np.bincount(cells))
+        usual = self.lows[order[starts[:-1] + np.diff(starts) // 2]]
         base, band = np.ceil((usual + self.outlook.rise) * RISERS / column) * column / RISERS, column * BAND / COLUMN
-        first, last = ((ends - base.take(rooms)) // band for ends in (self.lows, self.highs - 1e-6))
+        first, last = ((ends - base.take(cells)) // band for ends in (self.lows, self.highs - 1e-6))
         counts = np.maximum(last - first, 0).astype(int) + 1
         bands, owners = ranges(first.astype(int), counts), np.arange(len(counts)).repeat(counts)
-        floors = base.take(rooms.take(owners)) + bands * band
+        floors = base.take(cells.take(owners)) + bands * band
         return ViewCells(self.outlook, self.spans.take(owners), np.maximum(self.lows.take(owners), floors),
                          np.minimum(self.highs.take(owners), floors + band),
-                         _numbered(first_equal_row(rooms.take(owners), bands)), self.wholes.take(owners))
+                         _numbered(first_equal_row(cells.take(owners), bands)), cells.take(owners))
 
     def _rooms(self, side: float) -> Array:
         """A number for each piece, equal for those of one cell and one block that portals join."""
@@ -129,8 +134,9 @@ class ViewCells:
         return seeds.compress(_meet(rows(boxes, seeds[0]), rows(graph.boxes, seeds[1])), axis=1)
 
     def fill_their_boxes(self) -> Array:
-        """For each cell, whether its set is right for all the open space in its box."""
-        count, touched = len(self.outlook.graph.tiles), self.outlook.graph.touching(self.boxes)
+        """For each cell, whether its set is right for the open space all over its box, not counting the rim."""
+        inset = np.minimum(np.diff(self.boxes, axis=1) / 2, np.array([0.25, 0.25, 0.75]) * self.outlook.column)
+        count, touched = len(self.outlook.graph.tiles), self.outlook.graph.touching(self.boxes + inset * [[1], [-1]])
         is_seed = np.isin(touched.targets * count + touched.cells, self.seeds[0] * count + self.seeds[1])
         return np.bincount(touched.targets[~is_seed], minlength=len(self.boxes)) == 0
 
@@ -154,10 +160,15 @@ def _numbered(labels: Array) -> Array:
     return numbers
 
 
-def view_cells(outlook: Outlook, targets: Array, weights: Array) -> Generator[float, None, tuple[ViewCells, Array]]:
-    """Also returns, for each, a bit for each of these (n, 2, 3) boxes that it may see. `weights` are triangles."""
-    tiers = tiers_of(outlook.graph, outlook.graph.touching(targets), REACH)
-    blocks = ViewCells.of(outlook).cut(BLOCK)
+def view_cells(outlook: Outlook, boxes: Array, owners: Array,
+               weights: Array) -> Generator[float, None, tuple[ViewCells, Array]]:
+    """Also returns, for each, a bit for each target that it may see.
+
+    A target is the (n, 2, 3) boxes that it owns, and its weight is its triangles.
+    """
+    contacts = outlook.graph.touching(boxes)
+    tiers = tiers_of(outlook.graph, replace(contacts, targets=owners.take(contacts.targets)).merged(), REACH)
+    blocks = ViewCells.of(outlook).cut(BLOCK).layered()
     has_floor = np.bincount(blocks.cells, blocks.grounded) >= LEAST_FLOOR * np.bincount(blocks.cells)
     small = blocks.only(has_floor).cut(SIDE) + blocks.only(~has_floor)
     wholes = np.empty(small.cells.max() + 1, np.int64)
@@ -166,15 +177,20 @@ def view_cells(outlook: Outlook, targets: Array, weights: Array) -> Generator[fl
     is_probe = np.zeros(len(wholes), bool)
     is_probe[order[run_starts(wholes[order])[:-1]]] = True
 
-    probes = yield from small.only(is_probe).looking(tiers, len(targets), 0, 0.15)
+    probes = yield from small.only(is_probe).looking(tiers, len(weights), 0, 0.15)
     is_open = np.zeros(len(probes), bool)
-    is_open[wholes[is_probe]] = np.concatenate([
-        np.unpackbits(probes[some], axis=1, count=len(weights), bitorder="little") @ weights
-        for some in spans(len(probes), 256)]) > OPEN * weights.sum()
+    is_open[wholes[is_probe]] = see_most(probes, weights)
     rest = small.only(~is_probe & ~is_open[wholes])
-    bits = yield from rest.looking(tiers, len(targets), 0.15, 1)
+    bits = yield from rest.looking(tiers, len(weights), 0.15, 1)
     return rest + small.only(is_probe & ~is_open[wholes]) + blocks.only(is_open), np.vstack([
         bits, probes[~is_open[wholes[is_probe]]], np.full((is_open.sum(), bits.shape[1]), 255, np.uint8)])
+
+
+def see_most(bits: Array, weights: Array) -> Array:
+    """Whether each of these sets leaves out too little to be worth having."""
+    seen = [np.unpackbits(bits[some], axis=1, count=len(weights), bitorder="little") @ weights
+            for some in spans(len(bits), 256)]
+    return np.asarray(np.concatenate(seen) >= OPEN * weights.sum())
 
 
 def seen_at_all(outlook: Outlook, targets: Array) -> Generator[float, None, Array]:
@@ -182,7 +198,7 @@ def seen_at_all(outlook: Outlook, targets: Array) -> Generator[float, None, Arra
     graph = outlook.graph
     tiers = tiers_of(graph, graph.touching(targets[:0]), REACH)
     reached = [np.zeros(len(tier.tiles), bool) for tier in tiers]
-    yield from ViewCells.of(outlook).cut(BLOCK // 2).looking(tiers, 0, 0, 1, reached)
+    yield from ViewCells.of(outlook).cut(BLOCK // 2).layered().looking(tiers, 0, 0, 1, reached)
     for tier, own, above in reversed(list(zip(tiers, reached, reached[1:]))):
         own |= above.take(tier.owners)
     seen, contacts = ~graph.grid.holds(targets), graph.touching(targets)
