@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from ..core.arrays import in_parallel
 from ..model.advice import best, restated
-from ..model.report import INSTANCE_BYTES, Figures, Report, bytes_text
+from ..model.report import INSTANCE_BYTES, Advice, Figures, Report, bytes_text
 from ..outputs import Outputs
 from ..settings import Settings
+from .download_advice import smaller_download
 from .gltf.document import Json, element_size
 from .gltf.files import read_content
 from .gltf.references import INSTANCING, PRIMITIVE, follow
@@ -36,16 +37,18 @@ def with_sizes(report: Report, source: Path | None, needed: Iterable[Path], outp
     sources, results = in_parallel(lambda side: [_weighed(path, side[1]) for path in side[0]], (
         (read, False), (list(map(outputs.staged, written)), bool(settings.max_download))))
     before, after = report["before"] | _total(sources), report["after"] | _total(results)
-    for figures, path in ((before, source), (after, outputs.staged(model))):
-        if path and path.suffix.lower() in (".glb", ".gltf"):
-            figures["gpu_bytes"] = buffer_bytes(read_content(path))
-    report = report | {"before": before, "after": after}
+    report, candidates = report | {"before": before, "after": after}, list[Advice]()
+    if source and source.suffix.lower() in (".glb", ".gltf"):
+        before["gpu_bytes"] = buffer_bytes(read_content(source))
+    if model.suffix == ".glb":
+        after["gpu_bytes"] = buffer_bytes(content := read_content(outputs.staged(model)))
+        candidates += smaller_download(report, content, results[written.index(model)].gzipped, settings)
     if 0 < settings.max_download * 1e6 < after["gzip_bytes"]:
         largest = sorted(zip(results, written), reverse=True)[:FILES_NAMED]
         files = ", ".join(f"{path.name} ({bytes_text(weight.gzipped)})" for weight, path in largest)
         report["problems"] = [*report["problems"], f"Over budget: a download of {after['gzip_bytes']:,} bytes, and "
                               f"max-download is {settings.max_download:g} MB. The largest files: {files}."]
-    return report | {"advice": best(restated(each, report) for each in report.get("advice", ()))}
+    return report | {"advice": best([*(restated(each, report) for each in report.get("advice", ())), *candidates])}
 
 
 class _Weight(NamedTuple):

@@ -1,0 +1,31 @@
+"""Advice for a smaller download, from the GLB that was written."""
+
+from collections.abc import Iterator
+
+from ..model.advice import advice
+from ..model.report import Advice, Report
+from ..settings import Settings
+from .gltf.document import Json
+from .gltf.recoding import COLOURS, PNG
+from .gltf.references import named_texture_infos, texture_images
+
+# What is left after gzip, on public game levels.
+MESHOPT_SHARE, WEBP_SHARE = 0.35, 0.2
+
+
+def smaller_download(report: Report, content: Json, gzipped: int, settings: Settings) -> Iterator[Advice]:
+    """`gzipped` is the GLB's own part of the download."""
+    total = report["after"]["gzip_bytes"]
+    sizes = {index: content["bufferViews"][image["bufferView"]]["byteLength"]
+             for index, image in enumerate(content.get("images", ())) if "bufferView" in image}
+    if not settings.compresses and settings.engine in ("none", "three"):
+        yield advice(report, "Compress with meshopt", {"compress": "meshopt"}, "gzip_bytes",
+                     total - (1 - MESHOPT_SHARE) * (gzipped - sum(sizes.values())),
+                     "What reads the file then needs a decoder for it.")
+    if settings.texture_format == "keep" and settings.engine in ("none", "three", "godot"):
+        colours = {index for material in content.get("materials", ()) for slot, info in named_texture_infos(material)
+                   for index in texture_images(content["textures"][info["index"]]) if slot in COLOURS}
+        in_png = sum(sizes[index] for index in sizes.keys() & colours
+                     if content["images"][index].get("mimeType") == PNG)
+        yield advice(report, "Store textures as WebP", {"texture_format": "webp"}, "gzip_bytes",
+                     total - (1 - WEBP_SHARE) * min(in_png, gzipped), "Their colours lose a little detail.")
