@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from detailed import distances, hills, open_edges, ring, sheet
 
+from drawless.core.arrays import unit
 from drawless.core.lod.motion import motions
 from drawless.core.lod.simplifying import simplified
 from drawless.core.lod.surfaces import MOTION
 from drawless.core.lod.vanishing import vanishing_errors
 from drawless.core.mesh.geometry import Geometry, join
 from drawless.core.mesh.streams import POSITION, colour_stream, gathered, uv_stream
+from drawless.core.texture.charts import area_vectors
 
 
 def versions(mesh, is_whole=True):
@@ -80,6 +82,23 @@ def test_a_flat_mesh_keeps_the_points_that_its_attributes_need(change):
         "morph": (MOTION, motions(mesh.positions, [bump[:, None] * (0, 0, 0.3)], []))}[change])
     plain, kept = ([triangles for error, triangles in versions(each) if error < 0.01][-1] for each in (mesh, changed))
     assert middle not in plain and middle in kept and len(kept) < len(mesh.triangles) / 2
+
+
+def test_a_wide_face_never_takes_the_normal_of_its_bevel():
+    def side(axis, sign):
+        def place(u, v):
+            x, y = (np.interp(each, np.linspace(0, 1, 6), (-1, -0.99, -0.98, 0.98, 0.99, 1)) for each in (u, v))
+            points = np.roll(np.c_[x, sign * y, np.full(len(x), sign)], axis, axis=1)
+            return (points.clip(-0.98, 0.98) + 0.02 * unit(points - points.clip(-0.98, 0.98))).T
+
+        return sheet(place, 5)
+
+    mesh = apart(join([side(axis, sign) for axis in range(3) for sign in (-1, 1)]))
+    del mesh.streams[uv_stream(0)]
+    mesh.normals[:] = unit(area_vectors(mesh.positions, mesh.triangles)).repeat(3, axis=0)
+    for triangles in (triangles for error, triangles in versions(mesh) if error < 0.03):
+        is_wide = np.linalg.norm(area_vectors(mesh.positions, triangles), axis=1) > 1
+        assert abs(mesh.normals[triangles[is_wide]]).max(axis=2).min() > 0.99
 
 
 def test_small_islands_go_unless_they_were_cut_from_something():

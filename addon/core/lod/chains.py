@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Array, rows, stable_order
 
-SHRINKS = (0.75, 0.65, 0.55, 0.45, 0.35, 0.25)  # the most that a level may have of the one before
+SHRINKS = (0.82, 0.75, 0.65, 0.55, 0.45, 0.35, 0.25)  # the most that a level may have of the one before
 TRIANGLES_PER_VERTEX = 1.6  # in all levels. Compressed, that adds about a third to a mesh
 SAME_ERROR = 1.15
 LEAST_GAIN = 24  # triangles

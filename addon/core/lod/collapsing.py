@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, ranges, rows, run_numbers, run_starts, stable_order, starts_of
-from .deviation import Fans, Samples, overreach
+from .deviation import Fans, Samples
 from .distances import cross, inner, least, length, normalized, pairs
 from .freedoms import Freedoms
 from .quadrics import mean_squares, quadrics_of
@@ -21,7 +21,7 @@ TRIES = 2  # neighbours that are measured for a point in a pass
 GUESS = 0.5  # of the quadrics' distance: they have whole planes, so they overrate moves that samples find harmless
 LARGEST_FAN = 32  # the work grows with the square
 MOST_NORMALS = 32  # that are tried at one seam vertex
-LEAST_COSINE = 0.2  # of the angle by which a triangle may turn
+LEAST_COSINE = 0.05  # of the angle by which a triangle may turn
 
 
 class Moves(NamedTuple):
@@ -99,9 +99,9 @@ class Collapser:
                        fans.charts.take(places), starts_of(counts))
             sample_counts, own = pairs(numbers, sample_starts)
             own = samples.take(own)
-            errors, hosts = self._samples.errors(own, run_numbers(starts_of(sample_counts)), new, limit)
             before = Fans(rows(fans.triangles, old), fans.charts.take(old), starts_of(old_counts))
-            errors = np.max([errors, moves.guesses.take(tried), overreach(surfaces, before, new)], axis=0)
+            errors, hosts = self._samples.errors(own, run_numbers(starts_of(sample_counts)), before, new, limit)
+            errors = np.maximum(errors, moves.guesses.take(tried))
             points, is_good = middles.take(numbers), errors <= limit
             self._needs[points] = np.minimum(self._needs.take(points), errors)
             is_done[numbers[is_good]] = True

@@ -1,7 +1,7 @@
 """Measures how far a simplified surface is from the full one, as a length that includes what shading shows.
 
 The full surface is sampled at every seam vertex and at the middle of every triangle. Each sample stays with its
-nearest simplified triangle, so errors never add up unseen. A sample's error is the largest of its distance, how far
+nearest simplified triangle, so errors do not add up unseen. A sample's error is the largest of its distance, how far
 its texture slides, and how differently it moves. A wrong normal, colour or chart counts as the width of the patch
 that has it, or as less if the difference is faint.
 """
@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, rows, run_numbers, scattered, stable_order, starts_of
-from .distances import least, length, normalized, pairs
+from .distances import Faces, least, length, normalized, pairs
 from .surfaces import PLAIN_TURN, Surfaces
 
 MOST_SAMPLES = 8  # that a triangle carries on to the next limit
 
 
 class Fans(NamedTuple):
-    """Sets of triangles, one after the other."""
+    """Sets of triangles, one after the other. Those of a set have their first corners at one point."""
 
     triangles: Array  # (n, 3) vertices
     charts: Array  # (n,) that each had at first
@@ -37,36 +37,66 @@ class Samples:
         self._values = np.vstack([surfaces.positions.take(surfaces.points, axis=1), surfaces.shades, surfaces.slips,
                                   surfaces.motions])
         self._cuts = np.cumsum([3, 3, len(surfaces.shades) - 3, len(surfaces.slips)])
-        middles = sum(self._values.take(column, axis=1) for column in triangles.T) / np.float32(3)
-        self._own = np.hstack([middles, self._values.take(vertices, axis=1)])
-        self._own[3:6] = normalized(self._own[3:6])
+        self._own = np.hstack([self._at(triangles), self._values.take(vertices, axis=1)])
         self._charts = surfaces.charts.take(np.append(triangles[:, 0], vertices))
         self._patches = np.pad([faces.areas, faces.widths], ((0, 0), (0, len(vertices))))
         self._lasts: Array = np.zeros(len(self._charts), np.float32)  # each one's latest error
         self.hosts = np.append(live, live.take(users // 3))  # each one's triangle
 
-    def errors(self, samples: Array, sets: Array, fans: Fans, limit: float) -> tuple[Array, Array]:
-        """Each fan's error over the samples whose `sets` name it, and each sample's place in `fans.triangles`."""
-        faces, charts = self._surfaces.faces(fans.triangles), self._surfaces.charts.take(fans.triangles.T)
+    def errors(self, samples: Array, sets: Array, old: Fans, new: Fans, limit: float) -> tuple[Array, Array]:
+        """The error of making each old fan the new one, and each sample's place in the new triangles.
+
+        `sets` has each sample's fan.
+        """
+        faces, charts = self._surfaces.faces(new.triangles), self._surfaces.charts.take(new.triangles.T)
         is_torn = (charts[1:] != charts[0]).any(axis=0)
-        charts = np.where(is_torn, -1, charts[0])
-        own, (counts, tried) = self._own.take(samples, axis=1), pairs(sets, fans.starts)
-        squares = faces.squares(tried, own[:3].repeat(counts, axis=1))
-        is_foreign = charts.take(tried) != self._charts.take(samples).repeat(counts)
-        best = least(squares + is_foreign * np.float32(limit**2), counts)
-        hosts, is_foreign = tried.take(best), is_foreign.take(best)
-        second, third = faces.weights(hosts, own[:3])
-        a, b, c = (self._values.take(column, axis=1) for column in rows(fans.triangles, hosts).T)
-        found = a + (b - a) * second + (c - a) * third
+        own, (counts, tried) = self._own.take(samples, axis=1), pairs(sets, new.starts)
+        is_foreign = np.where(is_torn, -1, charts[0]).take(tried) != self._charts.take(samples).repeat(counts)
+        best = least(faces.squares(tried, own[:3].repeat(counts, axis=1)) + is_foreign * np.float32(limit**2), counts)
+        hosts = tried.take(best)
+        lengths, strengths = self._differences(own, new.triangles, faces, hosts, is_foreign.take(best))
+        areas, widths = self._patches.take(samples, axis=1) * strengths
+        self._lasts[samples] = lengths = np.maximum(lengths, widths)
+        by_triangle = np.maximum(2 * np.bincount(hosts, areas, len(is_torn)) / faces.spans,
+                                 self._step(old, new, faces.widths, is_torn))
+        errors, starts = np.maximum.reduceat(by_triangle, new.starts[:-1]), np.flatnonzero(np.diff(sets, prepend=-1))
+        errors[sets.take(starts)] = np.maximum(errors[sets.take(starts)], np.maximum.reduceat(lengths, starts))
+        return errors, hosts
+
+    def _step(self, old: Fans, new: Fans, widths: Array, is_torn: Array) -> Array:
+        """For each new triangle, how its middle and those of its new edges differ from its chart in the old fan.
+
+        Samples of the full surface cannot see a triangle that covers a hole, or that has grown between them.
+        """
+        faces, middles = self._surfaces.faces(old.triangles), self._at(new.triangles)
+        counts, tried = pairs(run_numbers(new.starts), old.starts)
+        items = run_numbers(starts_of(counts))
+        is_own = old.charts.take(tried) == new.charts.take(items)
+        tried, counts = tried[is_own], np.bincount(items[is_own])
+        a, b, c = (self._values[:3].take(column, axis=1) for column in new.triangles.T)
+        first, second, third = (faces.squares(tried, each.repeat(counts, axis=1))
+                                for each in (middles[:3], (a + b) / 2, (a + c) / 2))
+        hosts = tried.take(least(first, counts))
+        lengths, strengths = self._differences(middles, old.triangles, faces, hosts, is_torn)
+        widths = np.where(is_torn, widths, np.minimum(widths, faces.widths.take(hosts)))
+        edges = (np.sqrt(np.minimum.reduceat(each, starts_of(counts)[:-1])) for each in (second, third))
+        found: Array = np.max([lengths, widths * strengths, *edges], axis=0)
+        return found
+
+    def _differences(self, values: Array, triangles: Array, faces: Faces, hosts: Array,
+                     is_foreign: Array) -> tuple[Array, Array]:
+        """From the nearest place in each host: what is a length, and from 0 to 1 how plainly the shading differs."""
+        found = self._at(rows(triangles, hosts), *faces.weights(hosts, values[:3]))
+        distance, turn, tint, slip, motion = map(length, np.split(found - values, self._cuts))
+        return (np.max([distance, slip * ~is_foreign, motion], axis=0),
+                np.minimum(turn / PLAIN_TURN + tint + is_foreign, 1))
+
+    def _at(self, triangles: Array, second: Array | float = 1 / 3, third: Array | float = 1 / 3) -> Array:
+        """All values, with these weights of the later corners."""
+        a, b, c = (self._values.take(column, axis=1) for column in triangles.T)
+        found: Array = a + (b - a) * second + (c - a) * third
         found[3:6] = normalized(found[3:6])
-        distance, turn, tint, slip, motion = map(length, np.split(found - own, self._cuts))
-        strength = np.where(is_foreign, 1, np.minimum((turn / PLAIN_TURN) ** 2 + tint**2, 1))
-        areas, widths = self._patches.take(samples, axis=1) * strength
-        areas = np.where(is_torn, faces.areas, np.bincount(hosts, areas, len(charts)))
-        errors = np.maximum.reduceat(2 * areas / faces.spans, fans.starts[:-1])
-        own = np.max([distance, slip * ~is_foreign, motion, widths], axis=0)
-        self._lasts[samples] = own
-        return np.maximum(errors, _largest(own, sets, len(errors))), hosts
+        return found
 
     def thin(self, is_live: Array, limit: float) -> None:
         """Leaves each live triangle its most telling samples: the worst, the largest, and some by chance."""
@@ -80,27 +110,3 @@ class Samples:
         self._own, self._patches = self._own.take(kept, axis=1), self._patches.take(kept, axis=1)
         left = np.bincount(self.hosts, self._patches[0], len(areas))
         self._patches[0] *= np.minimum(areas / (left + 1e-30), counts / MOST_SAMPLES).clip(1).take(self.hosts)
-
-
-def overreach(surfaces: Surfaces, old: Fans, new: Fans) -> Array:
-    """How far the edges at the first corners of new fans lie from the same chart in the old ones.
-
-    Samples of the full surface cannot see that a hole or a notch was covered.
-    """
-    sets, (a, b, c) = run_numbers(new.starts), surfaces.points.take(new.triangles).T
-    middles = surfaces.positions.take(np.column_stack([b, c]).ravel(), axis=1)
-    middles = (middles + surfaces.positions.take(a.repeat(2), axis=1)) / 2
-    counts, tried = pairs(sets.repeat(2), old.starts)
-    items = np.arange(len(counts)).repeat(counts)
-    is_own = old.charts.take(tried) == new.charts.take(items // 2)
-    items = items[is_own]
-    squares = surfaces.faces(old.triangles).squares(tried[is_own], middles.take(items, axis=1))
-    found: Array = np.maximum.reduceat(squares.take(least(squares, np.bincount(items))), 2 * new.starts[:-1])
-    return np.sqrt(found)
-
-
-def _largest(values: Array, sets: Array, count: int) -> Array:
-    """For ascending `sets`, some of which may be empty."""
-    found, starts = np.zeros(count), np.flatnonzero(np.diff(sets, prepend=-1))
-    found[sets.take(starts)] = np.maximum.reduceat(values, starts)
-    return found

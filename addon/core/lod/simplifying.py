@@ -10,7 +10,7 @@ from .freedoms import freedoms_of
 from .surfaces import surfaces_of
 
 # As shares of a mesh's diagonal. The steps are finer where little is left to work on, and most meshes are seen.
-LIMITS = 2.0 ** np.array([-12, -11, -10, -9, -8, *np.arange(-7, -4, 0.5), -4, -3, -2])
+LIMITS = 2.0 ** np.array([-12, -11, -10, -9, -8, *np.linspace(-7, -4, 10), -3, -2])
 TRIANGLES_AT_ONCE = 1 << 16
 
 

@@ -296,7 +296,7 @@ const FARTHEST_NEAR = 1.01; // a near plane beyond this may cut the walls away
 const SORT_STEP = 1; // metres that the eye moves before pieces are sorted again
 const BANDS = 64; // of distance
 const TWINS = 3; // further draws of one instanced mesh, for other levels of detail
-const DRAW_COST = 3 * 400; // the indices that such a draw must save
+const DRAW_COST = 3 * 200; // the indices that such a draw must save
 const Z_UP = new Matrix4().set(1, 0, 0, 0, 0, 0, -1, 0, 0, 1, 0, 0, 0, 0, 0, 1);
 
 const _bands = new Int32Array(BANDS + 1);
@@ -411,7 +411,7 @@ class View {
     const mayHide = useVisibility && this.sets !== null && (this.wallLayers & ~camera.layers.mask) === 0;
     for (let number = 0; number < count; number++) {
       const own = camera.isArrayCamera ? camera.cameras[number] : camera;
-      if (number === this.eyes.length) this.eyes.push({ position: new Vector3(), cell: OUTSIDE, planes: new Float64Array(24), error: 0 });
+      if (number === this.eyes.length) this.eyes.push({ position: new Vector3(), cell: OUTSIDE, planes: new Float64Array(24), error: 0, isFlat: false });
       const eye = this.eyes[number];
       eye.position.setFromMatrixPosition(own.matrixWorld).applyMatrix4(this.toLevel);
       setPlanes(eye.planes, _matrix.multiplyMatrices(own.projectionMatrix, own.matrixWorldInverse).multiply(_fromLevel));
@@ -426,7 +426,7 @@ class View {
     }
   }
 
-  // Gives each eye the error, in the level's units, that is allowed at a depth of 1.
+  // Gives each eye the error, in the level's units, that is allowed at a distance of 1, or at any if it is orthographic.
   focus({ renderer, useLods, lodError, matrixWorld }) {
     const { camera } = this;
     this.frame++;
@@ -437,22 +437,23 @@ class View {
       if (!useLods || !renderer || !lodError) continue;
       const own = camera.isArrayCamera ? camera.cameras[number] : camera;
       const height = (own.viewport ?? renderer.getCurrentViewport(_viewport)).w;
-      eye.error = 2 * lodError / (height * Math.abs(own.projectionMatrix.elements[5]) * matrixWorld.getMaxScaleOnAxis());
+      const { elements } = own.projectionMatrix;
+      eye.isFlat = elements[11] === 0;
+      eye.error = 2 * lodError / (height * Math.abs(elements[5]) * (eye.isFlat ? matrixWorld.getMaxScaleOnAxis() : 1));
     }
   }
 
-  // The simplest level of a piece that is good enough for every eye, at the nearest corner of its box.
+  // The simplest level of a piece that is good enough for every eye, by the distance to its box: a turn changes nothing.
   levelOf(errors, boxes, scales, piece) {
     let level = errors.length - 1;
     for (let number = 0; number < this.count && level; number++) {
-      const { planes, error } = this.eyes[number];
+      const { position, error, isFlat } = this.eyes[number];
       if (error < 0) return 0;
-      let depth = planes[3] + planes[7]; // the left and the right plane add up to twice the depth
-      for (let axis = 0; axis < 3; axis++) {
-        const slope = planes[axis] + planes[4 + axis];
-        depth += slope * boxes[6 * piece + axis] - Math.abs(slope) * boxes[6 * piece + 3 + axis];
-      }
-      while (level && errors[level] * scales[piece] > error * depth / 2) level--;
+      const x = Math.max(Math.abs(boxes[6 * piece] - position.x) - boxes[6 * piece + 3], 0);
+      const y = Math.max(Math.abs(boxes[6 * piece + 1] - position.y) - boxes[6 * piece + 4], 0);
+      const z = Math.max(Math.abs(boxes[6 * piece + 2] - position.z) - boxes[6 * piece + 5], 0);
+      const allowed = isFlat ? error : error * Math.sqrt(x * x + y * y + z * z);
+      while (level && errors[level] * scales[piece] > allowed) level--;
     }
     return level;
   }

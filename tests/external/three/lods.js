@@ -18,6 +18,9 @@ const CASES = {
   'as loaded': () => {},
   'a larger error': ({ culler }) => { culler.lodError = 4; },
   'a long lens': ({ camera }) => { Object.assign(camera, { zoom: 4 }).updateProjectionMatrix(); },
+  'orthographic': (level) => {
+    level.camera = new THREE.OrthographicCamera(-20, 20, 20, -20, 0.1, 2000).translateZ(1000);
+  },
   'a small viewport': () => renderer.setViewport(0, 0, 32, 32),
   'far away': ({ camera }) => { camera.position.z = 1500; },
   'a giant level': ({ root, camera }) => { root.scale.setScalar(8); camera.position.multiplyScalar(8); },
