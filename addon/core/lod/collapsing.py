@@ -16,9 +16,10 @@ from .freedoms import Freedoms
 from .quadrics import mean_squares, quadrics_of
 from .surfaces import Surfaces, following
 
-PASSES = 10  # for each limit
+PASSES = 7  # for each limit
 TRIES = 2  # neighbours that are measured for a point in a pass
 GUESS = 0.5  # of the quadrics' distance: they have whole planes, so they overrate moves that samples find harmless
+HOPE = 0.7  # a point is tried again at this share of its last error, once a neighbour has moved
 LARGEST_FAN = 32  # the work grows with the square
 MOST_NORMALS = 32  # that are tried at one seam vertex
 LEAST_COSINE = 0.05  # of the angle by which a triangle may turn
@@ -112,7 +113,8 @@ class Collapser:
             self.is_live[changed // 3] = True
             self.triangles.ravel()[changed], self._points.ravel()[changed] = vertices, surfaces.points.take(vertices)
             self._samples.hosts[own[goes_along]] = corners.take(places.take(hosts[goes_along])) // 3
-            self._needs[surfaces.points.take(rows(fans.triangles, gone))] = 0
+            around = surfaces.points.take(rows(fans.triangles, gone))
+            self._needs[around] = np.nan_to_num(self._needs.take(around), posinf=0) * HOPE
             points, targets = points[is_good], moves.targets.take(tried[is_good])
             np.add.at(self._quadrics.T, targets, self._quadrics.take(points, axis=1).T)
             np.maximum.at(self.errors, surfaces.meshes.take(points), errors[is_good])

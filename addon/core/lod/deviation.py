@@ -14,7 +14,8 @@ from ..arrays import Array, rows, run_numbers, scattered, stable_order, starts_o
 from .distances import Faces, least, length, normalized, pairs
 from .surfaces import PLAIN_TURN, Surfaces
 
-MOST_SAMPLES = 8  # that a triangle carries on to the next limit
+JUMP = 4  # limits. UVs that differ by more are from another place, as where a chart wraps around and meets itself
+MOST_SAMPLES = 6  # that a triangle carries on to the next limit
 
 
 class Fans(NamedTuple):
@@ -54,16 +55,16 @@ class Samples:
         is_foreign = np.where(is_torn, -1, charts[0]).take(tried) != self._charts.take(samples).repeat(counts)
         best = least(faces.squares(tried, own[:3].repeat(counts, axis=1)) + is_foreign * np.float32(limit**2), counts)
         hosts = tried.take(best)
-        lengths, strengths = self._differences(own, new.triangles, faces, hosts, is_foreign.take(best))
+        lengths, strengths = self._differences(own, new.triangles, faces, hosts, is_foreign.take(best), limit)
         areas, widths = self._patches.take(samples, axis=1) * strengths
         self._lasts[samples] = lengths = np.maximum(lengths, widths)
         by_triangle = np.maximum(2 * np.bincount(hosts, areas, len(is_torn)) / faces.spans,
-                                 self._step(old, new, faces.widths, is_torn))
+                                 self._step(old, new, faces.widths, is_torn, limit))
         errors, starts = np.maximum.reduceat(by_triangle, new.starts[:-1]), np.flatnonzero(np.diff(sets, prepend=-1))
         errors[sets.take(starts)] = np.maximum(errors[sets.take(starts)], np.maximum.reduceat(lengths, starts))
         return errors, hosts
 
-    def _step(self, old: Fans, new: Fans, widths: Array, is_torn: Array) -> Array:
+    def _step(self, old: Fans, new: Fans, widths: Array, is_torn: Array, limit: float) -> Array:
         """For each new triangle, how its middle and those of its new edges differ from its chart in the old fan.
 
         Samples of the full surface cannot see a triangle that covers a hole, or that has grown between them.
@@ -74,20 +75,21 @@ class Samples:
         is_own = old.charts.take(tried) == new.charts.take(items)
         tried, counts = tried[is_own], np.bincount(items[is_own])
         a, b, c = (self._values[:3].take(column, axis=1) for column in new.triangles.T)
-        first, second, third = (faces.squares(tried, each.repeat(counts, axis=1))
-                                for each in (middles[:3], (a + b) / 2, (a + c) / 2))
+        points = np.stack([middles[:3], (a + b) / 2, (a + c) / 2], axis=1)
+        first, second, third = faces.squares(tried, points.repeat(counts, axis=2))
         hosts = tried.take(least(first, counts))
-        lengths, strengths = self._differences(middles, old.triangles, faces, hosts, is_torn)
+        lengths, strengths = self._differences(middles, old.triangles, faces, hosts, is_torn, limit)
         widths = np.where(is_torn, widths, np.minimum(widths, faces.widths.take(hosts)))
         edges = (np.sqrt(np.minimum.reduceat(each, starts_of(counts)[:-1])) for each in (second, third))
         found: Array = np.max([lengths, widths * strengths, *edges], axis=0)
         return found
 
-    def _differences(self, values: Array, triangles: Array, faces: Faces, hosts: Array,
-                     is_foreign: Array) -> tuple[Array, Array]:
+    def _differences(self, values: Array, triangles: Array, faces: Faces, hosts: Array, is_foreign: Array,
+                     limit: float) -> tuple[Array, Array]:
         """From the nearest place in each host: what is a length, and from 0 to 1 how plainly the shading differs."""
         found = self._at(rows(triangles, hosts), *faces.weights(hosts, values[:3]))
         distance, turn, tint, slip, motion = map(length, np.split(found - values, self._cuts))
+        is_foreign = is_foreign | (slip > JUMP * limit)
         return (np.max([distance, slip * ~is_foreign, motion], axis=0),
                 np.minimum(turn / PLAIN_TURN + tint + is_foreign, 1))
 

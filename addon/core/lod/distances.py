@@ -60,7 +60,7 @@ class Faces:
         self.widths = 2 * self.areas / self.spans
 
     def squares(self, faces: Array, points: Array) -> Array:
-        """The squared distance from each point to its face."""
+        """The squared distance from each point to its face. (3, k, n) points give (k, n) values."""
         x, y, z, base, lean, height = self._local(faces, points)
         is_outside = (y < 0) | (x * height < y * lean) | ((x - base) * height > y * (lean - base))
         first, second, third = (squares for squares, _ in _edges(x, y, base, lean, height))
@@ -79,8 +79,8 @@ class Faces:
 
     def _local(self, faces: Array, points: Array) -> list[Array]:
         rows = self._rows.take(faces, axis=1)
-        points = points - rows[:3]
-        return [*(inner(points, rows[first:first + 3]) for first in (3, 6, 9)), *rows[12:]]
+        x, y, z = (points[axis] - rows[axis] for axis in range(3))
+        return [*(x * rows[first] + y * rows[first + 1] + z * rows[first + 2] for first in (3, 6, 9)), *rows[12:]]
 
 
 def _edges(x: Array, y: Array, base: Array, lean: Array, height: Array) -> Iterator[tuple[Array, Array]]:
