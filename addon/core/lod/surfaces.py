@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array, components, first_equal_row, rows, run_bounds, run_numbers, run_starts, starts_of, unit
 from ..mesh.geometry import Geometry, join, to_srgb
-from ..mesh.streams import NORMAL, Stream, is_layer, uv_stream
+from ..mesh.streams import Stream, is_layer, uv_stream
 from .distances import Faces, length
 
 PLAIN_TURN = 0.7  # the change of a unit normal that shows plainly: about 40 degrees
@@ -122,7 +122,8 @@ def _columns(*arrays: Array) -> Array:
 def _shades(whole: Geometry) -> Array:
     others = [values / (np.ptp(values.astype(float)) or 1) for stream, values in whole.streams.items()
               if stream.kind == "plain" and stream != MOTION and not is_layer(stream)]
-    return np.hstack([unit(whole.streams[NORMAL].astype(float)), *(each / PLAIN_TINT for each in (*map(to_srgb, whole.colours), *others))])
+    tints = (each / PLAIN_TINT for each in (*map(to_srgb, whole.colours), *others))
+    return np.hstack([unit(whole.normals.astype(float)), *tints])
 
 
 def _as_lengths(uvs: Array, positions: Array, triangles: Array, charts: Array) -> Array:
