@@ -30,7 +30,9 @@ def survey(level: Level, portals: Portals | None) -> Generator[Progress, None, L
     view, bits = yield from labelled("Finding what each place sees", view_cells(
         outlook, np.concatenate([boxes, zones.boxes]), np.append(owners, hidable.sum() + np.arange(len(zones.boxes))),
         np.append(weights[hidable], np.zeros(len(zones.boxes), int))))
-    return replace(level, visibility=packed_sets(view, bits, level.part_boxes, weights, hidable, zones))
+    sets = packed_sets(view, bits, level.part_boxes, weights, hidable, zones, len(level.shapes.geometry.positions))
+    return replace(level, visibility=sets).reporting({"walk": level.report["walk"] | {
+        "view_cells": len(sets.bits), "gap": round(outlook.graph.grid.gap, 3)}})
 
 
 def _zones(level: Level, portals: Portals) -> Zones:

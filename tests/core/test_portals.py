@@ -127,7 +127,7 @@ def test_joined_targets_hide_nothing_and_add_little():
     weights = chance.integers(1, 500, 900)
     seen = np.linalg.norm(cells[:, None] - centres[:, :2], axis=2) < 25
     seers, targets = joined_rows(transposed(np.packbits(seen, axis=1, bitorder="little"), 900), centres, weights,
-                                 np.ones(70), 0.1)
+                                 np.ones(70), 0.1, 10)
     after = np.unpackbits(transposed(seers, 70), axis=1, bitorder="little").astype(bool)[:, targets]
     assert after[seen].all()
     assert (after @ weights).sum() <= 1.1 * (seen @ weights).sum()

@@ -18,8 +18,8 @@ from .skylines import Skylines
 from .tiers import Tier
 from .voxels import TILE
 
-SOURCES_AT_ONCE = 48
-ROUNDS_AT_ONCE = 8
+SOURCES_AT_ONCE = 96
+ROUNDS_AT_ONCE = 4
 WAVES_PER_SKYLINE = 4
 NEXT = [1, 2, 0]
 ANY_SLOPE = 1e17

@@ -1,7 +1,7 @@
 """Cells and portals in any triangle soup, after Umbra's.
 
 Cells are flooded in tiles of voxels, and a portal is the box around the open voxels between two cells.
-Boxes here are (n, 2, 3) in the grid, in whole voxels.
+Boxes are (n, 2, 3).
 """
 
 from collections.abc import Generator
@@ -25,11 +25,13 @@ from ..arrays import (
     starts_of,
 )
 from .tile_cells import BITS, FULL, TileCells, extents, tile_cells
-from .voxels import TILE, VoxelGrid, open_steps
+from .voxels import TILE, UPRIGHT, VoxelGrid, open_steps
 
 BLOCK = 24  # tiles along the side of what is voxelized at once
 BLOCKS_AT_ONCE = 4
-SLACK = 1  # voxel around a portal or a cell: an opening ends somewhere before the next one
+OUTWARD = np.array([[-1], [1]], np.int16)  # a voxel around a box: an opening ends somewhere before the next one
+CELL_SLACK = 1.2  # the same, with the lean
+AROUND_TILE = np.stack([np.minimum(UPRIGHT, 0), np.maximum(UPRIGHT, 0)]).sum(axis=2) * (TILE - 1)
 WHOLE_TILE = np.array([[[0] * 3, [TILE - 1] * 3]], np.int8)
 PAIRS_AT_ONCE = 1 << 18
 
@@ -41,7 +43,7 @@ class Links:
     count: int  # of the cells
     cells: Array
     targets: Array
-    boxes: Array  # int16: where each is
+    boxes: Array  # where each is, in whole voxels of the grid
 
     @cached_property
     def starts(self) -> Array:
@@ -71,15 +73,14 @@ class Links:
 class PortalGraph:
     grid: VoxelGrid
     tiles: Array  # (cells, 3)
-    boxes: Array  # of the cells
+    boxes: Array  # of the cells, in the world
     portals: Links
 
     def touching(self, boxes: Array) -> Links:
         """From the cells to each of these (n, 2, 3) boxes of the world that they meet."""
         counts, cell_tiles = self.grid.counts, np.ravel_multi_index(tuple(self.tiles.T), self.grid.counts)
-        placed = self.grid.points(boxes).clip(0, counts * TILE - 1)
-        placed = np.stack([np.floor(placed[:, 0]), np.ceil(placed[:, 1])], axis=1).astype(np.int16)
-        low, high = (placed + np.array([[-SLACK], [SLACK]])).swapaxes(0, 1).clip(0, counts * TILE - 1) // TILE
+        reach = (self.grid.points(boxes) + OUTWARD * 1.5).clip(0, counts * TILE - 1)
+        low, high = reach.swapaxes(0, 1).astype(np.int64) // TILE
         sides = high - low + 1
         sizes = sides.prod(axis=1)
 
@@ -92,9 +93,10 @@ class PortalGraph:
             firsts = cell_tiles.searchsorted(tiles)
             found = cell_tiles.searchsorted(tiles, "right") - firsts
             cells, targets = ranges(firsts, found), targets.repeat(found)
-            common = overlaps(rows(self.boxes, cells), rows(placed, targets))
+            common = overlaps(rows(self.boxes, cells), rows(boxes, targets))
             meets = (common[:, 0] <= common[:, 1]).all(axis=1)
-            return cells[meets], targets[meets], common[meets]
+            placed = np.rint(self.grid.points(common[meets]) + OUTWARD * 0.5)
+            return cells[meets], targets[meets], placed.astype(np.int16)
 
         parts = in_parallel(some, slices(starts_of(sizes), PAIRS_AT_ONCE) if len(boxes) else [slice(0, 0)])
         return Links(len(self.tiles), *map(np.concatenate, zip(*parts))).ordered()
@@ -155,10 +157,11 @@ def portal_graph(grid: VoxelGrid, positions: Array, occluders: Array, backed: Ar
     whole = np.full((1, 6, TILE), FULL)
     entries, exits = (np.concatenate([*faces, whole]) for faces in zip(*((each.entries, each.exits) for each in found)))
     places = np.column_stack(np.unravel_index(every, grid.counts)).astype(np.int16)
-    boxes = rows(np.concatenate([*(each.boxes for each in found), WHOLE_TILE]), kinds) + TILE * places[:, None]
+    boxes = rows(np.concatenate([*(each.boxes for each in found), AROUND_TILE[None]]), kinds) + OUTWARD * CELL_SLACK
+    boxes = boxes * grid.step + grid.in_world(TILE * places)[:, None]
     sides = in_parallel(partial(_portals, grid, every, places, kinds, entries, exits), range(6))
     portals = Links(len(every), *map(np.concatenate, zip(*sides))).ordered()
-    return PortalGraph(grid, places, boxes + np.array([[-SLACK], [SLACK]], np.int16), portals), of_points
+    return PortalGraph(grid, places, boxes, portals), of_points
 
 
 def _by_block(grid: VoxelGrid, lows: Array, highs: Array) -> list[Array]:
@@ -192,5 +195,5 @@ def _portals(grid: VoxelGrid, tiles: Array, places: Array, kinds: Array, entries
     is_open[partly] = across != 0
     boxes[partly, :, earlier], boxes[partly, :, later] = extents(across[:, None] & BITS != 0), extents(masks != 0)
     boxes[:, :, axis] = (TILE, TILE - 1) if way > 0 else (0, -1)  # with the slack, a voxel on either side
-    boxes = boxes + TILE * rows(places, cells)[:, None] + np.array([[-SLACK], [SLACK]], np.int16)
+    boxes = boxes + TILE * rows(places, cells)[:, None] + OUTWARD
     return cells[is_open].astype(np.int32), others[is_open].astype(np.int32), boxes[is_open]

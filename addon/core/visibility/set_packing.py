@@ -11,27 +11,33 @@ from .visible_sets import ALWAYS, Lookup, VisibleSets, Zones, column_keys
 
 PART_GROWTH, CELL_GROWTH = 0.08, 0.13  # of what is drawn, over all eyes
 ON_THE_GROUND = 50  # an eye there counts as much as this many far above their floor
+BITS_PER_VERTEX = 5
 ZONE_SHARE = 0.1  # of the triangles: a guess at what kept objects cost
 WINDOW = 192  # rows along a Z curve, among which pairs are sought
 ROUNDS = 16
 
 
 def packed_sets(view: ViewCells, bits: Array, boxes: Array, weights: Array, hidable: Array,
-                zones: Zones) -> VisibleSets:
-    """`bits` are for the `hidable` parts, then for the zones. Parts have these boxes, and triangles as weights."""
+                zones: Zones, vertices: int) -> VisibleSets:
+    """`bits` are for the `hidable` parts, then for the zones. Parts have these boxes, and triangles as weights.
+
+    The more distinct `vertices` the level has to download, the more detail its sets may keep.
+    """
     space, count = view.space, int(hidable.sum())
+    enough = int((BITS_PER_VERTEX * vertices) ** 0.5)
     lookup, bits = _lookup(view, bits)
     bits[see_most(bits, weights[hidable])] = 255
     middles = space.middles
     cells = lookup.cells.take(lookup.spans_at(middles))
     sizes = np.bincount(cells, np.where(view.grounded, ON_THE_GROUND, 1), len(bits)).astype(np.int64)
     seers = transposed(bits, count + len(zones.boxes))
-    joined, targets = joined_rows(seers[:count], boxes[hidable].mean(axis=1), weights[hidable], sizes, PART_GROWTH)
+    joined, targets = joined_rows(seers[:count], boxes[hidable].mean(axis=1), weights[hidable], sizes, PART_GROWTH,
+                                  enough)
     seers = np.vstack([np.full(seers.shape[1], 255, np.uint8), joined, seers[count:]])
     zone_weight = weights.sum() * ZONE_SHARE // max(len(zones.boxes), 1) + 1
     costs = np.concatenate([[0], np.bincount(targets, weights[hidable]), np.full(len(zones.boxes), zone_weight)])
     bits, numbers = joined_rows(transposed(seers, len(bits)), lookup.space.boxes_around(lookup.cells).mean(axis=1),
-                                sizes, costs, CELL_GROWTH)
+                                sizes, costs, CELL_GROWTH, enough)
     cells, lookup = numbers.take(cells), replace(lookup, cells=numbers.take(lookup.cells))
     places = np.vstack([middles, lookup.space.middles])  # a cell may hold no eye, where two boxes overlap
     eyes = _central(places, np.append(cells, lookup.cells), np.append(2 - view.grounded, np.full(len(lookup.cells), 3)))
@@ -75,8 +81,12 @@ def transposed(bits: Array, count: int) -> Array:
                                   bitorder="little") for some in spans(max(len(bits), 1), 256)])
 
 
-def joined_rows(bits: Array, centres: Array, weights: Array, bit_weights: Array, growth: float) -> tuple[Array, Array]:
-    """Fewer rows of bits, whose weighted sum is greater by `growth` at most, and the new row of each old one."""
+def joined_rows(bits: Array, centres: Array, weights: Array, bit_weights: Array, growth: float,
+                enough: int) -> tuple[Array, Array]:
+    """Fewer rows of bits, whose weighted sum is greater by `growth` at most, and the new row of each old one.
+
+    Once they are few `enough`, only equal ones are joined.
+    """
     if not len(bits):
         return bits, np.empty(0, np.int64)
     order = np.argsort(morton_codes(centres, np.array([0, len(centres)])), kind="stable")
@@ -88,6 +98,7 @@ def joined_rows(bits: Array, centres: Array, weights: Array, bit_weights: Array,
         # A share in each round, so that early ones do not spend what cheaper pairs of later ones could use.
         taken = np.argsort(costs, kind="stable")
         taken = taken[costs[taken].cumsum() <= allowed / (ROUNDS - turn)]
+        taken = taken[:max(len(bits) - enough, np.count_nonzero(costs == 0))]
         a, b, allowed = a[taken], b[taken], allowed - costs[taken].sum()
         bits[a] |= bits[b]
         weights[a] += weights[b]

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from .voxels import TILE
+from .voxels import TILE, UPRIGHT
 
 ONE, FULL, ENDS = np.uint16(1), np.uint16(0xFFFF), np.uint16(0x8001)
 BITS = ONE << np.arange(TILE, dtype=np.uint16)
+_WORDS = np.arange(1, 1 << TILE)
+FIRST_BITS, LAST_BITS = (np.append(np.nan, np.frexp(each)[1] - 1).astype(np.float32) for each in (_WORDS & -_WORDS, _WORDS))
 
 
 @dataclass
@@ -16,7 +18,7 @@ class TileCells:
     """Faces are (cells, 6, TILE) bit masks of the tile's sides, in the order +X, +Y, +Z, -X, -Y, -Z."""
 
     tiles: Array
-    boxes: Array  # (cells, 2, 3) the first and the last voxel that sight gets to from the cell
+    boxes: Array  # (cells, 2, 3) around the voxels that sight gets to from the cell, in steps from the tile's first
     entries: Array  # where sight comes into the cell
     exits: Array  # where it leaves the tile, also after passing the back of a single-sided face
     of_points: Array  # the cell of each point that was asked for
@@ -50,7 +52,7 @@ def tile_cells(steps: Array, point_tiles: Array, points: Array) -> TileCells:
         pending &= ~own
         left = np.flatnonzero(pending.any(axis=(0, 1)))
         tiles, pending, both_ways = (each.take(left, axis=-1) for each in (tiles, pending, both_ways))
-    nothing = (tiles, np.empty((0, 2, 3), np.int8), *np.empty((2, 0, 6, TILE), np.uint16))
+    nothing = (tiles, np.empty((0, 2, 3), np.float32), *np.empty((2, 0, 6, TILE), np.uint16))
     numbers, boxes, entries, exits = map(np.concatenate, zip(nothing, *found))
     return TileCells(numbers, boxes, entries, exits, of_points)
 
@@ -92,8 +94,15 @@ def _faces(masks: Array, axis: int, end: int) -> Array:
 
 
 def _boxes(masks: Array) -> Array:
-    along_x = np.bitwise_or.reduce(masks, axis=(0, 1)) & BITS[:, None]
-    return np.stack([extents(each.T != 0) for each in (along_x, masks.any(axis=0), masks.any(axis=1))], axis=-1)
+    """Along the world's axes, which walls and floors follow: a box that leant would reach through them."""
+    masks = masks.reshape(TILE * TILE, -1)
+    z, y = np.divmod(np.arange(TILE * TILE, dtype=np.float32)[:, None], TILE)
+    first, last = FIRST_BITS.take(masks), LAST_BITS.take(masks)
+    boxes = np.empty((masks.shape[1], 2, 3), np.float32)
+    for axis, (per_x, per_y, per_z) in enumerate(UPRIGHT.astype(np.float32)):
+        rest, (low, high) = per_y * y + per_z * z, (first, last) if per_x > 0 else (last, first)
+        boxes[:, 0, axis], boxes[:, 1, axis] = np.fmin.reduce(per_x * low + rest), np.fmax.reduce(per_x * high + rest)
+    return boxes
 
 
 def extents(filled: Array) -> Array:

@@ -18,6 +18,8 @@ BLOCK, SIDE, BAND = 160, 40, 60
 
 RISERS = 2  # heights are rounded to this fraction of a column
 REACH = 40  # tiles of each tier that a beam crosses, before it goes on in the next
+STANDING = 0.65  # of the rise
+FEW_CELLS = 200  # a walk with less floor than this many cells gets smaller ones
 LEAST_FLOOR = 0.2  # of its columns: a block with less is only flown through, and is not cut up
 OPEN = 0.85  # of all triangles: if one place in a block sees more, the block sees all
 ANYWHERE = -1
@@ -59,8 +61,8 @@ class ViewCells:
 
     @property
     def grounded(self) -> Array:
-        """Whether each piece begins at a floor."""
-        return np.asarray(self.lows == self.outlook.space.lows.take(self.spans))
+        """Whether each piece holds eyes that stand, and not only ones that jump or fall."""
+        return np.asarray(self.lows <= self.outlook.space.lows.take(self.spans) + STANDING * self.outlook.rise)
 
     def only(self, cells: Array) -> "ViewCells":
         """For a mask."""
@@ -115,14 +117,14 @@ class ViewCells:
     def seeds(self) -> Array:
         """For `sweep`: the graph's cells in each box that are connected to its eyes there."""
         graph, homes = self.outlook.graph, self.outlook.homes.take(self.spans)
-        count, boxes = len(graph.tiles), graph.grid.points(self.boxes)
-        loose = distinct(self.cells[homes == ANYWHERE])
+        count, loose = len(graph.tiles), distinct(self.cells[homes == ANYWHERE])
         touched = graph.touching(self.boxes[loose])
         seeds = fresh = distinct((self.cells * count + homes)[homes != ANYWHERE],
                                  loose[touched.targets] * count + touched.cells)
-        ways = boxes.copy()  # a home may lie above or below, where the span was cut
+        ways = self.boxes.copy()  # a home may lie above or below, where the span was cut
         for end, extreme in enumerate((np.minimum, np.maximum)):
             extreme.at(ways[:, end, 2], seeds // count, graph.boxes[seeds % count, 1 - end, 2])
+        ways = graph.grid.points(ways)
         while len(fresh):
             links, counts = graph.portals.leaving(fresh % count)
             sources = (fresh // count).repeat(counts)
@@ -131,7 +133,7 @@ class ViewCells:
                                  assume_unique=True)
             seeds = distinct(seeds, fresh)
         seeds = np.stack(np.divmod(seeds, count))
-        return seeds.compress(_meet(rows(boxes, seeds[0]), rows(graph.boxes, seeds[1])), axis=1)
+        return seeds.compress(_meet(rows(self.boxes, seeds[0]), rows(graph.boxes, seeds[1])), axis=1)
 
     def fill_their_boxes(self) -> Array:
         """For each cell, whether its set is right for the open space all over its box, not counting the rim."""
@@ -170,7 +172,8 @@ def view_cells(outlook: Outlook, boxes: Array, owners: Array,
     tiers = tiers_of(outlook.graph, replace(contacts, targets=owners.take(contacts.targets)).merged(), REACH)
     blocks = ViewCells.of(outlook).cut(BLOCK).layered()
     has_floor = np.bincount(blocks.cells, blocks.grounded) >= LEAST_FLOOR * np.bincount(blocks.cells)
-    small = blocks.only(has_floor).cut(SIDE) + blocks.only(~has_floor)
+    is_small = len(outlook.homes) * outlook.space.side**2 < FEW_CELLS * (SIDE * outlook.graph.grid.step)**2
+    small = blocks.only(has_floor).cut(SIDE // 2 if is_small else SIDE) + blocks.only(~has_floor)
     wholes = np.empty(small.cells.max() + 1, np.int64)
     wholes[small.cells] = small.wholes
     order = np.lexsort((-np.bincount(small.cells, small.grounded), wholes))

@@ -14,6 +14,7 @@ from .crossings import crossings
 TILE = 16  # voxels along its side: a row is one uint16
 # The grid leans, so that a long upright or level slit has voxels in it, however thin it is.
 LEAN = np.array([(1, 0, 0.0437), (0, 1, 0.0413), (0.0389, 0.0367, 1)])
+UPRIGHT = np.linalg.inv(LEAN)
 OFF_ROUND = np.array([0.377, 0.419, 0.293])  # keeps voxel centres off the planes that levels are built on
 TRIANGLES_AT_ONCE = 1 << 14
 
@@ -46,13 +47,17 @@ class VoxelGrid:
         placed: Array = (points - self._corner) @ (LEAN.T / self.step)
         return placed
 
+    def in_world(self, points: Array) -> Array:
+        placed: Array = points @ (UPRIGHT.T * self.step) + self._corner
+        return placed
+
     def holds(self, boxes: Array) -> Array:
         inside: Array = ((boxes[:, 0] >= self.box[0]) & (boxes[:, 1] <= self.box[1])).all(axis=1)
         return inside
 
     def used_tiles(self) -> Array:
         """For each tile, whether it may meet the box's heights. The lean leaves many above and below."""
-        rises = np.linalg.inv(LEAN)[2] * self.step * TILE
+        rises = UPRIGHT[2] * self.step * TILE
         x, y, z = np.ix_(*(np.arange(0.5, count, dtype=np.float32) * rise for count, rise in zip(self.counts, rises)))
         used: Array = np.abs(x + y + (z + self._corner[2] - self.box[:, 2].mean())) <= (
             np.ptp(self.box[:, 2]) / 2 + np.abs(rises).sum() * 0.6)
