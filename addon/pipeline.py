@@ -1,6 +1,7 @@
 """The steps from a level as it was read to an optimized one. Every interface steps through `optimizing`."""
 
 from collections.abc import Generator
+from itertools import accumulate
 
 from .model.level import Level
 from .model.services import Baker, MaterialComparer, Progress, within
@@ -30,10 +31,11 @@ OPTIMIZED = 0.9  # the share of an export that is done when writing begins
 def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
                settings: Settings) -> Generator[Progress, None, Level]:
     """An atlas needs `materials` to be a whole `MaterialLibrary`, and a bake needs a `baker`."""
-    lit, surveyed = _milestones(settings)
-    yield READ, "Laying out lightmaps"
+    walked, lit, surveyed = _milestones(settings)
+    level = yield from within(READ, walked, walk(level, settings))  # first, since a start may be wrong
+    yield walked, "Laying out lightmaps"
     level = lay_out_lightmaps(level, settings)
-    level = yield from within(READ, lit, bake_lightmaps(level, baker, settings))
+    level = yield from within(walked, lit, bake_lightmaps(level, baker, settings))
     yield lit, "Combining materials"
     level = combine_materials(level, materials, settings)
     level = yield from within(lit, surveyed, _surveying(level, settings))
@@ -41,11 +43,10 @@ def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
 
 
 def _surveying(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
-    level = yield from within(0, 0.2, walk(level, settings))
-    yield 0.2, "Culling"
-    portals = yield from within(0.2, 0.3, find_portals(level, settings))
-    level = yield from within(0.3, 0.5, cull(level, portals, settings))
-    return (yield from within(0.5, 1, survey(cut_parts(level, settings), portals)))
+    yield 0.0, "Culling"
+    portals = yield from within(0, 0.2, find_portals(level, settings))
+    level = yield from within(0.2, 0.4, cull(level, portals, settings))
+    return (yield from within(0.4, 1, survey(cut_parts(level, settings), portals)))
 
 
 def _batching(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
@@ -62,9 +63,8 @@ def _batching(level: Level, settings: Settings) -> Generator[Progress, None, Lev
     return advise(measure(level, seen, settings), seen, settings)
 
 
-def _milestones(settings: Settings) -> tuple[float, float]:
-    """The share that is done after baking, and after surveying. Either takes many times as long as batching."""
-    baking = 20 * settings.bake_lightmaps
-    surveying = 5 * bool(settings.walks or settings.cull_region or settings.cull_box)
-    unit = (1 - READ) / (baking + surveying + 1)
-    return READ + baking * unit, READ + (baking + surveying) * unit
+def _milestones(settings: Settings) -> list[float]:
+    """The share that is done after walking, baking and surveying, by how much longer than batching each takes."""
+    surveys = bool(settings.walks or settings.cull_region or settings.cull_box)
+    *ends, whole = accumulate((settings.walks, 20 * settings.bake_lightmaps, 5 * surveys, 1))
+    return [READ + (1 - READ) * end / whole for end in ends]

@@ -49,4 +49,6 @@ def read_settings(*layers: Mapping[str, object]) -> Settings:
     settings = Settings(**values)
     if settings.compress == "meshopt" and settings.engine == "godot":
         raise UsageError("Godot cannot read a GLB that is compressed with meshopt. Set compress to auto or none.")
+    if settings.remove_unseen and not settings.walks:
+        raise UsageError("Remove Unseen needs a walk. Give walk-from or walk-start, or turn remove-unseen off.")
     return settings

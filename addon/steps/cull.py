@@ -7,19 +7,19 @@ from itertools import count
 import numpy as np
 
 from ..core.arrays import Array, rows
-from ..core.batching.instancing import pays
+from ..core.batching.instancing import INSTANCE_COST, TRIANGLE_COST, VERTEX_COST
 from ..core.batching.planning import NO_GROUP
 from ..core.visibility.cells import Cell
 from ..core.visibility.culling import GAP_DISTANCE, CullingScene, assured_gap, narrowing, planes_of
 from ..core.visibility.view_cells import seen_at_all
 from ..model.assembly import regrouped
-from ..model.instancing import may_be_instances
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, SHADOWS_ONLY, RenderKey
 from ..model.level import Level
 from ..model.occluders import BASE_LAYER, backed, by_key, drawn, hiding, on_layer
 from ..model.services import Progress, labelled
 from ..settings import Settings
 from .find_portals import Portals
+from .instance import repeated
 
 OWN_PASS_SHARE = 0.2  # of the area that hides: a layer with less is not worth looking past by itself
 
@@ -72,16 +72,16 @@ def _beyond_flood(level: Level, scene: CullingScene, cells: list[Cell],
 
 
 def _better_whole(level: Level, hidden: Array, settings: Settings) -> Array:
-    """For each placement, whether it is mostly seen, and instancing pays for it. One that lost faces would merge."""
-    shapes, counts = level.shapes, np.diff(level.world.triangle_starts)
-    if not settings.instances:
-        return np.zeros(len(counts), bool)
-    kinds = shapes.first_equals[level.placements.shapes]
-    chosen = (2 * np.bincount(level.world.owners[hidden], minlength=len(counts)) <= counts) & may_be_instances(
-        level.sources, level.placement_sources, level.placements.matrices)
-    copies = np.bincount(kinds, chosen)[kinds]
-    return chosen & (copies > 1) & (pays(copies, np.diff(shapes.vertex_starts)[kinds], counts, 1)
-                                    | (settings.instancing == "always"))
+    """For each placement, whether it is better off as an instance. One that lost faces would merge.
+
+    On a walk the engine hides most instances anyway, so there only a remainder of a few faces is worth storing.
+    """
+    whole, counts = np.zeros(len(level.boxes), bool), np.diff(level.world.triangle_starts)
+    for members in repeated(level, settings):
+        whole[members] = True
+    left = counts - np.bincount(level.world.owners[hidden], minlength=len(counts))
+    is_dear = settings.walks & (left * (VERTEX_COST + TRIANGLE_COST) > INSTANCE_COST)
+    return np.asarray(whole & ((2 * left >= counts) | is_dear))
 
 
 def _passes(level: Level, scene: CullingScene, apart: bool) -> Iterator[tuple[Array, Array]]:

@@ -10,7 +10,8 @@ from .voxels import TILE, UPRIGHT
 ONE, FULL, ENDS = np.uint16(1), np.uint16(0xFFFF), np.uint16(0x8001)
 BITS = ONE << np.arange(TILE, dtype=np.uint16)
 _WORDS = np.arange(1, 1 << TILE)
-FIRST_BITS, LAST_BITS = (np.append(np.nan, np.frexp(each)[1] - 1).astype(np.float32) for each in (_WORDS & -_WORDS, _WORDS))
+FIRST_BITS, LAST_BITS = (np.append(np.nan, np.frexp(each)[1] - 1).astype(np.float32)
+                         for each in (_WORDS & -_WORDS, _WORDS))
 
 
 @dataclass
