@@ -13,7 +13,7 @@ from ..settings import Settings
 from .download_advice import smaller_download
 from .gltf.document import Json, element_size
 from .gltf.files import read_content
-from .gltf.references import INSTANCING, PRIMITIVE, follow
+from .gltf.references import INSTANCING, LOD_INDICES, PRIMITIVE, follow
 
 SAMPLES, SAMPLE_BYTES = 64, 2**13  # a file that is larger than all of them is gzipped only in part
 WINDOW = 2**15  # how far back gzip looks
@@ -84,5 +84,5 @@ def buffer_bytes(content: Json) -> int:
     vertices = accessors(f"{PRIMITIVE}/attributes/*", f"{PRIMITIVE}/targets/*/*")
     tables = [holder[key] for holder, key in follow(content, f"nodes/*/extensions/{INSTANCING}/attributes")]
     return int(sum(each["count"] * (element_size(each) + -element_size(each) % 4) for each in vertices)
-               + sum(each["count"] * element_size(each) for each in accessors(f"{PRIMITIVE}/indices"))
+               + sum(each["count"] * element_size(each) for each in accessors(f"{PRIMITIVE}/indices", LOD_INDICES))
                + sum(INSTANCE_BYTES * content["accessors"][min(table.values())]["count"] for table in tables if table))

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.arrays import Array, bounds, distinct, joined, ranges, rows, run_bounds, run_numbers, run_starts
 from ..core.mesh.transforms import moved_boxes
-from ..core.visibility.view_costs import Details, Hiding, Pieces
+from ..core.visibility.detail_choice import Details
+from ..core.visibility.view_costs import Hiding, Pieces
 from ..core.visibility.visible_sets import VisibleSets
 from ..settings import Settings
 from .draw_calls import DrawCalls
@@ -44,7 +45,7 @@ class PieceMaker:
 
     def of_result(self, draws: DrawCalls) -> tuple[Pieces, Contents]:
         """A piece is a part of a merged draw, an instance in a draw, or a kept draw."""
-        level, world = self.level, self.level.world
+        level, world, is_three = self.level, self.level.world, self.engine == "three"
         has_parts = len(level.parts) > 0 and self.engine in ("three", "godot")
         starts = distinct(draws.starts, run_starts(level.parts.take(draws.sequence))) if has_parts else draws.starts
         run_draws = draws.numbers(starts[:-1])
@@ -58,7 +59,7 @@ class PieceMaker:
         merged = draws.in_batch.take(numbers) & ~is_copy
 
         boxes = rows(self.boxes, placements)
-        if self.engine == "three":
+        if is_three:
             boxes[merged] = (rows(level.part_boxes, level.parts.take(firsts[merged])) if has_parts
                              else rows(draws.boxes, numbers[merged]))
         else:  # it culls a batch as a whole, and Godot a multimesh too
@@ -72,13 +73,14 @@ class PieceMaker:
             pieces = replace(pieces, hiding=Hiding(level.visibility, groups,
                                                    self._targets(level.visibility, firsts, placements)))
         if (level.batch_lods or level.kept_lods) and self.engine != "none":
-            errors, counts = (rows(each, runs) for each in lod_table(level, starts, self.engine == "three"))
+            errors, counts = (rows(each, runs) for each in lod_table(level, starts, is_three))
             scales = np.where(merged, 1, self.scales.take(placements)) / self.lod_error
             if self.engine == "godot":  # it has one level for a whole multimesh, and none that is empty
                 scales = np.maximum.reduceat(scales, run_starts(pieces.draws)[:-1]).take(pieces.draws)
                 counts = np.maximum(counts, 1)
-            pieces = replace(pieces, details=Details(boxes, errors * scales[:, None], counts, is_copy))
-        is_scripted = draws.in_batch.take(numbers) & (self.engine == "three")
+            pieces = replace(pieces, details=Details(boxes, errors * scales[:, None], counts, is_copy & is_three,
+                                                     is_three))
+        is_scripted = draws.in_batch.take(numbers) & is_three
         pieces = _as_spheres(pieces, ~is_scripted & self.by_spheres,
                              np.where(merged, _radii(boxes), self.radii.take(placements)))
 

@@ -5,7 +5,8 @@ import json
 from engine_runs import EXTERNAL, run
 from halls import STARTS, halls
 
-CASES = {"plain": {"viewpoint": (-9, 0, 1.5)}, "walked": STARTS}
+CASES = {"plain": {"viewpoint": (-9, 0, 1.5)}, "walked": STARTS,
+         "far": {"viewpoint": (-150, 0, 1.5), "lods": True}}
 
 
 def test_three_draws_what_the_report_says(tmp_path, tool, node_modules):

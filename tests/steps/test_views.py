@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from detailed import primitive_of, ring
 from gltf_levels import Gltf
 from halls import STARTS, halls
 from levels import level_of, matrix, optimized, source
@@ -81,6 +82,18 @@ def test_a_walk_counts_what_the_engines_script_leaves(tmp_path, engine, share):
     assert out.report["views"]["basis"] == "walk"
     assert share - 0.3 < after["most_triangles_in_view"] / after["triangles"] <= share
     assert "Triangles, with the eye near" in out.path.with_suffix(".report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("engine", ["three", "godot"])
+def test_lods_are_advised_for_far_detail_and_then_counted_and_listed(tmp_path, engine):
+    level, options = Gltf(), {"engine": engine, "viewpoint": (0, 0, 90), "compress": "none"}
+    level.node("Ring", level.mesh(primitive_of(level, ring(140))), translation=[200, 90, 0])
+    (advice,) = (each for each in level.optimized(tmp_path, **options).report["advice"] if "lods" in each["settings"])
+    out = level.optimized(tmp_path, **options, **advice["settings"])
+    assert out.report["after"][advice["figure"]] == pytest.approx(advice["estimate"], rel=0.5)
+    (chain,) = out.report["lods"]
+    assert out.report["after"]["most_triangles_in_view"] in chain["triangles"]
+    assert f">{chain['errors'][1]:.3g} m<" in out.path.with_suffix(".report.html").read_text("utf-8")
 
 
 def test_storeys_are_cut_between_floors_and_a_hill_or_a_table_is_none():

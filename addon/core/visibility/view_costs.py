@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, rows, run_starts, spans
+from ..arrays import Array, distinct, rows, run_starts, spans
+from .detail_choice import Details
 from .frusta import Frusta
 from .visible_sets import VisibleSets
 
@@ -17,10 +18,10 @@ class Lens(NamedTuple):
     half_height: float
     lines: int = 1080  # of pixels
 
-    def pixel_sizes(self, boxes: Array, eye: Array) -> Array:
-        """At the nearest point of each box."""
-        distances: Array = np.linalg.norm(np.clip(eye, boxes[:, 0], boxes[:, 1]) - eye, axis=1)
-        return distances * (2 * np.tan(self.half_height) / self.lines)
+    @property
+    def pixel(self) -> float:
+        """Its size at a depth of 1."""
+        return float(2 * np.tan(self.half_height) / self.lines)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +47,6 @@ class Hiding(NamedTuple):
         is_shown = np.zeros(self.groups.max(initial=0) + 1, bool)
         is_shown[self.groups.take(self.targets[self.sets.seen(cell).take(self.targets[:, 1]), 0])] = True
         return np.flatnonzero(is_shown.take(self.groups))
-
-
-class Details(NamedTuple):
-    """Each piece's levels of detail. It shows the last whose error is at most a pixel."""
-
-    boxes: Array  # (n, 2, 3)
-    errors: Array  # (n, levels - 1) ascending, and infinite where there are fewer
-    triangles: Array  # (n, levels)
-    splits: Array  # (n,) whether its draw is made once for each level that is shown
-
-    def levels(self, pieces: Array, eye: Array, lens: Lens) -> Array:
-        sizes = lens.pixel_sizes(rows(self.boxes, pieces), eye)
-        return np.asarray(np.count_nonzero(rows(self.errors, pieces) <= sizes[:, None], axis=1))
 
 
 class Drawn(NamedTuple):
@@ -89,16 +77,12 @@ class Pieces:
         for directions in spans(costs.shape[1], max(TESTS_AT_ONCE // max(len(self.draws), 1), 1)):
             sight = _Sight(self, views.only(directions=directions))
             for eye, row in enumerate(costs[:, directions]):
-                (_, draws, triangles), inside = sight.from_eye(eye)
-                starts = run_starts(draws)[:-1]
-                made = inside if len(starts) == len(draws) else np.logical_or.reduceat(inside, starts, axis=1)
-                row[:, 0], row[:, 1] = np.count_nonzero(made, axis=1), np.einsum("ij,j->i", inside, triangles)
+                row[:, 0], row[:, 1] = sight.costs(eye)
         return costs
 
     def drawn(self, view: Views) -> Drawn:
         """In one view."""
-        around, inside = _Sight(self, view).from_eye(0)
-        return around.only(inside[0])
+        return _Sight(self, view).drawn(0)[1]
 
 
 class _Sight:
@@ -113,17 +97,38 @@ class _Sight:
         self.limits = ((views.eyes - centre) @ frusta.inward.T).astype(np.float32)
         self.cells = pieces.hiding.sets.cells_at(views.eyes) if pieces.hiding else np.empty(0)
 
-    def from_eye(self, eye: int) -> tuple[Drawn, Array]:
-        """What the eye draws in some direction, by draw, and (directions, those) whether each is in the frustum."""
-        pieces, hiding, details = self.pieces, self.pieces.hiding, self.pieces.details
+    def costs(self, eye: int) -> tuple[Array, Array]:
+        """The draws and the triangles in each direction."""
+        if self.pieces.details:
+            count, (directions, drawn) = self.views.axes.shape[1], self.drawn(eye)
+            return (np.bincount(distinct(directions << 32 | drawn.draws) >> 32, minlength=count),
+                    np.bincount(directions, drawn.triangles, count))
+        (_, draws, triangles), inside = self._inside(eye)
+        starts = run_starts(draws)[:-1]
+        made = inside if len(starts) == len(draws) else np.logical_or.reduceat(inside, starts, axis=1)
+        return np.count_nonzero(made, axis=1), np.einsum("ij,j->i", inside, triangles)
+
+    def drawn(self, eye: int) -> tuple[Array, Drawn]:
+        """A row for each piece in each direction that draws it."""
+        around, inside = self._inside(eye)
+        directions, places = np.nonzero(inside)
+        drawn = pieces, draws, _ = around.only(places)
+        if not (len(places) and (details := self.pieces.details)):
+            return directions, drawn
+        levels = details.needed(pieces, self.views.eyes[eye], rows(self.views.axes[2], directions),
+                                self.views.lens.pixel)
+        if (instanced := details.instanced.take(pieces)).any():
+            levels = details.shared(levels, pieces, directions, draws)
+        drawn = Drawn(pieces, draws * details.triangles.shape[1] + levels * instanced,
+                      details.triangles[pieces, levels])
+        return directions[drawn.triangles > 0], drawn.only(drawn.triangles > 0)
+
+    def _inside(self, eye: int) -> tuple[Drawn, Array]:
+        """The pieces in the eye's visible set, and (directions, those) whether each is in the frustum."""
+        pieces, reaches = self.pieces, self.reaches
         around = Drawn(np.arange(len(pieces.draws)), pieces.draws, pieces.triangles)
-        if hiding:
-            around = around.only(hiding.shown(self.cells[eye]))
-        if details:
-            chosen, levels = around.pieces, details.levels(around.pieces, self.views.eyes[eye], self.views.lens)
-            draws = around.draws * details.triangles.shape[1] + levels * details.splits.take(chosen)
-            around = Drawn(chosen, draws, details.triangles[chosen, levels]).only(draws.argsort(kind="stable"))
-            around = around.only(around.triangles > 0)
-        inside = (self.reaches.take(around.pieces, axis=1) if hiding or details else self.reaches
-                  ) >= self.limits[eye, :, None]
+        if pieces.hiding:
+            around = around.only(pieces.hiding.shown(self.cells[eye]))
+            reaches = reaches.take(around.pieces, axis=1)
+        inside = reaches >= self.limits[eye, :, None]
         return around, inside.reshape(4, len(inside) // 4, len(around.pieces)).all(axis=0)

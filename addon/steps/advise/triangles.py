@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.arrays import rows, run_starts
 from ...core.batching.metrics import depth_keys
+from ...core.visibility.detail_choice import distances
 from ...core.visibility.view_samples import ViewSamples
 from ...model.advice import advice
 from ...model.level import Level, ViewCosts
@@ -52,7 +53,7 @@ def _left_by_walls(level: Level, worst: ViewCosts, seen: ViewSamples) -> float |
 
 def _left_by_lods(level: Level, worst: ViewCosts, settings: Settings) -> float:
     widths = np.linalg.norm(np.ptp(rows(level.boxes, worst.placements), axis=1), axis=1)
-    allowed = LENS.pixel_sizes(worst.boxes, worst.eye) * settings.lod_error
+    allowed = LENS.pixel * distances(worst.boxes, worst.eye) * settings.lod_error
     enough = TRIANGLES_PER_PIXEL * widths / np.maximum(allowed, 1e-9)
     shares = np.minimum(enough / level.triangle_counts.take(worst.placements), 1) ** FALL
     return float(np.average(shares, weights=worst.triangles))

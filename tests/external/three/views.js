@@ -14,6 +14,7 @@ export async function drawn({ levels, views }) {
     counts.push(views[number].map(({ eye: [x, y, z], direction: [dx, dy, dz] }) => {
       camera.position.set(x, z, -y);
       camera.lookAt(x + dx, z + dz, -y - dy);
+      renderer.render(scene, camera); // from this one the script learns the viewport
       renderer.render(scene, camera);
       return [renderer.info.render.calls, renderer.info.render.triangles];
     }));
