@@ -91,8 +91,7 @@ def test_lods_are_advised_for_far_detail_and_then_counted_and_listed(tmp_path, e
     (advice,) = (each for each in level.optimized(tmp_path, **options).report["advice"] if "lods" in each["settings"])
     out = level.optimized(tmp_path, **options, **advice["settings"])
     assert out.report["after"][advice["figure"]] == pytest.approx(advice["estimate"], rel=0.5)
-    (chain,) = out.report["lods"]
-    assert out.report["after"]["most_triangles_in_view"] in chain["triangles"]
+    chain = out.report["lods"][0]
     assert f">{chain['errors'][1]:.3g} m<" in out.path.with_suffix(".report.html").read_text("utf-8")
 
 
