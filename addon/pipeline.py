@@ -57,8 +57,7 @@ def _batching(level: Level, settings: Settings) -> Generator[Progress, None, Lev
     level = divide(level, seen, settings)
     yield 0.3, "Sorting"
     level = sort(level, seen, settings)
-    yield 0.6, "Simplifying"
-    level = make_lods(level, settings)
+    level = yield from within(0.6, 0.95, make_lods(level, settings))
     yield 0.95, "Measuring"
     return advise(measure(level, seen, settings), seen, settings)
 

@@ -164,8 +164,8 @@ def open_result(level: Level, document: Document, settings: Settings, outputs: O
 def _with_kept_lods(imported: Level, level: Level, settings: Settings) -> Level:
     """The importer numbers a mesh's corners anew, so those that have LODs are simplified again."""
     names = {level.sources[number].name for number in level.kept_lods}
-    return make_lods(replace(imported, sources=tuple(
-        replace(each, freedom=each.freedom._replace(lods=each.name in names)) for each in imported.sources)), settings)
+    sources = tuple(replace(each, freedom=each.freedom._replace(lods=each.name in names)) for each in imported.sources)
+    return completed(make_lods(replace(imported, sources=sources), settings))
 
 
 def _primitives_of(content: Json, index: int) -> list[Json]:

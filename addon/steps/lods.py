@@ -1,14 +1,14 @@
 """LODs: give each instanced shape, each part of a batch and each kept mesh a chain of simpler versions."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Generator, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from ..core.arrays import Array, first_equal_row, row_hashes, rows, run_numbers, run_starts
+from ..core.arrays import Array, first_equal_row, row_hashes, rows, run_numbers, run_starts, slices, starts_of
 from ..core.lod.chains import LEAST_GAIN, NOTHING, Chain, Lod, combined
 from ..core.lod.motion import motions
 from ..core.lod.simplifying import simplified
@@ -23,10 +23,12 @@ from ..model.kept_meshes import finished
 from ..model.level import Batch, Level
 from ..model.nodes import Deformation
 from ..model.report import LodEntry, some
+from ..model.services import Progress
 from ..model.sources import Source
 from ..settings import Settings
 
 SMALL = 1.0  # metres. What can only vanish, and at a larger error, does so too far away to be worth a chain
+TRIANGLES_PER_REPORT = 1 << 19  # of progress, where a run can be stopped
 MIRRORED = (0, 2, 1)
 
 
@@ -47,14 +49,13 @@ class Piece:
         return Chain(self.corners[:, 0] // 3, [*own, Lod(self.vanishing, NOTHING)] if self.vanishing < np.inf else own)
 
 
-def make_lods(level: Level, settings: Settings) -> Level:
+def make_lods(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
     if not settings.lods:
         return level
     finder = _Finder(level)
     parts = {batch.name: list(finder.parts(batch, triangles)) for batch, triangles in zip(level.batches, level.plan)}
     kept = finder.kept()
-    lods = defaultdict[Hashable, list[Lod]](list, zip(finder.meshes, simplified(
-        [mesh for mesh, _ in finder.meshes.values()], np.array([is_whole for _, is_whole in finder.meshes.values()]))))
+    lods = defaultdict(list, (yield from _simplifying(finder.meshes)))
 
     def chain(pieces: list[Piece], stretch: float) -> Chain:
         whole = combined([piece.chain(lods[piece.key]) for piece in pieces],
@@ -78,6 +79,16 @@ def make_lods(level: Level, settings: Settings) -> Level:
     level = level.sharing_batches(batch_lods=batch_lods, kept_lods=kept_lods).reporting({"lods": entries})
     return level.warned(*[f"Some parts of {some(scattered)} have no LODs, since their triangles must keep an order "
                           f"that mixes them. Set sort to auto."] * bool(scattered))
+
+
+def _simplifying(meshes: dict[Hashable, tuple[Geometry, bool]]) -> Generator[Progress, None, dict[Hashable, list[Lod]]]:
+    keys, found = list(meshes), dict[Hashable, list[Lod]]()
+    starts = starts_of(np.array([len(mesh.triangles) for mesh, _ in meshes.values()], int))
+    for part in slices(starts, TRIANGLES_PER_REPORT):
+        yield float(starts[part.start] / starts[-1]), "Simplifying"
+        some_meshes, is_whole = zip(*map(meshes.__getitem__, keys[part]))
+        found |= zip(keys[part], simplified(list(some_meshes), np.array(is_whole)))
+    return found
 
 
 def _is_in_runs(chain: Chain, geometry: Geometry) -> bool:

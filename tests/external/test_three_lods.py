@@ -1,4 +1,4 @@
-"""Levels of detail in three.js: a row of rings that leads away from the camera, stored in each of the three ways."""
+"""Levels of detail in three.js: a row of rings that leads away from the camera, stored in each way."""
 
 import json
 
@@ -9,7 +9,7 @@ from engine_runs import EXTERNAL, run
 from gltf_levels import Gltf
 from PIL import Image
 
-WAYS = ["parts", "instances", "kept"]
+WAYS = ["parts", "instances", "kept", "skinned"]
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +20,17 @@ def played(tmp_path_factory, tool, node_modules):
     Image.fromarray(texels.repeat(8, axis=1)).save(folder / "light.png")
     for way in WAYS:
         gltf = Gltf()
-        mesh = gltf.mesh(*(primitive_of(gltf, shape, half, gltf.material(name, colour), TEXCOORD_1=shape.uvs[0])
+        ones = np.tile([1, 0, 0, 0], (len(shape.positions), 1))
+        more = {"JOINTS_0": np.uint8(0 * ones), "WEIGHTS_0": np.float32(ones)} if way == "skinned" else {}
+        mesh = gltf.mesh(*(primitive_of(gltf, shape, half, gltf.material(name, colour), TEXCOORD_1=shape.uvs[0], **more)
                            for half, name, colour in ((slice(576), "Red", (1, 0.5, 0.5)),
                                                       (slice(576, None), "Blue", (0.5, 0.5, 1)))))
         for number in range(16):
-            gltf.node(f"Ring {number}", mesh, translation=[(number - 7.5) * (1 + number / 9), 2, -number**2 / 2],
-                      scale=[1 + number % 3 / 2] * 3,
+            place = {"translation": [(number - 7.5) * (1 + number / 9), 2, -number**2 / 2],
+                     "scale": [1 + number % 3 / 2] * 3}
+            if way == "skinned":
+                place = {"skin": gltf.add("skins", {"joints": [gltf.node("Bone", **place)]})}
+            gltf.node(f"Ring {number}", mesh, **place,
                       extras={"lightmap_index": 0, "lightmap_scale_offset": [1 / 64, 1, (number + 0.4) / 16, 0],
                               **({"health": 1} if way == "kept" else {})})
         (folder / way).mkdir()

@@ -1,4 +1,4 @@
-"""Simplifies meshes under a limit that doubles, and keeps what each limit left."""
+"""Simplifies meshes under a limit that rises, and keeps what each limit left."""
 
 import numpy as np
 

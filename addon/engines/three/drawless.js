@@ -814,8 +814,6 @@ class Parts extends Pieces {
 
 // A mesh that the game may move. It is hidden while it is within the level's tree and meets no zone that is seen.
 class Kept {
-  scale = 1;
-
   constructor(culler, mesh) {
     const { geometry, intersectsFrustum } = mesh;
     if (!geometry.boundingBox) geometry.computeBoundingBox();
@@ -836,11 +834,11 @@ class Kept {
     return above !== null && this.mesh.geometry === this.geometry;
   }
 
-  // In the level's space, as it is posed now. It also sets `scale`, the largest from the mesh's space to that.
-  bounds(view) {
+  // In the level's space, as it is posed now. `scales[0]` is raised to its largest scale there.
+  bounds(view, scales = null) {
     const { mesh, joints } = this;
     _toLevel.multiplyMatrices(view.toLevel, mesh.matrixWorld);
-    this.scale = joints ? 0 : _toLevel.getMaxScaleOnAxis();
+    if (scales && !joints) raiseToScale(scales, _toLevel);
     if (mesh.isInstancedMesh) return mesh.boundingSphere.getBoundingBox(_box).applyMatrix4(_toLevel);
     if (!joints) return this.#morphed(mesh.geometry.boundingBox).applyMatrix4(_toLevel);
     const { bones, boneInverses } = mesh.skeleton;
@@ -849,7 +847,7 @@ class Kept {
     for (let number = 0; number < joints.length; number++) {
       const { bone, box } = joints[number];
       _matrix.multiplyMatrices(_toLevel, bones[bone].matrixWorld).multiply(boneInverses[bone]).multiply(mesh.bindMatrix);
-      this.scale = Math.max(this.scale, _matrix.getMaxScaleOnAxis());
+      if (scales) raiseToScale(scales, _matrix);
       _bounds.union(this.#morphed(box).applyMatrix4(_matrix));
     }
     return _bounds;
@@ -873,15 +871,15 @@ class KeptLods {
   level = 0;
   boxes = new Float64Array(6);
   scales = new Float64Array(1);
-  instanceScale = 0;
+  instanceScale = new Float64Array(1); // of the largest, if it has instances
   whole = new Box3();
   loan = new Loan();
 
   constructor(culler, kept, lods) {
     Object.assign(this, { kept, errors: lods[0].chains[0].errors });
     const [{ mesh: { instanceMatrix, count } }] = kept;
-    for (let number = 0; number < (instanceMatrix ? count : 0); number++) {
-      this.instanceScale = Math.max(this.instanceScale, _matrix.fromArray(instanceMatrix.array, 16 * number).getMaxScaleOnAxis());
+    for (let number = 0; number < (instanceMatrix ? count : 1); number++) {
+      raiseToScale(this.instanceScale, instanceMatrix ? _matrix.fromArray(instanceMatrix.array, 16 * number) : _matrix.identity());
     }
     kept.forEach((each, number) => {
       each.mesh.computeBoundingSphere?.();
@@ -898,10 +896,8 @@ class KeptLods {
     const { kept, boxes, scales, whole } = this;
     whole.makeEmpty();
     scales[0] = 0;
-    for (let number = 0; number < kept.length; number++) {
-      whole.union(kept[number].bounds(view));
-      scales[0] = Math.max(scales[0], kept[number].scale * (this.instanceScale || 1));
-    }
+    for (let number = 0; number < kept.length; number++) whole.union(kept[number].bounds(view, scales));
+    scales[0] *= this.instanceScale[0];
     storeBox(whole, boxes, 0);
     this.frame = view.frame;
     return (this.level = view.levelOf(this.errors, boxes, scales, 0));
@@ -909,9 +905,17 @@ class KeptLods {
 }
 
 // As a centre and half a size.
-function storeBox(box, boxes, piece) {
-  box.getCenter(_eye).toArray(boxes, 6 * piece);
-  box.getSize(_eye).divideScalar(2).toArray(boxes, 6 * piece + 3);
+function storeBox({ min, max }, boxes, piece) {
+  _eye.addVectors(max, min).toArray(boxes, 6 * piece);
+  _eye.subVectors(max, min).toArray(boxes, 6 * piece + 3);
+  for (let at = 6 * piece; at < 6 * piece + 6; at++) boxes[at] /= 2;
+}
+
+// A fraction that is returned would be allocated.
+function raiseToScale(scales, { elements }) {
+  for (let at = 0; at < 12; at += 4) {
+    scales[0] = Math.max(scales[0], Math.sqrt(elements[at] ** 2 + elements[at + 1] ** 2 + elements[at + 2] ** 2));
+  }
 }
 
 // For each bone, the box of the vertices that it moves. In any pose, a vertex lies between its bones' boxes.
