@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from levels import level_of, matrix, mesh_data, optimized, source
 
-from drawless.core.batching.lamps import Lamp
+from drawless.core.batching.lamps import Lamp, LampLimit
 
 
 def row(*lamps, more=(), **options):
@@ -48,3 +48,16 @@ def test_godots_instances_come_in_chunks_that_share_a_mesh():
     batches = optimized(level, engine="godot", instancing="always").batches
     sizes = [len(batch.instances.placements) for batch in batches]
     assert sum(sizes) == 20 and max(sizes) <= 8 and len({batch.content for batch in batches}) == 1
+
+
+def test_an_object_that_too_many_reach_keeps_those_that_light_it():
+    lit = [Lamp(matrix((x, 0, 1)), 6.0) for x in np.linspace(-1, 21, 45)]
+    boxes = np.array([[(x, -0.5, -0.5), (x + 1, 0.5, 0.5)] for x in np.arange(0.113, 20, 0.3)])
+
+    def chosen(some):
+        middle = (some[:, 0].min(axis=0) + some[:, 1].max(axis=0)) / 2
+        return set(np.argsort([np.linalg.norm(lamp.matrix[:3, 3] - middle) for lamp in lit])[:8])
+
+    groups = LampLimit(lit).groups(boxes)
+    assert len(groups) < len(boxes)
+    assert all(chosen(boxes[[member]]) == chosen(boxes[group]) for group in groups for member in group)

@@ -10,6 +10,7 @@ from ..mesh.transforms import moved_boxes
 
 MOST_LAMPS = 8  # of a kind, on one mesh: Godot's Mobile and Compatibility renderers, and Unity's URP
 NEAREST = 2  # how many of its lamps an object must keep if more than the most reach it
+BRIGHT = 0.8  # it keeps any other of its own that is within this share of a set range; beyond, little light is left
 ENDLESS = 4096.0  # the range that Godot gives a lamp that has none
 NEIGHBOURS = 8
 PAIRS_AT_ONCE = 1 << 20
@@ -34,6 +35,7 @@ class Lamp(NamedTuple):
 class _Kind:
     def __init__(self, lamps: list[Lamp]) -> None:
         self.boxes = np.array([lamp.box for lamp in lamps])
+        self.bright = BRIGHT * np.array([lamp.reach or 0 for lamp in lamps])
         self.positions = np.array([lamp.matrix[:3, 3] for lamp in lamps])
 
     def reaching(self, boxes: Array) -> Array:
@@ -46,11 +48,14 @@ class _Kind:
         return np.argsort(np.where(self.reaching(boxes), distances, np.inf), kind="stable")[:, :count]
 
     def needs(self, boxes: Array) -> Array:
-        """(boxes, NEAREST): the nearest lamps of a box that too many reach, and -1 for any other."""
-        needed = np.full((len(boxes), NEAREST), -1)
+        """(boxes, MOST_LAMPS): the lamps, with repeats, that a box must keep if too many reach it, and else -1."""
+        needed = np.full((len(boxes), MOST_LAMPS), -1)
         for some in spans(len(boxes), max(1, PAIRS_AT_ONCE // len(self.boxes))):
             crowded = some.start + np.flatnonzero(self.reaching(boxes[some]).sum(axis=1) > MOST_LAMPS)
-            needed[crowded] = self.nearest(boxes[crowded], NEAREST)
+            own = self.nearest(boxes[crowded], MOST_LAMPS)
+            places = self.positions[own]
+            gaps = np.linalg.norm(places.clip(boxes[crowded, :1], boxes[crowded, 1:]) - places, axis=2)
+            needed[crowded] = np.where((np.arange(MOST_LAMPS) < NEAREST) | (gaps < self.bright[own]), own, own[:, :1])
         return needed
 
     def serves(self, box: Array, needed: Array) -> bool:
