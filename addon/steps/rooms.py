@@ -14,7 +14,7 @@ from ..model.level import Level
 from ..settings import Settings
 
 # In triangles. Godot skips or simplifies by its script. Any other engine may not, so it gets fewer rooms.
-GODOT_DRAW_COST, DRAW_COST = 500, 2000
+GODOT_DRAW_COST, DRAW_COST = 1000, 2000
 
 
 def follows_rooms(level: Level, settings: Settings) -> bool:
