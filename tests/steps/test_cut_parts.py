@@ -100,6 +100,14 @@ def test_instances_and_blended_placements_are_one_part_however_large():
     assert [parts_of(level, placement) for placement in range(3)] == [{0}, {1}, {2}]
 
 
+def test_a_level_in_one_mesh_is_cut_although_it_has_glass():
+    materials = [MaterialData("Stone"), MaterialData("Glass", Shading(Alpha.BLENDED))]
+    level = cut((source("Level", mesh_data(ground(), slots=2), materials), matrix()))
+    is_glass = level.blended[level.world.materials]
+    glass, stone = set(level.parts[is_glass]), set(level.parts[~is_glass])
+    assert len(glass) == 1 and len(stone) > 10 and not glass & stone
+
+
 @pytest.mark.parametrize("options", [{}, THREE])
 def test_each_part_is_one_run_in_a_draw_and_near_ones_are_first(options):
     level = cut((source("Ground", mesh_data(ground(), slots=2), [MaterialData("A"), MaterialData("B")]), matrix()))
