@@ -15,6 +15,8 @@ from .draw_calls import DrawCalls
 from .level import Level
 from .lod_table import lod_table
 
+TRIANGLES_TRACED = 1 << 20  # to their placements; in a larger level, a sample
+
 
 class Contents(NamedTuple):
     """A row for each placement in each piece."""
@@ -84,7 +86,8 @@ class PieceMaker:
         pieces = _as_spheres(pieces, ~is_scripted & self.by_spheres,
                              np.where(merged, _radii(boxes), self.radii.take(placements)))
 
-        cuts = distinct(starts, run_starts(world.owners.take(draws.sequence)))
+        step = len(draws.sequence) // TRIANGLES_TRACED + 1
+        cuts = distinct(starts, run_starts(world.owners.take(draws.sequence[::step]))[:-1] * step)
         first_cuts = cuts.searchsorted(starts)
         counts = np.diff(first_cuts).take(runs)
         members, holders = ranges(first_cuts.take(runs), counts), np.arange(len(runs)).repeat(counts)

@@ -1,12 +1,11 @@
 """Measure views: what the mean and the worst view cost, before and after, and what the worst ones draw."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, distinct, rows, scattered
+from ..core.arrays import Array, distinct, first_equal, rows, scattered
 from ..core.visibility.frusta import typical, upright_axes
 from ..core.visibility.view_costs import Drawn, Lens, Pieces, Views
 from ..model.level import Level, ViewCosts
@@ -21,7 +20,7 @@ ALL_AROUND = upright_axes(HEADINGS)
 CLOSER = np.concatenate([upright_axes(np.linspace(0, 2 * np.pi, 32, endpoint=False)),
                          *(upright_axes(HEADINGS[::2], np.radians(pitch)) for pitch in (-40, -80, 40))], axis=1)
 REGION_PLACES, CAMERA_PLACES, LEVEL_PLACES = 64, 256, 8
-CLOSER_PLACES, EYES_IN_CELL = 8, 12
+PLACES_PER_CLOSER, CLOSER_PLACES, EYES_IN_CELL = 10, 8, 12
 MOST_SOURCE_TESTS = 1 << 22  # pairs of a place and a draw; beyond that, the source is seen from only some places
 OBJECTS_NAMED = 5
 DRAWS, TRIANGLES = 0, 1
@@ -46,7 +45,7 @@ def measure_views(level: Level, source: Pieces, result: Pieces, contents: Conten
         "views": {"basis": basis, "places": len(after.costs), "worst_draw_calls": entries[DRAWS],
                   "worst_triangles": entries[TRIANGLES]},
     }).sharing_batches(view_costs=ViewCosts(after.costs, after.worst[TRIANGLES].eyes[0], placements, triangles,
-                                           rows(result.boxes, pieces)))
+                                            rows(result.boxes, pieces)))
 
 
 def _places(level: Level) -> tuple[str, list[Views]]:
@@ -88,7 +87,8 @@ def _worst(measured: list[tuple[Views, Array]], by: int) -> tuple[int, Views]:
 
 def _closer(level: Level, views: Views, costs: Array) -> Views:
     """More directions from the costliest places, and on a walk from all over their view cells."""
-    eyes = rows(views.eyes, distinct(*costs.argsort(axis=0, kind="stable")[-CLOSER_PLACES:]))
+    count = min(len(costs) // PLACES_PER_CLOSER + 1, CLOSER_PLACES)
+    eyes = rows(views.eyes, distinct(*costs.argsort(axis=0, kind="stable")[-count:]))
     if level.walk and (sets := level.visibility):
         for cell in sets.cells_at(eyes):
             own = np.flatnonzero(sets.cells == cell)
@@ -108,23 +108,23 @@ def _drawn(pieces: Pieces, contents: Contents, view: Views) -> tuple[Array, Draw
 
 
 def _entry(level: Level, view: Views, placements: Array, drawn: Drawn, by: int) -> ViewEntry:
-    """Objects whose names differ only in a number are listed as one, under the name of the costliest."""
+    """Copies of a shape, and objects whose names differ only in a number, are listed as one: as the costliest."""
     _, draws, triangles = drawn
-    sources, numbers = np.unique(level.placement_sources.take(placements), return_inverse=True)
-    owned = Counter[str]()
-    for source, count in zip(sources.tolist(), np.bincount(numbers, triangles).round().astype(int).tolist()):
-        owned[level.sources[source].owner] += count
-    objects, places, kinds = list[ObjectCost](), dict[str, int](), dict[str, int]()
-    for name, count in owned.most_common():
-        kind = kinds[name] = places.setdefault(name.rstrip("0123456789._- "), len(objects))
-        if kind == len(objects):
-            objects.append({"name": name, "others": -1, "draw_calls": 0, "triangles": 0})
-        objects[kind]["others"] += 1
-        objects[kind]["triangles"] += count
-    own = np.array([kinds[level.sources[source].owner] for source in sources.tolist()], np.int64).take(numbers)
-    for each, count in zip(objects, np.bincount(distinct(own << 32 | draws) >> 32).tolist()):
-        each["draw_calls"] = count
-    objects.sort(key=lambda each: (each["draw_calls"] * (by == DRAWS), each["triangles"]), reverse=True)
+    counts, shapes = np.bincount(placements, triangles), level.placements.shapes
+    shown = np.flatnonzero(counts)
+    shown = shown.take(np.argsort(-counts.take(shown).round(), kind="stable"))
+    firsts = shown.take(distinct(first_equal(shapes.take(shown).astype(np.uint64))))
+    names, numbers = [level.sources[each].name for each in level.placement_sources[firsts].tolist()], dict[str, int]()
+    shape_kinds = np.zeros(len(level.shapes.vertex_starts), np.int64)
+    shape_kinds[shapes[firsts]] = [numbers.setdefault(name.rstrip("0123456789._- "), number)
+                                   for number, name in enumerate(names)]
+    kinds = shape_kinds.take(shapes.take(placements))
+    totals, copies = np.bincount(kinds, triangles), np.bincount(shape_kinds.take(shapes.take(shown)))
+    calls = np.bincount(distinct(kinds << 32 | draws) >> 32)
+    objects: list[ObjectCost] = [
+        {"name": names[kind], "others": int(copies[kind]) - 1, "draw_calls": int(calls[kind]),
+         "triangles": round(totals[kind])}
+        for kind in np.lexsort((-totals, -calls * (by == DRAWS)))[:OBJECTS_NAMED] if calls[kind]]
     return {"eye": (view.eyes[0].round(2) + 0.0).tolist(), "direction": (view.axes[2, 0].round(3) + 0.0).tolist(),
             "draw_calls": len(distinct(draws)), "triangles": round(triangles.sum()),
-            "objects": objects[:OBJECTS_NAMED]}
+            "objects": objects}

@@ -67,7 +67,7 @@ def test_merging_that_raises_the_triangles_in_view_is_marked():
         "GPU buffers": False, "Draws in view": False, "Tris in view": True}
     assert headline(report).endswith("→ 120 (worse)") and "120  worse" in summary(report | {"kept": []})
     assert report["views"]["worst_triangles"]["objects"] == [
-        {"name": "Crate.000", "others": 4, "draw_calls": 1, "triangles": 120}]
+        {"name": "Crate.000", "others": 9, "draw_calls": 1, "triangles": 120}]
 
 
 def test_a_level_with_no_viewpoint_is_seen_from_within():

@@ -1,6 +1,7 @@
 """What a view costs: the draws and triangles that an engine has left after frustum, visible sets and LODs."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -71,6 +72,13 @@ class Pieces:
     hiding: Hiding | None = None
     details: Details | None = None
 
+    @cached_property
+    def extents(self) -> tuple[Array, Array]:
+        """A centre, and (7, n) float32: each piece's box around it, and its margin."""
+        centre = self.boxes[np.argmax(self.triangles)].mean(axis=0) if len(self.boxes) else np.zeros(3)
+        with np.errstate(over="ignore"):  # what lies beyond 32 bits is in no view
+            return centre, np.vstack([(self.boxes - centre).reshape(-1, 6).T, self.margins], dtype=np.float32)
+
     def costs(self, views: Views) -> Array:
         """(eyes, directions, 2) draws and triangles."""
         costs = np.zeros((len(views.eyes), views.axes.shape[1], 2), np.int64)
@@ -88,12 +96,11 @@ class Pieces:
 class _Sight:
     """How far each piece reaches into each side of a frustum does not depend on the eye, and is worked out once."""
 
-    @np.errstate(over="ignore", invalid="ignore")  # what lies beyond 32 bits is in no view
+    @np.errstate(over="ignore", invalid="ignore")
     def __init__(self, pieces: Pieces, views: Views) -> None:
-        self.pieces, self.views, centre = pieces, views, views.eyes[0]
+        self.pieces, self.views, (centre, extents) = pieces, views, pieces.extents
         frusta = Frusta(np.zeros((views.axes.shape[1], 3)), views.axes, *views.lens[:2])
-        self.reaches = frusta.factors.T.astype(np.float32) @ (pieces.boxes - centre).astype(np.float32).reshape(-1, 6).T
-        self.reaches += pieces.margins.astype(np.float32)
+        self.reaches = np.insert(frusta.factors.T, 6, 1, axis=1).astype(np.float32) @ extents
         self.limits = ((views.eyes - centre) @ frusta.inward.T).astype(np.float32)
         self.cells = pieces.hiding.sets.cells_at(views.eyes) if pieces.hiding else np.empty(0)
 

@@ -79,7 +79,8 @@ class _Draws:
             or (tiling[number] and each.shading.layers - {DEFAULT_COLOUR})
             else (each.shading.alpha, each.shading.refracts, each.shading.two_sided), len(kinds))
             for number, each in enumerate(self.level.surfaces)])
-        is_free = self.level.by_placement(lambda source: source.freedom.faces).take(self.placements)
+        sources = self.level.placement_sources.take(self.placements).tolist()
+        is_free = [self.level.sources[number].freedom.faces for number in sources]
         return np.where(is_free, families.take(self.surfaces), -1 - self.surfaces)
 
     def _tiling(self) -> Array:
