@@ -80,8 +80,7 @@ class PieceMaker:
             if self.engine == "godot":  # it has one level for a whole multimesh, and none that is empty
                 scales = np.maximum.reduceat(scales, run_starts(pieces.draws)[:-1]).take(pieces.draws)
                 counts = np.maximum(counts, 1)
-            pieces = replace(pieces, details=Details(boxes, errors * scales[:, None], counts, is_copy & is_three,
-                                                     is_three))
+            pieces = replace(pieces, details=Details(boxes, errors * scales[:, None], counts, is_copy & is_three))
         is_scripted = draws.in_batch.take(numbers) & is_three
         pieces = _as_spheres(pieces, ~is_scripted & self.by_spheres,
                              np.where(merged, _radii(boxes), self.radii.take(placements)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, rows, run_numbers, run_starts
 
-TWINS, TWIN_COST = 3, 400  # as in drawless.js: the further draws of an instanced mesh, and the triangles each must save
+TWINS, TWIN_COST = 3, 200  # as in drawless.js: the further draws of an instanced mesh, and the triangles each must save
 
 
 class Details(NamedTuple):
@@ -16,13 +16,11 @@ class Details(NamedTuple):
     errors: Array  # (n, levels - 1) ascending, and infinite where there are fewer
     triangles: Array  # (n, levels)
     instanced: Array  # (n,) whether it shares its draw's few levels with the other instances
-    by_depth: bool  # along the view, and else by distance
 
-    def needed(self, pieces: Array, eye: Array, aheads: Array, pixel: float) -> Array:
-        """Each piece has its own direction. `pixel` is a pixel's size at a depth of 1."""
-        boxes = rows(self.boxes, pieces)
-        depths = ((boxes - eye) * aheads[:, None]).min(axis=1).sum(axis=1) if self.by_depth else distances(boxes, eye)
-        return np.asarray(np.count_nonzero(rows(self.errors, pieces) <= pixel * depths[:, None], axis=1))
+    def needed(self, pieces: Array, eye: Array, pixel: float) -> Array:
+        """`pixel` is a pixel's size at a distance of 1."""
+        allowed = pixel * distances(rows(self.boxes, pieces), eye)
+        return np.asarray(np.count_nonzero(rows(self.errors, pieces) <= allowed[:, None], axis=1))
 
     def shared(self, levels: Array, pieces: Array, views: Array, draws: Array) -> Array:
         """The levels that are drawn. The arrays go by view and draw.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, distinct, rows, run_starts, spans
+from ..arrays import Array, distinct, run_starts, spans
 from .detail_choice import Details
 from .frusta import Frusta
 from .visible_sets import VisibleSets
@@ -21,7 +21,7 @@ class Lens(NamedTuple):
 
     @property
     def pixel(self) -> float:
-        """Its size at a depth of 1."""
+        """Its size at a distance of 1."""
         return float(2 * np.tan(self.half_height) / self.lines)
 
 
@@ -122,8 +122,7 @@ class _Sight:
         drawn = pieces, draws, _ = around.only(places)
         if not (len(places) and (details := self.pieces.details)):
             return directions, drawn
-        levels = details.needed(pieces, self.views.eyes[eye], rows(self.views.axes[2], directions),
-                                self.views.lens.pixel)
+        levels = details.needed(around.pieces, self.views.eyes[eye], self.views.lens.pixel).take(places)
         if (instanced := details.instanced.take(pieces)).any():
             levels = details.shared(levels, pieces, directions, draws)
         drawn = Drawn(pieces, draws * details.triangles.shape[1] + levels * instanced,
