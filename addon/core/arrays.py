@@ -157,7 +157,7 @@ def components(count: int, a: Array, b: Array) -> Array:
             roots = above
         a, b = roots.take(a), roots.take(b)
         a, b = a[a != b], b[a != b]
-    numbers: Array = (np.cumsum(roots == np.arange(count)) - 1).take(roots)
+    numbers: Array = (np.cumsum(roots == np.arange(count), dtype=np.int64) - 1).take(roots)
     return numbers
 
 

@@ -8,7 +8,7 @@ from drawless.core.visibility.cells import Cell
 from drawless.core.visibility.eye_space import EyeSpace, covering
 from drawless.core.visibility.portals import portal_graph
 from drawless.core.visibility.set_packing import joined_rows, transposed
-from drawless.core.visibility.view_cells import ANYWHERE, Outlook, seen_at_all, view_cells
+from drawless.core.visibility.view_cells import ANYWHERE, Outlook, ViewCells, seen_at_all, view_cells
 from drawless.core.visibility.voxels import VoxelGrid
 from drawless.model.services import completed, labelled
 
@@ -108,6 +108,17 @@ def test_rooms_on_either_side_of_a_thin_wall_are_other_view_cells():
     boxes = np.array([(-3, 0, 1), (5, 0, 1)])[:, None] + [[-0.1], [0.1]]
     view, bits = finished(view_cells(outlook_of(np.concatenate([room(), wall]), True, space), *each_alone(boxes)))
     assert bits[view.cells[view.space.columns[:, 0].argsort()], 0].tolist() == [0b01, 0b10]
+
+
+def test_many_view_cells_in_a_large_graph_keep_their_homes_with_32_bit_numbers():
+    """Those are what numpy 1 counts in on Windows."""
+    columns = np.indices((200, 200)).reshape(2, -1).T
+    space = EyeSpace(0.25, columns, np.ones(len(columns)), np.full(len(columns), 1.2))
+    outlook = outlook_of(room(), True, space, around=block((0, 0, 0), (100, 100, 30)))
+    own = np.arange(len(columns), dtype=np.int32)
+    assert len(own) * len(outlook.graph.tiles) > 2**31
+    sources, cells = ViewCells(outlook, own, space.lows, space.highs, own, own).seeds
+    assert set(zip(sources.tolist(), cells.tolist())) >= set(enumerate(outlook.homes.tolist()))
 
 
 def test_spans_cover_a_turned_box_and_little_more():

@@ -97,8 +97,8 @@ class ViewCells:
     def _rooms(self, side: float) -> Array:
         """A number for each piece, equal for those of one cell and one block that portals join."""
         portals, homes = self.outlook.graph.portals, self.outlook.homes.take(self.spans)
-        blocks = first_equal_row(self.cells, self.space.centres // side, homes == ANYWHERE).astype(np.int64)
-        nodes = distinct(keys := blocks * portals.count + np.maximum(homes, 0))
+        blocks = first_equal_row(self.cells, self.space.centres // side, homes == ANYWHERE)
+        nodes = distinct(keys := _pair_keys(blocks, np.maximum(homes, 0), portals.count))
         links, counts = portals.leaving(nodes % portals.count)
         ends = (nodes - nodes % portals.count).repeat(counts) + portals.targets.take(links)
         found = nodes.searchsorted(ends).clip(max=len(nodes) - 1)
@@ -119,8 +119,8 @@ class ViewCells:
         graph, homes = self.outlook.graph, self.outlook.homes.take(self.spans)
         count, loose = len(graph.tiles), distinct(self.cells[homes == ANYWHERE])
         touched = graph.touching(self.boxes[loose])
-        seeds = fresh = distinct((self.cells * count + homes)[homes != ANYWHERE],
-                                 loose[touched.targets] * count + touched.cells)
+        seeds = fresh = distinct(_pair_keys(self.cells, homes, count)[homes != ANYWHERE],
+                                 _pair_keys(loose[touched.targets], touched.cells, count))
         ways = self.boxes.copy()  # a home may lie above or below, where the span was cut
         for end, extreme in enumerate((np.minimum, np.maximum)):
             extreme.at(ways[:, end, 2], seeds // count, graph.boxes[seeds % count, 1 - end, 2])
@@ -139,7 +139,7 @@ class ViewCells:
         """For each cell, whether its set is right for the open space all over its box, not counting the rim."""
         inset = np.minimum(np.diff(self.boxes, axis=1) / 2, np.array([0.25, 0.25, 0.75]) * self.outlook.column)
         count, touched = len(self.outlook.graph.tiles), self.outlook.graph.touching(self.boxes + inset * [[1], [-1]])
-        is_seed = np.isin(touched.targets * count + touched.cells, self.seeds[0] * count + self.seeds[1])
+        is_seed = np.isin(_pair_keys(touched.targets, touched.cells, count), self.seeds[0] * count + self.seeds[1])
         return np.bincount(touched.targets[~is_seed], minlength=len(self.boxes)) == 0
 
     def looking(self, tiers: Sequence[Tier], targets: int, low: float, high: float,
@@ -150,6 +150,12 @@ class ViewCells:
             for share in sweep(tiers, REACH, self.outlook.graph.grid.points(self.boxes), self.seeds, bits, reached):
                 yield low + (high - low) * share
         return bits
+
+
+def _pair_keys(first: Array, second: Array, count: int) -> Array:
+    """`second` is below `count`. On Windows, numpy 1 counts in 32 bits unless it is told otherwise."""
+    keys: Array = first.astype(np.int64) * count + second
+    return keys
 
 
 def _meet(boxes: Array, others: Array) -> Array:
