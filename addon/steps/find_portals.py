@@ -10,7 +10,7 @@ from ..core.texture.charts import area_vectors
 from ..core.visibility.eye_space import EyeSpace, covering
 from ..core.visibility.portals import portal_graph
 from ..core.visibility.view_cells import ANYWHERE, Outlook
-from ..core.visibility.voxels import TILE, VoxelGrid
+from ..core.visibility.voxels import SURE_GAP, TILE, VoxelGrid
 from ..errors import DrawlessError
 from ..model.level import Level
 from ..model.occluders import BASE_LAYER, backed, hiding, on_layer
@@ -40,7 +40,8 @@ def find_portals(level: Level, settings: Settings) -> Generator[Progress, None, 
     corners = [cell.centre + way * cell.half @ np.abs(cell.axes) for cell in cells for way in (-1, 1)]
     walk = level.walk
     corners += list(walk.box) if walk else []
-    grid = _grid(np.array(bounds(np.array(corners))), np.array(bounds(world.positions)), settings.cull_gap, bool(walk))
+    step = min(settings.cull_gap, _coarsest_step(settings)) if walk else settings.cull_gap
+    grid = _grid(np.array(bounds(np.array(corners))), np.array(bounds(world.positions)), step, bool(walk))
     space = walk or EyeSpace(REGION_COLUMN * grid.step, np.empty((0, 2), int), *np.empty((2, 0)))
     middles = space.middles
     space += covering(cells, space.side) if cells else space.only(np.empty(0, int))
@@ -56,6 +57,11 @@ def find_portals(level: Level, settings: Settings) -> Generator[Progress, None, 
     homes = np.append(homes, np.full(len(space.lows) - len(homes), ANYWHERE))
     return Portals(Outlook(graph, space, homes, CROUCH_TO_STAND * settings.walk_height + settings.walk_jump),
                    on_layer(level, layer) | hides_all, hides_all)
+
+
+def _coarsest_step(settings: Settings) -> float:
+    """At which the voxels still look through every opening that the walker is sure to pass."""
+    return min(2 * settings.walk_radius, settings.walk_height / 2) / SURE_GAP
 
 
 def _grid(eyes: Array, level: Array, step: float, is_walked: bool) -> VoxelGrid:

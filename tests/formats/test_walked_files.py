@@ -51,6 +51,11 @@ def test_each_hall_sees_its_own_instances(tmp_path):
     assert sets.cell_at(ABOVE) is None
 
 
+def test_voxels_look_through_whatever_the_walker_passes(tmp_path):
+    output = halls().optimized(tmp_path, engine="three", walk_start=WEST, walk_radius=0.15, cull_gap=0.5)
+    assert output.report["walk"]["gap"] == 2 * 0.15
+
+
 def test_a_camera_region_adds_to_the_walk_and_removes_nothing(tmp_path):
     output = halls().optimized(tmp_path, engine="three", walk_start=WEST, cull_box=(8, -1, 1, 10, 1, 2))
     assert SetsFile(tmp_path).mounds(EAST) == [False] * 6 + [True] * 6

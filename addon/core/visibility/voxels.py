@@ -16,6 +16,7 @@ TILE = 16  # voxels along its side: a row is one uint16
 LEAN = np.array([(1, 0, 0.0437), (0, 1, 0.0413), (0.0389, 0.0367, 1)])
 UPRIGHT = np.linalg.inv(LEAN)
 OFF_ROUND = np.array([0.377, 0.419, 0.293])  # keeps voxel centres off the planes that levels are built on
+SURE_GAP: float = 3**0.5  # a voxel's diagonal
 TRIANGLES_AT_ONCE = 1 << 14
 
 
@@ -40,7 +41,7 @@ class VoxelGrid:
     @property
     def gap(self) -> float:
         """The narrowest round opening that is sure to stay open, however it is turned."""
-        return float(3**0.5 * self.step)
+        return SURE_GAP * self.step
 
     def points(self, points: Array) -> Array:
         """(..., 3) points of the world in the grid. No factor is negative, so a box's corners stay its corners."""
@@ -89,7 +90,7 @@ def open_steps(corners: Array, backed: Array, counts: Array) -> tuple[Array, Arr
     is_used = np.zeros(counts.prod(), bool)
     for steps in barred:
         is_used[steps >> 15] = True
-    slots = is_used.cumsum() - 1
+    slots = is_used.cumsum(dtype=np.int64) - 1
     bits = np.ones((is_used.sum(), 2, 4, TILE, TILE, TILE), bool)
     for steps in barred:
         bits.ravel()[slots.take(steps >> 15) << 15 | steps & 0x7FFF] = False
