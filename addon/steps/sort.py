@@ -47,8 +47,9 @@ def sort(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
         else:
             draw[:] = by_source(world, draw)
 
-    # Within a batch, opaque materials go near to far, then blended ones far to near.
-    order = np.lexsort((np.where(blended, -distances, distances) * in_batch, blended & in_batch, draws.objects))
+    # Within a batch, opaque materials go near to far, then blended ones far to near. Instances share one order.
+    order = np.lexsort((np.where(blended, -distances, distances) * (in_batch & ~draws.instanced), blended & in_batch,
+                        draws.objects))
     if settings.sort != "none":
         order = _restore_stacks(level, draws, order)
     *plan, kept_order = by_batch(draws.only(order).sequence, level.plan)

@@ -9,6 +9,7 @@ from solids import CUBE
 
 from drawless.core.visibility.eye_space import EyeSpace
 from drawless.core.visibility.visible_sets import VisibleSets, Zones
+from drawless.model.materials import MaterialData
 from drawless.settings import read_settings
 from drawless.steps.cut_parts import cut_parts
 from drawless.steps.divide import divide
@@ -26,10 +27,10 @@ def pile(cubes):
             np.vstack([np.add(CUBE[1], 8 * each) for each in range(cubes)]))
 
 
-def planned(cubes=30, **options):
+def planned(cubes=30, materials=(None,), **options):
     """Props stand in one row. Every fourth is of one room, so only the visible sets can tell the rooms apart."""
     settings = read_settings({"walk_start": (0, 0, 1), "format": ["glb"], **options})
-    prop = source("Prop", mesh_data(pile(cubes)))
+    prop = source("Prop", mesh_data(pile(cubes), len(materials)), materials)
     level = level_of(*((prop, matrix((x / 2, 0, 0))) for x in range(ROOMS * PROPS)))
     level, cells = cut_parts(level, settings), np.arange(ROOMS)
     targets = np.empty(len(level.part_boxes), int)
@@ -57,7 +58,7 @@ def test_no_batch_spans_two_rooms(options):
 
 
 def test_godots_rooms_share_one_mesh():
-    batches = planned(engine="godot").batches
+    batches = planned(materials=[MaterialData(name) for name in "ABCDE"], cubes=203, engine="godot").batches
     assert len(batches) >= ROOMS and len({batch.content for batch in batches}) == 1
 
 
