@@ -4,14 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, distinct, first_equal_row, morton_codes, ranges, rows, run_numbers, run_starts, spans
+from ..arrays import (
+    Array,
+    distinct,
+    first_equal_row,
+    morton_codes,
+    ranges,
+    rows,
+    run_starts,
+    spans,
+    stable_order,
+)
 from .eye_space import EyeSpace
-from .view_cells import ViewCells, see_most
-from .visible_sets import ALWAYS, Lookup, VisibleSets, Zones, column_keys
+from .view_cells import RISERS, ViewCells, see_most
+from .visible_sets import ALWAYS, Lookup, VisibleSets, Zones
 
-PART_GROWTH, CELL_GROWTH = 0.08, 0.13  # of what is drawn, over all eyes
+PART_GROWTH, CELL_GROWTH = 0.08, 0.11  # of what is drawn, over all eyes
 ON_THE_GROUND = 50  # an eye there counts as much as this many far above their floor
 BITS_PER_VERTEX = 5
+NOT_WORTH_STORING = 0.65  # of all triangles: of many cells, one that sees more sees all
 ZONE_SHARE = 0.1  # of the triangles: a guess at what kept objects cost
 WINDOW = 192  # rows along a Z curve, among which pairs are sought
 ROUNDS = 16
@@ -26,7 +37,8 @@ def packed_sets(view: ViewCells, bits: Array, boxes: Array, weights: Array, hida
     space, count = view.space, int(hidable.sum())
     enough = int((BITS_PER_VERTEX * vertices) ** 0.5)
     lookup, bits = _lookup(view, bits)
-    bits[see_most(bits, weights[hidable])] = 255
+    if len(bits) > enough:
+        bits[see_most(bits, weights[hidable], NOT_WORTH_STORING)] = 255
     middles = space.middles
     cells = lookup.cells.take(lookup.spans_at(middles))
     sizes = np.bincount(cells, np.where(view.grounded, ON_THE_GROUND, 1), len(bits)).astype(np.int64)
@@ -38,7 +50,7 @@ def packed_sets(view: ViewCells, bits: Array, boxes: Array, weights: Array, hida
     costs = np.concatenate([[0], np.bincount(targets, weights[hidable]), np.full(len(zones.boxes), zone_weight)])
     bits, numbers = joined_rows(transposed(seers, len(bits)), lookup.space.boxes_around(lookup.cells).mean(axis=1),
                                 sizes, costs, CELL_GROWTH, enough)
-    cells, lookup = numbers.take(cells), replace(lookup, cells=numbers.take(lookup.cells))
+    cells, lookup = numbers.take(cells), _renumbered(lookup, numbers)
     places = np.vstack([middles, lookup.space.middles])  # a cell may hold no eye, where two boxes overlap
     eyes = _central(places, np.append(cells, lookup.cells), np.append(2 - view.grounded, np.full(len(lookup.cells), 3)))
     part_targets = np.full(len(weights), ALWAYS)
@@ -56,16 +68,31 @@ def _lookup(view: ViewCells, bits: Array) -> tuple[Lookup, Array]:
     own = ~is_filled.take(view.cells)
     columns = np.concatenate([columns, (view.space.centres[own] // side).astype(np.int64)])
     firsts = distinct(first_equal_row(columns, cells := np.append(cells, view.cells[own])))
-    firsts = firsts[np.lexsort((boxes[cells[firsts], 0, 2], column_keys(columns[firsts])))]
-    columns, cells = columns[firsts], cells[firsts]
-    lows, highs = boxes[cells, :, 2].T
-    lift = run_numbers(run_starts(*columns.T)) * (highs.max() - lows.min() + 1)  # each column above the one before
-    starts = np.flatnonzero(np.append(True, (lows + lift)[1:] > np.maximum.accumulate(highs + lift)[:-1] - side / 100))
+    columns, cells, riser = rows(columns, firsts), cells[firsts], side / RISERS
+
+    # Each column is cut at every height where one of its cells begins or ends.
+    heights = np.rint(boxes[cells, :, 2] / riser).astype(np.int64)
+    lowest, tall = heights.min(), np.ptp(heights) + 2
+    heights[:, 1] = np.maximum(heights[:, 1], heights[:, 0] + 1)
+    ends = first_equal_row(columns)[:, None] * tall + heights - lowest
+    cuts = distinct(ends.ravel())
+    first, last = cuts.searchsorted(ends).T
+    pieces = ranges(first, last - first)
+    order = stable_order(pieces)
+    cells, starts = cells.repeat(last - first).take(order), run_starts(pieces.take(order))
+    pieces = pieces.take(order.take(starts[:-1]))
     marks = np.random.default_rng(0).integers(1 << 40, size=len(bits))
-    _, examples, unions = np.unique(np.add.reduceat(marks[cells], starts), return_index=True, return_inverse=True)
-    ends = np.append(starts[1:], len(cells))
-    bits = np.array([np.bitwise_or.reduce(bits[cells[starts[each]:ends[each]]]) for each in examples])
-    return Lookup(EyeSpace(side, columns[starts], lows[starts], np.maximum.reduceat(highs, starts)), unions), bits
+    _, examples, unions = np.unique(np.add.reduceat(marks[cells], starts[:-1]), return_index=True, return_inverse=True)
+    bits = np.array([np.bitwise_or.reduce(bits[cells[starts[each]:starts[each + 1]]]) for each in examples])
+    lows, highs = ((cuts.take(pieces + end) % tall + lowest) * riser for end in (0, 1))
+    return Lookup(EyeSpace(side, rows(columns, cuts.take(pieces) // tall), lows, highs), unions), bits
+
+
+def _renumbered(lookup: Lookup, numbers: Array) -> Lookup:
+    """Spans that touch, and now have one cell, become one."""
+    space, cells = lookup.space, numbers.take(lookup.cells)
+    starts = run_starts(cells, *space.columns.T, np.append(0, space.lows[1:] != space.highs[:-1]).cumsum())
+    return Lookup(replace(space.only(starts[:-1]), highs=space.highs.take(starts[1:] - 1)), cells.take(starts[:-1]))
 
 
 def _central(points: Array, groups: Array, ranks: Array) -> Array:

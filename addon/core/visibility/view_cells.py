@@ -20,7 +20,7 @@ RISERS = 2  # heights are rounded to this fraction of a column
 REACH = 40  # tiles of each tier that a beam crosses, before it goes on in the next
 STANDING = 0.65  # of the rise
 FEW_CELLS = 200  # a walk with less floor than this many cells gets smaller ones
-LEAST_FLOOR = 0.2  # of its columns: a block with less is only flown through, and is not cut up
+LEAST_FLOOR = 0.35  # of its columns: a block with less is only flown through, and is not cut up
 OPEN = 0.85  # of all triangles: if one place in a block sees more, the block sees all
 ANYWHERE = -1
 
@@ -188,18 +188,18 @@ def view_cells(outlook: Outlook, boxes: Array, owners: Array,
 
     probes = yield from small.only(is_probe).looking(tiers, len(weights), 0, 0.15)
     is_open = np.zeros(len(probes), bool)
-    is_open[wholes[is_probe]] = see_most(probes, weights)
+    is_open[wholes[is_probe]] = see_most(probes, weights, 1 if is_small else OPEN)
     rest = small.only(~is_probe & ~is_open[wholes])
     bits = yield from rest.looking(tiers, len(weights), 0.15, 1)
     return rest + small.only(is_probe & ~is_open[wholes]) + blocks.only(is_open), np.vstack([
         bits, probes[~is_open[wholes[is_probe]]], np.full((is_open.sum(), bits.shape[1]), 255, np.uint8)])
 
 
-def see_most(bits: Array, weights: Array) -> Array:
-    """Whether each of these sets leaves out too little to be worth having."""
+def see_most(bits: Array, weights: Array, share: float) -> Array:
+    """Whether each of these sets holds this share of the weights, or more."""
     seen = [np.unpackbits(bits[some], axis=1, count=len(weights), bitorder="little") @ weights
             for some in spans(len(bits), 256)]
-    return np.asarray(np.concatenate(seen) >= OPEN * weights.sum())
+    return np.asarray(np.concatenate(seen) >= share * weights.sum())
 
 
 def seen_at_all(outlook: Outlook, targets: Array) -> Generator[float, None, Array]:
