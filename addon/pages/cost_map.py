@@ -17,16 +17,15 @@ SCALE = ("#2c3e8f", "#2b74a8", "#2a9d8f", "#8cc152", "#ffd166")
 BACKGROUND, OVER_BUDGET, MARK = "#14161c", "#ff3b30", "#ffffff"
 USUAL_SHARE = 0.98
 MOST_STOREYS = 8
-LEAST_OVERLAP = 0.03  # of the ground; less that lies above other ground, such as a table, makes no storey
+LEAST_OVERLAP = 0.03  # of the ground; less that lies above other ground makes no storey
 
 
 def cost_map(level: Level, settings: Settings) -> Markup:
     if not (level.walk and (sets := level.visibility) and level.view_costs):
         return joined()
     space, views = sets.space, level.report["views"]
-    cuts, plan = storey_heights(space), _Plan(space)
-    storeys, legends = cuts.searchsorted(space.lows, "right"), []
-    maps: list[dict[str, Array]] = [{} for _ in range(len(cuts) + 1)]
+    storeys, plan, legends = storeys_of(space), _Plan(space), []
+    maps: list[dict[str, Array]] = [{} for _ in range(storeys.max() + 1)]
     for costs, label, budget, worst in zip(
             level.view_costs.by_place.T, ("Draws", "Triangles"), (settings.max_view_draws, settings.max_view_triangles),
             (views["worst_draw_calls"], views["worst_triangles"])):
@@ -51,19 +50,26 @@ def cost_map(level: Level, settings: Settings) -> Markup:
         tag("div", *legends, css="pictures"), *map(pictures, maps))
 
 
-def storey_heights(space: EyeSpace) -> Array:
-    """Where to cut, so that little ground lies above other ground of its storey. A hill needs no cut."""
+def storeys_of(space: EyeSpace) -> Array:
+    """Each span's. Heights are cut so that little ground lies above other ground of its storey: a hill needs no cut."""
     order = np.lexsort((space.lows, *space.columns.T))
-    above = np.delete(np.arange(len(order)), run_starts(*space.columns[order].T)[:-1])
-    lower, upper, cuts = space.lows[order[above - 1]], space.lows[order[above]], list[float]()
+    ordered, is_above = space.only(order), np.ones(len(order), bool)
+    is_above[run_starts(*ordered.columns.T)[:-1]] = False
+    is_floor = ~is_above | (ordered.lows > np.roll(ordered.highs, 1) + space.side / 2)  # else it goes on from below
+    floors, above = ordered.lows[is_floor], np.flatnonzero(is_above[is_floor])
+    ground = len(floors) - len(above)
+    above = above[floors[above] - floors[above - 1] > np.quantile(space.highs - space.lows, 0.75) / 2]  # not a table
+    lower, upper, cuts = floors[above - 1], floors[above], list[float]()
     while len(upper) and len(cuts) + 1 < MOST_STOREYS:
         heights = np.sort(upper)
         parted = np.sort(lower).searchsorted(heights) - heights.searchsorted(heights)
-        if parted.max() < LEAST_OVERLAP * (len(order) - len(above)):
+        if parted.max() < LEAST_OVERLAP * ground:
             break
         cuts.append(cut := heights[parted >= parted.max() * (1 - LEAST_OVERLAP)][-1])  # above the furniture
         lower, upper = (each[(cut <= lower) | (cut > upper)] for each in (lower, upper))
-    return np.sort(cuts)
+    storeys = np.empty(len(order), int)
+    storeys[order] = np.sort(cuts).searchsorted(floors, "right").take(is_floor.cumsum() - 1)
+    return storeys
 
 
 def _span_at(space: EyeSpace, eye: list[float]) -> int:

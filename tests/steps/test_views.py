@@ -16,7 +16,7 @@ from drawless.core.visibility.eye_space import EyeSpace
 from drawless.core.visibility.frusta import upright_axes
 from drawless.core.visibility.view_costs import Lens, Pieces, Views
 from drawless.model.jobs import Job
-from drawless.pages.cost_map import storey_heights
+from drawless.pages.cost_map import storeys_of
 from drawless.pages.summary import costs, headline, summary
 from drawless.settings import read_settings
 from drawless.steps.check_budgets import check_budgets
@@ -98,12 +98,14 @@ def test_lods_are_advised_for_far_detail_and_then_counted_and_listed(tmp_path, e
 def test_storeys_are_cut_between_floors_and_a_hill_or_a_table_is_none():
     columns = np.mgrid[:20, :20].reshape(2, -1).T
 
-    def cuts(*layers):
+    def storeys(*layers):
         lows = np.concatenate(layers)
-        return storey_heights(EyeSpace(1, np.vstack([columns[:len(each)] for each in layers]), lows, lows + 1)).tolist()
+        space = EyeSpace(0.25, np.vstack([columns[:len(each)] for each in layers]), lows, lows + 1)
+        return np.bincount(storeys_of(space)).tolist()
 
-    assert cuts(columns[:, 0] * 2.0) == cuts(np.zeros(400), np.ones(5)) == []
-    assert cuts(np.zeros(400), np.ones(5), np.full(400, 4.0), np.full(100, 9.0)) == [4, 9]
+    assert storeys(columns[:, 0] * 2.0) == [400]
+    assert storeys(np.zeros(400), np.ones(400), np.full(5, 2.5)) == [805]
+    assert storeys(np.zeros(400), np.full(5, 2.0), np.full(400, 4.0), np.full(100, 9.0)) == [405, 400, 100]
 
 
 def test_the_download_budget_counts_every_file_exactly_and_a_miss_writes_no_model(tmp_path):
