@@ -295,8 +295,8 @@ const OUTSIDE = -1; // in place of a view cell: everything is seen
 const FARTHEST_NEAR = 1.01; // a near plane beyond this may cut the walls away
 const SORT_STEP = 1; // metres that the eye moves before pieces are sorted again
 const BANDS = 64; // of distance
-const TWINS = 3; // further draws of one instanced mesh, for other levels of detail
-const DRAW_COST = 3 * 200; // the indices that such a draw must save
+const TWINS = 5; // further draws of one instanced mesh, for other levels of detail
+const DRAW_COST = 3 * 400; // the indices that such a draw must save
 const Z_UP = new Matrix4().set(1, 0, 0, 0, 0, 0, -1, 0, 0, 1, 0, 0, 0, 0, 0, 1);
 
 const _bands = new Int32Array(BANDS + 1);
