@@ -48,7 +48,8 @@ def test_the_index_shows_causes_and_links_only_to_pages_of_this_run(browse, out)
 
 def test_a_scenes_page_is_whole_by_itself_and_names_stay_text(browse, out):
     page = browse(out / "index.html", SCENE)
-    assert page["headings"][:6] == [SCENE, "Figures", "Verification", "Overdraw", "Batches (1)", "Kept objects (1)"]
+    assert page["headings"][:8] == [SCENE, "Costs", "Worst views", "Figures", "Verification", "Overdraw",
+                                    "Batches (1)", "Kept objects (1)"]
     assert set(NAMES) <= set(page["items"])
     assert "script" not in page["tags"]
     assert page["events"] == []
@@ -66,4 +67,4 @@ def test_ten_thousand_sources_leave_a_short_page_that_lists_them_all(browse, out
     (tmp_path / "large.html").write_text(scene_page("large", report), "utf-8")
     page = browse(tmp_path / "large.html")
     assert {*sources, "Pane Crate.09999", "two\nlines \\x00 \\ud800"} <= set(page["items"])
-    assert page["foldedHeight"] < 2000
+    assert page["foldedHeight"] < 3500
