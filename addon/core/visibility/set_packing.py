@@ -19,7 +19,7 @@ from .eye_space import EyeSpace
 from .view_cells import RISERS, ViewCells, see_most
 from .visible_sets import ALWAYS, Lookup, VisibleSets, Zones
 
-PART_GROWTH, CELL_GROWTH = 0.08, 0.11  # of what is drawn, over all eyes
+PART_GROWTH, CELL_GROWTH = 0.07, 0.09  # of what is drawn, over all eyes
 ON_THE_GROUND = 50  # an eye there counts as much as this many far above their floor
 BITS_PER_VERTEX = 5
 NOT_WORTH_STORING = 0.65  # of all triangles: of many cells, one that sees more sees all

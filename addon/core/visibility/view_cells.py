@@ -86,6 +86,8 @@ class ViewCells:
         order, starts = np.lexsort((self.lows, cells)), starts_of(np.bincount(cells))
         usual = self.lows[order[starts[:-1] + np.diff(starts) // 2]]
         base, band = np.ceil((usual + self.outlook.rise) * RISERS / column) * column / RISERS, column * BAND / COLUMN
+        tops = np.ceil(self.space.boxes_around(cells)[:, 1, 2] * RISERS / column) * column / RISERS
+        base = np.where(tops <= base + self.outlook.rise / 2, tops, base)  # no thin band under a ceiling
         first, last = ((ends - base.take(cells)) // band for ends in (self.lows, self.highs - 1e-6))
         counts = np.maximum(last - first, 0).astype(int) + 1
         bands, owners = ranges(first.astype(int), counts), np.arange(len(counts)).repeat(counts)
