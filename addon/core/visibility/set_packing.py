@@ -142,10 +142,10 @@ def _pairs(bits: Array, weights: Array, bit_weights: Array, own: Array) -> tuple
     The weights are whole numbers, so that the sums are exact in any order.
     """
     some = bits[own]
-    differing = np.flatnonzero(np.bitwise_or.reduce(some))
-    padded = np.append(bit_weights, np.zeros(-len(bit_weights) % 8)).reshape(-1, 8)[differing].ravel()
-    ones = np.unpackbits(some[:, differing], axis=1, bitorder="little").astype(float)
-    shared = (ones * padded) @ ones.T
+    # Only the bits that one of these rows has: neighbours have few, however large the level is.
+    used = np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(some), count=len(bit_weights), bitorder="little"))
+    ones = (some.take(used >> 3, axis=1) >> (used & 7).astype(np.uint8) & 1).astype(float)
+    shared = (ones * bit_weights.take(used)) @ ones.T
     added = (shared.diagonal() - shared) * weights[own, None]
     costs = added + added.T
     np.fill_diagonal(costs, np.inf)
