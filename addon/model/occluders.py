@@ -33,6 +33,9 @@ def hiding(level: Level) -> Array:
 
 
 def backed(level: Level) -> Array:
-    """Those whose back stops sight too, or faces only an eye that is inside solid geometry."""
+    """Those whose back stops sight too, or faces only an eye that is inside solid geometry.
+
+    A walk may lead into what its camera regions take for a solid, such as a room that faces outward.
+    """
     has_back: Array = level.by_surface(lambda surface: surface.has_back).take(level.world.materials)
-    return has_back | level.region.solid if level.region else has_back
+    return has_back | level.region.solid if level.region and not level.walk else has_back

@@ -70,6 +70,14 @@ def test_what_no_eye_sees_is_removed_on_request(tmp_path, engine):
     assert output.report["culling"]["regions"] == ["walk"]
 
 
+def test_a_camera_region_does_not_close_a_hall_whose_backs_the_walker_sees_through(tmp_path):
+    level = halls()
+    level.json["materials"][0]["doubleSided"] = False
+    alone, with_region = (triangles(level.optimized(tmp_path, walk_start=WEST, remove_unseen=True, **region))
+                          for region in ({}, {"cull_box": (-16, -1, 1, -13, 1, 2)}))
+    assert with_region >= alone
+
+
 def test_removing_needs_a_walk():
     with pytest.raises(UsageError, match="needs a walk"):
         read_settings({"remove_unseen": True})
