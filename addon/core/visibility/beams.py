@@ -3,6 +3,8 @@
 Seen along any axis, the lines that got through the portals so far lie between two extreme ones, which start at opposite
 corners of the box. A beam is those six slopes. Each portal narrows it, and the beams that enter a cell by different
 portals are joined, so the work grows with the cells that are seen, and not with the ways to them.
+
+A source is such a box. A wave is the tiles that are equally many steps from it: all beams advance one wave at a time.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,9 +23,9 @@ from .voxels import TILE
 SOURCES_AT_ONCE = 96
 ROUNDS_AT_ONCE = 4
 WAVES_PER_SKYLINE = 4
-NEXT = [1, 2, 0]
-ANY_SLOPE = 1e17
-FLATTEST = 32
+NEXT = [1, 2, 0]  # the axis after each
+ANY_SLOPE = 1e17  # a product of two still fits in 32 bits
+FLATTEST = 32  # run for each rise: beams that reach lower than this are joined whatever their elevation
 
 
 @dataclass
@@ -123,7 +125,7 @@ def _narrowed(beams: Beams, owners: Array, links: Links, chosen: Array, source_b
     near, far = np.maximum(low - source_high, 1e-12), np.maximum(high - source_low, 0)
     np.minimum(slopes[0], far[NEXT] / near, out=slopes[0])
     np.minimum(slopes[1], far / near[NEXT], out=slopes[1])
-    passing &= slopes[0] * slopes[1] >= 0.999
+    passing &= slopes[0] * slopes[1] >= 0.999  # else the two extreme lines have crossed
     return Beams(sources, links.targets.take(chosen), slopes), passing[0] & passing[1] & passing[2]
 
 

@@ -59,7 +59,10 @@ def packed_sets(view: ViewCells, bits: Array, boxes: Array, weights: Array, hida
 
 
 def _lookup(view: ViewCells, bits: Array) -> tuple[Lookup, Array]:
-    """Where view cells share a place, as on either side of a thin wall, a new one sees what they all see."""
+    """The view cells on the engine's coarse columns, and their sets.
+
+    Where several share a place, as on either side of a thin wall, a new one sees what they all see.
+    """
     side, boxes, is_filled = view.outlook.column, view.boxes, view.fill_their_boxes()
     corners = np.rint(boxes[:, :, :2] / side).astype(np.int64)
     wide, deep = (corners[:, 1] - corners[:, 0]).T * is_filled
@@ -81,7 +84,7 @@ def _lookup(view: ViewCells, bits: Array) -> tuple[Lookup, Array]:
     order = stable_order(pieces)
     cells, starts = cells.repeat(last - first).take(order), run_starts(pieces.take(order))
     pieces = pieces.take(order.take(starts[:-1]))
-    marks = np.random.default_rng(0).integers(1 << 40, size=len(bits))
+    marks = np.random.default_rng(0).integers(1 << 40, size=len(bits))  # their sum names a group of view cells
     _, examples, unions = np.unique(np.add.reduceat(marks[cells], starts[:-1]), return_index=True, return_inverse=True)
     bits = np.array([np.bitwise_or.reduce(bits[cells[starts[each]:starts[each + 1]]]) for each in examples])
     lows, highs = ((cuts.take(pieces + end) % tall + lowest) * riser for end in (0, 1))

@@ -20,7 +20,7 @@ class Tier:
 
 
 def tiers_of(graph: PortalGraph, contacts: Links, reach: int) -> list[Tier]:
-    """Until `reach` tiles span the whole grid."""
+    """The graph itself, then coarser tiers until `reach` tiles span the whole grid."""
     tiers, tiles, portals = [], graph.tiles, graph.portals
     while tiles.max(axis=0).sum() > reach:
         halves = tiles >> 1

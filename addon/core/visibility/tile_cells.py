@@ -26,7 +26,10 @@ class TileCells:
 
 
 def tile_cells(steps: Array, point_tiles: Array, points: Array) -> TileCells:
-    """`steps` are from `open_steps`. Pockets that touch no side, and hold none of the (n, 3) voxels, are left out."""
+    """Floods one more cell of every tile in each round. `steps` are from `open_steps`.
+
+    Pockets that touch no side, and hold none of the (n, 3) voxels, are left out.
+    """
     tiles: Array = np.arange(steps.shape[-1])
     x, y, z = points.T
     pending: Array = np.full((TILE, TILE, len(tiles)), FULL)

@@ -14,11 +14,12 @@ from .tiers import Tier, tiers_of
 
 # In voxels.
 COLUMN = 10  # an engine finds the camera's view cell on a grid this fine
-BLOCK, SIDE, BAND = 160, 40, 60
+BLOCK, SIDE = 160, 40  # the walk is cut into blocks this wide, and those into view cells
+BAND = 60  # the height of both
 
 RISERS = 2  # heights are rounded to this fraction of a column
 REACH = 40  # tiles of each tier that a beam crosses, before it goes on in the next
-STANDING = 0.65  # of the rise
+STANDING = 0.65  # of `Outlook.rise`: an eye above that is in a jump
 FEW_CELLS = 200  # a walk with less floor than this many cells gets smaller ones
 LEAST_FLOOR = 0.35  # of its columns: a block with less is only flown through, and is not cut up
 OPEN = 0.85  # of all triangles: if one place in a block sees more, the block sees all
@@ -172,9 +173,10 @@ def _numbered(labels: Array) -> Array:
 
 def view_cells(outlook: Outlook, boxes: Array, owners: Array,
                weights: Array) -> Generator[float, None, tuple[ViewCells, Array]]:
-    """Also returns, for each, a bit for each target that it may see.
+    """The view cells, and for each a bit for each target that it may see.
 
-    A target is the (n, 2, 3) boxes that it owns, and its weight is its triangles.
+    A target is the (n, 2, 3) boxes that it owns, and its weight is its triangles. One view cell of each block looks
+    first, as a probe. If it sees nearly all, the block stays whole and sees all, which spares most work in the open.
     """
     contacts = outlook.graph.touching(boxes)
     tiers = tiers_of(outlook.graph, replace(contacts, targets=owners.take(contacts.targets)).merged(), REACH)
