@@ -19,11 +19,12 @@ from .eye_space import EyeSpace
 from .view_cells import RISERS, ViewCells, see_most
 from .visible_sets import ALWAYS, Lookup, VisibleSets, Zones
 
-PART_GROWTH, CELL_GROWTH = 0.07, 0.09  # of what is drawn, over all eyes
+PART_GROWTH, CELL_GROWTH = 0.045, 0.085  # of what is drawn, over all eyes
 ON_THE_GROUND = 50  # an eye there counts as much as this many far above their floor
-BITS_PER_VERTEX = 5
+BITS_PER_VERTEX, BITS_PER_CELL = 15, 60  # what the sets may take, and what the lookup takes of that
 NOT_WORTH_STORING = 0.65  # of all triangles: of many cells, one that sees more sees all
 ZONE_SHARE = 0.1  # of the triangles: a guess at what kept objects cost
+FEWEST_ROWS = 64
 WINDOW = 192  # rows along a Z curve, among which pairs are sought
 ROUNDS = 16
 
@@ -35,7 +36,7 @@ def packed_sets(view: ViewCells, bits: Array, boxes: Array, weights: Array, hida
     The more distinct `vertices` the level has to download, the more detail its sets may keep.
     """
     space, count = view.space, int(hidable.sum())
-    enough = int((BITS_PER_VERTEX * vertices) ** 0.5)
+    enough = int(max(BITS_PER_VERTEX * vertices - BITS_PER_CELL * len(bits), FEWEST_ROWS**2) ** 0.5)
     lookup, bits = _lookup(view, bits)
     if len(bits) > enough:
         bits[see_most(bits, weights[hidable], NOT_WORTH_STORING)] = 255
