@@ -7,6 +7,7 @@ from pathlib import Path
 from ..model.engine_names import GODOT_UNSEEN, UNREAL_HULL
 from ..outputs import Outputs
 from ..settings import Settings
+from .bundling import MODULES, bundled
 from .checksums import COMMENT_MARKS, is_edited, stated_checksum, with_checksum
 
 TEMPLATES = Path(__file__).parent
@@ -29,7 +30,9 @@ def write_companions(settings: Settings, outputs: Outputs) -> list[str]:
     """
     templates = TEMPLATES / settings.engine
     warnings: list[str] = []
-    for template in sorted(path for path in templates.rglob("*") if path.suffix in COMMENT_MARKS):
+    for template in sorted(templates.rglob("*")):
+        if template.suffix not in COMMENT_MARKS or template.parent.name == MODULES:
+            continue
         path = outputs.root / template.relative_to(templates)
         if settings.engine == "unity":
             path = _copy_in_unity_project(path) or path
@@ -43,7 +46,7 @@ def write_companions(settings: Settings, outputs: Outputs) -> list[str]:
 
 def _write_script(template: Path, path: Path, outputs: Outputs, warnings: list[str]) -> None:
     """One that is up to date is not touched, whatever its line endings, or the engine would compile it again."""
-    text = with_checksum(template)
+    text = with_checksum(bundled(template) if path.suffix == ".js" else template.read_text("utf-8"), path.suffix)
     is_current = path.is_file() and stated_checksum(path.read_text("utf-8-sig", "replace")) == stated_checksum(text)
     if not path.is_file() or not is_edited(path):
         outputs.stage(path, unless_equal=True).write_bytes(path.read_bytes() if is_current else text.encode())

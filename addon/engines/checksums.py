@@ -9,9 +9,8 @@ NOTICE = "Drawless keeps this file up to date until you edit it. Checksum"
 CHECKSUM_LINE = re.compile(rf"^\S+ {re.escape(NOTICE)} (\w+)$", re.MULTILINE)
 
 
-def with_checksum(template: Path) -> str:
-    text = template.read_text("utf-8")
-    return f"{text}\n{COMMENT_MARKS[template.suffix]} {NOTICE} {_checksum(text)}\n"
+def with_checksum(text: str, suffix: str) -> str:
+    return f"{text}\n{COMMENT_MARKS[suffix]} {NOTICE} {_checksum(text)}\n"
 
 
 def stated_checksum(text: str) -> str | None:

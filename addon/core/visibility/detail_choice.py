@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, rows, run_numbers, run_starts
 
-TWINS, TWIN_COST = 5, 400  # as in drawless.js: the further draws of an instanced mesh, and the triangles each must save
+TWINS, TWIN_COST = 5, 400  # as in instances.js: further draws of an instanced mesh, and the triangles each must save
 
 
 class Details(NamedTuple):

@@ -1,0 +1,49 @@
+// Levels of detail, as the extension DRAWLESS_lods stores them.
+
+import { Box3, BufferAttribute } from 'three';
+
+// For each mesh that has some: the indices of all its simpler levels, and a chain for each of its parts.
+export async function loadLods(nodes, parser) {
+  const lods = new Map();
+  for (const mesh of [...nodes.values()].flat()) {
+    const { indices, parts } = mesh.userData.gltfExtensions?.DRAWLESS_lods ?? {};
+    if (!parts) continue;
+    const index = indices === undefined ? new BufferAttribute(new Uint16Array(3), 1) : await parser.getDependency('accessor', indices);
+    const [fulls, simples] = [{ at: 0 }, { at: 0 }];
+    lods.set(mesh, { index, chains: parts.map((part) => new Chain(part, fulls, simples)) });
+  }
+  return lods;
+}
+
+// The levels of one part. Level 0 lies in the mesh's own indices, and the others in those of its simpler levels.
+export class Chain {
+  // It advances the two places, in those buffers, past itself.
+  constructor({ triangles, errors = [], box = [] }, fulls, simples) {
+    this.errors = Float64Array.from([0, ...errors]);
+    this.counts = Int32Array.from(triangles, (count) => 3 * count);
+    this.starts = this.counts.map((count, level) => ((level ? simples : fulls).at += count) - count);
+    this.box = new Box3().setFromArray(box).expandByScalar(0.002); // compression may have moved its points
+  }
+}
+
+// Lends a geometry other indices while the camera draws it. Shadows, rays and libraries that reorder indices get its own.
+export class Loan {
+  own = null;
+
+  give(geometry, index, start, count) {
+    this.own ??= geometry.index;
+    geometry.index = index;
+    geometry.setDrawRange(start, count || -1);
+  }
+
+  end(geometry) {
+    if (!this.own) return;
+    geometry.index = this.own;
+    geometry.setDrawRange(0, Infinity);
+    this.own = null;
+  }
+
+  giveLevel(geometry, { index, chains }, level) {
+    if (level) this.give(geometry, index, chains[0].starts[level], chains[0].counts[level]);
+  }
+}
