@@ -50,3 +50,9 @@ def test_what_blender_5_copied_from_an_older_file_is_not_exported(tmp_path, scen
     contents = export(tmp_path).read("glb")
     assert contents.node("Door").properties == {"layer": 2, "speed": 3, "drawless_keep": True}
     assert "drawless_settings" not in contents.raw["scenes"][0].get("extras", {})
+
+
+def test_the_scene_in_a_glb_has_the_name_of_the_source(tmp_path, scene):
+    scene.name = "Dungeon"
+    cube("Wall")
+    assert [each["name"] for each in export(tmp_path).read("glb").raw["scenes"]] == ["Dungeon"]

@@ -20,6 +20,7 @@ from ..materials.image_sets import files_of, is_unsaved_set, tile_name, unsaved_
 from ..materials.images import image_block
 from ..materials.library import Materials
 from ..properties import attached
+from ..result_record import source_of
 from ..temporary import Changes
 from .plain_materials import following, patterns
 from .proxies import COLOUR_STEP, ProxyScene
@@ -61,6 +62,8 @@ def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use],
             added[use.surface] = document.add("materials", following(
                 document.json["materials"][added[pattern.surface]], library.showing(use.surface)))
         appearances[use] = Appearance({None: added[use.surface]})
+    # Not the proxy scene's name: Godot calls the level's root after it, and a game's node paths depend on that.
+    document.json["scenes"][0]["name"] = source_of(library.scene).name
     return GltfTranslation(_without_meshes(document), appearances, node_fields)
 
 
