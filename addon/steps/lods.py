@@ -10,9 +10,10 @@ import numpy as np
 
 from ..core.arrays import Array, first_equal_row, row_hashes, rows, run_numbers, run_starts, slices, starts_of
 from ..core.lod.chains import LEAST_GAIN, NOTHING, Chain, Lod, combined
-from ..core.lod.motion import motions
+from ..core.lod.clearances import clearances
+from ..core.lod.motion import growth, motions
 from ..core.lod.simplifying import simplified
-from ..core.lod.surfaces import MOTION, seam_values
+from ..core.lod.surfaces import MOTION, Original, seam_values
 from ..core.lod.vanishing import vanishing_errors
 from ..core.mesh.geometry import Geometry
 from ..core.mesh.streams import NORMAL, POSITION
@@ -59,7 +60,7 @@ def make_lods(level: Level, settings: Settings) -> Generator[Progress, None, Lev
 
     def chain(pieces: list[Piece], stretch: float) -> Chain:
         whole = combined([piece.chain(lods[piece.key]) for piece in pieces],
-                         sum(len(finder.meshes[piece.key][0].positions) for piece in pieces if lods[piece.key]))
+                         sum(len(finder.meshes[piece.key].geometry.positions) for piece in pieces if lods[piece.key]))
         pays = any(len(lod.corners) or lod.error * stretch <= SMALL for lod in whole.lods)
         return whole if pays else Chain(whole.triangles)
 
@@ -81,13 +82,12 @@ def make_lods(level: Level, settings: Settings) -> Generator[Progress, None, Lev
                           f"that mixes them. Set sort to auto."] * bool(scattered))
 
 
-def _simplifying(meshes: dict[Hashable, tuple[Geometry, bool]]) -> Generator[Progress, None, dict[Hashable, list[Lod]]]:
+def _simplifying(meshes: dict[Hashable, Original]) -> Generator[Progress, None, dict[Hashable, list[Lod]]]:
     keys, found = list(meshes), dict[Hashable, list[Lod]]()
-    starts = starts_of(np.array([len(mesh.triangles) for mesh, _ in meshes.values()], int))
+    starts = starts_of(np.array([len(mesh.geometry.triangles) for mesh in meshes.values()], int))
     for part in slices(starts, TRIANGLES_PER_REPORT):
         yield float(starts[part.start] / starts[-1]), "Simplifying"
-        some_meshes, is_whole = zip(*map(meshes.__getitem__, keys[part]))
-        found |= zip(keys[part], simplified(list(some_meshes), np.array(is_whole)))
+        found |= zip(keys[part], simplified([meshes[key] for key in keys[part]]))
     return found
 
 
@@ -108,7 +108,7 @@ class _Finder:
     """Finds the pieces of a level, and gathers their distinct meshes, each in its shape's own space."""
 
     def __init__(self, level: Level) -> None:
-        self.meshes: dict[Hashable, tuple[Geometry, bool]] = {}  # each with whether it is a whole shape
+        self.meshes: dict[Hashable, Original] = {}
         self._level, linear = level, level.placements.matrices[:, :3, :3].astype(float)
         self.stretches, self._mirrors = np.linalg.norm(linear, 2, axis=(1, 2)), np.linalg.det(linear) < 0
 
@@ -121,6 +121,25 @@ class _Finder:
         errors: Array = vanishing_errors(level.boxes, areas[level.placements.shapes] * self.stretches**2,
                                          np.zeros(len(level.boxes))) / np.maximum(self.stretches, 1e-30)
         return errors
+
+    @cached_property
+    def _clearances(self) -> Array:
+        """For each triangle of the shapes that are the first of their kind: the least of all copies, in its units."""
+        world, shapes = self._level.world, self._level.shapes
+        own = self._level.placements.shapes.take(world.owners)
+        # An atlas gives one material to what looks different.
+        looks = first_equal_row(world.materials, shapes.first_equals.take(own),
+                                shapes.geometry.materials.take(world.source_ranks))
+        found = clearances(world.positions, world.triangles, looks) / (self.stretches + 1e-30).take(world.owners)
+        least, shifts = np.full(shapes.triangle_starts[-1], np.inf), shapes.triangle_starts[shapes.first_equals]
+        np.minimum.at(least, world.source_ranks + (shifts - shapes.triangle_starts[:-1]).take(own), found)
+        return least
+
+    def _clearances_of(self, placement: int) -> Array:
+        """By triangle of its shape."""
+        shapes = self._level.shapes
+        first = shapes.first_equals[self._level.placements.shapes[placement]]
+        return self._clearances[slice(*shapes.triangle_starts[first:first + 2])]
 
     def parts(self, batch: Batch, triangles: Array) -> Iterator[list[Piece]]:
         level, shapes, geometry = self._level, self._level.shapes, batch.geometry
@@ -140,14 +159,14 @@ class _Finder:
         for first, last in pairwise(starts.tolist()):
             placement, own = owners[first], slice(first, last)
             shape, is_whole = level.placements.shapes[placement], last - first == level.triangle_counts[placement]
-            key = (shapes.first_equals[shape], (ranks[own] - shapes.triangle_starts[shape]).tobytes(),
-                   (seams[3 * first:3 * last] - 3 * first).tobytes())
+            in_shape = ranks[own] - shapes.triangle_starts[shape]
+            key = (shapes.first_equals[shape], in_shape.tobytes(), (seams[3 * first:3 * last] - 3 * first).tobytes())
             if key not in self.meshes and last - first > LEAST_GAIN:
                 used, local = first_use.renumber(vertices[own])
                 mesh = geometry.with_vertices(used, local, geometry.materials.take(order[own]))
                 for stream in (POSITION, NORMAL):
                     mesh.streams[stream][local] = rows(shapes.geometry.streams[stream], origins[own])
-                self.meshes[key] = mesh, is_whole
+                self.meshes[key] = Original(mesh, is_whole, self._clearances_of(placement).take(in_shape))
             stretch = 1 if batch.instances else self.stretches[placement]
             vanishing = self._vanishing[batch.instances.placements if batch.instances else placement].max()
             found[parts[first]].append(Piece(key, corners[own], stretch, vanishing * stretch if is_whole else np.inf))
@@ -165,7 +184,13 @@ class _Finder:
                 users[(source.mesh, source.materials, source.layout, source.atlas_tiles, source.freedom),
                       deformations.get(number)].append(number)
         meshes = welded_each([_at_rest(level.sources[numbers[0]], key[1]) for key, numbers in users.items()])
-        self.meshes |= {key: (mesh, True) for key, mesh in zip(users, meshes) if len(mesh.triangles) > LEAST_GAIN}
+        placements = dict(zip(level.placement_sources.tolist(), range(len(level.placement_sources))))
+        for (key, numbers), mesh in zip(users.items(), meshes):
+            if MOTION in mesh.streams:
+                vanishing[numbers] += growth(mesh.streams[MOTION], np.zeros(len(mesh.positions), int))
+            if len(mesh.triangles) > LEAST_GAIN:
+                room = self._clearances_of(placements[numbers[0]])  # a modifier may change a mesh after its armature
+                self.meshes[key] = Original(mesh, True, room if len(room) == len(mesh.triangles) else np.inf)
         return [(Piece(key, np.arange(mesh.triangles.size).reshape(-1, 3), 1, vanishing[numbers].max()), numbers,
                  stretches[numbers].max()) for (key, numbers), mesh in zip(users.items(), meshes)]
 

@@ -7,9 +7,10 @@ import pytest
 from detailed import distances, hills, open_edges, ring, sheet
 
 from drawless.core.arrays import unit
+from drawless.core.lod.clearances import clearances
 from drawless.core.lod.motion import motions
 from drawless.core.lod.simplifying import simplified
-from drawless.core.lod.surfaces import MOTION
+from drawless.core.lod.surfaces import MOTION, Original
 from drawless.core.lod.vanishing import vanishing_errors
 from drawless.core.mesh.geometry import Geometry, join
 from drawless.core.mesh.streams import POSITION, colour_stream, gathered, uv_stream
@@ -18,7 +19,7 @@ from drawless.core.texture.charts import area_vectors
 
 def versions(mesh, is_whole=True):
     """Each level's error, and its triangles as vertices."""
-    (lods,) = simplified([mesh], np.array([is_whole]))
+    (lods,) = simplified([Original(mesh, is_whole)])
     return [(error, mesh.triangles.ravel()[corners]) for error, corners in lods]
 
 
@@ -115,13 +116,39 @@ def test_a_wall_of_bricks_outlasts_a_lone_brick():
     assert errors[-1] == pytest.approx(0.03**0.5) and np.percentile(errors, 1) > 3
 
 
+def test_a_sparse_tree_keeps_its_leaves_while_its_crown_is_large():
+    chance = np.random.default_rng(0)
+    leaves = [flat(1).with_stream(POSITION, np.float32(
+        flat(1).positions @ np.linalg.qr(chance.normal(size=(3, 3)))[0] / 8 + chance.uniform(-2, 2, 3)))
+        for _ in range(1000)]
+    assert all(len(triangles) > 1500 for error, triangles in versions(join(leaves)) if error < 0.25)
+
+
+def test_an_island_that_a_morph_makes_large_stays():
+    crumb = flat(1).with_stream(POSITION, flat(1).positions / 50 + np.float32([0.5, 0.5, 0.1]))
+    mesh = join([flat(), crumb])
+    grown = mesh.with_stream(MOTION, motions(mesh.positions, [mesh.positions * 300 * mesh.positions[:, 2:]], []))
+    assert mesh.positions[versions(grown)[-1][1], 2].max() > 0
+
+
+def test_only_a_layer_with_another_look_that_faces_the_same_way_is_close():
+    def found(look, order=(0, 1, 2), shift=0):
+        patch = replace(flat(4).with_stream(POSITION, flat(4).positions / 2 + np.float32([shift, 0, 0.01])),
+                        triangles=flat(4).triangles[:, order])
+        both = join([flat(4), patch])
+        return clearances(both.positions, both.triangles, np.repeat([0, look], 32))
+
+    assert found(1)[np.isfinite(found(1))] == pytest.approx([0.005] * (8 + 32))
+    assert np.isinf([found(0), found(1, order=(0, 2, 1)), found(1, shift=1)]).all()
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(3))
 def test_soups_with_degenerate_and_doubled_triangles(seed):
     chance, mesh = np.random.default_rng(seed), flat(6)
     mesh.positions[:] = chance.integers(0, 1 + 2 * seed, mesh.positions.shape)
     soup = replace(mesh, triangles=chance.integers(0, 49, (72, 3), np.int32))
-    for lods in simplified([soup, mesh, ring(8)], np.ones(3, bool)):
+    for lods in simplified(list(map(Original, [soup, mesh, ring(8)]))):
         assert np.isfinite([lod.error for lod in lods]).all()
         assert (np.diff([len(lod.corners) for lod in lods]) < 0).all()
     assert lods

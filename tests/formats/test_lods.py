@@ -57,6 +57,27 @@ def test_the_parts_of_a_large_mesh_meet_at_any_levels(tmp_path):
         assert all(open_edges(corners) == open_edges(full) for corners in simple)
 
 
+@pytest.mark.parametrize("extras", [{}, {"health": 1}], ids=["merged", "kept"])
+def test_a_hill_never_shows_through_its_road(tmp_path, extras):
+    gltf, shape = Gltf(), hills(20)
+    for name, height in (("Hill", 0), ("Road", 0.02)):
+        gltf.node(name, gltf.mesh(primitive_of(gltf, shape, material=gltf.material(name, (height, 0, 0)))),
+                  translation=[0, 0, height], extras=extras)
+    chains = [part for parts in stored_parts(gltf.optimized(tmp_path, **THREE).path).values() for part in parts]
+    assert chains
+    for errors, (full, *simple) in chains:
+        assert all(distances(full.mean(axis=1), corners).max() < 0.0125
+                   for error, corners in zip(errors, simple) if error < 0.5)
+
+
+def test_a_speck_that_a_morph_blows_up_vanishes_only_when_that_is_small(tmp_path):
+    gltf, shape = Gltf(), ring(8)
+    blown = {"POSITION": gltf.add_accessor(100 * shape.positions, bounded=True)}
+    gltf.node("Balloon", gltf.mesh(primitive_of(gltf, shape) | {"targets": [blown]}), scale=[0.01] * 3)
+    chains = gltf.optimized(tmp_path, **THREE).report["lods"]
+    assert all(chain["triangles"][-1] or chain["errors"][-1] > 2.8 for chain in chains)
+
+
 def test_artists_lods_colliders_excluded_and_plain_meshes_get_none(tmp_path):
     gltf = rings("Tree_LOD0", "Tree_LOD1", "Tree-colonly", "Hands off", "Door")
     gltf.json["nodes"][4]["extras"] = {"opens": True}

@@ -3,7 +3,7 @@
 The full surface is sampled at every seam vertex and at the middle of every triangle. Each sample stays with its
 nearest simplified triangle, so errors do not add up unseen. A sample's error is the largest of its distance, how far
 its texture slides, and how differently it moves. A wrong normal, colour or chart counts as the width of the patch
-that has it, or as less if the difference is faint.
+that has it, or as less if the difference is faint. So does a patch that may have sunk into another layer.
 """
 
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from .distances import Faces, least, length, normalized, pairs
 from .surfaces import PLAIN_TURN, Surfaces
 
 JUMP = 4  # limits. UVs that differ by more are from another place, as where a chart wraps around and meets itself
+SUNK = 4  # times its width, for such a patch: it has another colour, and many of them come together
+NOISE = 1e-6  # of distances
 MOST_SAMPLES = 6  # that a triangle carries on to the next limit
 
 
@@ -41,6 +43,7 @@ class Samples:
         self._own = np.hstack([self._at(triangles), self._values.take(vertices, axis=1)])
         self._charts = surfaces.charts.take(np.append(triangles[:, 0], vertices))
         self._patches = np.pad([faces.areas, faces.widths], ((0, 0), (0, len(vertices))))
+        self._clearances = np.pad(surfaces.clearances.take(live) + NOISE, (0, len(vertices)), constant_values=np.inf)
         self._lasts: Array = np.zeros(len(self._charts), np.float32)  # each one's latest error
         self.hosts = np.append(live, live.take(users // 3))  # each one's triangle
 
@@ -56,7 +59,8 @@ class Samples:
         best = least(faces.squares(tried, own[:3].repeat(counts, axis=1)) + is_foreign * np.float32(limit**2), counts)
         hosts = tried.take(best)
         lengths, strengths = self._differences(own, new.triangles, faces, hosts, is_foreign.take(best), limit)
-        areas, widths = self._patches.take(samples, axis=1) * strengths
+        is_sunk = faces.squares(hosts, own[:3]) > self._clearances.take(samples) ** 2
+        areas, widths = self._patches.take(samples, axis=1) * np.where(is_sunk, SUNK, strengths)
         self._lasts[samples] = lengths = np.maximum(lengths, widths)
         by_triangle = np.maximum(2 * np.bincount(hosts, areas, len(is_torn)) / faces.spans,
                                  self._step(old, new, faces.widths, is_torn, limit))
@@ -110,5 +114,6 @@ class Samples:
         kept = order[(np.arange(len(order)) - starts_of(counts).take(hosts) < MOST_SAMPLES) & is_live.take(hosts)]
         self.hosts, self._charts, self._lasts = self.hosts.take(kept), self._charts.take(kept), self._lasts.take(kept)
         self._own, self._patches = self._own.take(kept, axis=1), self._patches.take(kept, axis=1)
+        self._clearances = self._clearances.take(kept)
         left = np.bincount(self.hosts, self._patches[0], len(areas))
         self._patches[0] *= np.minimum(areas / (left + 1e-30), counts / MOST_SAMPLES).clip(1).take(self.hosts)

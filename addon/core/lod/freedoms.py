@@ -6,10 +6,12 @@ import numpy as np
 
 from ..arrays import Array, rows, run_bounds, run_starts, stable_order
 from .distances import length
+from .motion import growth
 from .surfaces import Surfaces, connected, unpaired_edges
 from .vanishing import vanishing_errors
 
 DETAIL = 1 / 3  # an island is a detail up to this share of its mesh's diagonal
+CROWD = 1 / 2  # of a mesh's area
 WIDTH = 1.5  # an island is taken to be this wide, in units of its area over its diagonal: 1.06 sides for a square
 LOOSE_SHARE = 0.1  # of a mesh's area, so that one made only of narrow charts keeps its texture
 
@@ -21,7 +23,10 @@ class Freedoms(NamedTuple):
 
 
 def freedoms_of(surfaces: Surfaces, is_whole: Array) -> Freedoms:
-    """Other meshes may meet an open border, so it is locked, but for that of a detail inside a whole mesh's box."""
+    """Other meshes may meet an open border, so it is locked, but for that of a detail inside a whole mesh's box.
+
+    Where a crowd of details makes up the mesh, theirs are locked too, or a tree would lose half of every leaf.
+    """
     points = surfaces.points.take(surfaces.triangles)
     is_border = np.bincount(points.ravel()[unpaired_edges(points)], minlength=len(surfaces.meshes)) > 0
     islands = connected(points, len(is_border))
@@ -30,10 +35,14 @@ def freedoms_of(surfaces: Surfaces, is_whole: Array) -> Freedoms:
     meshes = surfaces.meshes.take(order.take(starts[:-1]))
     boxes = np.stack(run_bounds(rows(surfaces.positions.T, order), starts), axis=1)
     sizes = length((boxes[:, 1] - boxes[:, 0]).T) + 1e-30
-    is_detail = (sizes <= DETAIL) & is_whole.take(meshes)
 
     areas = np.bincount(islands.take(points[:, 0]), surfaces.areas, len(meshes))
-    vanishing, by_area = vanishing_errors(boxes, areas, meshes, WIDTH * areas / sizes), np.lexsort((-areas, meshes))
+    widths = WIDTH * areas / sizes
+    vanishing, by_area = vanishing_errors(boxes, areas, meshes, widths), np.lexsort((-areas, meshes))
+    is_detail = (sizes <= DETAIL) & is_whole.take(meshes)
+    crowds = np.bincount(meshes, areas * (is_detail & (vanishing > widths)))
+    is_detail &= (crowds <= CROWD * np.bincount(meshes, areas)).take(meshes)
+    vanishing += growth(surfaces.motions.T, islands.take(surfaces.points))
     vanishing[islands[is_border & ~is_whole.take(surfaces.meshes)]] = np.inf
     vanishing[by_area.take(run_starts(meshes.take(by_area))[:-1])] = np.inf  # only the level knows when a mesh may go
     return Freedoms(is_border & (~is_detail.take(islands) | (surfaces.sides > 0)),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..arrays import Array, unit
+from ..arrays import Array, rows, run_bounds, run_starts, stable_order, unit
 from .surfaces import MOTION
 
 LEVER = 0.07  # how far a joint is taken to move its points against the others, as a share of the mesh's diagonal
@@ -23,3 +23,13 @@ def motions(points: Array, offsets: Iterable[Array], influences: Iterable[tuple[
         directions = unit(np.random.default_rng(1).normal(size=(int(joints.max(initial=0)) + 1, width)))
         np.add.at(found, moved, lever * weights[:, None] * directions[joints])
     return np.nan_to_num(found).astype(np.float32)
+
+
+def growth(moves: Array, groups: Array) -> Array:
+    """For each group of rows of `motions`, about how much larger it can become than it is at rest."""
+    if not moves.any():
+        return np.zeros(groups.max() + 1)
+    order = stable_order(groups)
+    low, high = run_bounds(rows(moves, order), run_starts(groups.take(order)))
+    lengths: Array = np.linalg.norm(high - low, axis=1)
+    return lengths

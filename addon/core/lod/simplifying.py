@@ -2,31 +2,27 @@
 
 import numpy as np
 
-from ..arrays import Array, in_parallel, rows, slices, starts_of
-from ..mesh.geometry import Geometry
+from ..arrays import in_parallel, rows, slices, starts_of
 from .chains import Lod
 from .collapsing import Collapser
 from .freedoms import freedoms_of
-from .surfaces import surfaces_of
+from .surfaces import Original, surfaces_of
 
 # As shares of a mesh's diagonal. The steps are finer where little is left to work on, and most meshes are seen.
 LIMITS = 2.0 ** np.array([-12, -11, -10, -9, -8, *np.linspace(-7, -4, 10), -3, -2])
 TRIANGLES_AT_ONCE = 1 << 16
 
 
-def simplified(meshes: list[Geometry], is_whole: Array) -> list[list[Lod]]:
-    """For each mesh, a level for each limit that took something from it. None is empty.
-
-    A mesh that is not whole was cut from a larger one, so its small open islands are no things that could vanish.
-    """
-    parts = slices(starts_of(np.array([len(mesh.triangles) for mesh in meshes], int)), TRIANGLES_AT_ONCE)
-    found = in_parallel(lambda part: _together(meshes[part], is_whole[part]), parts)
+def simplified(meshes: list[Original]) -> list[list[Lod]]:
+    """For each mesh, a level for each limit that took something from it. None is empty."""
+    parts = slices(starts_of(np.array([len(mesh.geometry.triangles) for mesh in meshes], int)), TRIANGLES_AT_ONCE)
+    found = in_parallel(lambda part: _together(meshes[part]), parts)
     return [lods for some in found for lods in some]
 
 
-def _together(meshes: list[Geometry], is_whole: Array) -> list[list[Lod]]:
-    surfaces, starts = surfaces_of(meshes), starts_of(np.array([len(mesh.triangles) for mesh in meshes]))
-    freedoms = freedoms_of(surfaces, is_whole)
+def _together(meshes: list[Original]) -> list[list[Lod]]:
+    surfaces, starts = surfaces_of(meshes), starts_of(np.array([len(mesh.geometry.triangles) for mesh in meshes]))
+    freedoms = freedoms_of(surfaces, np.array([mesh.is_whole for mesh in meshes]))
     collapser, vanishing = Collapser(surfaces, freedoms), freedoms.vanishing
     chains, counts = [list[Lod]() for _ in meshes], np.diff(starts)
     for limit in LIMITS:

@@ -7,6 +7,7 @@ has one normal.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,10 +21,19 @@ PLAIN_TINT = 0.15  # the same for a colour in sRGB, or for other data as a share
 MOTION = Stream("motion", "plain", (0,) * 8)  # see motion.py
 
 
+class Original(NamedTuple):
+    """A mesh to simplify."""
+
+    geometry: Geometry
+    is_whole: bool = True  # else it was cut from a larger one, and its small open islands are no things that may vanish
+    clearances: Array | float = np.inf  # by triangle; see clearances.py
+
+
 @dataclass
 class Surfaces:
     sizes: Array  # (meshes,) the diagonals that they had
     triangles: Array  # (triangles, 3) vertices
+    clearances: Array  # (triangles,)
     # By point.
     positions: Array  # (3, points)
     meshes: Array
@@ -53,7 +63,8 @@ class Surfaces:
         return corners // 3, self.points.take(self.triangles.ravel().take([corners, following(corners)]))
 
 
-def surfaces_of(meshes: list[Geometry]) -> Surfaces:
+def surfaces_of(originals: list[Original]) -> Surfaces:
+    meshes = [each.geometry for each in originals]
     whole, starts = join(meshes), starts_of(np.array([len(mesh.positions) for mesh in meshes]))
     owners, motions = run_numbers(starts), whole.streams.get(MOTION, whole.positions[:, :0])
     low, high = run_bounds(whole.positions.astype(float), starts)
@@ -78,8 +89,10 @@ def surfaces_of(meshes: list[Geometry]) -> Surfaces:
     points, positions = points.take(vertices), _columns(positions)
     slips = [_as_lengths(rows(values, vertices).T, positions.take(points, axis=1), triangles, charts)
              for values in whole.uvs]
+    clearances = np.concatenate([np.broadcast_to(each.clearances / size, len(each.geometry.triangles))
+                                 for each, size in zip(originals, sizes)], dtype=np.float32)
     return Surfaces(
-        sizes, triangles, positions, own, sides, corners.take(order), points, patches, seams, charts,
+        sizes, triangles, clearances, positions, own, sides, corners.take(order), points, patches, seams, charts,
         _columns(rows(uvs, vertices).T), _columns(rows(_shades(whole), vertices).T),
         _columns(*slips, np.empty((0, len(vertices)))), _columns(rows(motions / sizes[owners, None], vertices).T))
 

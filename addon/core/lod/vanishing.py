@@ -7,7 +7,9 @@ import numpy as np
 from ..arrays import Array, first_equal_row
 
 CELL = 4  # the least side of a neighbourhood, in errors
-COVER = 1 / 4  # the most surface that may vanish from one, as a share of its side's square. Half faces away
+# By a neighbourhood's width in those sides: the most surface that may vanish from it, as a share of its width's square.
+# Half faces away. The leaves of a tree add up along the line of sight, and a wide veil shows though it is thin.
+COVERS = {1: 1 / 4, 3: 1 / 8, 9: 1 / 16, 27: 1 / 16}
 
 
 def vanishing_errors(boxes: Array, areas: Array, groups: Array, widths: Array | float = np.inf) -> Array:
@@ -22,7 +24,11 @@ def vanishing_errors(boxes: Array, areas: Array, groups: Array, widths: Array | 
         error = max(2 * error, 2.0 ** math.ceil(math.log2(sizes[waits].min())))
         small = np.flatnonzero(sizes <= error)
         sides = np.maximum(CELL * error, lengths[small])
-        cells = first_equal_row(groups[small], sides, np.floor(centres[small] / sides[:, None]))
-        goes = small[(np.bincount(cells, areas[small]).take(cells) <= COVER * sides**2) & waits[small]]
+        is_sparse = waits[small]
+        for factor, cover in COVERS.items():
+            wider = sides * factor
+            cells = first_equal_row(groups[small], wider, np.floor(centres[small] / wider[:, None]))
+            is_sparse &= np.bincount(cells, areas[small]).take(cells) <= cover * wider**2
+        goes = small[is_sparse]
         errors[goes] = np.maximum(sizes[goes], error / 2)
     return errors
