@@ -19,6 +19,8 @@ LEVELS = {
     "roofed with shadows": {"url": "/files/roofed.glb", "helper": HELPER, "shadows": True},
     "helped with shadows": {"url": "/files/level.glb", "helper": HELPER, "shadows": True},
     "live lights": {"url": "/files/level.glb", "helper": HELPER, "options": {"liveLights": True}},
+    "one lamp": {"url": "/files/level.glb", "helper": HELPER, "lamps": 1},
+    "many lamps": {"url": "/files/level.glb", "helper": HELPER, "lamps": 9},
     "glass": {"url": "/files/glass.glb"},
     "helped glass": {"url": "/files/glass.glb", "helper": HELPER},
     "ghost": {"url": "/files/ghost.glb"},
@@ -79,6 +81,12 @@ def test_lightmaps_light_batches_and_kept_meshes(seen):
     baked = floor_colours(seen["helped"]["picture"])
     assert np.abs(baked - list(FLOORS.values())).max() <= 8
     assert (floor_colours(seen["live lights"]["picture"]).sum(axis=1) > baked.sum(axis=1) + 50).all()
+
+
+def test_a_few_lamps_put_highlights_on_lightmaps_and_many_are_skipped(seen):
+    baked, few, many = (floor_colours(seen[name]["picture"]) for name in ("helped", "one lamp", "many lamps"))
+    assert (few > baked).any() and (many == baked).all()
+    assert differing(seen, "helped", "many lamps").any()  # they still light what has no lightmap
 
 
 def test_layers_and_shadow_modes(folder, seen):

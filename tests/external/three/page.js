@@ -11,7 +11,7 @@ const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder)
   .setDRACOLoader(new DRACOLoader().setDecoderPath('/three/examples/jsm/libs/draco/gltf/'));
 
 // With `helper`, the address of drawless.js, the level is loaded through it.
-export async function open({ url, helper, size, shadows = false, lights = true, options }) {
+export async function open({ url, helper, size, shadows = false, lights = true, lamps = 0, options }) {
   const camera = new THREE.PerspectiveCamera(60, size[0] / size[1], 0.1, 3000);
   const gltf = helper ? await (await import(helper)).loadLevel(url, camera, options) : await loader.loadAsync(url);
   gltf.scene.traverse((object) => { object.visible &&= !object.isLight; });
@@ -23,6 +23,9 @@ export async function open({ url, helper, size, shadows = false, lights = true, 
     sun.shadow.normalBias = 0.1;
     Object.assign(sun.shadow.camera, { left: -20, right: 20, top: 20, bottom: -20 });
     scene.add(sun, new THREE.HemisphereLight(0xffffff, 0x444444, 1));
+  }
+  for (let count = 0; count < lamps; count++) {
+    scene.add(new THREE.PointLight(0xffffff, 2000).translateY(10), new THREE.SpotLight(0xffffff, 2000).translateY(10));
   }
   renderer.setSize(...size);
   renderer.shadowMap.enabled = shadows;

@@ -1,13 +1,14 @@
 // Binds the images of a level's .lightmaps.json to its materials.
 
 import {
-  DataTexture, DataUtils, HalfFloatType, LinearFilter, LinearSRGBColorSpace, SRGBColorSpace, TextureLoader,
+  DataTexture, DataUtils, HalfFloatType, LinearFilter, LinearSRGBColorSpace, ShaderChunk, SRGBColorSpace, TextureLoader,
 } from 'three';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
 import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
 import { fetched } from './fetching.js';
 
 const IMAGE_LOADERS = { exr: EXRLoader, hdr: HDRLoader };
+const MOST_LAMPS = 8; // of a kind, for highlights on what is baked
 export const TILE = '_LIGHTMAP_TILE';
 
 export async function bindLightmaps(nodes, address, manager, liveLights) {
@@ -85,9 +86,13 @@ function lit(original, image, [scaleX, scaleY, offsetX, offsetY], liveLights) {
   return material;
 }
 
+// Lamps add only highlights. three.js works out every lamp for every pixel, so many of them would undo the bake's gain.
 function lightFromLightmapAlone(shader) {
-  shader.fragmentShader = shader.fragmentShader.replace('#include <lights_fragment_maps>', `
-    #include <lights_fragment_maps>
-    reflectedLight.directDiffuse = vec3(0.0);
-    irradiance = lightMapIrradiance;`);
+  shader.fragmentShader = shader.fragmentShader
+    .replace('#include <lights_fragment_begin>',
+      ShaderChunk.lights_fragment_begin.replace(/#if \( (NUM_(?:POINT|SPOT)_LIGHTS) > 0 \)/g, `$& && $1 <= ${MOST_LAMPS}`))
+    .replace('#include <lights_fragment_maps>', `
+      #include <lights_fragment_maps>
+      reflectedLight.directDiffuse = vec3(0.0);
+      irradiance = lightMapIrradiance;`);
 }
