@@ -23,5 +23,5 @@ def test_a_level_is_walked_with_keys_and_mouse(tool, node_modules, tmp_path):
     assert start["eye"] == [2, 0, 1.6] and start["status"] == ""
     assert shown["hidden"] == start and 0 < start["draws"] < shown["unhidden"]["draws"]
     assert shown["turned"] and start["triangles"] < shown["unhidden"]["triangles"]
-    assert shown["atWall"]["eye"][0] < 8 and shown["atWall"]["status"] == ""
+    assert 7.2 < shown["atWall"]["eye"][0] < 8 and shown["atWall"]["status"] == ""
     assert shown["flown"]["status"].startswith("Outside the walk")

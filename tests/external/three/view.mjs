@@ -12,15 +12,22 @@ try {
   const shown = { errors: [] };
   page.on('pageerror', (error) => shown.errors.push(error.message));
   page.on('console', (message) => message.type() === 'error' && shown.errors.push(message.text()));
-  const read = () => page.evaluate(async () => {
-    for (let frame = 0; frame < 2; frame++) await new Promise(requestAnimationFrame);
+  // The page gets its frames from `read`, each a quarter of a second, however fast the machine is.
+  await page.addInitScript(() => {
+    Object.assign(window, { waiting: [], time: 0, requestAnimationFrame: (draw) => window.waiting.push(draw) });
+  });
+  const read = (frames = 2) => page.evaluate((frames) => {
+    for (let frame = 0; frame < frames; frame++) {
+      window.time += 250;
+      for (const draw of window.waiting.splice(0)) draw(window.time);
+    }
     const text = (id) => document.getElementById(id).textContent;
     return { draws: Number(text('draws')), triangles: Number(text('triangles').replace(',', '')),
       eye: text('eye').split(' ').map(Number), status: text('status') };
-  });
+  }, frames);
 
   await page.goto(url);
-  await page.waitForFunction(() => !document.getElementById('status').textContent.startsWith('Loading'));
+  await page.waitForFunction(() => window.waiting.length, null, { polling: 100, timeout: 120_000 });
   shown.start = await read();
   await page.getByLabel('Visibility').uncheck();
   shown.unhidden = await read();
@@ -35,13 +42,9 @@ try {
   shown.turned = !ahead.equals(await strip());
   await page.mouse.move(300, 200);
   await page.keyboard.down('w');
-  await page.waitForFunction(() => parseFloat(document.getElementById('eye').textContent) > 7.2);
-  await page.waitForTimeout(500);
-  shown.atWall = await read();
+  shown.atWall = await read(10);
   await page.keyboard.press('f');
-  await page.waitForFunction(() => document.getElementById('status').textContent);
-  await page.keyboard.up('w');
-  shown.flown = await read();
+  shown.flown = await read(3);
   console.log(JSON.stringify(shown));
 } finally {
   await browser.close();
