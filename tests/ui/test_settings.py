@@ -24,6 +24,8 @@ def test_every_option_can_be_set(scene, name):
     value = {"switch": not getattr(Settings(), name), "integer": max(option.minimum, 7),
              "number": max(option.minimum, 0.1), "text": "a, b", "texts": ("a, b",), "vector": (0.1,) * option.size,
              "choice": [*option.choices, ""][-2:][0], "choices": tuple(option.choices)[1:]}[option.kind]
+    if name == "remove_unseen":
+        panel.add_walk_from = "Start"
     if option.kind == "texts":
         setattr(panel, f"add_{name}", value[0])
     else:

@@ -152,6 +152,7 @@ def test_with_a_region_only_its_views_count(boxes, tmp_path, eye_x, passes):
             geometry.positions[geometry.triangles[:, 0], 0].argmax()]))(level)
         looking_down = np.array(Matrix.Translation((eye_x, 0, 3)))
         vars(level)["region"] = SimpleNamespace(sample_views=lambda count, seed: [(looking_down, radians(50))])
+        level.report["culling"] = {}
 
     faults = verified(tmp_path, ["glb"], in_level=cull_the_blue_box)
     assert (not any(faults.values())) == passes, faults
