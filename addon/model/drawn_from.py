@@ -8,7 +8,7 @@ from .level import NO_PART, Level
 
 
 def drawn_from(level: Level, cell: int) -> Array:
-    """Triangles of the world, with those of every instance and of kept objects where they stand."""
+    """For each triangle of the world, whether it is. Every instance counts, and kept objects where they stand."""
     is_drawn = np.ones(len(level.groups), bool)
     if (sets := level.visibility) and cell != OUTSIDE:
         seen, shows, has_part = sets.seen(cell), level.merging.copy(), level.parts != NO_PART
@@ -16,4 +16,4 @@ def drawn_from(level: Level, cell: int) -> Array:
         is_drawn = shows.take(level.world.owners)
         is_drawn[has_part] = seen.take(sets.part_targets).take(level.parts[has_part])
     is_drawn[level.culled] = False
-    return np.flatnonzero(is_drawn)
+    return is_drawn

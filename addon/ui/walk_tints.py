@@ -37,7 +37,7 @@ def drawn_tints(context: Context) -> list[Tint]:
     """In every direction. Kept objects have their own colour."""
     if not (run := run_for(context.scene)) or not run.level.walk:
         return []
-    world, chosen = run.level.world, drawn_from(run.level, cell_at_cursor(context))
+    world, chosen = run.level.world, np.flatnonzero(drawn_from(run.level, cell_at_cursor(context)))
     merges = run.level.merging.take(world.owners.take(chosen))
     colours = np.where(merges[:, None], DRAWN_COLOUR, (*KEPT_COLOUR[:3], 1.0))
     return [shaded(Tint(rows(world.positions, rows(world.triangles, chosen)), colours), 0.8)]

@@ -8,9 +8,11 @@ import numpy as np
 from ..core.arrays import Array, unit
 from ..core.texture.charts import area_vectors
 from ..core.visibility.raster import Fragments, cube_fragments
+from ..core.visibility.visible_sets import OUTSIDE
 from ..model.assembly import grouped
 from ..model.comparison import Comparison
-from ..model.level import NO_PART, Level
+from ..model.drawn_from import drawn_from
+from ..model.level import Level
 from ..model.occluders import drawn, hiding
 from ..model.report import some
 from ..model.services import Progress
@@ -28,7 +30,7 @@ FACES = [[0, 3, 4], [1, 2, 5]]  # of the cube, as a picture shows them
 def verify_walk(level: Level) -> Generator[Progress, None, Comparison]:
     """Kept objects hide nothing here, so doors count as open."""
     assert level.walk
-    world = level.world
+    world, sets = level.world, level.visibility
     keys, groups = grouped(level.sources, level.placement_sources, world)
     as_read = replace(level, keys=keys, groups=groups)
     walls, shown = hiding(as_read), drawn(as_read) | ~level.merging.take(world.owners)
@@ -37,7 +39,7 @@ def verify_walk(level: Level) -> Generator[Progress, None, Comparison]:
     for eye in level.walk.random_eyes(EYES, 0):
         yield 1.0, "Verifying the walk"
         fragments = cube_fragments(world.positions, world.triangles, two_sided, eye, SIZE)
-        hidden = _hidden_from(level, eye) & shown
+        hidden = shown & ~drawn_from(level, int(sets.cells_at(eye[None])[0]) if sets else OUTSIDE)
         after, depths = _nearest(fragments.only((walls & ~hidden).take(fragments.triangles)))
         lost, lost_depths = _nearest(fragments.only(hidden.take(fragments.triangles)))
         holes = patches(lost_depths < depths * (1 - TIE), 2)
@@ -48,20 +50,6 @@ def verify_walk(level: Level) -> Generator[Progress, None, Comparison]:
     faults = [f"an eye at {view} would miss {some(names)}"] * bool(holes.sum() > PIXELS_ALLOWED)
     picture = _shaded(level, before)
     return Comparison(SUBJECT, faults, share, view, (picture, _shaded(level, after), highlighted(picture, holes)))
-
-
-def _hidden_from(level: Level, eye: Array) -> Array:
-    """For each triangle."""
-    hidden = np.zeros(len(level.groups), bool)
-    if sets := level.visibility:
-        seen = sets.seen(int(sets.cells_at(eye[None])[0]))
-        kept = np.zeros(len(level.boxes), bool)
-        for placement in np.flatnonzero(~level.merging):
-            kept[placement] = not seen[sets.zones.targets(level.boxes[placement])].any()
-        hidden = np.where(level.parts == NO_PART, kept.take(level.world.owners),
-                          np.append(~seen[sets.part_targets], False).take(level.parts))
-    hidden[level.culled] = True
-    return hidden
 
 
 def _nearest(fragments: Fragments) -> tuple[Array, Array]:
