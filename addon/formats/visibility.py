@@ -19,7 +19,7 @@ LONGEST_RUN = 255
 
 
 def write_visibility(level: Level, settings: Settings, outputs: Outputs) -> None:
-    if not (sets := level.visibility) or settings.engine not in ("three", "godot"):
+    if not (sets := level.visibility) or not settings.has_runtime:
         return
     rows = [_without_zero_runs(row) for row in sets.bits]
     zones = sets.zones

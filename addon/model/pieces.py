@@ -26,9 +26,22 @@ class Contents(NamedTuple):
     shares: Array  # of the piece's triangles
 
 
+class _Table(NamedTuple):
+    """The draws' sequence, cut into runs. A run is a piece, or one for each instance. All but `starts` go by piece."""
+
+    starts: Array  # of the runs
+    runs: Array
+    draws: Array
+    firsts: Array  # a triangle of the world
+    placements: Array  # of that triangle, or the instance
+    is_copy: Array
+    is_merged: Array
+
+
 class PieceMaker:
     def __init__(self, level: Level, settings: Settings) -> None:
         self.level, self.engine, self.lod_error = level, settings.engine, settings.lod_error
+        self.has_runtime, self.has_parts = settings.has_runtime, settings.has_runtime and len(level.parts) > 0
         # three.js culls a mesh by its sphere unless the script says otherwise. A plain GLB is judged as it would be.
         self.by_spheres = self.engine == "three" or (self.engine == "none" and settings.formats[0] == "glb")
         shapes, placements = level.shapes, level.placements
@@ -47,9 +60,25 @@ class PieceMaker:
 
     def of_result(self, draws: DrawCalls) -> tuple[Pieces, Contents]:
         """A piece is a part of a merged draw, an instance in a draw, or a kept draw."""
-        level, world, is_three = self.level, self.level.world, self.engine == "three"
-        has_parts = len(level.parts) > 0 and self.engine in ("three", "godot")
-        starts = distinct(draws.starts, run_starts(level.parts.take(draws.sequence))) if has_parts else draws.starts
+        level, table = self.level, self._table(draws)
+        shares_draw = ~table.is_copy | self.has_runtime
+        boxes, numbers = self._culled_by(draws, table), run_numbers(run_starts(
+            table.draws, np.where(shares_draw, 0, table.placements)))
+        pieces = Pieces(boxes, np.zeros(len(boxes)), numbers, np.diff(table.starts).take(table.runs))
+        if self.has_parts and level.visibility:
+            groups = draws.objects.take(table.draws) if self.engine == "godot" else np.arange(len(boxes))
+            pieces = replace(pieces, hiding=Hiding(level.visibility, groups,
+                                                   self._targets(level.visibility, table.firsts, table.placements)))
+        if (level.batch_lods or level.kept_lods) and self.engine != "none":
+            pieces = replace(pieces, details=self._details(pieces, table))
+        is_scripted = draws.in_batch.take(table.draws) & (self.engine == "three")
+        radii = np.where(table.is_merged, _radii(boxes), self.radii.take(table.placements))
+        return _as_spheres(pieces, ~is_scripted & self.by_spheres, radii), self._contents(draws, table)
+
+    def _table(self, draws: DrawCalls) -> _Table:
+        level, world, starts = self.level, self.level.world, draws.starts
+        if self.has_parts:
+            starts = distinct(starts, run_starts(level.parts.take(draws.sequence)))
         run_draws = draws.numbers(starts[:-1])
         times = (draws.times * draws.shown).take(run_draws)
         runs = np.arange(len(times)).repeat(times)
@@ -58,40 +87,38 @@ class PieceMaker:
         placements[is_copy] = np.concatenate([placements[:0], *(
             members for number, members in draws.instances.items() if draws.shown[number])])
         firsts[is_copy] = world.triangle_starts.take(level.originals.take(placements[is_copy]))
-        merged = draws.in_batch.take(numbers) & ~is_copy
+        return _Table(starts, runs, numbers, firsts, placements, is_copy, draws.in_batch.take(numbers) & ~is_copy)
 
-        boxes = rows(self.boxes, placements)
-        if is_three:
-            boxes[merged] = (rows(level.part_boxes, level.parts.take(firsts[merged])) if has_parts
-                             else rows(draws.boxes, numbers[merged]))
+    def _culled_by(self, draws: DrawCalls, table: _Table) -> Array:
+        """The box that the engine holds against the frustum, for each piece."""
+        level, merged, boxes = self.level, table.is_merged, rows(self.boxes, table.placements)
+        if self.engine == "three":
+            boxes[merged] = (rows(level.part_boxes, level.parts.take(table.firsts[merged])) if self.has_parts
+                             else rows(draws.boxes, table.draws[merged]))
         else:  # it culls a batch as a whole, and Godot a multimesh too
-            whole = draws.in_batch.take(numbers) if self.engine == "godot" else merged
-            boxes[whole] = rows(self._batch_boxes(), draws.objects.take(numbers[whole]))
-        shares_draw = ~is_copy | (self.engine in ("three", "godot"))
-        pieces = Pieces(boxes, np.zeros(len(runs)), run_numbers(run_starts(
-            numbers, np.where(shares_draw, 0, placements))), np.diff(starts).take(runs))
-        if has_parts and level.visibility:
-            groups = draws.objects.take(numbers) if self.engine == "godot" else np.arange(len(runs))
-            pieces = replace(pieces, hiding=Hiding(level.visibility, groups,
-                                                   self._targets(level.visibility, firsts, placements)))
-        if (level.batch_lods or level.kept_lods) and self.engine != "none":
-            errors, counts = (rows(each, runs) for each in lod_table(level, starts, is_three))
-            scales = np.where(merged, 1, self.scales.take(placements)) / self.lod_error
-            if self.engine == "godot":  # it has one level for a whole multimesh, and none that is empty
-                scales = np.maximum.reduceat(scales, run_starts(pieces.draws)[:-1]).take(pieces.draws)
-                counts = np.maximum(counts, 1)
-            pieces = replace(pieces, details=Details(boxes, errors * scales[:, None], counts, is_copy & is_three))
-        is_scripted = draws.in_batch.take(numbers) & is_three
-        pieces = _as_spheres(pieces, ~is_scripted & self.by_spheres,
-                             np.where(merged, _radii(boxes), self.radii.take(placements)))
+            whole = draws.in_batch.take(table.draws) if self.engine == "godot" else merged
+            boxes[whole] = rows(self._batch_boxes(), draws.objects.take(table.draws[whole]))
+        return boxes
 
-        step = len(draws.sequence) // TRIANGLES_TRACED + 1
-        cuts = distinct(starts, run_starts(world.owners.take(draws.sequence[::step]))[:-1] * step)
-        first_cuts = cuts.searchsorted(starts)
-        counts = np.diff(first_cuts).take(runs)
-        members, holders = ranges(first_cuts.take(runs), counts), np.arange(len(runs)).repeat(counts)
-        owners = np.where(is_copy[holders], placements[holders], world.owners.take(draws.sequence.take(cuts[members])))
-        return pieces, Contents(holders, owners, np.diff(cuts).take(members) / pieces.triangles.take(holders))
+    def _details(self, pieces: Pieces, table: _Table) -> Details:
+        is_three = self.engine == "three"
+        errors, counts = (rows(each, table.runs) for each in lod_table(self.level, table.starts, is_three))
+        scales = np.where(table.is_merged, 1, self.scales.take(table.placements)) / self.lod_error
+        if self.engine == "godot":  # it has one level for a whole multimesh, and none that is empty
+            scales = np.maximum.reduceat(scales, run_starts(pieces.draws)[:-1]).take(pieces.draws)
+            counts = np.maximum(counts, 1)
+        return Details(pieces.boxes, errors * scales[:, None], counts, table.is_copy & is_three)
+
+    def _contents(self, draws: DrawCalls, table: _Table) -> Contents:
+        owners, step = self.level.world.owners, len(draws.sequence) // TRIANGLES_TRACED + 1
+        cuts = distinct(table.starts, run_starts(owners.take(draws.sequence[::step]))[:-1] * step)
+        first_cuts = cuts.searchsorted(table.starts)
+        counts = np.diff(first_cuts).take(table.runs)
+        members, holders = ranges(first_cuts.take(table.runs), counts), np.arange(len(counts)).repeat(counts)
+        placements = np.where(table.is_copy[holders], table.placements[holders],
+                              owners.take(draws.sequence.take(cuts[members])))
+        sizes = np.diff(table.starts).take(table.runs)
+        return Contents(holders, placements, np.diff(cuts).take(members) / sizes.take(holders))
 
     def _batch_boxes(self) -> Array:
         return np.reshape([joined(self.boxes[batch.instances.placements], np.array([0, -1]))[0] if batch.instances

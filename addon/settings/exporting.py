@@ -69,12 +69,16 @@ class Exporting:
         return self.format or (ENGINES[self.engine].format,)
 
     @property
+    def has_runtime(self) -> bool:
+        """Whether the engine's script works while the game runs: it draws instances, and hides what is not seen."""
+        return self.engine in ("three", "godot")
+
+    @property
     def instances(self) -> bool:
         """Whether repeated shapes may be stored once."""
         assert isinstance(self, Merging) and isinstance(self, Ordering)
         return self.instancing == "always" or (
-            self.instancing == "auto" and self.engine in ("three", "godot") and self.formats == ("glb",)
-            and self.sort != "exact")
+            self.instancing == "auto" and self.has_runtime and self.formats == ("glb",) and self.sort != "exact")
 
     @property
     def has_gpu_instances(self) -> bool:

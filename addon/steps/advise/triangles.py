@@ -25,7 +25,7 @@ def fewer_triangles(level: Level, worst: ViewCosts, seen: ViewSamples | None, se
     report = level.report
     if not worst.triangles.any():
         return
-    if settings.engine in ("three", "godot") and not (settings.walks or level.region):
+    if settings.has_runtime and not (settings.walks or level.region):
         if seen and (share := _left_by_walls(level, worst, seen)) is not None:
             yield advice(report, "Walk from the viewpoint", {"walk_start": seen.eyes[0].round(2).tolist()}, FIGURE,
                          share * report["after"]["triangles_in_view"],
