@@ -50,6 +50,12 @@ def run_numbers(starts: Array) -> Array:
     return np.arange(len(starts) - 1, dtype=np.int32).repeat(np.diff(starts))
 
 
+def renumbered(labels: Array) -> Array:
+    """Small non-negative integers, in the same order, but counting from 0 with no gaps."""
+    numbers: Array = ((np.bincount(labels) > 0).cumsum() - 1).take(labels)
+    return numbers
+
+
 def stable_order(keys: Array) -> Array:
     """A stable argsort of non-negative integers. Sorting values is several times as fast as numpy's argsort."""
     if (keys[1:] >= keys[:-1]).all():

@@ -172,6 +172,11 @@ class Level:
         by_part = Draws(triangles, run_starts(self.parts.take(triangles)))
         return draw_bounds(self.world.positions, self.world.triangles, by_part)
 
+    @property
+    def chains(self) -> set[Chain]:
+        """Of batches and kept meshes, each once."""
+        return set(self.kept_lods.values()).union(*self.batch_lods.values())
+
     @cached_property
     def blended(self) -> Array:
         """For each surface, whether it is alpha-blended."""

@@ -1,4 +1,4 @@
-"""What a level draws at one level of detail, for previews. 0 is the full mesh."""
+"""What a level draws at one level of detail. 0 is the full mesh."""
 
 from dataclasses import replace
 
@@ -11,8 +11,7 @@ from .level import Batch, Level
 
 
 def lod_count(level: Level) -> int:
-    chains = (*level.kept_lods.values(), *(chain for parts in level.batch_lods.values() for chain in parts))
-    return max((sum(len(lod.corners) > 0 for lod in chain.lods) for chain in chains), default=0)
+    return max((sum(len(lod.corners) > 0 for lod in chain.lods) for chain in level.chains), default=0)
 
 
 def with_corners(geometry: Geometry, corners: Array) -> Geometry:

@@ -55,6 +55,7 @@ class Baker(Protocol):
 
 
 R = TypeVar("R")
+T = TypeVar("T")
 
 
 def completed(work: Generator[Progress, None, R], show: Callable[[float, str], object] = unwatched) -> R:
@@ -70,21 +71,19 @@ def completed(work: Generator[Progress, None, R], show: Callable[[float, str], o
 
 def labelled(doing: str, work: Generator[float, None, R]) -> Generator[Progress, None, R]:
     """Work of the core, which yields only the share that is done."""
-    with closing(work):
-        while True:
-            try:
-                yield next(work), doing
-            except StopIteration as end:
-                result: R = end.value
-                return result
+    return _relayed(work, lambda share: (share, doing))
 
 
 def within(low: float, high: float, work: Generator[Progress, None, R]) -> Generator[Progress, None, R]:
     """Work whose progress fills only this part of the whole."""
+    return _relayed(work, lambda progress: (low + (high - low) * progress[0], progress[1]))
+
+
+def _relayed(work: Generator[T, None, R], restate: Callable[[T], Progress]) -> Generator[Progress, None, R]:
     with closing(work):
         while True:
             try:
-                share, doing = next(work)
+                progress = next(work)
             except StopIteration as end:
                 return end.value
-            yield low + (high - low) * share, doing
+            yield restate(progress)

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from ..model.report import BatchEntry, CullingEntry, LodEntry, Report, ViewEntry, figure_of, object_text, place_text
 from .markup import Markup, document, folded, joined, names, number, section, table, tag
-from .summary import BASES, FIGURES, advice_action, advice_gain, costs, figure_rows, kept_counts, size_notes
+from .summary import BASES, FIGURES, ROUNDING, advice_action, advice_gain, costs, figure_rows, kept_counts, size_notes
 
 PAGE_SUFFIX = ".report.html"
 ROWS_UNFOLDED = 40
@@ -43,7 +43,7 @@ def change(before: float, after: float) -> Markup:
     """Less is better, in every figure."""
     share = after / before - 1 if before else 0
     text = f"{share:+.1%}".replace("-", "−") if abs(share) >= 0.0005 else "same"
-    return tag("span", text, css=f"number {'good' if share < -0.005 else 'bad' if share > 0.005 else 'faint'}")
+    return tag("span", text, css=f"number {'faint' if abs(share) <= ROUNDING else 'bad' if share > 0 else 'good'}")
 
 
 def right(text: str) -> Markup:

@@ -13,7 +13,7 @@ FIGURES = COSTS | {
     "acmr": "ACMR", "overfetch": "Vertex fetch", "overdraw": "Overdraw", "disk_bytes": "On disk"}
 BASES = {"walk": "all over the walk", "region": "in the camera regions", "viewpoint": "all around the viewpoint",
          "level": "from within the level, since it has no viewpoint"}
-WORSE = 1.005  # less than that is rounding
+ROUNDING = 0.005  # a figure that changes by no more than this share is neither better nor worse
 GROWTH_NOTED, BYTES_NOTED = 2, 10**6  # a factor and a difference, of GPU buffers
 WARNINGS_SHOWN = 10
 
@@ -33,7 +33,7 @@ def costs(report: Report) -> list[Cost]:
 def _cost(report: Report, name: str) -> Cost:
     before, after = (figure_of(report, side, name) for side in ("before", "after"))
     return Cost(FIGURES[name], "" if before is None else figure_text(report, "before", name),
-                figure_text(report, "after", name), before is not None and after > WORSE * before)
+                figure_text(report, "after", name), before is not None and after > (1 + ROUNDING) * before)
 
 
 def headline(report: Report, arrow: str = "→") -> str:

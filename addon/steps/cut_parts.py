@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import first_equal_row
+from ..core.arrays import first_equal_row, renumbered
 from ..core.batching.parts import clusters, cut, few_triangles, is_modest, is_tiny
 from ..core.batching.planning import NO_GROUP
 from ..core.mesh.overlaps import stacks
@@ -41,5 +41,5 @@ def cut_parts(level: Level, settings: Settings) -> Level:
         labels[large] = 2 * len(counts) + cut(world, triangles, piles, few)
 
     parts = np.full(len(level.groups), NO_PART, np.int32)
-    parts[merging] = (np.cumsum(np.bincount(labels) > 0) - 1).take(labels)
+    parts[merging] = renumbered(labels)
     return replace(level, parts=parts)

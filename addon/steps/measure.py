@@ -57,8 +57,7 @@ def _shape_bytes(level: Level, shapes: Array) -> int:
 
 
 def _result_bytes(level: Level) -> int:
-    chains = {*level.kept_lods.values(), *(chain for parts in level.batch_lods.values() for chain in parts)}
-    lods = sum(2 * lod.corners.size for chain in chains for lod in chain.lods)
+    lods = sum(2 * lod.corners.size for chain in level.chains for lod in chain.lods)
     return lods + _shape_bytes(level, level.placements.shapes[~level.merging]) + sum(
         _buffer_bytes((mesh := batch.geometry).streams, np.array(len(mesh.positions)), np.array(len(mesh.triangles)))
         + (INSTANCE_BYTES * len(batch.instances.matrices) if batch.instances else 0) for batch in level.batches)

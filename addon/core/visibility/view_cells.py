@@ -6,7 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, components, distinct, first_equal_row, ranges, rows, run_starts, spans, starts_of
+from ..arrays import (
+    Array,
+    components,
+    distinct,
+    first_equal_row,
+    ranges,
+    renumbered,
+    rows,
+    run_starts,
+    spans,
+    starts_of,
+)
 from .beams import sweep
 from .eye_space import EyeSpace
 from .portals import PortalGraph, overlaps
@@ -68,7 +79,7 @@ class ViewCells:
     def only(self, cells: Array) -> "ViewCells":
         """For a mask."""
         own = cells.take(self.cells)
-        return ViewCells(self.outlook, self.spans[own], self.lows[own], self.highs[own], _numbered(self.cells[own]),
+        return ViewCells(self.outlook, self.spans[own], self.lows[own], self.highs[own], renumbered(self.cells[own]),
                          self.cells[own])
 
     def __add__(self, other: "ViewCells") -> "ViewCells":
@@ -95,7 +106,7 @@ class ViewCells:
         floors = base.take(cells.take(owners)) + bands * band
         return ViewCells(self.outlook, self.spans.take(owners), np.maximum(self.lows.take(owners), floors),
                          np.minimum(self.highs.take(owners), floors + band),
-                         _numbered(first_equal_row(cells.take(owners), bands)), cells.take(owners))
+                         renumbered(first_equal_row(cells.take(owners), bands)), cells.take(owners))
 
     def _rooms(self, side: float) -> Array:
         """A number for each piece, equal for those of one cell and one block that portals join."""
@@ -164,11 +175,6 @@ def _pair_keys(first: Array, second: Array, count: int) -> Array:
 def _meet(boxes: Array, others: Array) -> Array:
     common = overlaps(boxes, others)
     return np.asarray((common[:, 0] <= common[:, 1]).all(axis=1))
-
-
-def _numbered(labels: Array) -> Array:
-    numbers: Array = ((np.bincount(labels) > 0).cumsum() - 1).take(labels)
-    return numbers
 
 
 def view_cells(outlook: Outlook, boxes: Array, owners: Array,

@@ -18,8 +18,9 @@ from ...outputs import Outputs
 from ...settings import Settings
 from .deformers import add_morphs, add_skins
 from .file import FbxFile, Long, Record, decode_text, encode_value, fields
-from .generated_lods import Grouped, Shown, fold_groups, grouped
+from .generated_lods import Grouped, Shown, grouped
 from .geometry import Polygons, batch_polygons, geometry_records, kept_polygons
+from .lod_folding import fold_groups
 from .lod_groups import DETAILS, LOD_GROUP, TYPE, attribute_rows, is_lod_group, level_number
 from .objects import SCENE, FbxObjects, row, table, user_row
 from .takes import Curves, add_takes

@@ -4,7 +4,6 @@ An engine switches a whole mesh, so the parts of a batch are combined. FBX canno
 """
 
 import math
-from collections import defaultdict
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -19,11 +18,10 @@ from ...model.engine_names import named_for_engines
 from ...model.kept_meshes import KeptMesh
 from ...model.keys import ENGINE_PROPERTIES
 from ...model.level import Batch, Level
+from ...model.lods import with_corners
 from ...model.nodes import Deformation, Node
 from ...model.report import some
-from .file import FbxFile, Long, decode_text, encode_value
-from .lod_groups import TYPE, as_properties
-from .objects import ends_of, id_of
+from .lod_groups import as_properties
 
 HEIGHTS = "drawless_lod_heights"  # for Unity: the share of the screen's height below which each level gives way
 MOST_LEVELS = 8  # in both engines
@@ -84,9 +82,9 @@ def _versions(level: Level, mesh: KeptMesh | Batch) -> tuple[list[Any], list[flo
 
 
 def _batch(batch: Batch, corners: Array) -> Batch:
-    geometry = batch.geometry
-    used, triangles = FirstUse(len(geometry.positions)).renumber(geometry.triangles.ravel().take(corners))
-    return replace(batch, geometry=geometry.with_vertices(used, triangles, geometry.materials.take(corners[:, 0] // 3)))
+    geometry = with_corners(batch.geometry, corners)
+    used, triangles = FirstUse(len(geometry.positions)).renumber(geometry.triangles)
+    return replace(batch, geometry=geometry.with_vertices(used, triangles, geometry.materials))
 
 
 def _kept(mesh: KeptMesh, places: Array, number: int) -> KeptMesh:
@@ -107,27 +105,3 @@ def _kept(mesh: KeptMesh, places: Array, number: int) -> KeptMesh:
                   np.arange(len(corners)).reshape(-1, 3), slots)
     origin = replace(mesh.origin, name=f"{mesh.origin.name}_LOD{number}", deformation=deformation)
     return replace(mesh, origin=origin, corners=new, order=stable_order(slots), loose=None, lods=None)
-
-
-def fold_groups(file: FbxFile, levels: dict[Long, list[Long]]) -> None:
-    """Makes each of these groups the mesh of its first level, and drops the others, so that it can be verified."""
-    objects, links = file.root.one(b"Objects"), file.root.one(b"Connections")
-    records, parts = {id_of(record): record for record in objects.children}, defaultdict(list)
-    heirs = {encode_value(own[0]): encode_value(group) for group, own in levels.items()}
-    for link in links.children:
-        if (whole := link.values()[2]) in heirs:
-            link.encoded = b"".join([*link.values()[:2], heirs[whole], *link.values()[3:]])
-        parts[ends_of(link)[1]].append(ends_of(link)[0])
-    for record in (record for pose in objects.all(b"Pose") for record in pose.walk() if record.name == b"Node"):
-        record.encoded = heirs.get(record.encoded, record.encoded)
-    gone = [part for group, own in levels.items() for part in parts[group]
-            if part in own or records[part].name == b"NodeAttribute"]
-    for each in gone:
-        gone += [part for part in parts[each] if records[part].name in (b"Geometry", b"Deformer")]
-    for group in map(records.__getitem__, levels):
-        group.encoded = b"".join([*group.values()[:2], encode_value("Mesh")])
-        table = group.one(b"Properties70")
-        table.children = [row for row in table.children if decode_text(row.values()[0]) not in (TYPE, HEIGHTS)]
-    dropped = set(gone)
-    objects.children = [record for record in objects.children if id_of(record) not in dropped]
-    links.children = [link for link in links.children if dropped.isdisjoint(ends_of(link))]

@@ -1,6 +1,7 @@
 // Casts rays at a level as it was loaded, fast enough for every frame. A Raycaster would try each triangle of a batch.
 
 import { Box3, Matrix4, Ray, Vector3 } from 'three';
+import { isBatch } from '/.drawless/modules/keys.js';
 
 const RUN = 3 * 128; // indices that share a box
 
@@ -63,5 +64,5 @@ class Shape {
 }
 
 function merged(object) {
-  return object !== null && (/^Batch_\d+$/.test(object.userData.name) || merged(object.parent));
+  return object !== null && (isBatch(object) || merged(object.parent));
 }
