@@ -10,11 +10,11 @@ import numpy as np
 from ..core.arrays import Array, distinct, run_starts, starts_of
 from ..core.batching.ordering import by_material
 from ..core.batching.planning import NO_GROUP
+from ..core.mesh.geometry import area_vectors
 from ..core.mesh.placing import Placements, World, fold_tiles, place
 from ..core.mesh.streams import NORMAL, Stream, is_layer
 from ..core.mesh.vertex_cache import cache_order, slot_order
 from ..core.mesh.welding import SLOT, apart_by_slot, weld
-from ..core.texture.charts import area_vectors
 from ..core.texture.unwrapping import unwrap
 from ..core.visibility.region import Region
 from ..core.visibility.view_volumes import ViewVolume

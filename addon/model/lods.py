@@ -7,6 +7,7 @@ import numpy as np
 from ..core.arrays import Array, rows
 from ..core.lod.chains import Chain
 from ..core.mesh.geometry import Geometry
+from ..core.mesh.transforms import moved_points
 from .level import Batch, Level
 
 
@@ -38,5 +39,4 @@ def triangles_at_lod(level: Level, lod: int) -> Array:
         shown.append((rows(mesh.points, mesh.corner_points.take(mesh.triangles.ravel().take(chain.drawn(lod)))),
                       level.placements.matrices[level.placement_sources == number]))
     return np.concatenate([np.empty((0, 3, 3)), *(
-        (corners.reshape(-1, 3) @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]).reshape(-1, 3, 3)
-        for corners, matrices in shown)])
+        moved_points(corners.reshape(-1, 3), matrices).reshape(-1, 3, 3) for corners, matrices in shown)])

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..core.arrays import Array, rows, unit
+from ..core.mesh.geometry import area_vectors
 from ..core.mesh.placing import World
 from ..core.mesh.streams import NORMAL
 from ..core.texture.chart_joining import JoinedCharts
-from ..core.texture.charts import area_vectors, lightmap_charts, sums
+from ..core.texture.charts import lightmap_charts, sums
 from ..core.texture.light_filters import denoised, noise, padded, unburied
 from ..core.texture.lightmap_packing import MOST_DENSITY, measure_pieces
 from ..core.texture.stitching import stitch

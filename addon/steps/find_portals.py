@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array, bounds, distinct, rows
-from ..core.texture.charts import area_vectors
+from ..core.mesh.geometry import area_vectors
 from ..core.visibility.eye_space import EyeSpace, covering
 from ..core.visibility.portals import portal_graph
 from ..core.visibility.view_cells import ANYWHERE, Outlook

@@ -8,9 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.arrays import Array, first_equal_row, run_starts, stable_order
+from ..core.mesh.geometry import area_vectors
 from ..core.mesh.streams import LIGHTMAP_SLOT
 from ..core.texture.chart_joining import JoinedCharts, join_charts
-from ..core.texture.charts import area_vectors, lightmap_charts
+from ..core.texture.charts import lightmap_charts
 from ..core.texture.lightmap_packing import LEAST_DENSITY, MOST_DENSITY
 from ..model.level import Level
 from ..settings import Settings

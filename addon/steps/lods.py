@@ -15,11 +15,10 @@ from ..core.lod.motion import growth, motions
 from ..core.lod.simplifying import simplified
 from ..core.lod.surfaces import MOTION, Original, seam_values
 from ..core.lod.vanishing import vanishing_errors
-from ..core.mesh.geometry import Geometry
+from ..core.mesh.geometry import Geometry, area_vectors
 from ..core.mesh.streams import NORMAL, POSITION
 from ..core.mesh.vertex_order import FirstUse
 from ..core.mesh.welding import Corners, welded_each
-from ..core.texture.charts import area_vectors
 from ..model.kept_meshes import finished
 from ..model.level import Batch, Level
 from ..model.nodes import Deformation

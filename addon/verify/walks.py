@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import Array, unit
-from ..core.texture.charts import area_vectors
+from ..core.mesh.geometry import area_vectors
 from ..core.visibility.raster import Fragments, cube_fragments
 from ..core.visibility.visible_sets import OUTSIDE
 from ..model.assembly import grouped

@@ -12,9 +12,8 @@ from drawless.core.lod.motion import motions
 from drawless.core.lod.simplifying import simplified
 from drawless.core.lod.surfaces import MOTION, Original
 from drawless.core.lod.vanishing import vanishing_errors
-from drawless.core.mesh.geometry import Geometry, join
+from drawless.core.mesh.geometry import Geometry, area_vectors, join
 from drawless.core.mesh.streams import POSITION, colour_stream, gathered, uv_stream
-from drawless.core.texture.charts import area_vectors
 
 
 def versions(mesh, is_whole=True):

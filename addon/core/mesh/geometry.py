@@ -67,3 +67,9 @@ def to_srgb(colours: Array) -> Array:
     encoded = np.where(colours <= 0.0031308, colours * 12.92, 1.055 * np.abs(colours) ** (1 / 2.4) - 0.055)
     encoded[..., 3:] = colours[..., 3:]
     return encoded
+
+
+def area_vectors(positions: Array, triangles: Array) -> Array:
+    """(n, 3) normals, each twice as long as its triangle's area."""
+    a, b, c = (rows(positions, corner).astype(np.float64) for corner in triangles.T)
+    return np.cross(b - a, c - a)

@@ -34,6 +34,12 @@ def translation_matrix(offset: Array) -> Array:
     return matrix
 
 
+def moved_points(points: Array, matrices: Array) -> Array:
+    """(n, points, 3): all the points, by each matrix."""
+    moved: Array = points @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]
+    return moved
+
+
 def moved_boxes(boxes: Array, matrices: Array) -> Array:
     """The boxes around (n, 2, 3) boxes that the matrices have moved."""
     centres = np.einsum("nij,nj->ni", matrices[:, :3, :3], boxes.mean(axis=1)) + matrices[:, :3, 3]

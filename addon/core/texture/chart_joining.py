@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, dot, first_equal_row, ranges, rows, spans, unit
-from .charts import area_vectors, extremes, sums
+from ..mesh.geometry import area_vectors
+from .charts import extremes, sums
 from .lightmap_packing import along_z_curve
 
 # In texels.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, components, first_equal_row, rows, run_numbers
+from ..arrays import Array, components, first_equal_row, run_numbers
 from ..mesh.placing import World
 from ..mesh.streams import LIGHTMAP_SLOT
 
@@ -12,12 +12,6 @@ def lightmap_charts(world: World) -> Array:
     twins = first_equal_row(run_numbers(world.vertex_starts), world.positions, world.uvs[LIGHTMAP_SLOT])
     a, b, c = world.triangles.T
     return components(len(twins), np.concatenate([a, a, twins]), np.concatenate([b, c, np.arange(len(twins))]))
-
-
-def area_vectors(positions: Array, triangles: Array) -> Array:
-    """(n, 3) normals, each twice as long as its triangle's area."""
-    a, b, c = (rows(positions, corner).astype(np.float64) for corner in triangles.T)
-    return np.cross(b - a, c - a)
 
 
 def sums(numbers: Array, values: Array, count: int) -> Array:

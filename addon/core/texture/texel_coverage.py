@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, ranges, rows, spans, unit
-from ..mesh.geometry import Geometry
+from ..mesh.geometry import Geometry, area_vectors
 from ..mesh.streams import LIGHTMAP_SLOT, NORMAL, POSITION, uv_stream
 from .chart_joining import JoinedCharts
-from .charts import area_vectors, extremes
+from .charts import extremes
 from .uv_cover import NOBODY, TRIANGLES_AT_ONCE, covered
 
 CYCLES_SHIFT = (0.001, 0.002)  # texels; Blender's rasterizer adds it, so that no centre lies on a quad's diagonal

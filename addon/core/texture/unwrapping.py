@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from ..arrays import Array, components, dot, first_equal_row, rows, run_numbers, starts_of, unit
+from ..mesh.geometry import area_vectors
 from ..mesh.welding import Corners
-from .charts import area_vectors, extremes, sums
+from .charts import extremes, sums
 from .uv_cover import covered
 
 CREASE = math.cos(math.radians(25))  # light changes at once over a sharper hard edge, so a chart ends there

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..arrays import Array, bounds, rows
-from ..texture.charts import area_vectors
+from ..mesh.geometry import area_vectors
+from ..mesh.transforms import moved_points
 from ..visibility.view_volumes import UNIT_CORNERS
 from .walker import Walker
 
@@ -21,7 +22,7 @@ def swept(points: Array, triangles: Array, poses: Array, walker: Walker) -> Arra
         return np.empty((0, 3, 3))
     if len(poses) > 1:
         low, high = bounds(rows(points, triangles.ravel()))
-        moves = np.diff(_moved(np.where(UNIT_CORNERS > 0, high, low), poses), axis=0)
+        moves = np.diff(moved_points(np.where(UNIT_CORNERS > 0, high, low), poses), axis=0)
         way = np.append(0, np.linalg.norm(moves, axis=2).max(axis=1).cumsum())
         stops = np.linspace(0, way[-1], int(min(way[-1] / walker.rise + 2, MOST_POSES)))
         poses = np.column_stack([np.interp(stops, way, each) for each in poses.reshape(-1, 16).T]).reshape(-1, 4, 4)
@@ -31,9 +32,4 @@ def swept(points: Array, triangles: Array, poses: Array, walker: Walker) -> Arra
         if footprints.sum() < 4 * walker.radius ** 2:
             return np.empty((0, 3, 3))
         triangles = triangles[np.argsort(-footprints, kind="stable")[:MOST_TRIANGLES // len(poses)]]
-    return _moved(rows(points, triangles.ravel()), poses).reshape(-1, 3, 3)
-
-
-def _moved(points: Array, poses: Array) -> Array:
-    moved: Array = points @ poses[:, :3, :3].swapaxes(1, 2) + poses[:, None, :3, 3]
-    return moved
+    return moved_points(rows(points, triangles.ravel()), poses).reshape(-1, 3, 3)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array, unit
 from ...core.lod.motion import motions
+from ...core.mesh.geometry import area_vectors
 from ...core.mesh.streams import (
     NORMAL,
     POSITION,
@@ -21,7 +22,6 @@ from ...core.mesh.streams import (
     uv_stream,
 )
 from ...core.mesh.welding import Corners
-from ...core.texture.charts import area_vectors
 from ...model.keys import KeyMaker, MeshTraits
 from ...model.layers import LayerNames
 from ...model.meshes import MeshData, drop_faulty
