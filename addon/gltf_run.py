@@ -23,7 +23,8 @@ from .formats.texture_folder import TextureFolder
 from .formats.visibility import write_visibility
 from .model.assembly import with_region
 from .model.level import Level
-from .model.services import Baker, MaterialLibrary, Progress, within
+from .model.progress import Progress, within
+from .model.services import Baker, MaterialLibrary
 from .outputs import Outputs
 from .pipeline import OPTIMIZED, optimizing
 from .settings import Settings

@@ -4,7 +4,8 @@ from collections.abc import Generator
 from itertools import accumulate
 
 from .model.level import Level
-from .model.services import Baker, MaterialComparer, Progress, within
+from .model.progress import Progress, within
+from .model.services import Baker, MaterialComparer
 from .settings import Settings
 from .steps.advise import advise
 from .steps.bake import bake_lightmaps

@@ -22,7 +22,7 @@ def clocks() -> Any:
 
 def time_drawless(settings: Any) -> Any:
     started = clocks()
-    load("model.services").completed(load("blender.run").optimizing(bpy.context.scene, settings))
+    load("model.progress").completed(load("blender.run").optimizing(bpy.context.scene, settings))
     return clocks() - started
 
 

@@ -37,7 +37,7 @@ def reachable_eyes(plain: Path, report: dict[str, Any], count: int, seed: int) -
     starts = [value for start in report["walk"]["starts"] for value in start]
     settings = load("settings").read_settings(walker | {"walk_from": [], "walk_start": starts, "sort": "none"})
     level = load("formats.gltf.reading").read_gltf(load("formats.gltf.loading").load_gltf(plain), settings).level
-    walked = load("model.services").completed(load("steps.walk").walk(level, settings))
+    walked = load("model.progress").completed(load("steps.walk").walk(level, settings))
     return walked.walk.random_eyes(count, seed).tolist()
 
 

@@ -12,7 +12,7 @@ from solids import CUBE, QUAD
 from drawless.blender.compat import new_node_material
 from drawless.blender.result.subject import Subject
 from drawless.blender.run import exporting, optimizing
-from drawless.model.services import completed
+from drawless.model.progress import completed
 from drawless.outputs import Outputs
 from drawless.settings import read_settings
 

@@ -10,8 +10,8 @@ from drawless.model.assembly import assemble
 from drawless.model.keys import KeyMaker
 from drawless.model.materials import Alpha, MaterialData
 from drawless.model.meshes import MeshData
+from drawless.model.progress import completed
 from drawless.model.recipes import Family, Recipe, constant
-from drawless.model.services import completed
 from drawless.model.sources import Source
 from drawless.settings import read_settings
 

@@ -6,7 +6,7 @@ from builders import FORMATS, optimize
 
 from drawless.blender.export import writing
 from drawless.model.comparison import findings_of
-from drawless.model.services import completed
+from drawless.model.progress import completed
 from drawless.outputs import Outputs
 from drawless.settings import read_settings
 from drawless.verify.in_blender import verify

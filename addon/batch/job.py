@@ -11,10 +11,10 @@ from pathlib import Path
 from ..errors import DrawlessError
 from ..formats.sizes import with_sizes
 from ..model.comparison import Comparison, findings_of
-from ..model.jobs import Job, Result, Working, unwatched
+from ..model.jobs import Job, Result, Working
 from ..model.level import Level
+from ..model.progress import completed, unwatched
 from ..model.report import Report
-from ..model.services import completed
 from ..outputs import Outputs
 from ..pages.cost_map import cost_map
 from ..pages.heat import heat_map

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..model.comparison import Comparison
 from ..model.level import Level
-from ..model.services import Progress
+from ..model.progress import Progress
 from ..outputs import Outputs
 from ..settings import Settings
 

@@ -4,7 +4,8 @@ import dataclasses
 import threading
 import time
 
-from ..model.jobs import Job, Result, Working, unwatched
+from ..model.jobs import Job, Result, Working
+from ..model.progress import unwatched
 from ..outputs import remove_staged
 from .process import Program, WorkerProcess
 

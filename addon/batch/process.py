@@ -16,7 +16,8 @@ from functools import partial
 from typing import NamedTuple
 
 from ..errors import DrawlessError
-from ..model.jobs import Job, Result, Working, unwatched
+from ..model.jobs import Job, Result, Working
+from ..model.progress import unwatched
 from .planning.stamps import PACKAGE
 from .tuning import blender_environment
 

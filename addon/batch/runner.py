@@ -12,7 +12,8 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 
-from ..model.jobs import Job, Result, Working, unwatched
+from ..model.jobs import Job, Result, Working
+from ..model.progress import unwatched
 from ..outputs import prepare_folder
 from ..settings.option import Option, read_option
 from .blender import find_blender

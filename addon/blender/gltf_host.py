@@ -29,8 +29,9 @@ from ..model.atlas_tiles import Tile
 from ..model.layers import MOST_UV_LAYERS
 from ..model.level import Batch, Level
 from ..model.materials import DEFAULT_COLOUR, MaterialData, Surface
+from ..model.progress import completed
 from ..model.recipes import Family, Recipe
-from ..model.services import Baker, completed
+from ..model.services import Baker
 from ..outputs import Outputs
 from ..settings import Settings
 from ..steps.lods import make_lods

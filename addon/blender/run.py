@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Scene
 
 from .. import pipeline
-from ..model.services import Progress, within
+from ..model.progress import Progress, within
 from ..outputs import Outputs
 from ..settings import Settings
 from ..steps.check_budgets import check_budgets

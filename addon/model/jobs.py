@@ -46,10 +46,6 @@ class Job:
 Working = Callable[[Job, float, str], object]  # is told the share of a job that is done, and what comes next
 
 
-def unwatched(*_: object) -> None:
-    """Progress that nobody is shown."""
-
-
 @dataclasses.dataclass(frozen=True)
 class Result:
     job: Job

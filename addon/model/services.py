@@ -1,18 +1,14 @@
 """What steps ask of the reader that made a level: the work on materials and light that needs more than the model."""
 
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
-from typing import Protocol, TypeVar, runtime_checkable
+from collections.abc import Iterable
+from typing import Protocol, runtime_checkable
 
 from ..core.arrays import Array
 from ..core.texture.texel_coverage import Coverage
 from .atlas_tiles import Tile
-from .jobs import unwatched
 from .level import Level
 from .materials import ImageData, MaterialData
 from .recipes import Family, Recipe
-
-Progress = tuple[float, str]  # the share that is done, and what comes next
 
 
 class MaterialComparer(Protocol):
@@ -52,38 +48,3 @@ class Baker(Protocol):
 
     def close(self) -> None:
         """Takes down what `prepare` set up."""
-
-
-R = TypeVar("R")
-T = TypeVar("T")
-
-
-def completed(work: Generator[Progress, None, R], show: Callable[[float, str], object] = unwatched) -> R:
-    """Runs work to its end."""
-    with closing(work):
-        while True:
-            try:
-                progress = next(work)
-            except StopIteration as end:
-                return end.value
-            show(*progress)
-
-
-def labelled(doing: str, work: Generator[float, None, R]) -> Generator[Progress, None, R]:
-    """Work of the core, which yields only the share that is done."""
-    return _relayed(work, lambda share: (share, doing))
-
-
-def within(low: float, high: float, work: Generator[Progress, None, R]) -> Generator[Progress, None, R]:
-    """Work whose progress fills only this part of the whole."""
-    return _relayed(work, lambda progress: (low + (high - low) * progress[0], progress[1]))
-
-
-def _relayed(work: Generator[T, None, R], restate: Callable[[T], Progress]) -> Generator[Progress, None, R]:
-    with closing(work):
-        while True:
-            try:
-                progress = next(work)
-            except StopIteration as end:
-                return end.value
-            yield restate(progress)

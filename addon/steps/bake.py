@@ -20,8 +20,9 @@ from ..core.texture.texel_coverage import Coverage, cover
 from ..core.texture.uv_cover import NOBODY
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP
 from ..model.level import Level, Lightmap
+from ..model.progress import Progress
 from ..model.report import some
-from ..model.services import Baker, Progress
+from ..model.services import Baker
 from ..model.sources import Source
 from ..settings import Settings
 

@@ -16,7 +16,7 @@ from ..model.assembly import regrouped
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, SHADOWS_ONLY, RenderKey
 from ..model.level import Level
 from ..model.occluders import BASE_LAYER, backed, by_key, drawn, hiding, on_layer
-from ..model.services import Progress, labelled
+from ..model.progress import Progress, labelled
 from ..settings import Settings
 from .find_portals import Portals
 from .instance import repeated

@@ -14,7 +14,7 @@ from ..core.visibility.voxels import SURE_GAP, TILE, VoxelGrid
 from ..errors import DrawlessError
 from ..model.level import Level
 from ..model.occluders import BASE_LAYER, backed, hiding, on_layer
-from ..model.services import Progress, labelled
+from ..model.progress import Progress, labelled
 from ..settings import Settings
 
 WIDE_REGION = 24.0  # metres: the flood of core/visibility/culling.py is finer, but slow from a wider one

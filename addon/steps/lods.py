@@ -22,8 +22,8 @@ from ..core.mesh.welding import Corners, welded_each
 from ..model.kept_meshes import finished
 from ..model.level import Batch, Level
 from ..model.nodes import Deformation
+from ..model.progress import Progress
 from ..model.report import LodEntry, some
-from ..model.services import Progress
 from ..model.sources import Source
 from ..settings import Settings
 

@@ -11,7 +11,7 @@ from ..core.visibility.set_packing import packed_sets
 from ..core.visibility.view_cells import view_cells
 from ..core.visibility.visible_sets import Zones
 from ..model.level import NO_PART, Level
-from ..model.services import Progress, labelled
+from ..model.progress import Progress, labelled
 from .find_portals import ZONE, Portals
 
 RUN = 16  # triangles that share a box: those boxes follow a part more closely than its own does

@@ -13,7 +13,7 @@ from ..core.walking.sweeping import swept
 from ..core.walking.walker import Walker
 from ..errors import DrawlessError
 from ..model.level import Level
-from ..model.services import Progress
+from ..model.progress import Progress
 from ..settings import Settings
 
 FURTHEST = 1e7  # metres

@@ -11,7 +11,7 @@ from bpy.types import Context, Event
 
 from ..blender.temporary import indirect_links_kept
 from ..errors import DrawlessError
-from ..model.services import Progress
+from ..model.progress import Progress
 from .choices import scope_problem, viewpoint_problem
 
 SECONDS_BETWEEN_REDRAWS = 0.1  # within a step, since a redraw may take longer than a part of it does

@@ -14,8 +14,8 @@ from ..model.comparison import Comparison
 from ..model.drawn_from import drawn_from
 from ..model.level import Level
 from ..model.occluders import drawn, hiding
+from ..model.progress import Progress
 from ..model.report import some
-from ..model.services import Progress
 from .masks import PIXELS_ALLOWED, highlighted, patches
 
 SUBJECT = "the walk"

@@ -10,7 +10,7 @@ from drawless.core.visibility.portals import portal_graph
 from drawless.core.visibility.set_packing import joined_rows, transposed
 from drawless.core.visibility.view_cells import ANYWHERE, Outlook, ViewCells, seen_at_all, view_cells
 from drawless.core.visibility.voxels import VoxelGrid
-from drawless.model.services import completed, labelled
+from drawless.model.progress import completed, labelled
 
 
 def finished(work):

@@ -7,7 +7,7 @@ from solids import CUBE
 
 from drawless.errors import DrawlessError
 from drawless.formats.gltf.reading import read_gltf
-from drawless.model.services import completed
+from drawless.model.progress import completed
 from drawless.settings import read_settings
 from drawless.steps.walk import walk
 

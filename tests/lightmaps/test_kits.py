@@ -13,7 +13,7 @@ from solids import CUBE
 from drawless.blender.materials.lightmap_images import IMAGES, import_lightmaps
 from drawless.errors import DrawlessError
 from drawless.gltf_run import GltfRun
-from drawless.model.services import completed
+from drawless.model.progress import completed
 from drawless.outputs import Outputs
 from drawless.settings import read_settings
 

@@ -10,7 +10,7 @@ from levels import PlainMaterials, level_of, matrix, mesh_data, optimized, sourc
 from drawless.core.visibility.region import Region
 from drawless.core.visibility.view_volumes import box_volume
 from drawless.model.materials import Alpha, MaterialData, Shading
-from drawless.model.services import completed
+from drawless.model.progress import completed
 from drawless.settings import read_settings
 from drawless.steps.check_budgets import check_budgets
 from drawless.steps.combine_materials import combine_materials

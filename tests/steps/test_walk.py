@@ -6,7 +6,7 @@ from levels import level_of, matrix, mesh_data, source
 
 from drawless.errors import DrawlessError
 from drawless.model.materials import Alpha, MaterialData, Shading
-from drawless.model.services import completed
+from drawless.model.progress import completed
 from drawless.settings import read_settings
 from drawless.steps.walk import walk
 

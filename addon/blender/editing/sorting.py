@@ -11,7 +11,7 @@ from ...core.arrays import Array
 from ...core.batching.ordering import by_material
 from ...model.assembly import assemble
 from ...model.keys import KeyMaker
-from ...model.services import Progress
+from ...model.progress import Progress
 from ...model.sources import Source
 from ...settings import Settings
 from ...steps.look import look_around

@@ -13,7 +13,7 @@ from ...formats.stream_losses import stream_losses
 from ...formats.visibility import write_visibility
 from ...model.engine_names import GODOT_UNSEEN, UNREAL_HULL
 from ...model.kept_meshes import without_hidden
-from ...model.services import Progress
+from ...model.progress import Progress
 from ...outputs import Outputs
 from ...settings import Settings
 from ..materials.lightmap_images import lightmap_files

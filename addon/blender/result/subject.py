@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Scene, ViewLayer
 
 from ...model.keys import LIGHTMAP, TILE
-from ...model.services import Progress
+from ...model.progress import Progress
 from ...settings import Settings
 from ...settings.culling import Culling
 from ..properties import plain

@@ -1,0 +1,45 @@
+"""Long work is a generator that yields its progress and returns its result. Closing it stops the work."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import TypeVar
+
+Progress = tuple[float, str]  # the share that is done, and what comes next
+
+R = TypeVar("R")
+T = TypeVar("T")
+
+
+def unwatched(*_: object) -> None:
+    """Progress that nobody is shown."""
+
+
+def completed(work: Generator[Progress, None, R], show: Callable[[float, str], object] = unwatched) -> R:
+    """Runs work to its end."""
+    with closing(work):
+        while True:
+            try:
+                progress = next(work)
+            except StopIteration as end:
+                return end.value
+            show(*progress)
+
+
+def labelled(doing: str, work: Generator[float, None, R]) -> Generator[Progress, None, R]:
+    """Work of the core, which yields only the share that is done."""
+    return _relayed(work, lambda share: (share, doing))
+
+
+def within(low: float, high: float, work: Generator[Progress, None, R]) -> Generator[Progress, None, R]:
+    """Work whose progress fills only this part of the whole."""
+    return _relayed(work, lambda progress: (low + (high - low) * progress[0], progress[1]))
+
+
+def _relayed(work: Generator[T, None, R], restate: Callable[[T], Progress]) -> Generator[Progress, None, R]:
+    with closing(work):
+        while True:
+            try:
+                progress = next(work)
+            except StopIteration as end:
+                return end.value
+            yield restate(progress)
