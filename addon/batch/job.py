@@ -94,11 +94,15 @@ def _findings(job: Job, opened: Opened, level: Level, comparisons: list[Comparis
               outputs: Outputs) -> tuple[Report, list[Markup]]:
     """The level's report, and pictures for its page. With `problems`, no model stays staged."""
     report, illustrations = level.report, [cost_map(level, opened.settings), heat_map(level.heat)]
-    for each in comparisons:
-        if (path := outputs.path(".glb")).name == each.subject and outputs.exact(path) != outputs.staged(path):
-            from ..verify.gltf.compression import compression_faults
+    path = outputs.path(".glb")
+    for each in (each for each in comparisons if each.subject == path.name):
+        from ..verify.gltf.compression import compression_faults
+        from ..verify.gltf.lods import lod_faults
 
+        if outputs.exact(path) != outputs.staged(path):
             each.faults += compression_faults(outputs.exact(path), outputs.staged(path))
+        if opened.settings.lods and not each.faults:
+            each.faults += lod_faults(outputs.exact(path))
     if comparisons:
         report, illustrations = report | findings_of(comparisons), [verification_section(comparisons), *illustrations]
     report = with_sizes(report, job.source, opened.needed, outputs, opened.settings)

@@ -7,6 +7,7 @@ from gltf_levels import Gltf, optimized
 from levels import level_of, matrix, mesh_data, source
 from levels import optimized as optimized_level
 
+from drawless.core.lod.chains import Lod
 from drawless.model.lods import lod_count, triangles_at_lod
 from drawless.steps import lods as step
 
@@ -46,6 +47,18 @@ def test_every_level_is_closed_faces_out_and_is_within_its_error(tmp_path, optio
             assert not open_edges(corners) and volume(corners) > 0
             assert distances(full[::7, 0], corners).max() <= 1.25 * error
     assert all(entry["errors"][-1] == pytest.approx(8.2, 0.05) for entry in output.report["lods"])  # the diagonal
+
+
+@pytest.mark.parametrize(("broken", "fault"), [
+    (lambda error, corners: (error / 20, corners), "lacks more than its error allows"),
+    (lambda error, corners: (error, corners[::2]), "lacks more than its error allows"),
+    (lambda error, corners: (error, corners[:, ::-1]), "is inside out")], ids=["error", "holes", "winding"])
+def test_verification_finds_a_broken_level(tmp_path, monkeypatch, broken, fault):
+    simplified = step.simplified
+    monkeypatch.setattr(step, "simplified", lambda meshes: [[Lod(*broken(*lod)) for lod in lods]
+                                                            for lods in simplified(meshes)])
+    with pytest.raises(AssertionError, match=f"a level of detail of Batch_001 {fault}"):
+        rings("A").optimized(tmp_path, **THREE)
 
 
 def test_the_parts_of_a_large_mesh_meet_at_any_levels(tmp_path):

@@ -16,7 +16,7 @@ from .freedoms import Freedoms
 from .quadrics import mean_squares, quadrics_of
 from .surfaces import Surfaces, following
 
-PASSES = 7  # for each limit
+PASSES = 12  # for each limit. The last are quick, and take 2% more from flat-shaded houses
 TRIES = 2  # neighbours that are measured for a point in a pass
 GUESS = 0.5  # of the quadrics' distance: they have whole planes, so they overrate moves that samples find harmless
 HOPE = 0.7  # a point is tried again at this share of its last error, once a neighbour has moved
