@@ -36,13 +36,14 @@ export async function play({ folders }) {
     for (const [name, change] of Object.entries(CASES)) {
       const level = await open(folder);
       renderer.setViewport(0, 0, 128, 128);
-      draw(level.scene, level.camera);
+      let calls = 0;
+      const own = level.scene.onBeforeRender = () => calls++;
       change(level);
       const simple = draw(level.scene, level.camera);
       level.culler.useLods = false;
       const full = draw(level.scene, level.camera);
       cases[name] = { wrong: differing(simple, full, 60) / 128 ** 2 / 4, triangles: simple.triangles, full: full.triangles,
-        calls: simple.calls, fullCalls: full.calls };
+        calls: simple.calls, fullCalls: full.calls, keepsCallback: calls > 1 && level.scene.onBeforeRender === own };
     }
     found[folder] = { cases, allocation: allocation(await open(folder)) };
   }

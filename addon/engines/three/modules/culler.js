@@ -12,7 +12,8 @@ import { View } from './view.js';
 export class Culler extends LOD {
   useVisibility = true;
   useLods = true;
-  renderer = null; // which tells the size of the viewport. Until it has drawn something, meshes are drawn in full
+  renderer = null; // which tells the size of the viewport. While it is unknown, meshes are drawn in full
+  #asked = null; // the scene that is to tell it
 
   constructor(nodes = new Map(), sets = null, lods = new Map(), lodError = 0) {
     super();
@@ -37,6 +38,23 @@ export class Culler extends LOD {
       }
     }
     this.batches.sort((one, other) => (one.costs?.[0] ?? 0) - (other.costs?.[0] ?? 0)); // the heaviest get the spare draws
+  }
+
+  // Only a scene is told its renderer before anything is drawn. So its callback is wrapped, for one call.
+  updateMatrixWorld(force) {
+    super.updateMatrixWorld(force);
+    if (this.renderer || !this.lodError) return;
+    let scene = this;
+    while (scene.parent) scene = scene.parent;
+    if (!scene.isScene || scene === this.#asked) return;
+    this.#asked = scene;
+    const { onBeforeRender } = scene;
+    const ask = (renderer, ...others) => {
+      if (scene.onBeforeRender === ask) scene.onBeforeRender = onBeforeRender;
+      this.renderer ??= renderer;
+      onBeforeRender.call(scene, renderer, ...others);
+    };
+    scene.onBeforeRender = ask;
   }
 
   update(camera) {
