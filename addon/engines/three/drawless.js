@@ -11,7 +11,7 @@ import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { boundsOf } from './modules/boxes.js';
 import { Culler } from './modules/culler.js';
-import { beside, fetched } from './modules/fetching.js';
+import { beside, fetched } from './modules/files.js';
 import { applyKey, isBatch } from './modules/keys.js';
 import { bindLightmaps } from './modules/lightmaps.js';
 import { loadLods } from './modules/lods.js';

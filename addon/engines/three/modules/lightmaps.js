@@ -5,7 +5,7 @@ import {
 } from 'three';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
 import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
-import { fetched } from './fetching.js';
+import { fetched } from './files.js';
 
 const IMAGE_LOADERS = { exr: EXRLoader, hdr: HDRLoader };
 const MOST_LAMPS = 8; // of a kind, for highlights on what is baked
