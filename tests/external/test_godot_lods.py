@@ -12,6 +12,7 @@ from PIL import Image
 SIDE, SCALE, PIXELS = 24, 8, 2
 HEIGHTS = (6, 20, 60, 200)
 TOP = 0.4 * SCALE
+DEPTHS = {"Batch_001": 0, "Batch_002": 1, "Dough": 2, "Hero": 3}  # layers that lie close would stay in full
 PER_RADIAN = 128 / np.tan(np.radians(75 / 2))
 
 
@@ -23,11 +24,12 @@ def receding(tool, tmp_path_factory):
     moss, large = level.material("Moss", (0.1, 0.8, 0.1)), {"scale": [SCALE] * 3}
     level.node("Hill", level.mesh(hill(level, SIDE + 1, moss)), **large)
     swelling = {"POSITION": level.add_accessor(np.full(((SIDE + 3)**2, 3), (0, -0.01, 0), np.float32), bounded=True)}
-    level.node("Dough", level.mesh(hill(level, SIDE + 2, moss) | {"targets": [swelling]}), **large)
+    level.node("Dough", level.mesh(hill(level, SIDE + 2, moss) | {"targets": [swelling]}), **large,
+               translation=[0, -DEPTHS["Dough"], 0])
     mound = level.mesh(hill(level, SIDE, moss))
     for number in range(2):
-        level.node(f"Mound{number}", mound, x=SCALE * (number - 0.5), **large)
-    add_hero(level, SIDE + 3, moss, **large)
+        level.node(f"Mound{number}", mound, translation=[SCALE * (number - 0.5), -DEPTHS["Batch_002"], 0], **large)
+    add_hero(level, SIDE + 3, moss, translation=[0, -DEPTHS["Hero"], 0], **large)
     report = level.optimized(project, engine="godot", lods=True, lod_error=PIXELS, divide="never").report
     godot = imported_by_godot(tool("godot"), project, tmp_path_factory.mktemp("home"))
     printed = godot("--rendering-driver", "opengl3", "--audio-driver", "Dummy", "--quit-after", 100, "--script",
@@ -42,7 +44,8 @@ def test_each_mesh_shows_the_last_level_within_the_error(receding):
     assert len(drawn) == 4
     for name, counts in drawn.items():
         chain = chains[name.removesuffix("_Instances")]
-        levels = np.searchsorted(chain["errors"], PIXELS * np.subtract(HEIGHTS, TOP) / PER_RADIAN, "right") - 1
+        distances = np.subtract(HEIGHTS, TOP - DEPTHS[chain["name"]])
+        levels = np.searchsorted(chain["errors"], PIXELS * distances / PER_RADIAN, "right") - 1
         assert counts == np.take(chain["triangles"], levels).tolist(), name  # Godot counts one instance
         assert counts[-1] < chain["triangles"][0] / 4
 
