@@ -183,9 +183,9 @@ def test_an_empty_is_as_large_as_it_is_drawn():
     wall(), prop()
     empty = add("Region", scale=(1, 0.1, 0.1))
     assert "Prop" not in drawn(cull_region="Region")
-    empty.empty_display_size = 12
+    empty.empty_display_size = 16
     assert "Prop" in drawn(cull_region="Region")
-    empty.rotation_euler.z, empty.location.y, empty.empty_display_type = math.pi / 2, -10, "SPHERE"
+    empty.rotation_euler.z, empty.location.y, empty.empty_display_type = math.pi / 2, -14, "SPHERE"
     assert "Prop" not in drawn(cull_region="Region")
 
 

@@ -17,7 +17,7 @@ from ..model.occluders import BASE_LAYER, backed, hiding, on_layer
 from ..model.progress import Progress, labelled
 from ..settings import Settings
 
-WIDE_REGION = 24.0  # metres: the flood of core/visibility/culling.py is finer, but slow from a wider one
+WIDE_REGIONS = 600.0  # square metres: the flood of core/visibility/culling.py is finer, but slow from more
 MARGIN = 640  # voxels around the eyes. What lies further out is always drawn
 MOST_TILES = 20_000_000
 MOST_REGION_TILES = 1_000_000
@@ -35,7 +35,8 @@ class Portals:
 
 def find_portals(level: Level, settings: Settings) -> Generator[Progress, None, Portals | None]:
     world, cells = level.world, level.region.cells if level.region else []
-    if not (level.walk or any(2 * cell.half.max() > WIDE_REGION for cell in cells)) or not len(world.triangles):
+    are_wide = sum(np.sort(2 * cell.half)[1:].prod() for cell in cells) > WIDE_REGIONS
+    if not (level.walk or are_wide) or not len(world.triangles):
         return None
     corners = [cell.centre + way * cell.half @ np.abs(cell.axes) for cell in cells for way in (-1, 1)]
     walk = level.walk
