@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.arrays import Array, first_equal_row, row_hashes, rows, run_numbers, run_starts, slices, starts_of
-from ..core.lod.chains import LEAST_GAIN, NOTHING, Chain, Lod, combined
+from ..core.lod.chains import LEAST_GAIN, NOTHING, Chain, Lod, budget_for, combined
 from ..core.lod.clearances import clearances
 from ..core.lod.motion import growth, motions
 from ..core.lod.simplifying import simplified
@@ -59,7 +59,7 @@ def make_lods(level: Level, settings: Settings) -> Generator[Progress, None, Lev
 
     def chain(pieces: list[Piece], stretch: float) -> Chain:
         whole = combined([piece.chain(lods[piece.key]) for piece in pieces],
-                         sum(len(finder.meshes[piece.key].geometry.positions) for piece in pieces if lods[piece.key]))
+                         sum(budget_for(finder.meshes[piece.key].geometry) for piece in pieces if lods[piece.key]))
         pays = any(len(lod.corners) or lod.error * stretch <= SMALL for lod in whole.lods)
         return whole if pays else Chain(whole.triangles)
 

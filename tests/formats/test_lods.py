@@ -1,5 +1,7 @@
 """Levels of detail as a GLB holds them."""
 
+import gzip
+
 import numpy as np
 import pytest
 from detailed import distances, hills, open_edges, primitive_of, ring, stored_parts
@@ -8,6 +10,7 @@ from levels import level_of, matrix, mesh_data, source
 from levels import optimized as optimized_level
 
 from drawless.core.lod.chains import Lod
+from drawless.core.mesh.streams import uv_stream
 from drawless.model.lods import lod_count, triangles_at_lod
 from drawless.steps import lods as step
 
@@ -51,14 +54,23 @@ def test_every_level_is_closed_faces_out_and_is_within_its_error(tmp_path, optio
 
 @pytest.mark.parametrize(("broken", "fault"), [
     (lambda error, corners: (error / 20, corners), "lacks more than its error allows"),
-    (lambda error, corners: (error, corners[::2]), "lacks more than its error allows"),
-    (lambda error, corners: (error, corners[:, ::-1]), "is inside out")], ids=["error", "holes", "winding"])
+    (lambda error, corners: (error, corners[:len(corners) // 3]), "lacks more than its error allows"),
+    (lambda error, corners: (error, corners[:, ::-1]), "is inside out")], ids=["error", "hole", "winding"])
 def test_verification_finds_a_broken_level(tmp_path, monkeypatch, broken, fault):
     simplified = step.simplified
     monkeypatch.setattr(step, "simplified", lambda meshes: [[Lod(*broken(*lod)) for lod in lods]
                                                             for lods in simplified(meshes)])
     with pytest.raises(AssertionError, match=f"a level of detail of Batch_001 {fault}"):
         rings("A").optimized(tmp_path, **THREE)
+
+
+def test_a_mesh_that_compresses_well_grows_by_at_most_half(tmp_path):
+    gltf, shape = Gltf(), ring(100)
+    del shape.streams[uv_stream(0)]
+    gltf.node("Ring", gltf.mesh(primitive_of(gltf, shape)))
+    without, with_lods = (len(gzip.compress(gltf.optimized(tmp_path, engine="three", lods=lods).path.read_bytes()))
+                          for lods in (False, True))
+    assert without < with_lods <= 1.5 * without
 
 
 def test_the_parts_of_a_large_mesh_meet_at_any_levels(tmp_path):

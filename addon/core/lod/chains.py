@@ -10,9 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, rows, stable_order
+from ..mesh.geometry import Geometry
 
 SHRINKS = (0.82, 0.75, 0.65, 0.55, 0.45, 0.35, 0.25)  # the most that a level may have of the one before
-TRIANGLES_PER_VERTEX = 1.6  # in all levels. Compressed, that adds about a third to a mesh
+# The triangles of all levels, for each vertex and each full triangle. Compressed, that adds about a third to a mesh.
+# One whose triangles share their vertices compresses best, and so gets least.
+PER_VERTEX, PER_TRIANGLE = 2.1, -0.45
 SAME_ERROR = 1.15
 LEAST_GAIN = 24  # triangles
 NOTHING = np.empty((0, 3), np.int32)
@@ -42,10 +45,15 @@ class Chain:
         return lods[-1].corners if lods else self.within(-1)
 
 
-def combined(chains: Sequence[Chain], vertices: float = np.inf) -> Chain:
+def budget_for(mesh: Geometry) -> float:
+    """The triangles that its levels may have, by what it costs itself."""
+    return PER_VERTEX * len(mesh.positions) + PER_TRIANGLE * len(mesh.triangles)
+
+
+def combined(chains: Sequence[Chain], budget: float = np.inf) -> Chain:
     """One chain for all, with only the levels that pay. Corners keep the order of the full triangles, roughly.
 
-    Levels lie as close together as the number of `vertices` allows, which is what the full mesh costs.
+    Levels lie as close together as the `budget` allows, which counts the triangles of all.
     """
     gains: dict[float, int] = {}
     for chain in chains:
@@ -56,7 +64,7 @@ def combined(chains: Sequence[Chain], vertices: float = np.inf) -> Chain:
     counts = list(accumulate(map(gains.__getitem__, errors), sub, initial=len(triangles)))
     for shrink in SHRINKS:
         steps = _steps(errors, counts, shrink)
-        if sum(count for _, count in steps) <= TRIANGLES_PER_VERTEX * vertices:
+        if sum(count for _, count in steps) <= budget:
             break
     found = {error: np.vstack([chain.within(error) for chain in chains]) for error, _ in steps}
     return Chain(triangles, [Lod(error, rows(each, stable_order(each.max(axis=1)))) for error, each in found.items()])

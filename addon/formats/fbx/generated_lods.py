@@ -24,6 +24,7 @@ from ...model.report import some
 from .lod_groups import as_properties
 
 HEIGHTS = "drawless_lod_heights"  # for Unity: the share of the screen's height below which each level gives way
+BUDGET = 0.8  # the triangles of all simpler levels, as a share of the full mesh's
 MOST_LEVELS = 8  # in both engines
 LINES, HALF_ANGLE = 1080, math.radians(30)  # of the screen that distances are meant for
 
@@ -76,7 +77,7 @@ def _versions(level: Level, mesh: KeptMesh | Batch) -> tuple[list[Any], list[flo
     """The mesh and its simpler versions. And their errors, which may end with the one at which it vanishes."""
     parts: tuple[Chain, ...] = (level.batch_lods.get(mesh.name, ()) if isinstance(mesh, Batch)
                                 else (mesh.lods,) if mesh.lods else ())
-    lods = combined(parts, sum(len(part.triangles) for part in parts) / 2).lods[:MOST_LEVELS - 1] if parts else []
+    lods = combined(parts, BUDGET * sum(len(part.triangles) for part in parts)).lods[:MOST_LEVELS - 1] if parts else []
     return [mesh, *(_batch(mesh, lod.corners) if isinstance(mesh, Batch) else _kept(mesh, lod.corners, number)
                     for number, lod in enumerate(lods, 1) if len(lod.corners))], [lod.error for lod in lods]
 
