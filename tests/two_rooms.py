@@ -31,7 +31,9 @@ def two_rooms():
         block(low, high)
     block((8, 0, -4), (13, 4, 4), extras={"cast_shadows": False})
     crate = level.mesh(solid(level, wood, CORNERS * 0.5), solid(level, gold, CORNERS * 0.2 + (0, 0.35, 0)))
+    post = level.mesh(solid(level, wood, CORNERS * (0.2, 1, 0.2)))
     for x in (0, 14):
+        level.node("Post", post, translation=[x + 4.5, 0.5, 0.5])
         for number in range(CRATES):
             level.node("Crate", crate, translation=[x + 3 + number % 2 * 3, 0.25, number // 2 - 3])
         for z in (-2, 2):

@@ -27,13 +27,17 @@ def test_the_first_frame_after_any_change_is_right(played):
 
 
 def test_only_the_cameras_room_is_drawn(played):
-    cases, room = played["cases"], 7 * 12 + CRATES * 24 + 2 * 25 * 12
+    cases, room = played["cases"], 8 * 12 + CRATES * 24 + 2 * 25 * 12
     for name in ("the first room", "a moved root"):
         assert cases[name]["triangles"] <= room < cases[name]["whole"] / 1.8
-        assert cases[name]["calls"] == 6  # the walls in two, the crates' two materials, the rocks' two
+        assert cases[name]["calls"] == 7  # the walls in two, the crates' two materials, the rocks' two, the posts
     assert cases["two eyes in one room"]["triangles"] <= 2 * room
     assert cases["a moved object"]["triangles"] == cases["the first room"]["triangles"] + 12
     assert cases["visibility off"]["triangles"] > 1.8 * room
+
+
+def test_the_draw_with_the_nearest_piece_goes_first(played):
+    assert played["firstDrawn"] == ["crates", "posts"]
 
 
 def test_what_is_hidden_is_still_hit_by_rays(played):

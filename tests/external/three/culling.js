@@ -109,6 +109,23 @@ async function rays() {
   return { before, after: cast(), switchedOff };
 }
 
+// The crates and the posts share a material. From before the one and then the other: which is drawn first.
+async function firstDrawn() {
+  const { scene, camera, culler } = await open(true);
+  const meshes = culler.batches.flatMap((batch) => batch.meshes).filter(({ material }) => material.color.r === 0.6);
+  let first;
+  for (const mesh of meshes) {
+    const { onAfterRender } = mesh;
+    mesh.onAfterRender = () => { first ??= mesh.instanceMatrix.count > 2 ? 'crates' : 'posts'; onAfterRender(); };
+  }
+  return [[2, 0.5, 0], [3.8, 0.5, 0.5]].map((eye) => {
+    first = null;
+    camera.position.set(...eye);
+    draw(scene, camera);
+    return first;
+  });
+}
+
 async function uploads() {
   const { scene, camera } = await open(true);
   let count = 0;
@@ -149,5 +166,6 @@ export function allocation({ scene, root, camera, culler }) {
 export async function play() {
   const cases = {};
   for (const [name, change] of Object.entries(CASES)) cases[name] = await tried(change);
-  return { cases, rays: await rays(), uploads: await uploads(), allocation: allocation(await open(true)) };
+  return { cases, rays: await rays(), firstDrawn: await firstDrawn(), uploads: await uploads(),
+    allocation: allocation(await open(true)) };
 }

@@ -108,6 +108,7 @@ export class Instances extends Pieces {
 class Twins {
   count = 0;
   level = 0; // which means that they rest
+  nearest = new Sphere(undefined, Infinity);
 
   constructor(batch, tiles) {
     this.batch = batch;
@@ -119,8 +120,7 @@ class Twins {
       Object.assign(geometry, { boundingBox: box, boundingSphere: box.getBoundingSphere(new Sphere()) });
       Object.assign(geometry.attributes, mesh.geometry.attributes, tiles && { [TILE]: this.buffers[1] });
       const twin = new InstancedMesh(geometry, mesh.material, 0);
-      mesh.computeBoundingSphere();
-      Object.assign(twin, { name: 'LOD', instanceMatrix: this.buffers[0], boundingSphere: mesh.boundingSphere });
+      Object.assign(twin, { name: 'LOD', instanceMatrix: this.buffers[0], boundingSphere: this.nearest });
       twin.intersectsFrustum = () => this.count > 0;
       twin.onBeforeRender = (renderer, scene, camera) => {
         if (!this.count || !batch.draws(mesh, camera)) return;
@@ -147,6 +147,7 @@ class Twins {
         this.buffers[number].needsUpdate = true;
       }
     }
+    if (this.count) this.batch.centreOn(order[0], this.nearest);
     for (let number = 0; number < twins.length; number++) {
       const twin = twins[number], mesh = meshes[number];
       twin.material = mesh.material;

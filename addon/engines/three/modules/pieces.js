@@ -1,5 +1,6 @@
 // Culls and sorts the pieces of a batch.
 
+import { Sphere } from 'three';
 import { Z_UP, _toLevel, storeBox } from './boxes.js';
 
 const BANDS = 64; // of distance
@@ -13,6 +14,7 @@ export class Pieces {
   listed = 0;
   version = -1;
   isInPlace = false;
+  nearest = new Sphere(undefined, Infinity); // around the nearest piece that is shown
 
   // `boxOf` gives a piece's box in the node's space.
   constructor(culler, node, meshes, targets, boxOf, keepsOrder) {
@@ -25,16 +27,33 @@ export class Pieces {
     this.boxes = new Float64Array(6 * targets.length);
     _toLevel.multiplyMatrices(Z_UP, node.matrix);
     for (let piece = 0; piece < targets.length; piece++) storeBox(boxOf(piece).applyMatrix4(_toLevel), this.boxes, piece);
-    for (const mesh of meshes) {
-      const { intersectsFrustum } = mesh;
-      mesh.intersectsFrustum = (frustum) => (
-        this.#governs(mesh) && culler.view.hasFrustum(frustum) ? this.seen > 0 : intersectsFrustum.call(mesh, frustum));
-      mesh.onBeforeRender = (renderer, scene, camera) => {
-        culler.renderer = renderer;
-        if (this.draws(mesh, camera)) this.narrow(mesh);
-      };
-      mesh.onAfterRender = () => this.widen(mesh);
-    }
+    this.fromLevel = _toLevel.clone().invert();
+    for (const mesh of meshes) this.#attach(mesh);
+  }
+
+  // The renderer orders its draws by the centres of their spheres, so an opaque mesh has `nearest` while it waits.
+  #attach(mesh) {
+    const { culler, nearest } = this;
+    const { intersectsFrustum } = mesh;
+    let ownSphere;
+    const restoreSphere = () => { if (mesh.boundingSphere === nearest) mesh.boundingSphere = ownSphere; };
+    mesh.intersectsFrustum = (frustum) => {
+      restoreSphere();
+      if (!this.#governs(mesh) || !culler.view.hasFrustum(frustum)) return intersectsFrustum.call(mesh, frustum);
+      ownSphere = mesh.boundingSphere;
+      if (this.seen && mesh.material.visible && !mesh.material.transparent) mesh.boundingSphere = nearest;
+      return this.seen > 0;
+    };
+    mesh.onBeforeRender = (renderer, scene, camera) => {
+      culler.renderer = renderer;
+      restoreSphere();
+      if (this.draws(mesh, camera)) this.narrow(mesh);
+    };
+    mesh.onAfterRender = () => this.widen(mesh);
+  }
+
+  centreOn(piece, sphere) {
+    sphere.center.fromArray(this.boxes, 6 * piece).applyMatrix4(this.fromLevel);
   }
 
   // A batch that the game has moved is drawn whole. Then, or while it is switched off, no wall hides anything.
@@ -58,7 +77,10 @@ export class Pieces {
     let seen = 0;
     for (let at = 0; at < listed; at++) if (view.inFrustum(boxes, 6 * list[at])) shown[seen++] = list[at];
     this.seen = seen;
-    if (seen) view.spareDraws += this.meshes.length;
+    if (seen) {
+      view.spareDraws += this.meshes.length;
+      this.centreOn(shown[0], this.nearest);
+    }
     this.arrange(view);
   }
 
