@@ -125,7 +125,8 @@ def spans(count: int, size: int) -> list[slice]:
 
 def scattered(count: int) -> Array:
     """Numbers in 0..1 by the golden ratio: any run of them is evenly spread, and no pattern falls in step with them."""
-    return np.arange(count) * ((5**0.5 - 1) / 2) % 1
+    turns = np.arange(count) * ((5**0.5 - 1) / 2)
+    return np.asarray(turns - np.floor(turns))
 
 
 def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

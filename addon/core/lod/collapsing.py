@@ -95,19 +95,19 @@ class Collapser:
             if not len(tried := np.flatnonzero((ranks == rank) & ~is_done.take(moves.fans))):
                 break
             numbers, (counts, kept) = moves.fans.take(tried), pairs(tried, moves.starts)
-            places, (old_counts, old) = moves.places.take(kept), pairs(numbers, fans.starts)
+            places, (before, old) = moves.places.take(kept), fans.only(numbers)
             new = Fans(self._moved(rows(fans.triangles, places), *moves.choices.take(kept, axis=1)),
                        fans.charts.take(places), starts_of(counts))
             sample_counts, own = pairs(numbers, sample_starts)
             own = samples.take(own)
-            before = Fans(rows(fans.triangles, old), fans.charts.take(old), starts_of(old_counts))
             errors, hosts = self._samples.errors(own, run_numbers(starts_of(sample_counts)), before, new, limit)
             errors = np.maximum(errors, moves.guesses.take(tried))
             points, is_good = middles.take(numbers), errors <= limit
             self._needs[points] = np.minimum(self._needs.take(points), errors)
             is_done[numbers[is_good]] = True
 
-            gone, stays, goes_along = old[is_good.repeat(old_counts)], *map(is_good.repeat, (counts, sample_counts))
+            gone = old[is_good.repeat(np.diff(before.starts))]
+            stays, goes_along = is_good.repeat(counts), is_good.repeat(sample_counts)
             changed, vertices = corners.take(places[stays]), new.triangles[stays, 0]
             self.is_live[corners.take(gone) // 3] = False
             self.is_live[changed // 3] = True
@@ -166,7 +166,7 @@ class Collapser:
         """With their first corners at these seam vertices, each with the normal there that suits it best."""
         surfaces, moved = self.surfaces, triangles.copy()
         moved[:, 0] = firsts
-        a, b, c = (surfaces.positions.take(column, axis=1) for column in surfaces.points.take(moved).T)
+        a, b, c = surfaces.corners_of(moved)
         wanted = normalized(cross(b - a, c - a)) / 2 + surfaces.shades[:3].take(triangles[:, 0], axis=1)
         counts = np.minimum(counts, MOST_NORMALS)
         tried = ranges(moved[:, 0], counts)

@@ -27,6 +27,11 @@ class Fans(NamedTuple):
     charts: Array  # (n,) that each had at first
     starts: Array  # (fans + 1,)
 
+    def only(self, fans: Array) -> tuple["Fans", Array]:
+        """And the places that their triangles had."""
+        counts, places = pairs(fans, self.starts)
+        return Fans(rows(self.triangles, places), self.charts.take(places), starts_of(counts)), places
+
 
 class Samples:
     def __init__(self, surfaces: Surfaces, live: Array) -> None:
@@ -38,9 +43,9 @@ class Samples:
         vertices = triangles.ravel().take(users)
         self._surfaces = surfaces
         self._values = np.vstack([surfaces.positions.take(surfaces.points, axis=1), surfaces.shades, surfaces.slips,
-                                  surfaces.motions])
+                                  surfaces.motions]).T.copy()  # whole rows are gathered faster
         self._cuts = np.cumsum([3, 3, len(surfaces.shades) - 3, len(surfaces.slips)])
-        self._own = np.hstack([self._at(triangles), self._values.take(vertices, axis=1)])
+        self._own = np.hstack([self._at(triangles), rows(self._values, vertices).T])
         self._charts = surfaces.charts.take(np.append(triangles[:, 0], vertices))
         self._patches = np.pad([faces.areas, faces.widths], ((0, 0), (0, len(vertices))))
         self._clearances = np.pad(surfaces.clearances.take(live) + NOISE, (0, len(vertices)), constant_values=np.inf)
@@ -50,22 +55,26 @@ class Samples:
     def errors(self, samples: Array, sets: Array, old: Fans, new: Fans, limit: float) -> tuple[Array, Array]:
         """The error of making each old fan the new one, and each sample's place in the new triangles.
 
-        `sets` has each sample's fan.
+        `sets` has each sample's fan. An error above the limit may be larger still.
         """
         faces, charts = self._surfaces.faces(new.triangles), self._surfaces.charts.take(new.triangles.T)
         is_torn = (charts[1:] != charts[0]).any(axis=0)
         own, (counts, tried) = self._own.take(samples, axis=1), pairs(sets, new.starts)
         is_foreign = np.where(is_torn, -1, charts[0]).take(tried) != self._charts.take(samples).repeat(counts)
-        best = least(faces.squares(tried, own[:3].repeat(counts, axis=1)) + is_foreign * np.float32(limit**2), counts)
+        squares = faces.squares(tried, own[:3].repeat(counts, axis=1))
+        best = least(squares + is_foreign * np.float32(limit**2), counts)
         hosts = tried.take(best)
         lengths, strengths = self._differences(own, new.triangles, faces, hosts, is_foreign.take(best), limit)
-        is_sunk = faces.squares(hosts, own[:3]) > self._clearances.take(samples) ** 2
+        is_sunk = squares.take(best) > self._clearances.take(samples) ** 2
         areas, widths = self._patches.take(samples, axis=1) * np.where(is_sunk, SUNK, strengths)
         self._lasts[samples] = lengths = np.maximum(lengths, widths)
-        by_triangle = np.maximum(2 * np.bincount(hosts, areas, len(is_torn)) / faces.spans,
-                                 self._step(old, new, faces.widths, is_torn, limit))
-        errors, starts = np.maximum.reduceat(by_triangle, new.starts[:-1]), np.flatnonzero(np.diff(sets, prepend=-1))
+        errors = np.maximum.reduceat(2 * np.bincount(hosts, areas, len(is_torn)) / faces.spans, new.starts[:-1])
+        starts = np.flatnonzero(np.diff(sets, prepend=-1))
         errors[sets.take(starts)] = np.maximum(errors[sets.take(starts)], np.maximum.reduceat(lengths, starts))
+        if len(hopeful := np.flatnonzero(errors <= limit)):
+            (old, _), (new, places) = old.only(hopeful), new.only(hopeful)
+            steps = self._step(old, new, faces.widths.take(places), is_torn.take(places), limit)
+            errors[hopeful] = np.maximum(errors.take(hopeful), np.maximum.reduceat(steps, new.starts[:-1]))
         return errors, hosts
 
     def _step(self, old: Fans, new: Fans, widths: Array, is_torn: Array, limit: float) -> Array:
@@ -78,7 +87,7 @@ class Samples:
         items = run_numbers(starts_of(counts))
         is_own = old.charts.take(tried) == new.charts.take(items)
         tried, counts = tried[is_own], np.bincount(items[is_own])
-        a, b, c = (self._values[:3].take(column, axis=1) for column in new.triangles.T)
+        a, b, c = self._surfaces.corners_of(new.triangles)
         points = np.stack([middles[:3], (a + b) / 2, (a + c) / 2], axis=1)
         first, second, third = faces.squares(tried, points.repeat(counts, axis=2))
         hosts = tried.take(least(first, counts))
@@ -99,7 +108,7 @@ class Samples:
 
     def _at(self, triangles: Array, second: Array | float = 1 / 3, third: Array | float = 1 / 3) -> Array:
         """All values, with these weights of the later corners."""
-        a, b, c = (self._values.take(column, axis=1) for column in triangles.T)
+        a, b, c = (rows(self._values, column).T.copy() for column in triangles.T)
         found: Array = a + (b - a) * second + (c - a) * third
         found[3:6] = normalized(found[3:6])
         return found

@@ -74,8 +74,9 @@ class Faces:
         second = (x - third * lean) / base
         is_inside = (second >= 0) & (third >= 0) & (second + third <= 1)
         (to_ab, on_ab), (to_ac, on_ac), (to_bc, on_bc) = _edges(x, y, base, lean, height)
-        cases = [is_inside, to_ab <= np.minimum(to_ac, to_bc), to_ac <= to_bc]
-        return (np.select(cases, [second, on_ab, TINY], 1 - on_bc), np.select(cases, [third, TINY, on_ac], on_bc))
+        is_ab, is_ac = to_ab <= np.minimum(to_ac, to_bc), to_ac <= to_bc
+        return (np.where(is_inside, second, np.where(is_ab, on_ab, (1 - on_bc) * ~is_ac)),
+                np.where(is_inside, third, np.where(is_ac, on_ac, on_bc) * ~is_ab))
 
     def _local(self, faces: Array, points: Array) -> list[Array]:
         rows = self._rows.take(faces, axis=1)

@@ -10,13 +10,16 @@ from .surfaces import Original, surfaces_of
 
 # As shares of a mesh's diagonal. The steps are finer where little is left to work on, and most meshes are seen.
 LIMITS = 2.0 ** np.array([-12, -11, -10, -9, -8, *np.linspace(-7, -4, 10), -3, -2])
-TRIANGLES_AT_ONCE = 1 << 16
+FEWEST_AT_ONCE = 1 << 15  # triangles
 
 
 def simplified(meshes: list[Original]) -> list[list[Lod]]:
-    """For each mesh, a level for each limit that took something from it. None is empty."""
-    parts = slices(starts_of(np.array([len(mesh.geometry.triangles) for mesh in meshes], int)), TRIANGLES_AT_ONCE)
-    found = in_parallel(lambda part: _together(meshes[part]), parts)
+    """For each mesh, a level for each limit that took something from it. None is empty.
+
+    The work is cut only in two: the late passes have few triangles, and threads gain nothing on small arrays.
+    """
+    starts = starts_of(np.array([len(mesh.geometry.triangles) for mesh in meshes], int))
+    found = in_parallel(lambda part: _together(meshes[part]), slices(starts, max(starts[-1] // 2 + 1, FEWEST_AT_ONCE)))
     return [lods for some in found for lods in some]
 
 

@@ -49,8 +49,12 @@ class Surfaces:
     slips: Array  # (k, vertices) all UVs, as lengths on the surface
     motions: Array  # (k, vertices)
 
+    def corners_of(self, triangles: Array) -> list[Array]:
+        """The (3, n) positions of their first, second and third corners."""
+        return [self.positions.take(column, axis=1) for column in self.points.take(triangles).T]
+
     def faces(self, triangles: Array) -> Faces:
-        return Faces(*(self.positions.take(column, axis=1) for column in self.points.take(triangles).T))
+        return Faces(*self.corners_of(triangles))
 
     @cached_property
     def areas(self) -> Array:
