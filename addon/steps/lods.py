@@ -55,7 +55,8 @@ def make_lods(level: Level, settings: Settings) -> Generator[Progress, None, Lev
 def _simplifying(meshes: dict[Hashable, Original]) -> Generator[Progress, None, dict[Hashable, list[Lod]]]:
     keys, found = list(meshes), dict[Hashable, list[Lod]]()
     starts = starts_of(np.array([len(mesh.geometry.triangles) for mesh in meshes.values()], int))
-    for part in slices(starts, starts[-1] // (starts[-1] // TRIANGLES_PER_REPORT + 1) + 1):  # of equal sizes
+    rounds = starts[-1] // TRIANGLES_PER_REPORT + 1  # of equal sizes, since a small one is slow
+    for part in slices(starts, starts[-1] // rounds + 1):
         yield float(starts[part.start] / starts[-1]), "Simplifying"
         found |= zip(keys[part], simplified([meshes[key] for key in keys[part]]))
     return found

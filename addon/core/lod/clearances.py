@@ -38,9 +38,9 @@ def clearances(positions: Array, triangles: Array, looks: Array) -> Array:
     for scale in distinct(scales[is_sound]).tolist():
         wide = np.flatnonzero(is_sound & (scales == scale))
         near = np.flatnonzero(is_sound & (scales <= scale) & (scales >= scale - FINER))
-        if not np.ptp(whole.looks.take(near)):
+        if not np.ptp(near_looks := whole.looks.take(near)):  # only different looks make layers
             continue
-        keys = _cell_keys(np.floor(whole.middles.take(near, axis=1) / 2.0**scale)) | whole.looks.take(near)
+        keys = _cell_keys(np.floor(whole.middles.take(near, axis=1) / 2.0**scale)) | near_looks
         order = keys.argsort(kind="stable")
         layers = partial(_layers, whole, 2.0**scale, keys.take(order), near.take(order))
         for found, widths in in_parallel(layers, map(wide.__getitem__, spans(len(wide), TRIANGLES_AT_ONCE))):

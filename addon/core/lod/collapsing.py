@@ -123,7 +123,7 @@ class Collapser:
         """Those that may be within the limit, fan by fan and the likeliest first. And each fan's next guess above."""
         surfaces, sets = self.surfaces, run_numbers(fans.starts)
         points = surfaces.points.take(fans.triangles)
-        a, b, c = (surfaces.positions.take(column, axis=1) for column in points.T)
+        a, b, c = surfaces.corners_of(fans.triangles)
         guesses = GUESS * np.sqrt(mean_squares(self._quadrics.take(points[:, 0], axis=1), b))
         guesses[(surfaces.sides.take(points[:, 0]) & ~surfaces.sides.take(points[:, 1]) > 0)
                 | (np.diff(fans.starts) > LARGEST_FAN).take(sets)] = np.inf
