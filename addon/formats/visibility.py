@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.arrays import Array, run_starts, starts_of
-from ..core.visibility.view_cells import RISERS
+from ..core.visibility.view_cells import HEIGHT_STEPS
 from ..core.visibility.visible_sets import VisibleSets
 from ..model.level import Level
 from ..outputs import Outputs
@@ -61,14 +61,14 @@ def _lookup(sets: VisibleSets) -> dict[str, object]:
     order = np.lexsort((space.lows, *space.columns.T))
     corner = sets.lookup.space.columns.min(axis=0)
     x, y = (space.columns[order] - corner).T
-    riser = space.side / RISERS
-    spans = np.column_stack([np.rint(space.lows / riser), np.rint(space.highs / riser), cells])
+    height_step = space.side / HEIGHT_STEPS
+    spans = np.column_stack([np.rint(space.lows / height_step), np.rint(space.highs / height_step), cells])
     values, starts = spans[order].astype(int).ravel().tolist(), run_starts(x, y)
     stacks: dict[tuple[int, ...], int] = {(): 0}
     grid = np.zeros((y.max(initial=-1) + 1, x.max(initial=-1) + 1), np.int32)
     grid[y[starts[:-1]], x[starts[:-1]]] = [stacks.setdefault(tuple(values[first:last]), len(stacks))
                                             for first, last in pairwise((3 * starts).tolist())]
-    return {"side": space.side, "riser": riser, "corner": corner.tolist(),
+    return {"side": space.side, "riser": height_step, "corner": corner.tolist(),
             "rows": [_runs(row, row) for row in grid], "stacks": list(stacks)}
 
 

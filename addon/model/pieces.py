@@ -7,8 +7,8 @@ import numpy as np
 
 from ..core.arrays import Array, bounds, distinct, joined, ranges, rows, run_bounds, run_numbers, run_starts
 from ..core.mesh.transforms import moved_boxes
-from ..core.visibility.detail_choice import Details
-from ..core.visibility.view_costs import Hiding, Pieces
+from ..core.visibility.detail_choice import LodTable
+from ..core.visibility.view_costs import Cullables, PvsCulling
 from ..core.visibility.visible_sets import VisibleSets
 from ..settings import Settings
 from .draw_calls import DrawCalls
@@ -53,24 +53,25 @@ class PieceMaker:
         self.scales = np.linalg.norm(placements.matrices[:, :3, :3], axis=1).max(axis=1)
         self.radii = _radii(own) * self.scales
 
-    def of_source(self, placements: Array, triangles: Array) -> Pieces:
+    def of_source(self, placements: Array, triangles: Array) -> Cullables:
         """From the placement and the triangle count of each draw."""
-        pieces = Pieces(rows(self.boxes, placements), np.zeros(len(placements)), np.arange(len(placements)), triangles)
+        pieces = Cullables(rows(self.boxes, placements), np.zeros(len(placements)), np.arange(len(placements)),
+                           triangles)
         return _as_spheres(pieces, np.full(len(placements), self.by_spheres), self.radii.take(placements))
 
-    def of_result(self, draws: DrawCalls) -> tuple[Pieces, Contents]:
+    def of_result(self, draws: DrawCalls) -> tuple[Cullables, Contents]:
         """A piece is a part of a merged draw, an instance in a draw, or a kept draw."""
         level, table = self.level, self._table(draws)
         shares_draw = ~table.is_copy | self.has_runtime
         boxes, numbers = self._culled_by(draws, table), run_numbers(run_starts(
             table.draws, np.where(shares_draw, 0, table.placements)))
-        pieces = Pieces(boxes, np.zeros(len(boxes)), numbers, np.diff(table.starts).take(table.runs))
+        pieces = Cullables(boxes, np.zeros(len(boxes)), numbers, np.diff(table.starts).take(table.runs))
         if self.has_parts and level.visibility:
             groups = draws.objects.take(table.draws) if self.engine == "godot" else np.arange(len(boxes))
-            pieces = replace(pieces, hiding=Hiding(level.visibility, groups,
-                                                   self._targets(level.visibility, table.firsts, table.placements)))
+            pieces = replace(pieces, pvs=PvsCulling(level.visibility, groups,
+                                                    self._targets(level.visibility, table.firsts, table.placements)))
         if (level.batch_lods or level.kept_lods) and self.engine != "none":
-            pieces = replace(pieces, details=self._details(pieces, table))
+            pieces = replace(pieces, lods=self._lod_table(pieces, table))
         is_scripted = draws.in_batch.take(table.draws) & (self.engine == "three")
         radii = np.where(table.is_merged, _radii(boxes), self.radii.take(table.placements))
         return _as_spheres(pieces, ~is_scripted & self.by_spheres, radii), self._contents(draws, table)
@@ -100,14 +101,14 @@ class PieceMaker:
             boxes[whole] = rows(self._batch_boxes(), draws.objects.take(table.draws[whole]))
         return boxes
 
-    def _details(self, pieces: Pieces, table: _Table) -> Details:
+    def _lod_table(self, pieces: Cullables, table: _Table) -> LodTable:
         is_three = self.engine == "three"
         errors, counts = (rows(each, table.runs) for each in lod_table(self.level, table.starts, is_three))
         scales = np.where(table.is_merged, 1, self.scales.take(table.placements)) / self.lod_error
         if self.engine == "godot":  # it has one level for a whole multimesh, and none that is empty
             scales = np.maximum.reduceat(scales, run_starts(pieces.draws)[:-1]).take(pieces.draws)
             counts = np.maximum(counts, 1)
-        return Details(pieces.boxes, errors * scales[:, None], counts, table.is_copy & is_three)
+        return LodTable(pieces.boxes, errors * scales[:, None], counts, table.is_copy & is_three)
 
     def _contents(self, draws: DrawCalls, table: _Table) -> Contents:
         owners, step = self.level.world.owners, len(draws.sequence) // TRIANGLES_TRACED + 1
@@ -139,6 +140,6 @@ def _radii(boxes: Array) -> Array:
     return radii
 
 
-def _as_spheres(pieces: Pieces, chosen: Array, radii: Array) -> Pieces:
+def _as_spheres(pieces: Cullables, chosen: Array, radii: Array) -> Cullables:
     centres = pieces.boxes.mean(axis=1, keepdims=True)
     return replace(pieces, boxes=np.where(chosen[:, None, None], centres, pieces.boxes), margins=radii * chosen)

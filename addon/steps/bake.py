@@ -14,7 +14,7 @@ from ..core.mesh.streams import NORMAL
 from ..core.texture.chart_joining import JoinedCharts
 from ..core.texture.charts import lightmap_charts, sums
 from ..core.texture.light_filters import denoised, noise, padded, unburied
-from ..core.texture.lightmap_packing import MOST_DENSITY, measure_pieces
+from ..core.texture.lightmap_packing import MOST_DENSITY, measure_regions
 from ..core.texture.stitching import stitch
 from ..core.texture.texel_coverage import Coverage, cover
 from ..core.texture.uv_cover import NOBODY
@@ -139,7 +139,7 @@ def _plan(level: Level, index: int, triangles: Array, charts: JoinedCharts, bake
     """An earlier layout keeps the size of its image, since its margins were made for that."""
     inside = np.zeros(len(level.world.positions), np.int64)
     inside[rows(level.world.triangles, triangles)] = 1
-    whole = measure_pieces(level.world, inside, triangles)
+    whole = measure_regions(level.world, inside, triangles)
     metres = max(math.sqrt((whole.metres[1] / np.maximum(whole.extent[1], 1e-9)).prod()), 1e-3)
     lightmap = level.lightmaps.get(index, Lightmap())
     size = lightmap.size or (baker.size_of(lightmap.image) if lightmap.image else None)

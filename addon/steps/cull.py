@@ -9,8 +9,8 @@ import numpy as np
 from ..core.arrays import Array, rows
 from ..core.batching.instancing import INSTANCE_COST, TRIANGLE_COST, VERTEX_COST
 from ..core.batching.planning import NO_GROUP
-from ..core.visibility.cells import Cell
-from ..core.visibility.culling import GAP_DISTANCE, CullingScene, assured_gap, narrowing, planes_of
+from ..core.visibility.cells import RegionCell
+from ..core.visibility.culling import GAP_DISTANCE, CullingScene, assured_gap, planes_of, refine_visible
 from ..core.visibility.view_cells import seen_at_all
 from ..model.assembly import regrouped
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, SHADOWS_ONLY, RenderKey
@@ -34,7 +34,7 @@ def cull(level: Level, portals: Portals | None, settings: Settings) -> Generator
                          backed(level))
     if portals:
         hidden = yield from labelled("Culling", _beyond_portals(level, scene, portals))
-        gaps: tuple[float, ...] = (portals.outlook.graph.grid.gap,) * 2
+        gaps: tuple[float, ...] = (portals.viewpoints.graph.grid.gap,) * 2
     else:
         assert region
         hidden = yield from _beyond_flood(level, scene, region.cells, settings)
@@ -50,22 +50,23 @@ def cull(level: Level, portals: Portals | None, settings: Settings) -> Generator
 
 def _beyond_portals(level: Level, scene: CullingScene, portals: Portals) -> Generator[float, None, Array]:
     """The triangles that no eye sees."""
-    hidden, (low, high) = drawn(level), portals.outlook.space.box
-    asked = np.flatnonzero(hidden & (scene.two_sided | Cell(np.eye(3), low[None], high[None]).faced_by(scene.planes)))
+    hidden, (low, high) = drawn(level), portals.viewpoints.space.box
+    around = RegionCell(np.eye(3), low[None], high[None])
+    asked = np.flatnonzero(hidden & (scene.two_sided | around.faced_by(scene.planes)))
     corners = rows(scene.positions, rows(scene.triangles, asked).T)
     if level.region and not level.walk:
         framed = np.any([cell.frames(corners.swapaxes(0, 1)) for cell in level.region.cells], axis=0)
         asked, corners = asked[framed], corners.compress(framed, axis=1)
-    seen = yield from seen_at_all(portals.outlook, np.stack([corners.min(axis=0), corners.max(axis=0)], axis=1))
+    seen = yield from seen_at_all(portals.viewpoints, np.stack([corners.min(axis=0), corners.max(axis=0)], axis=1))
     hidden[asked[seen | ~portals.hidable.take(asked)]] = False
     return hidden
 
 
-def _beyond_flood(level: Level, scene: CullingScene, cells: list[Cell],
+def _beyond_flood(level: Level, scene: CullingScene, cells: list[RegionCell],
                   settings: Settings) -> Generator[Progress, None, Array]:
     hidden, rounds = drawn(level), count()
     for asked, occluders in _passes(level, scene, settings.cull_layers_apart):
-        for seen in narrowing(scene, asked, occluders, cells, settings.cull_gap):
+        for seen in refine_visible(scene, asked, occluders, cells, settings.cull_gap):
             yield 1 - 0.9 ** next(rounds), f"Culling: {np.count_nonzero(seen):,} triangles may be seen"
         hidden &= ~seen
     return hidden

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import first_equal_row, renumbered
-from ..core.batching.parts import clusters, cut, few_triangles, is_modest, is_tiny
+from ..core.batching.parts import clusters, cut, few_triangles, is_small_prop, stays_whole
 from ..core.batching.planning import NO_GROUP
 from ..core.mesh.overlaps import stacks
 from ..model.level import NO_PART, Level
@@ -30,12 +30,12 @@ def cut_parts(level: Level, settings: Settings) -> Level:
     may_share = ~alone & (counts > 0) & (np.bincount(owners[blended], minlength=len(counts)) == 0)
 
     labels = np.arange(len(counts))
-    if len(tiny := np.flatnonzero(is_tiny(level.boxes, counts, few) & may_share)):
+    if len(tiny := np.flatnonzero(is_small_prop(level.boxes, counts, few) & may_share)):
         firsts = merging.take(owners.searchsorted(tiny))
         families = first_equal_row(level.groups.take(firsts), world.materials.take(firsts))
         labels[tiny] = len(counts) + clusters(level.boxes[tiny].mean(axis=1), counts[tiny], families, few)
     labels = labels.take(owners)
-    if len(large := np.flatnonzero((~is_modest(level.boxes, counts, few) & ~alone).take(owners) & ~blended)):
+    if len(large := np.flatnonzero((~stays_whole(level.boxes, counts, few) & ~alone).take(owners) & ~blended)):
         triangles = merging.take(large)  # parts are drawn in any order, so faces that lie on each other stay in one
         piles = stacks(level.shapes).take(world.source_ranks.take(triangles))
         labels[large] = 2 * len(counts) + cut(world, triangles, piles, few)

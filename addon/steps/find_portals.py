@@ -9,7 +9,7 @@ from ..core.arrays import Array, bounds, distinct, rows
 from ..core.mesh.geometry import area_vectors
 from ..core.visibility.eye_space import EyeSpace, covering
 from ..core.visibility.portals import portal_graph
-from ..core.visibility.view_cells import ANYWHERE, Outlook
+from ..core.visibility.view_cells import ANYWHERE, Viewpoints
 from ..core.visibility.voxels import SURE_GAP, TILE, VoxelGrid
 from ..errors import DrawlessError
 from ..model.level import Level
@@ -28,7 +28,7 @@ REGION_COLUMN, ZONE = 4, 80  # voxels
 
 @dataclass(frozen=True, eq=False)
 class Portals:
-    outlook: Outlook
+    viewpoints: Viewpoints
     hidable: Array  # the triangles that the graph's occluders may hide, by their layers
     hides_all: bool  # whether they hide every layer
 
@@ -49,14 +49,14 @@ def find_portals(level: Level, settings: Settings) -> Generator[Progress, None, 
 
     layer = _layer_that_hides_most(level, hides := hiding(level))
     occluders = np.flatnonzero(hides & on_layer(level, layer))
-    graph, homes = yield from labelled("Finding cells and portals", portal_graph(
+    graph, graph_cells = yield from labelled("Finding cells and portals", portal_graph(
         grid, world.positions, rows(world.triangles, occluders), backed(level).take(occluders), middles))
     if not cells:
-        graph, numbers = graph.reached_from(np.append(homes, graph.outermost))
-        homes = numbers.take(homes)
+        graph, numbers = graph.reached_from(np.append(graph_cells, graph.outermost))
+        graph_cells = numbers.take(graph_cells)
     hides_all = layer == BASE_LAYER and not settings.cull_layers_apart
-    homes = np.append(homes, np.full(len(space.lows) - len(homes), ANYWHERE))
-    return Portals(Outlook(graph, space, homes, CROUCH_TO_STAND * settings.walk_height + settings.walk_jump),
+    graph_cells = np.append(graph_cells, np.full(len(space.lows) - len(graph_cells), ANYWHERE))
+    return Portals(Viewpoints(graph, space, graph_cells, CROUCH_TO_STAND * settings.walk_height + settings.walk_jump),
                    on_layer(level, layer) | hides_all, hides_all)
 
 

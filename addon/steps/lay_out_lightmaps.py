@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arrays import Array, rows, run_numbers
 from ..core.batching.planning import NO_GROUP
 from ..core.mesh.streams import LIGHTMAP_SLOT, uv_stream
-from ..core.texture.lightmap_packing import UNTIED, measure_pieces, pack_tiles
+from ..core.texture.lightmap_packing import UNTIED, measure_regions, pack_tiles
 from ..core.texture.uv_cover import owners_overlap
 from ..model.assembly import grouped, regrouped
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE
@@ -140,7 +140,7 @@ class _Layouts:
         vertex_pieces, piece_placements, smallest = self._pieces(charts)
         paddings = np.where(smallest == SMALLEST_CHART, settings.chart_padding, settings.tile_padding)
         report: list[PackingEntry] = []
-        pieces = measure_pieces(world, vertex_pieces, measured)
+        pieces = measure_regions(world, vertex_pieces, measured)
         tiles = np.tile([1.0, 1.0, 0.0, 0.0], (len(smallest), 1))
         indices = np.full(len(smallest), NO_LIGHTMAP)
         for placements, index in moves:

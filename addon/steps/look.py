@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.visibility.frusta import VIEWS, Frusta, through_cameras, turning, typical
+from ..core.visibility.frusta import VIEWS, Frusta, panorama, through_cameras, weighted_sample
 from ..core.visibility.view_samples import ViewSamples, sample_views
 from ..errors import DrawlessError
 from ..model.level import Level
@@ -15,14 +15,14 @@ STRAY = 0.1  # how far the camera moves, as a share of the median distance of th
 def expected_views(level: Level, seen: ViewSamples | None) -> Frusta:
     """The frusta that batches are divided for. With no viewpoint and no region, the camera may be anywhere."""
     if level.visibility:
-        return turning(level.visibility.space.random_eyes(VIEWS, seed=0))
+        return panorama(level.visibility.space.random_eyes(VIEWS, seed=0))
     if level.region and level.region.is_cameras:
         return through_cameras(level.region.sample_views(VIEWS, seed=0))
-    places = typical(level.boxes, level.triangle_counts).mean(axis=1)
+    places = weighted_sample(level.boxes, level.triangle_counts).mean(axis=1)
     if not seen:
-        return turning(places)
+        return panorama(places)
     eyes = seen.eyes
-    return turning(eyes, 0 if level.region else STRAY * np.median(np.linalg.norm(places - eyes[0], axis=1)))
+    return panorama(eyes, 0 if level.region else STRAY * np.median(np.linalg.norm(places - eyes[0], axis=1)))
 
 
 def look_around(level: Level, settings: Settings) -> ViewSamples | None:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, distinct, first_equal, rows, scattered
-from ..core.visibility.frusta import typical, upright_axes
-from ..core.visibility.view_costs import Drawn, Lens, Pieces, Views
+from ..core.visibility.frusta import upright_axes, weighted_sample
+from ..core.visibility.view_costs import Cullables, Drawn, Lens, Views
 from ..model.level import Level, ViewCosts
 from ..model.pieces import Contents
 from ..model.report import Figures, ObjectCost, ViewEntry
@@ -32,7 +32,7 @@ class _Survey(NamedTuple):
     worst: list[Views]  # the view with the most draws, and the one with the most triangles
 
 
-def measure_views(level: Level, source: Pieces, result: Pieces, contents: Contents) -> Level:
+def measure_views(level: Level, source: Cullables, result: Cullables, contents: Contents) -> Level:
     basis, places = _places(level)
     after = _survey(level, result, places)
     step = len(source.draws) * len(places[0].eyes) // MOST_SOURCE_TESTS + 1
@@ -60,10 +60,11 @@ def _places(level: Level) -> tuple[str, list[Views]]:
         return "region", [Views(level.region.eyes(REGION_PLACES), ALL_AROUND, LENS)]
     if level.viewpoint is not None:
         return "viewpoint", [Views(level.viewpoint[None], ALL_AROUND, LENS)]
-    return "level", [Views(typical(level.boxes, level.triangle_counts)[:LEVEL_PLACES].mean(axis=1), ALL_AROUND, LENS)]
+    places = weighted_sample(level.boxes, level.triangle_counts)[:LEVEL_PLACES].mean(axis=1)
+    return "level", [Views(places, ALL_AROUND, LENS)]
 
 
-def _survey(level: Level, pieces: Pieces, places: list[Views]) -> _Survey:
+def _survey(level: Level, pieces: Cullables, places: list[Views]) -> _Survey:
     measured = [(views, pieces.costs(views)) for views in places]
     every = np.concatenate([costs for _, costs in measured])
     most = every.max(axis=1)
@@ -98,7 +99,7 @@ def _closer(level: Level, views: Views, costs: Array) -> Views:
     return replace(views, eyes=eyes, axes=CLOSER)
 
 
-def _drawn(pieces: Pieces, contents: Contents, view: Views) -> tuple[Array, Drawn]:
+def _drawn(pieces: Cullables, contents: Contents, view: Views) -> tuple[Array, Drawn]:
     """Each placement in each piece that a view draws, with its own triangles there."""
     drawn, places = pieces.drawn(view), np.full(len(pieces.draws), -1)
     places[drawn.pieces] = np.arange(len(drawn.pieces))

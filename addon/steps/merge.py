@@ -12,7 +12,7 @@ from ..model.level import Level
 from ..settings import Settings
 from .rooms import follows_rooms, room_numbers
 
-THRIFTS = (1, 4, 16, 64)  # fewer and fewer rooms, until they are within the budget of draw calls
+DRAW_COST_FACTORS = (1, 4, 16, 64)  # fewer and fewer rooms, until they are within the budget of draw calls
 
 
 def merge(level: Level, settings: Settings) -> Level:
@@ -21,8 +21,8 @@ def merge(level: Level, settings: Settings) -> Level:
     if not settings.merge_transparent:
         placements = np.arange(len(level.placement_sources))
         level = _set_apart(level, level.blended.take(level.world.materials), placements, "blended")
-    for thrift in THRIFTS if follows_rooms(level, settings) else ():
-        by_room = _planned(regrouped(level, *room_numbers(level, settings, thrift),
+    for cost_factor in DRAW_COST_FACTORS if follows_rooms(level, settings) else ():
+        by_room = _planned(regrouped(level, *room_numbers(level, settings, cost_factor),
                                      lambda key, room: key.set_apart(("room", room))), settings)
         if not settings.max_draw_calls or len(draw_calls(by_room).objects) <= settings.max_draw_calls:
             return by_room

@@ -9,7 +9,7 @@ from ..core.arrays import Array, run_starts, stable_order
 from ..core.batching.instancing import Instances
 from ..core.batching.planning import NO_GROUP
 from ..core.batching.rooms import Viewers, rooms, viewing_distances
-from ..core.visibility.frusta import typical
+from ..core.visibility.frusta import weighted_sample
 from ..model.level import Level
 from ..settings import Settings
 
@@ -23,8 +23,8 @@ def follows_rooms(level: Level, settings: Settings) -> bool:
         level.visibility or (settings.lods and settings.engine == "godot"))
 
 
-def room_numbers(level: Level, settings: Settings, thrift: float) -> tuple[Array, Array]:
-    """Triangles that merge, and a room for each. `thrift` multiplies the cost of a draw call."""
+def room_numbers(level: Level, settings: Settings, cost_factor: float) -> tuple[Array, Array]:
+    """Triangles that merge, and a room for each. `cost_factor` multiplies the cost of a draw call."""
     is_instance = np.isin(level.world.owners, list(level.instances))
     triangles = np.flatnonzero((level.groups != NO_GROUP) & ~level.blended.take(level.world.materials) & ~is_instance)
     triangles = triangles.take(stable_order(level.groups.take(triangles)))
@@ -35,7 +35,7 @@ def room_numbers(level: Level, settings: Settings, thrift: float) -> tuple[Array
         uses, homes = np.zeros((len(parts), materials.max() + 1), bool), np.empty(len(parts), int)
         uses[members, materials] = True
         for number, room in enumerate(rooms(_viewers(level, parts), level.part_boxes[parts],
-                                            np.bincount(members), uses, thrift * _draw_cost(settings))):
+                                            np.bincount(members), uses, cost_factor * _draw_cost(settings))):
             homes[room] = number
         numbers[first:last] = homes.take(members)
     return triangles, numbers
@@ -61,7 +61,7 @@ def _viewers(level: Level, parts: Array) -> Viewers:
     """With no walk, the camera may be anywhere in the level."""
     if level.visibility:
         return Viewers.of_cells(level.visibility, parts)
-    return Viewers.seeing_all(typical(level.boxes, level.triangle_counts).mean(axis=1), len(parts))
+    return Viewers.seeing_all(weighted_sample(level.boxes, level.triangle_counts).mean(axis=1), len(parts))
 
 
 def _draw_cost(settings: Settings) -> float:

@@ -5,7 +5,7 @@ from worlds import grid, moved, world_of
 from drawless.core.arrays import run_starts
 from drawless.core.batching.frustum_dividing import DRAW_COST, divide_for_frusta
 from drawless.core.batching.metrics import Draws, draw_bounds
-from drawless.core.visibility.frusta import VIEWS, through_cameras, turning
+from drawless.core.visibility.frusta import VIEWS, panorama, through_cameras
 
 EYES = np.array([[0.0, 0.0, 1.0]])
 
@@ -17,19 +17,19 @@ def field(cells, side=12, x=0):
 
 def parts_of(world, budget=np.inf):
     whole = Draws(np.arange(len(world.triangles)), np.array([0, len(world.triangles)]))
-    return divide_for_frusta(world, whole, np.zeros(1, int), turning(EYES, 5), budget)
+    return divide_for_frusta(world, whole, np.zeros(1, int), panorama(EYES, 5), budget)
 
 
 def frame_cost(world, objects, eyes):
     order = np.argsort(objects, kind="stable")
     draws = Draws(order, run_starts(objects[order]))
     boxes = draw_bounds(world.positions, world.triangles, draws)
-    return turning(eyes).mean_drawn(boxes, np.diff(draws.starts) + DRAW_COST)
+    return panorama(eyes).mean_drawn(boxes, np.diff(draws.starts) + DRAW_COST)
 
 
 def test_what_the_views_see():
     boxes = np.array([[[-1, -1, 0], [1, 1, 2]], [[50, 0, 1], [50, 0, 1]], [[0, 0, 50], [1, 1, 51]]], float)
-    assert turning(EYES).share_seeing(boxes) == pytest.approx([1, 91.4 / 360, 0], abs=1 / 64)
+    assert panorama(EYES).share_seeing(boxes) == pytest.approx([1, 91.4 / 360, 0], abs=1 / 64)
 
 
 def test_a_camera_sees_down_its_negative_z_axis():
@@ -41,7 +41,7 @@ def test_a_camera_sees_down_its_negative_z_axis():
 def test_a_sample_of_many_boxes_gives_their_mean():
     random = np.random.default_rng(1)
     boxes = np.sort(random.uniform(-100, 100, (20_000, 1, 3)) + random.uniform(0, 20, (20_000, 2, 3)), axis=1)
-    amounts, frusta = random.integers(0, 30, 20_000) ** 3, turning(EYES)
+    amounts, frusta = random.integers(0, 30, 20_000) ** 3, panorama(EYES)
     assert frusta.mean_drawn(boxes, amounts) == pytest.approx(amounts @ frusta.share_seeing(boxes), rel=0.05)
 
 
@@ -69,6 +69,6 @@ def test_no_draw_is_spent_where_merging_loses_little(world):
 def test_materials_part_company_at_no_cost_in_draw_calls():
     world = field(12)
     parts = divide_for_frusta(world, Draws(np.arange(len(world.triangles)), world.triangle_starts),
-                              np.zeros(144, int), turning(EYES), budget=0)
+                              np.zeros(144, int), panorama(EYES), budget=0)
     assert set(run_starts(parts)) <= set(world.triangle_starts)
     assert frame_cost(world, parts, EYES) < frame_cost(world, 0 * parts, EYES) / 2

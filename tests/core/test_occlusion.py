@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from solids import BOX, CUBE, WEDGE, owners_of_pixels, turned
 
-from drawless.core.visibility.cells import Cell
-from drawless.core.visibility.culling import CullingScene, narrowing, planes_of
+from drawless.core.visibility.cells import RegionCell
+from drawless.core.visibility.culling import CullingScene, planes_of, refine_visible
 from drawless.core.visibility.solids import OPEN, closed_shells, windings
 from drawless.core.visibility.view_volumes import ball_volume, mesh_volume
 
@@ -14,7 +14,7 @@ def seen_from(cell, corners, two_sided, gap):
     positions, triangles = corners.reshape(-1, 3), np.arange(len(corners) * 3).reshape(-1, 3)
     everything = np.ones(len(corners), bool)
     scene = CullingScene(positions, triangles, planes_of(positions, triangles), two_sided, two_sided)
-    *_, seen = narrowing(scene, everything, everything, [cell], gap)
+    *_, seen = refine_visible(scene, everything, everything, [cell], gap)
     return seen
 
 
@@ -27,7 +27,7 @@ def clutter(seed):
     specks = chance.normal(size=(1500, 3, 3)) * 0.15 + chance.normal(size=(1500, 1, 3)) * 10
     corners = np.concatenate([*slabs, loose, specks])
     half = chance.choice([0, 0.2, 1], (1, 3))
-    return Cell(turned(chance), -half, half), corners, chance.random(len(corners)) < 0.3 * (seed % 2), chance
+    return RegionCell(turned(chance), -half, half), corners, chance.random(len(corners)) < 0.3 * (seed % 2), chance
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -47,7 +47,8 @@ def test_walls_that_meet_in_t_junctions_are_tight():
                            (BOX[6:] + BOX[6:, (1, 2, 0)]) / 2])[:, ::-1] * 6
     outside = chance.normal(size=(500, 3, 3)) * 0.2 + np.array([turned(chance)[0] * 12 for _ in range(500)])[:, None]
     corners = np.concatenate([room @ turned(chance), outside]).astype(np.float32).astype(float)
-    seen = seen_from(Cell(np.eye(3), -np.ones((1, 3)), np.ones((1, 3))), corners, np.zeros(len(corners), bool), 0.2)
+    cell = RegionCell(np.eye(3), -np.ones((1, 3)), np.ones((1, 3)))
+    seen = seen_from(cell, corners, np.zeros(len(corners), bool), 0.2)
     assert seen.tolist() == [True] * len(room) + [False] * len(outside)
 
 

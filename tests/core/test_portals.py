@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from solids import BOX, owners_of_pixels, turned
 
-from drawless.core.visibility.cells import Cell
+from drawless.core.visibility.cells import RegionCell
 from drawless.core.visibility.eye_space import EyeSpace, covering
 from drawless.core.visibility.portals import portal_graph
 from drawless.core.visibility.set_packing import joined_rows, transposed
-from drawless.core.visibility.view_cells import ANYWHERE, Outlook, ViewCells, seen_at_all, view_cells
+from drawless.core.visibility.view_cells import ANYWHERE, ViewCells, Viewpoints, seen_at_all, view_cells
 from drawless.core.visibility.voxels import VoxelGrid
 from drawless.model.progress import completed, labelled
 
@@ -30,21 +30,21 @@ def each_alone(boxes):
     return boxes, np.arange(len(boxes)), np.append(np.ones(len(boxes)), len(boxes))
 
 
-def outlook_of(corners, backed, space, free=True, step=0.1, around=None):
+def viewpoints_of(corners, backed, space, free=True, step=0.1, around=None):
     points = np.concatenate([corners, corners[:0] if around is None else around]).reshape(-1, 3)
     grid = VoxelGrid(np.array([points.min(axis=0) - 1, points.max(axis=0) + 1]), step)
     middles = np.column_stack([space.centres, (space.lows + space.highs) / 2])
-    graph, homes = finished(portal_graph(grid, corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3),
+    graph, graph_cells = finished(portal_graph(grid, corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3),
                                          np.broadcast_to(backed, len(corners)), middles))
-    return Outlook(graph, space, homes if free else np.full(len(homes), ANYWHERE), 2)
+    return Viewpoints(graph, space, graph_cells if free else np.full(len(graph_cells), ANYWHERE), 2)
 
 
 def sees(corners, backed, targets, height=1.5):
     """Whether each of some points may be seen from above the origin, as a box of 20 cm."""
     space = EyeSpace(0.25, np.zeros((1, 2), int), *(height + np.array([[-0.2], [0.2]])))
     boxes = np.array(targets, float)[:, None] + [[-0.1], [0.1]]
-    outlook = outlook_of(corners, backed, space, around=boxes[:, (0, 1, 1)])
-    _, bits = finished(view_cells(outlook, *each_alone(boxes)))
+    viewpoints = viewpoints_of(corners, backed, space, around=boxes[:, (0, 1, 1)])
+    _, bits = finished(view_cells(viewpoints, *each_alone(boxes)))
     return np.unpackbits(bits[0], count=len(boxes), bitorder="little").astype(bool).tolist()
 
 
@@ -69,10 +69,10 @@ def test_whatever_owns_a_pixel_from_a_region_is_seen(seed):
     specks = chance.normal(size=(1500, 3, 3)) * 0.2 + chance.uniform(-30, 30, (1500, 1, 3))
     corners = np.concatenate([*slabs, loose, specks])
     backed, half = chance.random(len(corners)) < (0, 0.5, 1, 1)[seed], chance.choice([0.1, 1, 2], (1, 3))
-    cell = Cell(turned(chance), -half, half)
-    outlook = outlook_of(corners, backed, covering([cell], 0.4), free=False, step=0.15)
-    seen = finished(seen_at_all(outlook, boxes_of(corners)))
-    _, bits = finished(view_cells(outlook, *each_alone(boxes_of(corners))))
+    cell = RegionCell(turned(chance), -half, half)
+    viewpoints = viewpoints_of(corners, backed, covering([cell], 0.4), free=False, step=0.15)
+    seen = finished(seen_at_all(viewpoints, boxes_of(corners)))
+    _, bits = finished(view_cells(viewpoints, *each_alone(boxes_of(corners))))
     in_sets = np.unpackbits(np.bitwise_or.reduce(bits), count=len(corners), bitorder="little").astype(bool)
     for eye in chance.uniform(-1, 1, (8, 3)) * half @ cell.axes:
         assert (seen & in_sets)[owners_of_pixels(corners, backed, eye)].all()
@@ -106,7 +106,7 @@ def test_rooms_on_either_side_of_a_thin_wall_are_other_view_cells():
     wall = np.array([[(1.5, -6, 0), (1.5, 6, 0), (1.5, 6, 4)], [(1.5, -6, 0), (1.5, 6, 4), (1.5, -6, 4)]])
     space = EyeSpace(0.25, np.array([(4, 2), (7, 2)]), np.ones(2), np.full(2, 2.0))
     boxes = np.array([(-3, 0, 1), (5, 0, 1)])[:, None] + [[-0.1], [0.1]]
-    view, bits = finished(view_cells(outlook_of(np.concatenate([room(), wall]), True, space), *each_alone(boxes)))
+    view, bits = finished(view_cells(viewpoints_of(np.concatenate([room(), wall]), True, space), *each_alone(boxes)))
     assert bits[view.cells[view.space.columns[:, 0].argsort()], 0].tolist() == [0b01, 0b10]
 
 
@@ -114,17 +114,17 @@ def test_many_view_cells_in_a_large_graph_keep_their_homes_with_32_bit_numbers()
     """Those are what numpy 1 counts in on Windows."""
     columns = np.indices((200, 200)).reshape(2, -1).T
     space = EyeSpace(0.25, columns, np.ones(len(columns)), np.full(len(columns), 1.2))
-    outlook = outlook_of(room(), True, space, around=block((0, 0, 0), (100, 100, 30)))
+    viewpoints = viewpoints_of(room(), True, space, around=block((0, 0, 0), (100, 100, 30)))
     own = np.arange(len(columns), dtype=np.int32)
-    assert len(own) * len(outlook.graph.tiles) > 2**31
-    sources, cells = ViewCells(outlook, own, space.lows, space.highs, own, own).seeds
-    assert set(zip(sources.tolist(), cells.tolist())) >= set(enumerate(outlook.homes.tolist()))
+    assert len(own) * len(viewpoints.graph.tiles) > 2**31
+    sources, cells = ViewCells(viewpoints, own, space.lows, space.highs, own, own).seeds
+    assert set(zip(sources.tolist(), cells.tolist())) >= set(enumerate(viewpoints.graph_cells.tolist()))
 
 
 def test_spans_cover_a_turned_box_and_little_more():
     chance = np.random.default_rng(0)
     half = np.array([[5, 3, 1.5]])
-    cell = Cell(turned(chance), -half, half)
+    cell = RegionCell(turned(chance), -half, half)
     space = covering([cell], 0.25)
     for point in chance.uniform(-1, 1, (200, 3)) * half @ cell.axes:
         assert ((space.columns == point[:2] // 0.25).all(axis=1) & (space.lows <= point[2])

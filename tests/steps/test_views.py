@@ -14,7 +14,7 @@ from drawless.batch.job import run_job
 from drawless.core.visibility import view_costs
 from drawless.core.visibility.eye_space import EyeSpace
 from drawless.core.visibility.frusta import upright_axes
-from drawless.core.visibility.view_costs import Lens, Pieces, Views
+from drawless.core.visibility.view_costs import Cullables, Lens, Views
 from drawless.model.jobs import Job
 from drawless.pages.cost_map import storeys_of
 from drawless.pages.summary import costs, headline, summary
@@ -39,7 +39,7 @@ def test_points_are_counted_if_a_projection_puts_them_on_the_screen(monkeypatch)
     views = Views(chance.normal(1e6, 5, (4, 3)), upright_axes(chance.uniform(0, 7, 7), -0.3), Lens(0.8, 0.5))
     right, up, ahead = np.einsum("adi,epi->aedp", views.axes, points - views.eyes[:, None])
     inside = (np.abs(right) <= np.tan(0.8) * ahead) & (np.abs(up) <= np.tan(0.5) * ahead)
-    found = Pieces(np.stack([points, points], axis=1), np.zeros(300), draws, triangles).costs(views)
+    found = Cullables(np.stack([points, points], axis=1), np.zeros(300), draws, triangles).costs(views)
     assert found[..., 1].tolist() == (inside @ triangles).tolist()
     assert found[..., 0].tolist() == [[len(set(draws[view])) for view in eye] for eye in inside]
 

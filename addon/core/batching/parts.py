@@ -21,12 +21,12 @@ def few_triangles(total: int) -> float:
     return float(np.clip(total * FEW_SHARE, *FEW_TRIANGLES))
 
 
-def is_modest(boxes: Array, counts: Array, few: float) -> Array:
-    modest: Array = (counts <= few) | ((_widths(boxes) <= WHOLE_SIDE) & (counts <= WHOLE_TRIANGLES))
-    return modest
+def stays_whole(boxes: Array, counts: Array, few: float) -> Array:
+    whole: Array = (counts <= few) | ((_widths(boxes) <= WHOLE_SIDE) & (counts <= WHOLE_TRIANGLES))
+    return whole
 
 
-def is_tiny(boxes: Array, counts: Array, few: float) -> Array:
+def is_small_prop(boxes: Array, counts: Array, few: float) -> Array:
     tiny: Array = (2 * counts <= few) & (_widths(boxes) <= TINY_SIDE)
     return tiny
 
@@ -43,7 +43,7 @@ def cut(world: World, triangles: Array, stacks: Array, few: float) -> Array:
     links = np.column_stack([points[:, 1:], points[:, 0].take(atoms)])
     pieces = components(len(world.positions), points[:, 0].repeat(3), links.ravel()).take(points[:, 0])
     pieces, firsts, piece_boxes, counts = _gathered(pieces, boxes)
-    is_whole = is_modest(piece_boxes, counts, few).take(pieces)
+    is_whole = stays_whole(piece_boxes, counts, few).take(pieces)
 
     families = np.where(is_whole, owners, owners.max() + 1 + pieces)
     units, firsts, unit_boxes, counts = _gathered(np.where(is_whole, firsts.take(pieces), atoms), boxes)

@@ -24,7 +24,7 @@ REACH_PER_SIZE = 16384.0
 
 
 @dataclass
-class _Piece:
+class _Chunk:
     triangles: Array
     vertex_count: int
     low: Array  # the box in which the batch's origin must lie to keep positions precise
@@ -68,13 +68,13 @@ class _Planner:
         self.reaches = np.maximum((high - low).max(axis=1) * REACH_PER_SIZE, REACH)
 
     def divide_group(self, triangles: Array) -> list[Array]:
-        if self.could_fit(triangles) and self.fits(self.piece(triangles)):
+        if self.could_fit(triangles) and self.fits(self.chunk(triangles)):
             return [triangles]
         by_material = np.split(triangles, run_starts(self.world.materials.take(triangles))[1:-1])
         run = in_parallel if len(triangles) > TRIANGLES_AT_ONCE * len(by_material) else map  # small jobs only contend
         divided = run(lambda some: self.pack(self.divide(some)), by_material)
-        pieces = [piece for of_material in divided for piece in of_material]
-        batches = [piece.triangles for piece in self.pack(pieces)]
+        chunks = [chunk for of_material in divided for chunk in of_material]
+        batches = [chunk.triangles for chunk in self.pack(chunks)]
         return [batch[stable_order(self.world.materials.take(batch))] for batch in batches]
 
     def could_fit(self, triangles: Array) -> bool:
@@ -84,20 +84,20 @@ class _Planner:
     def vertex_count(self, triangles: Array) -> int:
         return self.first_use.count(rows(self.world.triangles, triangles))
 
-    def piece(self, triangles: Array) -> _Piece:
+    def chunk(self, triangles: Array) -> _Chunk:
         owners = self.world.owners.take(triangles)
         owners = owners[run_starts(owners)[:-1]]
-        return _Piece(triangles, self.vertex_count(triangles), *_origin_box(self.centres[owners], self.reaches[owners]))
+        return _Chunk(triangles, self.vertex_count(triangles), *_origin_box(self.centres[owners], self.reaches[owners]))
 
-    def fits(self, piece: _Piece) -> bool:
-        return piece.vertex_count <= self.cap and bool((piece.low <= piece.high).all())
+    def fits(self, chunk: _Chunk) -> bool:
+        return chunk.vertex_count <= self.cap and bool((chunk.low <= chunk.high).all())
 
-    def divide(self, triangles: Array) -> list[_Piece]:
+    def divide(self, triangles: Array) -> list[_Chunk]:
         """Pieces of one material, by halving in space. Only a source that is over the cap itself is cut."""
-        if self.could_fit(triangles) and self.fits(whole := self.piece(triangles)):
+        if self.could_fit(triangles) and self.fits(whole := self.chunk(triangles)):
             return [whole]
         units = self.units(triangles)
-        pieces = []
+        chunks = []
         pending = [np.arange(len(units.starts))]
         while pending:
             members = pending.pop()
@@ -113,10 +113,10 @@ class _Planner:
                 if units.cut.take(members).any():
                     total = self.vertex_count(chosen)  # with the vertices that the cuts double
                 if total <= self.cap:
-                    pieces.append(_Piece(chosen, total, low, high))
+                    chunks.append(_Chunk(chosen, total, low, high))
                     continue
             pending += _split_by_weight(members, centres, weights, -(-total // self.cap))
-        return pieces
+        return chunks
 
     def units(self, triangles: Array) -> _Units:
         """Whole sources, and short runs of those that are over the cap."""
@@ -138,28 +138,28 @@ class _Planner:
         return _Units(starts, np.diff(starts, append=len(triangles)), np.diff(seen[starts * 3], append=seen[-1]),
                       centres, self.reaches[owners[starts]], cut)
 
-    def pack(self, pieces: list[_Piece]) -> list[_Piece]:
+    def pack(self, chunks: list[_Chunk]) -> list[_Chunk]:
         """Largest first, each piece joins the nearest batch that has room for it."""
-        pieces = sorted(pieces, key=lambda piece: -piece.vertex_count)
-        counts = np.zeros(len(pieces), int)
-        lows, highs = np.zeros((2, len(pieces), 3))
+        chunks = sorted(chunks, key=lambda chunk: -chunk.vertex_count)
+        counts = np.zeros(len(chunks), int)
+        lows, highs = np.zeros((2, len(chunks), 3))
         members: list[list[Array]] = []
         first_open = 0
-        for piece in pieces:
-            while first_open < len(members) and counts[first_open] + pieces[-1].vertex_count > self.cap:
+        for chunk in chunks:
+            while first_open < len(members) and counts[first_open] + chunks[-1].vertex_count > self.cap:
                 first_open += 1
-            roomy = first_open + np.flatnonzero(counts[first_open:len(members)] + piece.vertex_count <= self.cap)
-            slack = np.minimum(highs[roomy], piece.high) - np.maximum(lows[roomy], piece.low)
+            roomy = first_open + np.flatnonzero(counts[first_open:len(members)] + chunk.vertex_count <= self.cap)
+            slack = np.minimum(highs[roomy], chunk.high) - np.maximum(lows[roomy], chunk.low)
             if len(roomy) and slack.min(axis=1).max() >= 0:
                 home = roomy[slack.min(axis=1).argmax()]
-                lows[home], highs[home] = np.maximum(lows[home], piece.low), np.minimum(highs[home], piece.high)
+                lows[home], highs[home] = np.maximum(lows[home], chunk.low), np.minimum(highs[home], chunk.high)
             else:
                 home = len(members)
-                lows[home], highs[home] = piece.low, piece.high
+                lows[home], highs[home] = chunk.low, chunk.high
                 members.append([])
-            counts[home] += piece.vertex_count
-            members[home].append(piece.triangles)
-        return [_Piece(np.concatenate(triangles), int(counts[home]), lows[home], highs[home])
+            counts[home] += chunk.vertex_count
+            members[home].append(chunk.triangles)
+        return [_Chunk(np.concatenate(triangles), int(counts[home]), lows[home], highs[home])
                 for home, triangles in enumerate(members)]
 
 
@@ -178,10 +178,10 @@ def _split_in_space(members: Array, centres: Array) -> list[Array]:
     return [members[~near], members[near]]
 
 
-def _split_by_weight(members: Array, centres: Array, weights: Array, pieces: int) -> list[Array]:
-    """Two parts, weighted so that they divide further into `pieces` equal ones."""
+def _split_by_weight(members: Array, centres: Array, weights: Array, chunks: int) -> list[Array]:
+    """Two parts, weighted so that they divide further into `chunks` equal ones."""
     along = _along_longest_axis(centres)
     order = stable_order(((along - along.min()) * (2**30 / max(np.ptp(along), 1e-30))).astype(np.int64))
     sums = weights[order].cumsum()
-    cut = int(np.abs(sums[:-1] - sums[-1] * (pieces // 2) / pieces).argmin()) + 1
+    cut = int(np.abs(sums[:-1] - sums[-1] * (chunks // 2) / chunks).argmin()) + 1
     return [members[order[cut:]], members[order[:cut]]]

@@ -20,7 +20,7 @@ TRIANGLES_AT_ONCE = 1 << 16
 
 
 @dataclass
-class Pieces:
+class UvRegions:
     """Each is a whole object or one of its charts."""
 
     low: Array  # (n, 2) the corner of its UVs' bounds
@@ -28,8 +28,8 @@ class Pieces:
     metres: Array  # (n, 2) the same in the world
     places: Array  # (n, 3) a point on it
 
-    def __getitem__(self, chosen: Array) -> "Pieces":
-        return Pieces(*(rows(values, chosen) for values in (self.low, self.extent, self.metres, self.places)))
+    def __getitem__(self, chosen: Array) -> "UvRegions":
+        return UvRegions(*(rows(values, chosen) for values in (self.low, self.extent, self.metres, self.places)))
 
 
 @dataclass
@@ -41,7 +41,7 @@ class PackedTiles:
     shrunk: Array  # (n,) whether the piece was too large for a lightmap at that density
 
 
-def measure_pieces(world: World, vertex_pieces: Array, triangles: Array) -> Pieces:
+def measure_regions(world: World, vertex_pieces: Array, triangles: Array) -> UvRegions:
     """The pieces that the vertices are numbered into, as far as these triangles show them."""
     uvs, count = world.uvs[LIGHTMAP_SLOT], int(vertex_pieces.max()) + 1
 
@@ -68,10 +68,10 @@ def measure_pieces(world: World, vertex_pieces: Array, triangles: Array) -> Piec
         metres = np.nan_to_num(extent * np.stack([scale * aspect, scale / aspect], axis=1), posinf=0)
     vertices = np.zeros(count, np.int64)
     vertices[vertex_pieces] = np.arange(len(vertex_pieces))
-    return Pieces(low, extent, metres, rows(world.positions, vertices))
+    return UvRegions(low, extent, metres, rows(world.positions, vertices))
 
 
-def pack_tiles(pieces: Pieces, smallest: Array, ties: Array, density: float, limit: int, paddings: Array,
+def pack_tiles(pieces: UvRegions, smallest: Array, ties: Array, density: float, limit: int, paddings: Array,
                kits: Sequence[Array] = ()) -> PackedTiles:
     """`smallest` is each piece's least side in texels. Pieces with the same tie share a lightmap, unless it is UNTIED.
 

@@ -11,7 +11,7 @@ INSET = 1e-4  # so that a region that ends exactly at a wall does not reach thro
 
 
 @dataclass
-class Cell:
+class RegionCell:
     axes: Array  # (3, 3): right-handed unit rows
     lows: Array  # (boxes, 3) along the axes
     highs: Array
@@ -36,7 +36,7 @@ class Cell:
         overlaps = self.frustums is not None and len(sides) > 1
         return overlaps or bool(sides.prod(axis=1).sum() < 0.7 * (2 * self.half).prod())
 
-    def halves(self) -> list["Cell"]:
+    def halves(self) -> list["RegionCell"]:
         """Cut across its longest side."""
         axis = int(self.half.argmax())
         middle = float(self.centre @ self.axes[axis])
@@ -46,9 +46,9 @@ class Cell:
         parts = [(replace(self, highs=highs), below), (replace(self, lows=lows), above | ~below)]
         return [part.only(chosen) for part, chosen in parts if chosen.any()]
 
-    def only(self, boxes: Array) -> "Cell":
+    def only(self, boxes: Array) -> "RegionCell":
         frustums = None if self.frustums is None else self.frustums[boxes]
-        return Cell(self.axes, self.lows[boxes], self.highs[boxes], frustums)
+        return RegionCell(self.axes, self.lows[boxes], self.highs[boxes], frustums)
 
     def faced_by(self, planes: Array) -> Array:
         """Whether some of it is in front of each of (n, 4) planes."""

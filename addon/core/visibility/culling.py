@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array, in_parallel, rows, spans
-from .cells import Cell
+from .cells import RegionCell
 from .depth_test import passes_depth_test
 from .flooding import flood
 from .lattice import WINDOW, WORD, Lattice
@@ -43,7 +43,7 @@ class CullingScene:
 
 @dataclass
 class View:
-    cell: Cell
+    cell: RegionCell
     face: int
     seen: Array  # triangles that may be seen, or that stop sight
     plain: Array  # those that are seen with no flood: a smaller cell would hardly lose them
@@ -60,7 +60,7 @@ def planes_of(positions: Array, triangles: Array) -> Array:
     return np.concatenate([np.empty((0, 4)), *in_parallel(some, spans(len(triangles), 1 << 15))])
 
 
-def first_cells(cells: Sequence[Cell]) -> list[Cell]:
+def first_cells(cells: Sequence[RegionCell]) -> list[RegionCell]:
     cut = list(cells)
     while len(cut) < max(MOST_FIRST_CELLS, 2 * len(cells)):
         widest = int(np.argmax([cell.half.max() for cell in cut]))
@@ -70,24 +70,25 @@ def first_cells(cells: Sequence[Cell]) -> list[Cell]:
     return cut
 
 
-def _lattice(cell: Cell, face: int, gap: float) -> Lattice:
+def _lattice(cell: RegionCell, face: int, gap: float) -> Lattice:
     """Fine enough for the gap, unless the cell is so large that this would take too long."""
     half = np.abs(CUBE_FACES[face]) @ cell.half
     distance = GAP_DISTANCE + min(Lattice(half, WORD).front, GAP_DISTANCE)
     return Lattice(half, WORD * int(np.ceil(2 * WINDOW * NODES_PER_GAP * distance / gap / WORD)))
 
 
-def assured_gap(cells: Sequence[Cell], gap: float, distance: float) -> float:
+def assured_gap(cells: Sequence[RegionCell], gap: float, distance: float) -> float:
     """The width of the narrowest opening that is sure to be looked through at a distance from the region."""
     lattices = [_lattice(cell, face, gap) for cell in first_cells(cells) for face in range(len(CUBE_FACES))]
     return max(NODES_PER_GAP * lattice.step * (lattice.front + distance) for lattice in lattices)
 
 
-def narrowing(scene: CullingScene, asked: Array, hiding: Array, cells: Sequence[Cell], gap: float) -> Iterator[Array]:
+def refine_visible(scene: CullingScene, asked: Array, hiding: Array, cells: Sequence[RegionCell],
+                   gap: float) -> Iterator[Array]:
     """Ever fewer of the `asked` triangles that may be seen past the `hiding` ones. All are masks."""
     wanted = asked | hiding
 
-    def first_view(cell: Cell, face: int) -> View:
+    def first_view(cell: RegionCell, face: int) -> View:
         lattice, points = _around(cell, face, gap, scene.positions)
         a, b, c = lattice.outside(points).take(scene.triangles).T
         return _look(scene, hiding, np.flatnonzero((a & b & c == 0) & wanted), face, gap, cell)
@@ -114,13 +115,13 @@ def _shown(scene: CullingScene, views: list[View]) -> Array:
     return shown
 
 
-def _around(cell: Cell, face: int, gap: float, points: Array) -> tuple[Lattice, Array]:
+def _around(cell: RegionCell, face: int, gap: float, points: Array) -> tuple[Lattice, Array]:
     """The lattice of a view, and (..., 3) points as (3, ...) around its apex."""
     lattice = _lattice(cell, face, gap)
     return lattice, lattice.around_apex(*np.einsum("ij,...j->i...", CUBE_FACES[face] @ cell.axes, points - cell.centre))
 
 
-def _look(scene: CullingScene, hiding: Array, candidates: Array, face: int, gap: float, cell: Cell) -> View:
+def _look(scene: CullingScene, hiding: Array, candidates: Array, face: int, gap: float, cell: RegionCell) -> View:
     both_sides = scene.two_sided.take(candidates) | scene.backed.take(candidates)
     candidates = candidates[both_sides | cell.faced_by(rows(scene.planes, candidates))]
     corners = rows(scene.positions, rows(scene.triangles, candidates).T)

@@ -9,7 +9,7 @@ from ..arrays import Array, rows, run_numbers, run_starts
 TWINS, TWIN_COST = 5, 400  # as in instances.js: further draws of an instanced mesh, and the triangles each must save
 
 
-class Details(NamedTuple):
+class LodTable(NamedTuple):
     """A piece needs the last level whose error is at most a pixel."""
 
     boxes: Array  # (n, 2, 3)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, joined, ranges, run_starts, stable_order
-from .cells import Cell
+from .cells import RegionCell
 
 TALLEST = 16  # columns' sides, of a span of a camera region
 
@@ -55,7 +55,7 @@ class EyeSpace:
         return np.column_stack([some.centres, chance.uniform(some.lows, some.highs)])
 
 
-def covering(cells: Sequence[Cell], side: float) -> EyeSpace:
+def covering(cells: Sequence[RegionCell], side: float) -> EyeSpace:
     """Spans that hold all the boxes of camera regions."""
     columns, lows, highs = map(np.concatenate, zip(*(_through_boxes(cell, side) for cell in cells)))
     height = TALLEST * side
@@ -70,7 +70,7 @@ def covering(cells: Sequence[Cell], side: float) -> EyeSpace:
                     np.maximum.reduceat(np.minimum(highs[owners], (bands + 1) * height), starts))
 
 
-def _through_boxes(cell: Cell, side: float) -> tuple[Array, Array, Array]:
+def _through_boxes(cell: RegionCell, side: float) -> tuple[Array, Array, Array]:
     """The columns that meet each box, and the heights between which they do."""
     centres, halves = (cell.lows + cell.highs) / 2, (cell.highs - cell.lows) / 2
     middles, reaches = centres @ cell.axes, halves @ np.abs(cell.axes)

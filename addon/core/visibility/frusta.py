@@ -33,10 +33,10 @@ class Frusta:
         """Of something that each box holds an amount of, such as triangles, how much the mean view draws."""
         if len(boxes) <= SAMPLE:
             return float(amounts @ self.share_seeing(boxes))
-        return float(amounts.sum() * self.share_seeing(typical(boxes, amounts)).mean())
+        return float(amounts.sum() * self.share_seeing(weighted_sample(boxes, amounts)).mean())
 
 
-def turning(eyes: Array, stray: float = 0) -> Frusta:
+def panorama(eyes: Array, stray: float = 0) -> Frusta:
     """Level views in all directions, from each of the eyes in turn, and from up to `stray` beside them."""
     headings = np.arange(VIEWS) * (2 * np.pi / VIEWS)
     offsets = _level(2 * np.pi * scattered(VIEWS)) * stray * (np.arange(VIEWS) % 5 / 4)[:, None]
@@ -57,7 +57,7 @@ def through_cameras(views: list[tuple[Array, float]]) -> Frusta:
     return Frusta(matrices[:, :3, 3], axes, angles[:, None] / 2, angles[:, None] / 2)
 
 
-def typical(boxes: Array, amounts: Array) -> Array:
+def weighted_sample(boxes: Array, amounts: Array) -> Array:
     """A sample in which each box appears in proportion to its amount."""
     sample: Array = boxes[amounts.cumsum().searchsorted(scattered(SAMPLE) * amounts.sum())]
     return sample

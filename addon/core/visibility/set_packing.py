@@ -16,7 +16,7 @@ from ..arrays import (
     stable_order,
 )
 from .eye_space import EyeSpace
-from .view_cells import RISERS, ViewCells, see_most
+from .view_cells import HEIGHT_STEPS, ViewCells, see_most
 from .visible_sets import ALWAYS, Lookup, VisibleSets, Zones
 
 PART_GROWTH, CELL_GROWTH = 0.045, 0.085  # of what is drawn, over all eyes
@@ -64,7 +64,7 @@ def _lookup(view: ViewCells, bits: Array) -> tuple[Lookup, Array]:
 
     Where several share a place, as on either side of a thin wall, a new one sees what they all see.
     """
-    side, boxes, is_filled = view.outlook.column, view.boxes, view.fill_their_boxes()
+    side, boxes, is_filled = view.viewpoints.column, view.boxes, view.fill_their_boxes()
     corners = np.rint(boxes[:, :, :2] / side).astype(np.int64)
     wide, deep = (corners[:, 1] - corners[:, 0]).T * is_filled
     cells = np.arange(len(boxes)).repeat(wide * deep)
@@ -72,10 +72,10 @@ def _lookup(view: ViewCells, bits: Array) -> tuple[Lookup, Array]:
     own = ~is_filled.take(view.cells)
     columns = np.concatenate([columns, (view.space.centres[own] // side).astype(np.int64)])
     firsts = distinct(first_equal_row(columns, cells := np.append(cells, view.cells[own])))
-    columns, cells, riser = rows(columns, firsts), cells[firsts], side / RISERS
+    columns, cells, height_step = rows(columns, firsts), cells[firsts], side / HEIGHT_STEPS
 
     # Each column is cut at every height where one of its cells begins or ends.
-    heights = np.rint(boxes[cells, :, 2] / riser).astype(np.int64)
+    heights = np.rint(boxes[cells, :, 2] / height_step).astype(np.int64)
     lowest, tall = heights.min(), np.ptp(heights) + 2
     heights[:, 1] = np.maximum(heights[:, 1], heights[:, 0] + 1)
     ends = first_equal_row(columns)[:, None] * tall + heights - lowest
@@ -88,7 +88,7 @@ def _lookup(view: ViewCells, bits: Array) -> tuple[Lookup, Array]:
     marks = np.random.default_rng(0).integers(1 << 40, size=len(bits))  # their sum names a group of view cells
     _, examples, unions = np.unique(np.add.reduceat(marks[cells], starts[:-1]), return_index=True, return_inverse=True)
     bits = np.array([np.bitwise_or.reduce(bits[cells[starts[each]:starts[each + 1]]]) for each in examples])
-    lows, highs = ((cuts.take(pieces + end) % tall + lowest) * riser for end in (0, 1))
+    lows, highs = ((cuts.take(pieces + end) % tall + lowest) * height_step for end in (0, 1))
     return Lookup(EyeSpace(side, rows(columns, cuts.take(pieces) // tall), lows, highs), unions), bits
 
 
@@ -133,10 +133,10 @@ def joined_rows(bits: Array, centres: Array, weights: Array, bit_weights: Array,
         a, b, allowed = a[taken], b[taken], allowed - costs[taken].sum()
         bits[a] |= bits[b]
         weights[a] += weights[b]
-        homes = np.arange(len(bits))
-        homes[b] = a
-        stays = homes == np.arange(len(bits))
-        numbers, bits, weights = (stays.cumsum() - 1)[homes][numbers], bits[stays], weights[stays]
+        merged_into = np.arange(len(bits))
+        merged_into[b] = a
+        stays = merged_into == np.arange(len(bits))
+        numbers, bits, weights = (stays.cumsum() - 1)[merged_into][numbers], bits[stays], weights[stays]
     return bits, numbers
 
 

@@ -28,9 +28,9 @@ COLUMN = 10  # an engine finds the camera's view cell on a grid this fine
 BLOCK, SIDE = 160, 40  # the walk is cut into blocks this wide, and those into view cells
 BAND = 60  # the height of both
 
-RISERS = 2  # heights are rounded to this fraction of a column
+HEIGHT_STEPS = 2  # heights are rounded to this fraction of a column
 REACH = 40  # tiles of each tier that a beam crosses, before it goes on in the next
-STANDING = 0.65  # of `Outlook.rise`: an eye above that is in a jump
+STANDING = 0.65  # of `Viewpoints.rise`: an eye above that is in a jump
 FEW_CELLS = 500  # a walk with less floor than this many cells gets smaller ones
 LEAST_FLOOR = 0.35  # of its columns: a block with less is only flown through, and is not cut up
 OPEN = 0.85  # of all triangles: if one place in a block sees more, the block sees all
@@ -38,13 +38,13 @@ ANYWHERE = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class Viewpoints:
     """The eyes of a level, in its portal graph."""
 
     graph: PortalGraph
     space: EyeSpace
-    homes: Array  # for each span: a cell that it passes through, or ANYWHERE if it may reach through a wall
-    rise: float  # from the lowest eye over a floor to the highest
+    graph_cells: Array  # for each span: a cell that it passes through, or ANYWHERE if it may reach through a wall
+    eye_range: float  # from the lowest eye over a floor to the highest
 
     @property
     def column(self) -> float:
@@ -55,7 +55,7 @@ class Outlook:
 class ViewCells:
     """Spans, cut between the cells. The arrays have a value for each piece."""
 
-    outlook: Outlook
+    viewpoints: Viewpoints
     spans: Array
     lows: Array
     highs: Array
@@ -63,56 +63,59 @@ class ViewCells:
     wholes: Array  # its cell before `only` numbered them anew
 
     @classmethod
-    def of(cls, outlook: Outlook) -> "ViewCells":
-        spans = np.arange(len(outlook.homes))
-        return cls(outlook, spans, outlook.space.lows, outlook.space.highs, 0 * spans, 0 * spans)
+    def of(cls, viewpoints: Viewpoints) -> "ViewCells":
+        spans = np.arange(len(viewpoints.graph_cells))
+        return cls(viewpoints, spans, viewpoints.space.lows, viewpoints.space.highs, 0 * spans, 0 * spans)
 
     @cached_property
     def space(self) -> EyeSpace:
-        return EyeSpace(self.outlook.space.side, rows(self.outlook.space.columns, self.spans), self.lows, self.highs)
+        whole = self.viewpoints.space
+        return EyeSpace(whole.side, rows(whole.columns, self.spans), self.lows, self.highs)
 
     @property
     def grounded(self) -> Array:
         """Whether each piece holds eyes that stand, and not only ones that jump or fall."""
-        return np.asarray(self.lows <= self.outlook.space.lows.take(self.spans) + STANDING * self.outlook.rise)
+        lowest = self.viewpoints.space.lows.take(self.spans)
+        return np.asarray(self.lows <= lowest + STANDING * self.viewpoints.eye_range)
 
     def only(self, cells: Array) -> "ViewCells":
         """For a mask."""
         own = cells.take(self.cells)
-        return ViewCells(self.outlook, self.spans[own], self.lows[own], self.highs[own], renumbered(self.cells[own]),
+        return ViewCells(self.viewpoints, self.spans[own], self.lows[own], self.highs[own], renumbered(self.cells[own]),
                          self.cells[own])
 
     def __add__(self, other: "ViewCells") -> "ViewCells":
-        return ViewCells(self.outlook, np.append(self.spans, other.spans), np.append(self.lows, other.lows),
+        return ViewCells(self.viewpoints, np.append(self.spans, other.spans), np.append(self.lows, other.lows),
                          np.append(self.highs, other.highs),
                          np.append(self.cells, other.cells + self.cells.max(initial=-1) + 1),
                          np.append(self.wholes, other.wholes))
 
     def cut(self, side: int) -> "ViewCells":
         """Into the connected pieces of blocks."""
-        return replace(self, cells=self._rooms(self.outlook.column * side / COLUMN))
+        return replace(self, cells=self._rooms(self.viewpoints.column * side / COLUMN))
 
     def layered(self) -> "ViewCells":
         """Into bands of height. One ends at the highest eye over the usual floor, since those above it see more."""
-        column, cells = self.outlook.column, self.cells
+        column, cells = self.viewpoints.column, self.cells
         order, starts = np.lexsort((self.lows, cells)), starts_of(np.bincount(cells))
         usual = self.lows[order[starts[:-1] + np.diff(starts) // 2]]
-        base, band = np.ceil((usual + self.outlook.rise) * RISERS / column) * column / RISERS, column * BAND / COLUMN
-        tops = np.ceil(self.space.boxes_around(cells)[:, 1, 2] * RISERS / column) * column / RISERS
-        base = np.where(tops <= base + self.outlook.rise / 2, tops, base)  # no thin band under a ceiling
+        base = np.ceil((usual + self.viewpoints.eye_range) * HEIGHT_STEPS / column) * column / HEIGHT_STEPS
+        band = column * BAND / COLUMN
+        tops = np.ceil(self.space.boxes_around(cells)[:, 1, 2] * HEIGHT_STEPS / column) * column / HEIGHT_STEPS
+        base = np.where(tops <= base + self.viewpoints.eye_range / 2, tops, base)  # no thin band under a ceiling
         first, last = ((ends - base.take(cells)) // band for ends in (self.lows, self.highs - 1e-6))
         counts = np.maximum(last - first, 0).astype(int) + 1
         bands, owners = ranges(first.astype(int), counts), np.arange(len(counts)).repeat(counts)
         floors = base.take(cells.take(owners)) + bands * band
-        return ViewCells(self.outlook, self.spans.take(owners), np.maximum(self.lows.take(owners), floors),
+        return ViewCells(self.viewpoints, self.spans.take(owners), np.maximum(self.lows.take(owners), floors),
                          np.minimum(self.highs.take(owners), floors + band),
                          renumbered(first_equal_row(cells.take(owners), bands)), cells.take(owners))
 
     def _rooms(self, side: float) -> Array:
         """A number for each piece, equal for those of one cell and one block that portals join."""
-        portals, homes = self.outlook.graph.portals, self.outlook.homes.take(self.spans)
-        blocks = first_equal_row(self.cells, self.space.centres // side, homes == ANYWHERE)
-        nodes = distinct(keys := _pair_keys(blocks, np.maximum(homes, 0), portals.count))
+        portals, graph_cells = self.viewpoints.graph.portals, self.viewpoints.graph_cells.take(self.spans)
+        blocks = first_equal_row(self.cells, self.space.centres // side, graph_cells == ANYWHERE)
+        nodes = distinct(keys := _pair_keys(blocks, np.maximum(graph_cells, 0), portals.count))
         links, counts = portals.leaving(nodes % portals.count)
         ends = (nodes - nodes % portals.count).repeat(counts) + portals.targets.take(links)
         found = nodes.searchsorted(ends).clip(max=len(nodes) - 1)
@@ -123,17 +126,17 @@ class ViewCells:
     @cached_property
     def boxes(self) -> Array:
         """In the world, rounded outward as an engine's lookup is."""
-        units = self.outlook.column / np.array([1, 1, RISERS])
+        units = self.viewpoints.column / np.array([1, 1, HEIGHT_STEPS])
         low, high = self.space.boxes_around(self.cells).swapaxes(0, 1) / units
         return np.stack([np.floor(low + 1e-6), np.ceil(high - 1e-6)], axis=1) * units
 
     @cached_property
     def seeds(self) -> Array:
         """For `sweep`: the graph's cells in each box that are connected to its eyes there."""
-        graph, homes = self.outlook.graph, self.outlook.homes.take(self.spans)
-        count, loose = len(graph.tiles), distinct(self.cells[homes == ANYWHERE])
+        graph, graph_cells = self.viewpoints.graph, self.viewpoints.graph_cells.take(self.spans)
+        count, loose = len(graph.tiles), distinct(self.cells[graph_cells == ANYWHERE])
         touched = graph.touching(self.boxes[loose])
-        seeds = fresh = distinct(_pair_keys(self.cells, homes, count)[homes != ANYWHERE],
+        seeds = fresh = distinct(_pair_keys(self.cells, graph_cells, count)[graph_cells != ANYWHERE],
                                  _pair_keys(loose[touched.targets], touched.cells, count))
         ways = self.boxes.copy()  # a home may lie above or below, where the span was cut
         for end, extreme in enumerate((np.minimum, np.maximum)):
@@ -151,8 +154,9 @@ class ViewCells:
 
     def fill_their_boxes(self) -> Array:
         """For each cell, whether its set is right for the open space all over its box, not counting the rim."""
-        inset = np.minimum(np.diff(self.boxes, axis=1) / 2, np.array([0.25, 0.25, 0.75]) * self.outlook.column)
-        count, touched = len(self.outlook.graph.tiles), self.outlook.graph.touching(self.boxes + inset * [[1], [-1]])
+        inset = np.minimum(np.diff(self.boxes, axis=1) / 2, np.array([0.25, 0.25, 0.75]) * self.viewpoints.column)
+        graph = self.viewpoints.graph
+        count, touched = len(graph.tiles), graph.touching(self.boxes + inset * [[1], [-1]])
         is_seed = np.isin(_pair_keys(touched.targets, touched.cells, count), self.seeds[0] * count + self.seeds[1])
         return np.bincount(touched.targets[~is_seed], minlength=len(self.boxes)) == 0
 
@@ -161,7 +165,7 @@ class ViewCells:
         """Returns a bit for each target that each may see. Its progress goes from `low` to `high`."""
         bits = np.zeros((self.cells.max(initial=-1) + 1, -(-targets // 8)), np.uint8)
         if len(bits):
-            for share in sweep(tiers, REACH, self.outlook.graph.grid.points(self.boxes), self.seeds, bits, reached):
+            for share in sweep(tiers, REACH, self.viewpoints.graph.grid.points(self.boxes), self.seeds, bits, reached):
                 yield low + (high - low) * share
         return bits
 
@@ -177,18 +181,19 @@ def _meet(boxes: Array, others: Array) -> Array:
     return np.asarray((common[:, 0] <= common[:, 1]).all(axis=1))
 
 
-def view_cells(outlook: Outlook, boxes: Array, owners: Array,
+def view_cells(viewpoints: Viewpoints, boxes: Array, owners: Array,
                weights: Array) -> Generator[float, None, tuple[ViewCells, Array]]:
     """The view cells, and for each a bit for each target that it may see.
 
     A target is the (n, 2, 3) boxes that it owns, and its weight is its triangles. One view cell of each block looks
     first, as a probe. If it sees nearly all, the block stays whole and sees all, which spares most work in the open.
     """
-    contacts = outlook.graph.touching(boxes)
-    tiers = tiers_of(outlook.graph, replace(contacts, targets=owners.take(contacts.targets)).merged(), REACH)
-    blocks = ViewCells.of(outlook).cut(BLOCK).layered()
+    contacts = viewpoints.graph.touching(boxes)
+    tiers = tiers_of(viewpoints.graph, replace(contacts, targets=owners.take(contacts.targets)).merged(), REACH)
+    blocks = ViewCells.of(viewpoints).cut(BLOCK).layered()
     has_floor = np.bincount(blocks.cells, blocks.grounded) >= LEAST_FLOOR * np.bincount(blocks.cells)
-    is_small = len(outlook.homes) * outlook.space.side**2 < FEW_CELLS * (SIDE * outlook.graph.grid.step)**2
+    area = len(viewpoints.graph_cells) * viewpoints.space.side**2
+    is_small = area < FEW_CELLS * (SIDE * viewpoints.graph.grid.step)**2
     small = blocks.only(has_floor).cut(SIDE // 2 if is_small else SIDE) + blocks.only(~has_floor)
     wholes = np.empty(small.cells.max() + 1, np.int64)
     wholes[small.cells] = small.wholes
@@ -212,12 +217,12 @@ def see_most(bits: Array, weights: Array, share: float) -> Array:
     return np.asarray(np.concatenate(seen) >= share * weights.sum())
 
 
-def seen_at_all(outlook: Outlook, targets: Array) -> Generator[float, None, Array]:
+def seen_at_all(viewpoints: Viewpoints, targets: Array) -> Generator[float, None, Array]:
     """Whether any eye may see each of these boxes, which can be as many as a level has triangles."""
-    graph = outlook.graph
+    graph = viewpoints.graph
     tiers = tiers_of(graph, graph.touching(targets[:0]), REACH)
     reached = [np.zeros(len(tier.tiles), bool) for tier in tiers]
-    yield from ViewCells.of(outlook).cut(BLOCK // 2).layered().looking(tiers, 0, 0, 1, reached)
+    yield from ViewCells.of(viewpoints).cut(BLOCK // 2).layered().looking(tiers, 0, 0, 1, reached)
     for tier, own, above in reversed(list(zip(tiers, reached, reached[1:]))):
         own |= above.take(tier.owners)
     seen, contacts = ~graph.grid.holds(targets), graph.touching(targets)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, distinct, run_starts, spans
-from .detail_choice import Details
+from .detail_choice import LodTable
 from .frusta import Frusta
 from .visible_sets import VisibleSets
 
@@ -37,7 +37,7 @@ class Views:
         return replace(self, eyes=self.eyes[eyes], axes=self.axes[:, directions])
 
 
-class Hiding(NamedTuple):
+class PvsCulling(NamedTuple):
     """How a script uses the visible sets. It shows a group of pieces if the eye's set has any of its targets."""
 
     sets: VisibleSets
@@ -62,15 +62,15 @@ class Drawn(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Pieces:
+class Cullables:
     """What an engine culls one by one. Those of one draw are consecutive, and it is made if any of them is left."""
 
     boxes: Array  # (n, 2, 3)
     margins: Array  # (n,) around the box; a sphere is a point with a margin
     draws: Array  # (n,)
     triangles: Array  # (n,)
-    hiding: Hiding | None = None
-    details: Details | None = None
+    pvs: PvsCulling | None = None
+    lods: LodTable | None = None
 
     @cached_property
     def extents(self) -> tuple[Array, Array]:
@@ -97,16 +97,16 @@ class _Sight:
     """How far each piece reaches into each side of a frustum does not depend on the eye, and is worked out once."""
 
     @np.errstate(over="ignore", invalid="ignore")
-    def __init__(self, pieces: Pieces, views: Views) -> None:
+    def __init__(self, pieces: Cullables, views: Views) -> None:
         self.pieces, self.views, (centre, extents) = pieces, views, pieces.extents
         frusta = Frusta(np.zeros((views.axes.shape[1], 3)), views.axes, *views.lens[:2])
         self.reaches = np.insert(frusta.factors.T, 6, 1, axis=1).astype(np.float32) @ extents
         self.limits = ((views.eyes - centre) @ frusta.inward.T).astype(np.float32)
-        self.cells = pieces.hiding.sets.cells_at(views.eyes) if pieces.hiding else np.empty(0)
+        self.cells = pieces.pvs.sets.cells_at(views.eyes) if pieces.pvs else np.empty(0)
 
     def costs(self, eye: int) -> tuple[Array, Array]:
         """The draws and the triangles in each direction."""
-        if self.pieces.details:
+        if self.pieces.lods:
             count, (directions, drawn) = self.views.axes.shape[1], self.drawn(eye)
             return (np.bincount(distinct(directions << 32 | drawn.draws) >> 32, minlength=count),
                     np.bincount(directions, drawn.triangles, count))
@@ -120,21 +120,21 @@ class _Sight:
         around, inside = self._inside(eye)
         directions, places = np.nonzero(inside)
         drawn = pieces, draws, _ = around.only(places)
-        if not (len(places) and (details := self.pieces.details)):
+        if not (len(places) and (lods := self.pieces.lods)):
             return directions, drawn
-        levels = details.needed(around.pieces, self.views.eyes[eye], self.views.lens.pixel).take(places)
-        if (instanced := details.instanced.take(pieces)).any():
-            levels = details.shared(levels, pieces, directions, draws)
-        drawn = Drawn(pieces, draws * details.triangles.shape[1] + levels * instanced,
-                      details.triangles[pieces, levels])
+        levels = lods.needed(around.pieces, self.views.eyes[eye], self.views.lens.pixel).take(places)
+        if (instanced := lods.instanced.take(pieces)).any():
+            levels = lods.shared(levels, pieces, directions, draws)
+        drawn = Drawn(pieces, draws * lods.triangles.shape[1] + levels * instanced,
+                      lods.triangles[pieces, levels])
         return directions[drawn.triangles > 0], drawn.only(drawn.triangles > 0)
 
     def _inside(self, eye: int) -> tuple[Drawn, Array]:
         """The pieces in the eye's visible set, and (directions, those) whether each is in the frustum."""
         pieces, reaches = self.pieces, self.reaches
         around = Drawn(np.arange(len(pieces.draws)), pieces.draws, pieces.triangles)
-        if pieces.hiding:
-            around = around.only(pieces.hiding.shown(self.cells[eye]))
+        if pieces.pvs:
+            around = around.only(pieces.pvs.shown(self.cells[eye]))
             reaches = reaches.take(around.pieces, axis=1)
         inside = reaches >= self.limits[eye, :, None]
         return around, inside.reshape(4, len(inside) // 4, len(around.pieces)).all(axis=0)

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from ..arrays import Array, bounds
-from .cells import Cell
+from .cells import RegionCell
 from .depth_test import halved
 from .solids import OPEN, closed_shells, windings
 
@@ -19,7 +19,7 @@ UNIT_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 
 @dataclass
 class ViewVolume:
-    cell: Cell
+    cell: RegionCell
     points: Array  # (n, 3)
     views: list[tuple[Array, float]] | None = None  # of a camera: a 4x4 matrix and a full angle for each point
 
@@ -39,7 +39,7 @@ def box_volume(matrix: Array) -> ViewVolume:
     """The cube from -1 to 1 under a 4x4 matrix."""
     axes = _axes_of(matrix)
     low, high = bounds(_placed(matrix, UNIT_CORNERS) @ axes.T)
-    return ViewVolume(Cell(axes, low[None], high[None]), _placed(matrix, _spread(POINTS)))
+    return ViewVolume(RegionCell(axes, low[None], high[None]), _placed(matrix, _spread(POINTS)))
 
 
 def ball_volume(matrix: Array) -> ViewVolume:
@@ -78,7 +78,7 @@ def swept_volume(volumes: list[ViewVolume]) -> ViewVolume:
     corners = [(volume.cell.centre + UNIT_CORNERS * volume.cell.half @ volume.cell.axes) @ axes.T for volume in volumes]
     lows, highs = zip(*(bounds(np.concatenate(corners[part])) for part in _stretches(len(volumes))), strict=True)
     chosen = [volumes[number * len(volumes) // POINTS].points for number in range(POINTS)]
-    return ViewVolume(Cell(axes, np.array(lows), np.array(highs)),
+    return ViewVolume(RegionCell(axes, np.array(lows), np.array(highs)),
                 np.array([points[number % len(points)] for number, points in enumerate(chosen)]))
 
 
@@ -89,8 +89,9 @@ def camera_volume(shots: list[Shot]) -> ViewVolume:
     reaches = [np.concatenate([points for shot in some for points in (shot.origins, shot.near)]) for some in stretches]
     lows, highs = zip(*(bounds(points @ axes.T) for points in reaches), strict=True)
     sample = shots[::len(shots) // POINTS + 1]
-    return ViewVolume(Cell(axes, np.array(lows), np.array(highs), np.array([_frustum(some) for some in stretches])),
-                np.array([shot.matrix[:3, 3] for shot in sample]), [(shot.matrix, shot.angle) for shot in sample])
+    cell = RegionCell(axes, np.array(lows), np.array(highs), np.array([_frustum(some) for some in stretches]))
+    return ViewVolume(cell, np.array([shot.matrix[:3, 3] for shot in sample]),
+                      [(shot.matrix, shot.angle) for shot in sample])
 
 
 def _frustum(shots: list[Shot]) -> Array:
@@ -146,14 +147,14 @@ def _voxelized(corners: Array) -> tuple[Array, Array]:
     return touched, np.concatenate(points)
 
 
-def _voxel_cell(matrix: Array, filled: Array) -> Cell:
+def _voxel_cell(matrix: Array, filled: Array) -> RegionCell:
     """A box for each upright run of the voxels that fill the cube from -1 to 1 under a matrix."""
     steps = np.diff(np.pad(filled, ((0, 0), (0, 0), (1, 1))).astype(np.int8))
     lows, highs = np.argwhere(steps > 0), np.argwhere(steps < 0) + np.array([1, 1, 0])
     axes = _axes_of(matrix)
     centres = _placed(matrix, (lows + highs) / VOXELS - 1) @ axes.T
     halves = (highs - lows) / VOXELS @ np.abs(axes @ matrix[:3, :3]).T
-    return Cell(axes, centres - halves, centres + halves)
+    return RegionCell(axes, centres - halves, centres + halves)
 
 
 def box_volumes(corners: Sequence[float]) -> list[ViewVolume]:
