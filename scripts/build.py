@@ -38,7 +38,7 @@ def build(blender: list[str], folder: Path, wheels: Iterable[Path] = ()) -> Path
             if path.stem not in IN_EXTENSION:
                 path.unlink()
         (staged / "batch" / "__init__.py").touch()
-        for module in ("codec_fetching", "fetching"):
+        for module in ("library_fetching", "fetching"):
             (staged / f"{module}.py").unlink()
         shutil.copy(ROOT / "LICENSE", staged)
         (staged / "wheels").mkdir()
@@ -53,8 +53,9 @@ def build(blender: list[str], folder: Path, wheels: Iterable[Path] = ()) -> Path
 def main() -> None:
     sys.path.insert(0, str(ROOT))
     from addon.batch.blender import allow_apt, find_blender
-    from addon.codec_fetching import CODECS, PLATFORMS, fetch
     from addon.errors import DrawlessError
+    from addon.library_fetching import PLATFORMS, wheel
+    from addon.library_table import LIBRARIES
 
     parser = argparse.ArgumentParser(description=__doc__, epilog="BLENDER names the Blender to use.")
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "dist", metavar="DIR")
@@ -65,7 +66,8 @@ def main() -> None:
 
     allow_apt()
     try:
-        wheels = [fetch(*which) for which in product(CODECS, options.python, options.platform)]
+        wheels = [wheel(module, python, system) for module, python, system
+                  in product(LIBRARIES, options.python, options.platform) if system not in LIBRARIES[module].lacking_on]
     except DrawlessError as error:
         print(f"Warning: {error} The extension is built without codecs, and opens no compressed glTF.", file=sys.stderr)
         wheels = []

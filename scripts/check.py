@@ -69,15 +69,17 @@ def install_tools() -> None:
 
 def pytest_for(blender: str) -> list[str]:
     """Blender's arguments that let it import pytest and Hypothesis. Official builds ship neither."""
-    from addon.codec_fetching import CODECS, PLATFORM, fetch
+    from addon.library_fetching import PLATFORM, install, wheel
+    from addon.library_table import LIBRARIES
 
     question = ("import sys, importlib.util as u; "
                 "print('PYTHON', '%d.%d' % sys.version_info[:2], all(map(u.find_spec, ('pytest', 'hypothesis'))))")
     answer = subprocess.run([blender, "-b", "--factory-startup", "--python-expr", question],
                             capture_output=True, text=True, errors="replace", check=True)
     version, has_both = answer.stdout.partition("PYTHON")[2].split()[:2]
-    for name in CODECS:  # the tests in Blender take them from the cache
-        fetch(name, version, PLATFORM)
+    for module in LIBRARIES:  # the tests in Blender take them from the cache
+        install(module, version, PLATFORM)
+        wheel(module, version, PLATFORM)
     if has_both == "True":
         return []
     folder = VENV / f"blender-python{version}"

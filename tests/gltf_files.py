@@ -8,9 +8,9 @@ import struct
 
 import numpy as np
 
-from drawless.codec import codec
 from drawless.core.texture.png import encode_png
 from drawless.formats.gltf.document import INDEX_BUFFER, Document
+from drawless.libraries import library
 
 POINTS = np.array([(0, 0, 0), (2, 0, 0), (2, 1, 0), (0, 1, 0)], np.float32)
 UVS = POINTS[:, :2] / np.float32((2, 1))
@@ -91,7 +91,7 @@ def meshopt_parts(document, name="EXT_meshopt_compression", encoded=None):
             mode = "TRIANGLES" if view.get("target") == INDEX_BUFFER else "ATTRIBUTES"
             rows, fields = (encoded or {}).get(accessor["bufferView"], (document.array(index), {}))
             fields = {"mode": mode, "count": len(rows), "byteStride": rows[0].nbytes} | fields
-            data = codec("meshopt").encode_gltf_buffer(
+            data = library("meshopt").encode_gltf_buffer(
                 np.array(rows if fields["mode"] == "ATTRIBUTES" else rows.ravel()), fields["mode"], int(name[0] == "K"))
             view |= {"buffer": 1, "extensions": {
                 name: {"buffer": 0, "byteOffset": len(binary), "byteLength": len(data), **fields}}}
@@ -104,7 +104,7 @@ def meshopt_parts(document, name="EXT_meshopt_compression", encoded=None):
 def draco_parts(document):
     """With the first primitive compressed."""
     document = Document(copy.deepcopy(document.json), list(document.views))
-    primitive, draco = document.json["meshes"][0]["primitives"][0], codec("DracoPy")
+    primitive, draco = document.json["meshes"][0]["primitives"][0], library("DracoPy")
     ids = {name: 10 + number for number, name in enumerate(primitive["attributes"])}
     arrays = {ids[name]: np.array(document.array(index)) for name, index in primitive["attributes"].items()}
     data = draco.encode(arrays[ids["POSITION"]], document.array(primitive["indices"]).reshape(-1, 3).astype(np.uint32),

@@ -23,7 +23,7 @@ from .tuning import blender_environment
 
 REPLY_MARK = "drawless-result:"
 PROGRESS_MARK = "drawless-progress:"
-CODEC_MARK = "drawless-codec:"
+LIBRARY_MARK = "drawless-library:"
 
 _SERVE = f"import runpy; runpy.run_path({str(PACKAGE / 'launch.py')!a})['load']('batch.worker').serve()"
 
@@ -95,20 +95,20 @@ class WorkerProcess:
                 elif line.startswith(PROGRESS_MARK):
                     if line.endswith("\n"):
                         self._show(*json.loads(line.removeprefix(PROGRESS_MARK)))
-                elif line.startswith(CODEC_MARK):
-                    self._fetch_codec(*line.removeprefix(CODEC_MARK).split())
+                elif line.startswith(LIBRARY_MARK):
+                    self._install_library(*line.removeprefix(LIBRARY_MARK).split())
                 elif line.strip() and not line.startswith("Blender ") and self._scratch not in line:
                     # Neither its greeting nor the name of a file that is about to be removed tells the cause.
                     self._last_lines.append(line.strip()[:200])
         self._replies.put(None)
 
-    def _fetch_codec(self, *which: str) -> None:
-        """For Blender's Python, which may have no pip. The answer is what went wrong, if anything."""
-        from ..codec_fetching import fetch
+    def _install_library(self, *which: str) -> None:
+        """Fetches a library for the worker, whose Python may have no pip, and tells it what went wrong, if anything."""
+        from ..library_fetching import install
 
         failure = None
         try:
-            fetch(*which)
+            install(*which)
         except DrawlessError as error:
             failure = str(error)
         with contextlib.suppress(OSError, ValueError):

@@ -7,11 +7,11 @@ import sys
 import threading
 from typing import NoReturn
 
-from .. import codec
+from .. import libraries
 from ..errors import DrawlessError
 from ..model.jobs import Job
 from .planning.stamps import code_digest
-from .process import CODEC_MARK, PROGRESS_MARK, REPLY_MARK
+from .process import LIBRARY_MARK, PROGRESS_MARK, REPLY_MARK
 from .terminal import leave
 from .tuning import tune_process
 
@@ -29,12 +29,12 @@ def serve() -> NoReturn:
         def tell(mark: str, text: str) -> None:
             print(f"\n{mark}{text}", file=replies, flush=True)
 
-        def ask_for_codec(*which: str) -> None:
-            tell(CODEC_MARK, " ".join(which))
+        def ask_for_library(*which: str) -> None:
+            tell(LIBRARY_MARK, " ".join(which))
             if failure := json.loads(jobs.get()):
                 raise DrawlessError(failure)
 
-        codec.fetcher = ask_for_codec
+        libraries.installer = ask_for_library
         while True:
             try:
                 job = Job.from_json(jobs.get(timeout=_IDLE_SECONDS))

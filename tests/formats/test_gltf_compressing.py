@@ -95,7 +95,7 @@ def test_without_the_library_only_auto_goes_on(level, tmp_path, monkeypatch):
     def lacking(name):
         raise DrawlessError("offline")
 
-    monkeypatch.setattr(finishing, "codec", lacking)
+    monkeypatch.setattr(finishing, "library", lacking)
     out = level.optimized(tmp_path, engine="three")
     assert "extensionsRequired" not in stored(out) and "not compressed" in out.report["warnings"][0]
     with pytest.raises(AssertionError, match="Cannot compress"):

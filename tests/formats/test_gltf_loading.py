@@ -27,11 +27,11 @@ from gltf_files import (
 )
 from PIL import Image
 
-from drawless.codec import codec
 from drawless.errors import DrawlessError
 from drawless.formats.gltf.document import Document
 from drawless.formats.gltf.loading import load_gltf
 from drawless.formats.gltf.references import REFERENCES, places
+from drawless.libraries import library
 
 
 @pytest.fixture
@@ -87,17 +87,17 @@ def test_a_plain_file_is_not_copied_and_needs_no_codec(tmp_path, root):
 
 @pytest.mark.parametrize("kind", ["OCTAHEDRAL", "QUATERNION", "EXPONENTIAL", "COLOR", "INDICES"])
 def test_meshopt_filters_and_index_sequences(load, kind):
-    library, source, values = codec("meshopt"), quad(), np.float32([(0.6, 0, 0.8, 1), (0, 1, 0, 1)] * 2)
+    meshopt, source, values = library("meshopt"), quad(), np.float32([(0.6, 0, 0.8, 1), (0, 1, 0, 1)] * 2)
     stored, rows = values, None
     if kind == "OCTAHEDRAL":
-        stored, rows = values.astype("i2"), library.encode_filter_oct(values, 8, 12)
+        stored, rows = values.astype("i2"), meshopt.encode_filter_oct(values, 8, 12)
     elif kind == "QUATERNION":
         values /= np.sqrt(2)
-        stored, rows = values.astype("i2"), library.encode_filter_quat(values, 8, 12)
+        stored, rows = values.astype("i2"), meshopt.encode_filter_quat(values, 8, 12)
     elif kind == "EXPONENTIAL":
-        rows = library.encode_filter_exp(values, 16)
+        rows = meshopt.encode_filter_exp(values, 16)
     elif kind == "COLOR":
-        stored, rows = values.astype("u2"), library.encode_filter_color(values, 8, 12)
+        stored, rows = values.astype("u2"), meshopt.encode_filter_color(values, 8, 12)
     index = source.add_accessor(stored, normalized=stored is not values)
     encoded = {5: (rows, {"filter": kind})} if rows is not None else {3: (INDICES[:, None], {"mode": kind})}
     document = load(*meshopt_parts(source, "KHR_meshopt_compression", encoded))

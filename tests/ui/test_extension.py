@@ -10,7 +10,8 @@ import bpy
 import pytest
 from gltf_files import draco_parts, meshopt_parts, quad, save
 
-from drawless.codec_fetching import CODECS, PLATFORM, PYTHON, fetch
+from drawless.library_fetching import PLATFORM, PYTHON, wheel
+from drawless.library_table import LIBRARIES
 
 pytestmark = pytest.mark.skipif(not bpy.app.binary_path, reason="the bpy wheel installs no extensions")
 
@@ -71,7 +72,7 @@ def test_the_installed_extension(root, tmp_path):
         assert answer.returncode == 0 and "Traceback" not in answer.stderr, answer.stdout + answer.stderr
 
     (tmp_path / "profile").mkdir()
-    wheels = [fetch(name, PYTHON, PLATFORM) for name in CODECS]
+    wheels = [wheel(module, PYTHON, PLATFORM) for module in LIBRARIES]
     built = runpy.run_path(str(root / "scripts" / "build.py"))["build"]([bpy.app.binary_path], tmp_path, wheels)
     assert {"LICENSE", "blender_manifest.toml", "presets/Defaults.py"} < set(zipfile.ZipFile(built).namelist())
     assert not any("fetching" in name for name in zipfile.ZipFile(built).namelist())

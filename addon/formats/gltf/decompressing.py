@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...codec import codec
 from ...core.arrays import Array
+from ...libraries import library
 from .document import COMPONENT_TYPES, DTYPES, INDEX_BUFFER, POINTS, TRIANGLES, VERTEX_BUFFER, WIDTHS, Document, Json
 from .faults import fault
 from .limits import MAX_UNSTORED_BYTES, check_size
@@ -23,7 +23,7 @@ def decode_meshopt(content: Json, source: Json, data: memoryview) -> memoryview:
         raise fault(content, source, "byteStride", f"is {stride}, which does not suit the mode and the filter")
     if mode == "TRIANGLES" and count % 3:
         raise fault(content, source, "count", f"is {count}, which makes no whole triangles")
-    decode = codec("meshopt").decode_gltf_buffer
+    decode = library("meshopt").decode_gltf_buffer
     try:
         return memoryview(decode(bytes(data), count, stride, mode, kind)).cast("B")
     except (ValueError, RuntimeError) as error:
@@ -34,7 +34,7 @@ def decode_draco(document: Document) -> set[int]:
     """Returns the views that held compressed data."""
     content, views = document.json, set()
     origins: dict[int, tuple[int, int | None]] = {}  # of the accessors filled so far: a view and an attribute in it
-    decode = lru_cache(1)(lambda view: codec("DracoPy").decode(bytes(document.views[view])))
+    decode = lru_cache(1)(lambda view: library("DracoPy").decode(bytes(document.views[view])))
 
     def fill(holder: Json, key: str, origin: tuple[int, int | None], values: Array, target: int) -> None:
         if origins.get(holder[key]) == origin:
@@ -49,7 +49,7 @@ def decode_draco(document: Document) -> set[int]:
             continue
         views.add(view := source["bufferView"])
         check_size(f"Decoded, bufferViews[{view}]", _draco_size(document.views[view]), MAX_UNSTORED_BYTES)
-        damaged = codec("DracoPy").FileTypeException, ValueError, RuntimeError, MemoryError, IndexError
+        damaged = library("DracoPy").FileTypeException, ValueError, RuntimeError, MemoryError, IndexError
         try:
             mesh = decode(view)
         except damaged as error:

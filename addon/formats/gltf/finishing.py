@@ -1,7 +1,7 @@
 """Makes a finished document as small as the settings ask, and writes it."""
 
-from ...codec import codec
 from ...errors import DrawlessError
+from ...libraries import library
 from ...model.level import Level
 from ...outputs import Outputs
 from ...settings import Settings
@@ -18,7 +18,7 @@ def write_document(document: Document, level: Level, settings: Settings, outputs
         warnings += recode_images(small := small.copy(), images, settings)
     if settings.compresses:
         try:
-            meshopt = codec("meshopt")
+            meshopt = library("meshopt")
         except DrawlessError as error:
             lack = f"the meshopt library is not available ({error.__cause__ or error})"
             if settings.compress != "auto":

@@ -1,4 +1,4 @@
-"""How the codecs reach a Python that lacks them. The wheels here are stand-ins, on a local index."""
+"""How the libraries reach a Python that lacks them. The wheels here are stand-ins, on a local index."""
 
 import functools
 import hashlib
@@ -15,14 +15,15 @@ import pytest
 from gltf_files import meshopt_parts, quad, save
 
 from drawless.batch.blender import find_blender
-from drawless.codec_fetching import CODECS, PLATFORM, PLATFORMS, PYTHON, release
+from drawless.library_fetching import PLATFORM, PLATFORMS, PYTHON
+from drawless.library_table import LIBRARIES
 
 IMPORT = """
 import sys
-from addon.codec import codec
+from addon.libraries import library
 from addon.errors import DrawlessError
 try:
-    print(codec("DracoPy").ANSWER)
+    print(library("DracoPy").ANSWER)
 except DrawlessError as error:
     sys.exit(str(error))
 """
@@ -33,12 +34,13 @@ def index(tmp_path):
     """The environment in which it is the only package index, and the cache is empty."""
     folder, abi = tmp_path / "index" / "dracopy", f"cp{PYTHON.replace('.', '')}"
     folder.mkdir(parents=True)
-    stem = f"dracopy-{release('DracoPy', PYTHON)}"
-    with zipfile.ZipFile(path := folder / f"{stem}-{abi}-{abi}-{PLATFORMS[PLATFORM]}.whl", "w") as wheel:
+    stem = f"dracopy-{LIBRARIES['DracoPy'].version}"
+    with zipfile.ZipFile(path := folder / f"{stem}-{abi}-{abi}-{PLATFORMS[PLATFORM][0]}.whl", "w") as wheel:
         wheel.writestr("DracoPy.py", "from beside import ANSWER")
         wheel.writestr(f"{stem}.data/platlib/beside.py", "ANSWER = 42")
         wheel.writestr(f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: DracoPy\nVersion: {stem[8:]}\n")
         wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+        wheel.writestr(f"{stem}.dist-info/RECORD", "")
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     (folder / "index.html").write_text(f'<!DOCTYPE html><a href="{path.name}#sha256={digest}">{path.name}</a>')
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder.parent)
@@ -50,15 +52,24 @@ def index(tmp_path):
         server.shutdown()
 
 
-@pytest.fixture(params=["with pip", "without pip"])
-def bare_python(request, root, tmp_path, index):
+@pytest.fixture
+def bare_python(root, tmp_path, index):
+    """Imports DracoPy in a Python that has neither it nor pip. By default, another Python on PATH has pip."""
+    def run(path=None):
+        return subprocess.run([tmp_path / "bare/bin/python", "-c", IMPORT], cwd=root, capture_output=True, text=True,
+                              env=index | {"PATH": str(path or os.path.dirname(sys.executable))})
+
     venv.create(tmp_path / "bare", symlinks=True)
-    path = os.path.dirname(sys.executable) if request.param == "with pip" else str(tmp_path)
-    return lambda: subprocess.run([tmp_path / "bare/bin/python", "-c", IMPORT], cwd=root, env=index | {"PATH": path},
-                                  capture_output=True, text=True)
+    return run
 
 
-def test_a_codec_is_fetched_once_and_that_is_said(bare_python):
+def test_with_no_pip_it_says_so_and_still_uses_the_cache(bare_python, tmp_path):
+    assert "Install pip" in bare_python(path=tmp_path).stderr
+    bare_python()
+    assert bare_python(path=tmp_path).stdout == "42\n"
+
+
+def test_a_library_is_fetched_once_and_that_is_said(bare_python):
     first, second = bare_python(), bare_python()
     assert first.stderr.startswith("Fetching DracoPy") and first.stdout == "42\n", first.stderr
     assert (second.stdout, second.stderr) == ("42\n", "")
@@ -68,13 +79,14 @@ def test_a_damaged_download_is_an_error_and_is_not_kept(bare_python, tmp_path):
     with next(tmp_path.glob("index/*/*.whl")).open("ab") as wheel:
         wheel.write(b"more")
     assert "Cannot fetch DracoPy" in bare_python().stderr
-    assert not list(tmp_path.glob("cache/codecs/*"))
+    assert not list(tmp_path.glob("cache/libraries/*"))
 
 
 def test_the_package_pins_the_releases_that_are_fetched(root):
     listed = {each.partition(";")[0] for each in tomllib.loads((root / "pyproject.toml").read_text())["project"][
         "dependencies"]}
-    assert {f"{name}=={release(name, python)}" for name in CODECS for python in ("3.11", "3.13")} < listed
+    assert {f"{row.distribution}=={row.version_for(python)}"
+            for row in LIBRARIES.values() for python in ("3.11", "3.13")} < listed
 
 
 def test_a_worker_is_told_why_its_runner_cannot_fetch(root, tmp_path, index):

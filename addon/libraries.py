@@ -1,0 +1,30 @@
+"""Imports a library of library_table.py when a run first needs it."""
+
+import importlib
+import importlib.util
+from collections.abc import Callable
+from types import ModuleType
+
+from .errors import DrawlessError
+from .library_table import LIBRARIES
+
+# A worker sets this to ask its runner, which has the user's pip and a console. It takes the arguments of `install`.
+installer: Callable[[str, str, str], object] | None = None
+
+
+def library(module_name: str) -> ModuleType:
+    """Imports a library of the table, or one of its modules, such as "PIL.Image".
+
+    A copy that is installed or bundled comes first. Otherwise the pinned version is fetched into the cache folder,
+    except by the extension, which may download nothing. Raises DrawlessError if the library cannot be had.
+    """
+    row = LIBRARIES[module_name.partition(".")[0]]
+    try:
+        if not importlib.util.find_spec(row.module) and importlib.util.find_spec(f"{__package__}.library_fetching"):
+            from .library_fetching import add_to_path, install
+
+            add_to_path(row.module, installer or install)
+        return importlib.import_module(module_name)
+    except (ImportError, OSError) as error:
+        raise DrawlessError(f"This needs the {row.distribution} library, which {row.purpose}. This installation "
+                            f"lacks it for this system and Python ({error}).") from error
