@@ -2,7 +2,10 @@
 
 import importlib
 import importlib.util
+import os
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 
 from .errors import DrawlessError
@@ -24,7 +27,18 @@ def library(module_name: str) -> ModuleType:
             from .library_fetching import add_to_path, install
 
             add_to_path(row.module, installer or install)
+        _reveal_dlls(row.module)
         return importlib.import_module(module_name)
     except (ImportError, OSError) as error:
         raise DrawlessError(f"This needs the {row.distribution} library, which {row.purpose}. This installation "
                             f"lacks it for this system and Python ({error}).") from error
+
+
+def _reveal_dlls(module: str) -> None:
+    """Lets Windows find the DLLs that a wheel has in `.data/platlib`, as DracoPy's does.
+
+    pip and Blender 5.2 move them beside the module, but Blender 4.3 leaves them in that folder.
+    """
+    if sys.platform == "win32" and module not in sys.modules and (spec := importlib.util.find_spec(module)):
+        for folder in Path(spec.origin or "").parent.glob(f"{module.lower()}-*.data/platlib"):
+            os.add_dll_directory(str(folder))

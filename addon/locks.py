@@ -1,4 +1,7 @@
-"""A lock between processes, which the system releases when its holder dies."""
+"""A lock between processes, which the system releases when its holder dies.
+
+Every export takes one, and a plain export must work with only what Blender ships. That rules out filelock.
+"""
 
 import contextlib
 import os

@@ -4,5 +4,4 @@ import runpy
 from pathlib import Path
 
 load = runpy.run_path(str(Path(__file__).resolve().parents[1] / "addon" / "launch.py"))["load"]
-load("batch.blender").allow_apt()
 load("batch.command").program()

@@ -1,4 +1,4 @@
-"""Builds the extension into dist/, one zip for all platforms with the codecs in it, and has Blender validate it."""
+"""Builds the extension into dist/, one zip for each platform with its libraries, and has Blender validate it."""
 
 import argparse
 import json
@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection
 from itertools import product
 from pathlib import Path
 
@@ -27,9 +27,11 @@ def extension_command(blender: list[str], *arguments: str) -> None:
         sys.exit(f"Blender could not {arguments[0]} the extension:\n{answer.stdout}")
 
 
-def build(blender: list[str], folder: Path, wheels: Iterable[Path] = ()) -> Path:
+def build(blender: list[str], folder: Path, system: str, wheels: Collection[Path]) -> Path:
+    """Returns the zip, named as by Blender's `--split-platforms`. One with no wheels suits every platform."""
     manifest = tomllib.loads(MANIFEST.read_text("utf-8"))
-    name = f"{manifest['id']}-{manifest['version']}.zip"
+    suffix = f"-{system.replace('-', '_')}" if wheels else ""
+    name = f"{manifest['id']}-{manifest['version']}{suffix}.zip"
     with tempfile.TemporaryDirectory() as scratch:
         staged, built = Path(scratch, "source"), Path(scratch, name)
         shutil.copytree(ROOT / "addon", staged, ignore=shutil.ignore_patterns("__pycache__", ".*", "viewer"))
@@ -43,7 +45,8 @@ def build(blender: list[str], folder: Path, wheels: Iterable[Path] = ()) -> Path
         shutil.copy(ROOT / "LICENSE", staged)
         (staged / "wheels").mkdir()
         listed = sorted({f"./wheels/{Path(shutil.copy(wheel, staged / 'wheels')).name}" for wheel in wheels})
-        (staged / MANIFEST.name).write_text(f"wheels = {json.dumps(listed)}\n{MANIFEST.read_text('utf-8')}", "utf-8")
+        bundled = f"platforms = {json.dumps([system])}\nwheels = {json.dumps(listed)}\n" if wheels else ""
+        (staged / MANIFEST.name).write_text(bundled + MANIFEST.read_text("utf-8"), "utf-8")
         extension_command(blender, "build", "--source-dir", str(staged), "--output-filepath", str(built))
         extension_command(blender, "validate", str(built))
         folder.mkdir(parents=True, exist_ok=True)
@@ -52,27 +55,31 @@ def build(blender: list[str], folder: Path, wheels: Iterable[Path] = ()) -> Path
 
 def main() -> None:
     sys.path.insert(0, str(ROOT))
-    from addon.batch.blender import allow_apt, find_blender
+    from any_blender import any_blender
+
     from addon.errors import DrawlessError
-    from addon.library_fetching import PLATFORMS, wheel
+    from addon.library_fetching import PLATFORM, PLATFORMS, wheel
     from addon.library_table import LIBRARIES
 
     parser = argparse.ArgumentParser(description=__doc__, epilog="BLENDER names the Blender to use.")
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "dist", metavar="DIR")
-    parser.add_argument("--platform", nargs="+", choices=PLATFORMS, default=PLATFORMS,
-                        help="bundle wheels only for these")
+    parser.add_argument("--platform", nargs="+", choices=[*PLATFORMS, "all"], default=[PLATFORM],
+                        help="build a zip for each of these (default: this machine's)")
     parser.add_argument("--python", nargs="+", default=PYTHONS, metavar="3.N", help="bundle wheels only for these")
     options = parser.parse_args()
 
-    allow_apt()
+    def wheels_for(system: str) -> list[Path]:
+        try:
+            return [wheel(row.module, python, system) for row, python in product(LIBRARIES.values(), options.python)
+                    if system not in row.lacking_on]
+        except DrawlessError as error:
+            print(f"Warning: {error} The extension is built without its libraries.", file=sys.stderr)
+            return []
+
     try:
-        wheels = [wheel(module, python, system) for module, python, system
-                  in product(LIBRARIES, options.python, options.platform) if system not in LIBRARIES[module].lacking_on]
-    except DrawlessError as error:
-        print(f"Warning: {error} The extension is built without codecs, and opens no compressed glTF.", file=sys.stderr)
-        wheels = []
-    try:
-        print(build(find_blender(), options.output, wheels))
+        blender = any_blender()
+        for system in PLATFORMS if "all" in options.platform else options.platform:
+            print(build(blender, options.output, system, wheels_for(system)))
     except (DrawlessError, OSError) as error:
         sys.exit(str(error))
 

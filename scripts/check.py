@@ -141,12 +141,12 @@ def main() -> int:
     options, pytest_options = parser.parse_known_args()
 
     sys.path.insert(0, str(ROOT))
-    from addon.batch.blender import allow_apt, find_blender
+    from any_blender import any_blender
+
     from addon.errors import DrawlessError
 
-    allow_apt()
     try:
-        blenders = options.blender or find_blender()
+        blenders = options.blender or any_blender()
         install_tools()
         exporters = other_exporters() if options.exporters else []
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:

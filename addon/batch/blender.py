@@ -3,17 +3,18 @@
 import glob
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from ..errors import DrawlessError, UsageError
-from .blender_fetching import fetch_debian, fetch_wheel, fetched
+from ..fetching import cache_folder, say
+from .blender_fetching import fetch_wheel, fetched
 
 OLDEST = (4, 2)
 NEEDED = f"Blender {OLDEST[0]}.{OLDEST[1]} or later"
-ALLOW_APT = "DRAWLESS_ALLOW_APT"
 
 INSTALL_PLACES = {
     "linux": (
@@ -41,11 +42,6 @@ def find_blender() -> list[str]:
     """The command that starts Blender: the one that BLENDER names, else an installed one, else one in the cache."""
     named = os.environ.get("BLENDER", "").strip().strip("\"'")
     return [_named(named) if named else _installed() or _fetch()]
-
-
-def allow_apt() -> None:
-    """For the checkout's scripts. The installed command changes nothing outside its cache unless it is asked to."""
-    os.environ.setdefault(ALLOW_APT, "1")
 
 
 def version_of(program: str) -> tuple[int, ...]:
@@ -86,19 +82,12 @@ def _newest(programs: list[str] | list[Path]) -> str | None:
 
 
 def _fetch() -> str:
-    print(f"Found no {NEEDED}. To use your own, set BLENDER to its path.", file=sys.stderr)
-    reasons = []
-    for fetch in (fetch_wheel, lambda: _fetch_debian("sid"), lambda: _fetch_debian("trixie")):
-        try:
-            return str(fetch())
-        except DrawlessError as error:
-            reasons.append(str(error))
-    raise DrawlessError(" ".join([
-        "Cannot fetch a Blender.", *dict.fromkeys(reasons),
-        f"Install {NEEDED} from https://www.blender.org/download/, and set BLENDER to its path."]))
-
-
-def _fetch_debian(suite: str) -> Path:
-    if os.environ.get(ALLOW_APT) != "1":
-        raise DrawlessError(f"On Debian, as root, {ALLOW_APT}=1 lets Drawless fetch Debian's package with apt-get.")
-    return fetch_debian(suite)
+    say(f"Found no {NEEDED}. To use your own, set BLENDER to its path.")
+    try:
+        return str(fetch_wheel())
+    except DrawlessError as error:
+        advice = f"Install {NEEDED} from https://www.blender.org/download/, and set BLENDER to its path."
+        if sys.platform == "linux":
+            command = f"{'sudo ' if os.geteuid() else ''}bash .ci/debian-blender {shlex.quote(str(cache_folder()))}"
+            advice += f" Or, on Debian, run this once in Drawless's checkout: {command}"
+        raise DrawlessError(f"Cannot fetch a Blender. {error} {advice}") from error

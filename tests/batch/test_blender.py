@@ -1,20 +1,23 @@
+import os
+import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
 from drawless.batch import blender, blender_fetching, run
 from drawless.batch.blender import find_blender, version_of
 from drawless.errors import DrawlessError, UsageError
+from drawless.locks import locked
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the programs here are shell scripts")
 
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    """A machine with no Blender, no apt-get and no wheel for its Python."""
-    for name in ("BLENDER", blender.ALLOW_APT):
-        monkeypatch.delenv(name, raising=False)
+    """A machine with no Blender and no wheel for its Python."""
+    monkeypatch.delenv("BLENDER", raising=False)
     for name, value in {"HOME": tmp_path, "PATH": tmp_path / "bin", "DRAWLESS_CACHE": tmp_path / "cache"}.items():
         monkeypatch.setenv(name, str(value))
     places = [place for place in blender.INSTALL_PLACES["linux"] if place.startswith("~")]
@@ -67,27 +70,31 @@ def test_a_wrong_variable_is_an_error_and_not_a_reason_to_look_elsewhere(home, m
 
 
 def test_with_no_way_to_fetch_it_says_what_to_install(home, capsys):
-    with pytest.raises(DrawlessError, match=r"no bpy wheel.*DRAWLESS_ALLOW_APT=1.*Install Blender 4.2 or later"):
+    with pytest.raises(DrawlessError, match=r"no bpy wheel.*Install Blender 4.2 or later"):
         find_blender()
     assert "Found no Blender" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="apt-get is for Linux")
-def test_apt_get_runs_only_when_it_is_allowed_and_after_saying_what_for(home, monkeypatch, capsys):
-    calls = home / "calls"
-    program(home / "bin/apt-get", "")
-    (home / "bin/apt-get").write_text(f'#!/bin/sh\necho "$@" >> "{calls}"\n')
-    monkeypatch.setattr("os.geteuid", lambda: 0)
-    (home / "a.obj").write_text("v 0 0 0\n")
-    with pytest.raises(DrawlessError, match="Cannot fetch"):
-        run(home / "a.obj", home / "out")
-    assert not calls.exists()
-    monkeypatch.setenv(blender.ALLOW_APT, "1")
-    with pytest.raises(DrawlessError, match="Cannot fetch"):  # this apt-get installs nothing
+@pytest.mark.skipif(not shutil.which("apt-get") or os.geteuid() != 0, reason="the script needs apt-get and root")
+def test_the_command_in_the_message_uses_the_cache_folder_in_which_blender_is_sought(home, root):
+    """The folder is complete by the time the script runs, so it downloads nothing."""
+    with pytest.raises(DrawlessError) as refusal:
         find_blender()
-    said = capsys.readouterr().err
-    assert calls.read_text().splitlines()[1] == "install -y mmdebstrap bubblewrap debian-archive-keyring"
-    assert "Installing with apt-get: mmdebstrap, bubblewrap, debian-archive-keyring." in said
+    launcher = program(home / "cache/debian-sid/blender", "Blender 5.2.0")
+    answer = subprocess.run(str(refusal.value).rpartition("checkout: ")[2], shell=True, cwd=root, text=True,
+                            capture_output=True, env={"PATH": os.defpath})
+    assert answer.stdout.splitlines() == find_blender() == [launcher], answer.stderr
+
+
+def test_a_second_fetch_of_the_wheel_waits_for_the_first_and_takes_its_result(home, monkeypatch):
+    monkeypatch.setattr(blender_fetching, "WHEEL_PYTHONS", [sys.version_info[:2]])
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    (home / "cache").mkdir()
+    with ThreadPoolExecutor() as pool, locked(home / "cache/bpy.lock"):
+        second = pool.submit(blender_fetching.fetch_wheel)
+        assert not wait([second], timeout=0.3).done
+        launcher = program(home / "cache/bpy/blender", "Blender 5.0.0")
+    assert str(second.result()) == launcher
 
 
 def test_the_wheel_launcher_acts_on_arguments_as_blender_does(root, tmp_path):

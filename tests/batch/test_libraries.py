@@ -83,8 +83,10 @@ def test_a_damaged_download_is_an_error_and_is_not_kept(bare_python, tmp_path):
 
 
 def test_the_package_pins_the_releases_that_are_fetched(root):
-    listed = {each.partition(";")[0] for each in tomllib.loads((root / "pyproject.toml").read_text())["project"][
-        "dependencies"]}
+    """A large library may be an optional dependency, which is fetched at first need."""
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    groups = project["dependencies"], *project["optional-dependencies"].values()
+    listed = {each.partition(";")[0] for group in groups for each in group}
     assert {f"{row.distribution}=={row.version_for(python)}"
             for row in LIBRARIES.values() for python in ("3.11", "3.13")} < listed
 
@@ -96,3 +98,13 @@ def test_a_worker_is_told_why_its_runner_cannot_fetch(root, tmp_path, index):
     answer = subprocess.run(command, env=index | {"BLENDER": find_blender()[0]}, capture_output=True, text=True)
     assert answer.returncode == 1 and "Fetching meshopt" in answer.stderr
     assert "Cannot fetch meshopt" in answer.stdout + answer.stderr
+
+
+def test_windows_is_shown_the_dlls_that_blender_4_3_leaves_apart(root, tmp_path):
+    """Windows is imitated. The files lie as Blender 4.3 unpacks DracoPy's wheel for it."""
+    (dlls := tmp_path / "dracopy-2.2.0.data/platlib").mkdir(parents=True)
+    (tmp_path / "DracoPy.py").write_text("print('imported')")
+    script = ("import os, sys; from addon.libraries import library; sys.path.insert(0, sys.argv[1]); "
+              "sys.platform, os.add_dll_directory = 'win32', print; library('DracoPy'); library('DracoPy')")
+    answer = subprocess.run([sys.executable, "-c", script, tmp_path], cwd=root, capture_output=True, text=True)
+    assert answer.stdout.splitlines() == [str(dlls), "imported"], answer.stderr

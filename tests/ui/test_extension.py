@@ -57,10 +57,13 @@ assert ops.analyze() == {"FINISHED"}
 DECODING = """
 import pathlib, sys
 from bl_ext.user_default.drawless.formats.gltf.loading import load_gltf
+from bl_ext.user_default.drawless.libraries import library
 folder, before = pathlib.Path(sys.argv[-1]), list(sys.path)
 for name in ("meshopt", "DracoPy"):
     assert load_gltf(folder / f"{name}.glb").array(0).max(axis=0).tolist() == [2, 1, 0]
     assert pathlib.Path(sys.modules[name].__file__).is_relative_to(folder / "profile")
+assert pathlib.Path(library("PIL.Image").__file__).is_relative_to(folder / "profile")
+library("PIL.Image").new("RGB", (4, 4)).save(folder / "image.webp")
 assert sys.path == before
 """
 
@@ -73,7 +76,9 @@ def test_the_installed_extension(root, tmp_path):
 
     (tmp_path / "profile").mkdir()
     wheels = [wheel(module, PYTHON, PLATFORM) for module in LIBRARIES]
-    built = runpy.run_path(str(root / "scripts" / "build.py"))["build"]([bpy.app.binary_path], tmp_path, wheels)
+    build = runpy.run_path(str(root / "scripts" / "build.py"))["build"]
+    built = build([bpy.app.binary_path], tmp_path, PLATFORM, wheels)
+    assert all(zipfile.ZipFile(built).read(f"wheels/{each.name}") == each.read_bytes() for each in wheels)
     assert {"LICENSE", "blender_manifest.toml", "presets/Defaults.py"} < set(zipfile.ZipFile(built).namelist())
     assert not any("fetching" in name for name in zipfile.ZipFile(built).namelist())
     blender("-c", "extension", "install-file", "--repo", "user_default", "--enable", built)
