@@ -9,7 +9,8 @@ from ..core.arrays import Array, run_starts
 from ..core.mesh.streams import TANGENT
 from ..model.level import Batch
 from ..model.report import some
-from .faces import Leeway, precision_of
+from .faces import precision_of
+from .matching import Leeway
 
 
 class StoredBatch(NamedTuple):
@@ -38,7 +39,7 @@ def batch_faults(planned: list[Batch], stored: Mapping[str, StoredBatch], cap: i
 
 
 def _lacks_tangents(batch: Batch, found: StoredBatch) -> bool:
-    """No importer of Blender's reads them."""
+    """Checks the tangents as the file stores them, since none of Blender's importers reads them."""
     if (along := batch.geometry.streams.get(TANGENT)) is None:
         return False
     wanted = along[batch.geometry.triangles.ravel()]
@@ -47,7 +48,7 @@ def _lacks_tangents(batch: Batch, found: StoredBatch) -> bool:
 
 
 def _is_shuffled(batch: Batch, found: StoredBatch) -> bool:
-    """Other triangles than were planned are another check's to name."""
+    """Tells whether the planned triangles are stored in another order. Other checks report wrong triangles."""
     wanted, actual = (batch.geometry.positions + batch.origin)[batch.geometry.triangles], found.points[found.indices]
     if wanted.size != actual.size:
         return False

@@ -11,8 +11,8 @@ from ..model.comparison import Comparison
 from .depth import DepthImage, look_at
 from .looks import family_name
 from .masks import PIXELS_ALLOWED, highlighted, patches
-from .matching import count_problem, faulty_triangles
 from .rendering import render
+from .triangle_faults import count_problem, faulty_triangles
 from .triangles import Triangles
 from .views import View
 
@@ -35,7 +35,7 @@ class Baseline:
 
     def compare(self, subject: str, scene: Scene, actual: Triangles, *, exact: bool,
                 pictures_only: bool = False) -> Comparison:
-        """The first subject is the result before export, whose materials and counts every later one must have.
+        """Compares a scene with the source. Call it for the merged scene first: files are then held against that.
 
         A subject that is not `exact` came through a format that changes shading and timing, whatever is done. Its
         colours are not compared, nor the places of things that move.
@@ -75,7 +75,7 @@ class Baseline:
                           (self._pictures[worst], picture, highlighted(self._pictures[worst], masks[worst])))
 
     def _doubtful(self, view: View) -> Array:
-        """Source triangles that may rightly be absent: engines draw neither kind, though Cycles draws back faces."""
+        """Marks source triangles that may rightly be absent: simulated or unseen ones, and culled back faces."""
         source = self._source
         doubtful = source.of_object(lambda item: item.is_simulated or not item.camera_sees)
         if self._culled:
@@ -97,7 +97,7 @@ class Baseline:
 
 
 def _shaded_otherwise(source: Triangles) -> Array:
-    """Triangles that Cycles rightly shades differently once they are merged.
+    """Marks the triangles that Cycles rightly shades differently once they are merged.
 
     A material that depends on its object is merged only at the user's word. And Cycles gives each triangle of a bent,
     flat-shaded face its own normal, where EEVEE, exporters and batches give it the face's. In 4.3 it also
@@ -113,13 +113,16 @@ def _shaded_otherwise(source: Triangles) -> Array:
 
 
 def _seen_by_camera(actual: Triangles, result: Triangles) -> Array:
-    """Files lose ray visibility, and a batch that only casts shadows would fill any hole that culling left."""
+    """Marks the triangles that a camera sees, going by the merged scene, since files lose ray visibility.
+
+    Otherwise a batch that only casts shadows would fill any hole that culling left.
+    """
     unseen = {item.name for item in result.objects} - {item.name for item in result.objects if item.camera_sees}
     return actual.of_object(lambda item: item.camera_sees and item.name not in unseen)
 
 
 def _moving(actual: Triangles, result: Triangles) -> Array:
-    """A file may hold such an object as a still one, under a numbered name."""
+    """Marks the triangles of moving objects. A file may hold one as a still object, under a numbered name."""
     def unnumbered(name: str) -> str:
         return family_name(name).rstrip(digits)
 

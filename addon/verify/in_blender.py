@@ -30,24 +30,24 @@ from .faces import Faces
 from .gltf.file import GltfFile
 from .gltf.flattening import Flattener
 from .looks import family_name
-from .matching import count_problem
 from .motion import Motion, motion_faults, read_motions
 from .objects import Item, all_objects, needed_objects, object_faults
 from .reading_back import open_staged
 from .stored_batches import stored_batches
 from .table import Table
+from .triangle_faults import count_problem
 from .triangles import LayerRule, Triangles, read_triangles
 from .views import choose_views
 
 
 def verify(read: SceneLevel, settings: Settings, outputs: Outputs) -> list[Comparison]:
-    """It opens other files, so the level's data-blocks are invalid afterwards."""
+    """Verifies a run on a Blender scene. It opens other files, so the level's data-blocks are invalid afterwards."""
     return verify_against(read.scene, read.level, lambda: read, settings, outputs)
 
 
 def verify_import(source: Path, parsed: Comparison, level: Level, open_result: Callable[[], SceneLevel],
                   settings: Settings, outputs: Outputs) -> list[Comparison]:
-    """For a glTF input whose `parsed` comparison passed: pictures of the merged scene, and the other formats."""
+    """Goes on after a glTF input passed the `parsed` comparison: checks pictures and the other formats."""
     document = load_gltf(source)
     for node in document.json.get("nodes", ()):
         if "mesh" in node and "_COLOR_0" in node.get("extensions", {}).get(INSTANCING, {}).get("attributes", ()):
@@ -59,7 +59,7 @@ def verify_import(source: Path, parsed: Comparison, level: Level, open_result: C
 
 def verify_against(source: Scene, level: Level, open_result: Callable[[], SceneLevel], settings: Settings,
                    outputs: Outputs, *, is_import: bool = False) -> list[Comparison]:
-    """`open_result` is called once the source scene is no longer needed.
+    """Checks the merged scene and every file. `open_result` is called once the source scene is no longer needed.
 
     With `is_import`, the source is what Blender's glTF importer made of the input, and is trusted only for pictures.
     """
@@ -150,7 +150,7 @@ def _parsed(path: Path) -> Faces:
 
 
 def _hide(families: set[str]) -> None:
-    """Colliders are exported although they are hidden, and a file cannot say that only an engine should see them."""
+    """Hides the colliders again that were hidden in the source, since a file cannot mark them as hidden."""
     for item in bpy.data.objects:
         if family_name(item.name) in families:
             item.hide_render = True

@@ -1,4 +1,4 @@
-"""Whether each triangle reads the texels that it should. It uses none of the code that moves layers or UVs."""
+"""Checks that each triangle reads the right lightmap texels. It uses none of the code that moves layers or UVs."""
 
 from itertools import product
 
@@ -9,20 +9,19 @@ from ..model.keys import NO_LIGHTMAP, WHOLE_TILE
 from ..model.level import Level
 from ..settings import Settings
 from .bindings import Binding
-from .matching import twins
 from .triangles import Triangles
 
-TOLERANCE = 5e-5  # of a lightmap's side: under half a texel of the largest
+TOLERANCE = 5e-5  # as a share of a lightmap's side, which is under half a texel of the largest lightmap
 
 
 def layer_by_name(names: tuple[str, ...], binding: Binding) -> int | None:
-    """The lightmap layer of a source."""
+    """Picks a source's lightmap layer: the one that is named so, or else the usual one if it has a lightmap."""
     named = [slot for slot, name in enumerate(names) if "lightmap" in name.lower()]
     return named[0] if named else second_or_only_layer(names, binding) if binding.is_lit else None
 
 
 def layer_of_result(names: tuple[str, ...], binding: Binding) -> int | None:
-    """Every batch has the whole lightmap for a tile, also one that has only its textures' layer."""
+    """Picks the lightmap layer in the merged scene. Even unlit batches have WHOLE_TILE, so that proves nothing."""
     if binding.index != NO_LIGHTMAP or binding.tile not in (None, WHOLE_TILE):
         return second_or_only_layer(names, binding)
     return None if layer_by_name(names, binding) is None else second_layer(names, binding)
@@ -33,12 +32,12 @@ def second_layer(names: tuple[str, ...], binding: Binding) -> int | None:
 
 
 def second_or_only_layer(names: tuple[str, ...], binding: Binding) -> int | None:
-    """As Unity and Drawless read a mesh."""
+    """Picks the lightmap layer as Unity and Drawless do: the second, or else the only one."""
     return min(len(names), 2) - 1 if names else None
 
 
 def against_source(source: Triangles, result: Triangles, level: Level, settings: Settings) -> list[str]:
-    """What Drawless is free to lay out or to number anew is not judged."""
+    """Checks the merged scene. UVs that Drawless may lay out anew, and indices that it may change, are skipped."""
     indices, has_tile = _indices(source), source.of_object(lambda item: item.binding.tile is not None)
     is_wired = _is_wired(source)
     stays = np.ones(len(source), bool)
@@ -54,7 +53,7 @@ def against_source(source: Triangles, result: Triangles, level: Level, settings:
 
 
 def against_result(result: Triangles, file: Triangles, suffix: str) -> list[str]:
-    """Engines take tiles from the table, so in their formats the UVs are compared as they are."""
+    """Checks a file. For GLB and FBX, engines take the tiles from the table, so UVs are compared without them."""
     if suffix == ".blend":
         return _faults(result, _tiled(result), file, _tiled(file), ~_is_wired(result))
     if suffix == ".obj":
@@ -65,11 +64,14 @@ def against_result(result: Triangles, file: Triangles, suffix: str) -> list[str]
 
 def _faults(expected: Triangles, expected_uvs: Array, actual: Triangles, actual_uvs: Array,
             has_index: Array) -> list[str]:
-    """UVs are (n, 3, 2), and NaN where none are expected or there are none. The mask says whose index must stay."""
+    """Describes wrong lightmap UVs and indices.
+
+    UVs are (n, 3, 2), and NaN where there are none. `has_index` marks the expected triangles whose index must stay.
+    """
     is_judged = np.asarray(np.isfinite(expected_uvs).all(axis=(1, 2)))
     if not is_judged.any():
         return []
-    old, new = twins(expected, actual)
+    old, new = expected.pairs_with(actual)
     old, new = old[is_judged[old]], new[is_judged[old]]
     wanted, found = expected_uvs[old], actual_uvs[new]
     moved = np.zeros(len(old), bool)
@@ -80,7 +82,7 @@ def _faults(expected: Triangles, expected_uvs: Array, actual: Triangles, actual_
     renumbered = has_index[old] & (_indices(expected)[old] != _indices(actual)[new])
     faults = _sentences(new, renumbered, moved, actual)
 
-    # What moves cannot be paired by its place, so its UVs need only occur.
+    # A moving triangle cannot be paired by its place, so its UVs need only occur somewhere among the unpaired.
     moving = np.flatnonzero(is_judged & expected.is_sure & expected.of_object(lambda item: item.moves))
     if len(moving):
         wanted, found = expected_uvs[moving], np.delete(actual_uvs, new, axis=0)
@@ -97,7 +99,7 @@ def _sentences(numbers: Array, renumbered: Array, moved: Array, triangles: Trian
 
 
 def _occur(uvs: Array, indices: Array | int, among: Array, their_indices: Array | int) -> Array:
-    """For each triangle, whether all its corners have one near them on the same lightmap."""
+    """Returns a mask of the triangles whose three UVs each lie near one of `among` on the same lightmap."""
     def cells(corners: Array, lightmaps: Array | int, step: tuple[float, ...]) -> Array:
         return row_hashes(np.floor(corners.reshape(-1, 2) / TOLERANCE / 2 + step),
                           np.broadcast_to(lightmaps, len(corners)).repeat(3))

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..model.level import Level
-from .faces import Faces, Leeway, differences, paired
+from .faces import Faces
 from .looks import family_name
+from .matching import Leeway, differences, paired
 from .triangles import LIGHTMAP_LAYER, Triangles
 
 TINT = "vertex colours"
@@ -28,7 +29,7 @@ def against_source(source: Triangles, result: Triangles, batches: Container[str]
 
 
 def against_result(result: Triangles, file: Faces, suffix: str, batches: Container[str]) -> Iterator[str]:
-    """A file may show what moves in another pose."""
+    """Checks the streams that a format can hold. Posed objects are skipped, since a file may show another pose."""
     is_posed = result.of_object(lambda item: item.is_posed if suffix == ".glb" else item.moves and suffix == ".fbx")
     expected = replace(_expected(result, ~is_posed), labels={})
     for name, values in list(expected.streams.items()):
@@ -49,7 +50,10 @@ def _has(triangles: Triangles, name: str) -> Array:
 
 
 def _expected(triangles: Triangles, judged: Array) -> Faces:
-    """Lightmap layers have checks of their own. A face with no colours must not get any."""
+    """Returns the faces with the streams that an output must keep. NaN marks what is not judged.
+
+    Lightmap layers have checks of their own. TINT is white on a face with no colours, which must not get any.
+    """
     streams = {name: values.copy() for name, values in triangles.streams.items() if not name.startswith(LIGHTMAP_LAYER)}
     streams[TINT] = np.ones((len(triangles), 3, 3), np.float32)
     streams[TINT][_has(triangles, "COLOR_0")] = np.nan
@@ -59,7 +63,7 @@ def _expected(triangles: Triangles, judged: Array) -> Faces:
 
 
 def _faults(expected: Faces, actual: Faces, leeway: Leeway) -> Iterator[str]:
-    """Triangles that have no twin, or face the other way, are another check's to name."""
+    """Describes the streams that differ. Missing and flipped triangles are left to `triangle_faults.py`."""
     tint = np.nan_to_num(actual.streams.get("COLOR_0", np.ones((len(actual), 3, 3), np.float32)), nan=1)
     actual = replace(actual, streams=actual.streams | {TINT: tint})
     old, new = paired(expected, actual, leeway)

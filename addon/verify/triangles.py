@@ -1,4 +1,4 @@
-"""A scene as loose triangles in world space, which outlive the file that they came from."""
+"""Reads a Blender scene as loose triangles in world space, which stay valid when another file is opened."""
 
 from collections import defaultdict
 from collections.abc import Callable, Container
@@ -19,10 +19,11 @@ from ..blender.temporary import Changes
 from ..core.arrays import Array
 from ..model.meshes import MeshData
 from .bindings import Binding, Bindings
-from .faces import Faces, Table, are_sound, fronts_of, joined, placed, precision_of
+from .faces import Faces, Table, are_sound, fronts_of, joined, placed
 from .looks import Look, read_look
+from .matching import are_alone, paired_by_place
 
-LIGHTMAP_LAYER = "TEXCOORD_lightmap "  # before the name of such a stream
+LIGHTMAP_LAYER = "TEXCOORD_lightmap "  # the prefix of a stream that holds lightmap UVs
 
 Appearance = tuple[Object, Object, MeshData, tuple[Material | None, ...], bool, Binding]
 LayerRule = Callable[[tuple[str, ...], Binding], int | None]  # which of a mesh's UV layers is the lightmap's
@@ -30,14 +31,14 @@ LayerRule = Callable[[tuple[str, ...], Binding], int | None]  # which of a mesh'
 
 @dataclass(frozen=True)
 class Shown:
-    """An object, as far as checks treat it specially."""
+    """The facts about an object that make some check treat it specially."""
 
     name: str
-    instanced_name: str  # of the object that it shows, which may be itself
-    moves: bool  # a file may show it at another frame
-    is_reshaped: bool  # and with other faces
-    is_posed: bool  # by bones or shape keys, which glTF holds at rest
-    is_simulated: bool  # so that where it is depends on what was played before
+    instanced_name: str  # the object that it instances, or else its own name
+    moves: bool  # it is animated, so a file may show it at another frame
+    is_reshaped: bool  # it moves and has modifiers, so its faces may differ there too
+    is_posed: bool  # bones or shape keys may deform it, and glTF stores the rest pose
+    is_simulated: bool  # physics moves it, so its place depends on the frames that were played before
     camera_sees: bool
     mixes_flat_and_smooth: bool
     is_metaball: bool
@@ -74,12 +75,12 @@ class Triangles:
 
     @cached_property
     def normals(self) -> Array:
-        """(n, 3) the mean of the corners' shading normals."""
+        """(n, 3) The mean of the corners' shading normals."""
         return np.asarray(np.nan_to_num(self.streams.get("NORMAL", np.empty((0, 3, 3)))).mean(axis=1))
 
-    @cached_property
+    @property
     def centroids(self) -> Array:
-        return np.asarray(self.corners.mean(axis=1))
+        return self.faces.centroids
 
     @cached_property
     def fronts(self) -> Array:
@@ -91,16 +92,28 @@ class Triangles:
 
     @property
     def is_sure(self) -> Array:
-        """Whether every file must have it."""
+        """A mask of the triangles that every file must contain."""
         return np.asarray(self.is_sound & ~self.of_object(lambda item: item.is_reshaped))
 
     @cached_property
     def precision(self) -> float:
-        return precision_of(self.corners)
+        return self.faces.precision
+
+    def pairs_with(self, actual: "Triangles") -> tuple[Array, Array]:
+        """Returns the indices, here and in `actual`, of the pairs that are surely one triangle.
+
+        It leaves out slivers, moving objects, and triangles that lie on another, whose materials could be mixed up.
+        """
+        still = np.flatnonzero(~actual.of_object(lambda item: item.moves))
+        return paired_by_place(self.faces, self._identifiable, actual.faces, still)
+
+    @cached_property
+    def _identifiable(self) -> Array:
+        return np.flatnonzero(self.is_sound & are_alone(self.faces) & ~self.of_object(lambda item: item.moves))
 
 
 def read_triangles(scene: Scene, lightmap_layer: LayerRule, bindings: Bindings, moving: Container[ID]) -> Triangles:
-    """It repeats the pipeline's collecting and placing, plainly and on purpose: this is what they are checked by."""
+    """Reads all that the scene shows. It collects and places meshes by itself, in order to check the pipeline."""
     looks: dict[Material | None, int] = {}
     objects: list[Shown] = []
     tables: list[Table] = []
@@ -126,7 +139,7 @@ def read_triangles(scene: Scene, lightmap_layer: LayerRule, bindings: Bindings, 
 
 
 def _instances(scene: Scene, bindings: Bindings) -> dict[Appearance, list[Matrix]]:
-    """Where each object of the scene shows each object's mesh."""
+    """Groups the scene's instances by what they show, and returns the world matrices of each group."""
     view_layer, reader, found = view_layer_of(scene), MeshReader(), defaultdict(list)
     with bpy.context.temp_override(scene=scene, view_layer=view_layer), Changes() as changes:
         show_what_renders(view_layer, changes)
@@ -142,19 +155,19 @@ def _instances(scene: Scene, bindings: Bindings) -> dict[Appearance, list[Matrix
 
 
 def _carries_any(owner: Object, moving: Container[ID]) -> bool:
-    """Whether it instances, at any depth, an instancer that moves. Instances do not tell which one made them."""
+    """Tells whether `owner` instances a moving instancer at any depth. Blender names only the outermost one."""
     members = collection.all_objects if (collection := instanced_collection(owner)) else ()
     return any(member.is_instancer and (member in moving or _carries_any(member, moving)) for member in members)
 
 
 def _is_posed(item: Object | None) -> bool:
-    """Whether it takes more than the transforms of objects to show it as it is now."""
+    """Tells whether the object or an ancestor has shape keys, or hangs on a bone, a vertex or the like."""
     return bool(item and (item.parent_type != "OBJECT" or getattr(item.data, "shape_keys", None)
                           or _is_posed(item.parent)))
 
 
 def _placed(data: MeshData, matrices: Array, lightmap: int | None) -> tuple[Array, Array, Array, Table]:
-    """Corners, UVs, lightmap UVs and streams."""
+    """Returns the corners, UVs, lightmap UVs and streams of a mesh under each of the matrices."""
     mesh = data.corners
     lightmaps = {f"TEXCOORD_{slot}" for slot, name in enumerate(data.uv_names)
                  if slot == lightmap or "lightmap" in name.lower()}

@@ -57,6 +57,14 @@ def one_hidden_triangle_flipped(geometry):
     return replace(geometry, triangles=np.where(chosen, geometry.triangles[:, ::-1], geometry.triangles))
 
 
+def one_hidden_triangle_replaced(geometry):
+    """The count stays right, since a flipped copy of another triangle takes its place."""
+    lost, copied = np.flatnonzero(smallest(geometry, 2))
+    triangles = geometry.triangles.copy()
+    triangles[lost] = triangles[copied, ::-1]
+    return replace(geometry, triangles=triangles)
+
+
 def normals_flipped(geometry):
     return geometry.with_stream(NORMAL, -geometry.normals)
 
@@ -93,6 +101,7 @@ def test_a_fault_in_the_files_is_found_in_every_format(boxes, tmp_path, change, 
 
 @pytest.mark.parametrize(("change", "message"), [
     (one_hidden_triangle_flipped, "1 triangle with flipped winding, the first in Batch_001"),
+    (one_hidden_triangle_replaced, "1 triangle with flipped winding"),
     (materials_swapped, "of the pixels differ"),
     (pebble_missing, "24 triangles, not 36"),
 ])

@@ -15,14 +15,14 @@ from ...model.report import some
 from ...outputs import Outputs
 from ...settings import Settings
 from ..batches import batch_faults
-from ..faces import Leeway, differences, paired
+from ..matching import Leeway, differences, paired
 from .file import GltfFile, extras
 from .flattening import INDEX, LIGHTMAP_UVS, MATERIAL, TEXTURE_UVS, Drawn, Flattener, glb_batches
 from .structure import clip_faults, file_faults, node_faults
 
 
 def verify_gltf(source: Path, finished: Document, level: Level, settings: Settings, outputs: Outputs) -> Comparison:
-    """It reads the GLB file back. If none is asked for, it takes the document that the other formats are made from."""
+    """Checks the written GLB. If the run writes none, it checks the document that the other formats come from."""
     path = outputs.path(".glb")
     subject = path.name if path in outputs.paths else RESULT
     try:
@@ -60,7 +60,7 @@ def _faults(source: GltfFile, output: GltfFile, level: Level, settings: Settings
 
 
 def _excuse(expected: Drawn, actual: Drawn, output: GltfFile, level: Level, settings: Settings) -> None:
-    """What an atlas or a new lightmap layout changes has no source to agree with."""
+    """Exempts from the comparison what an atlas or a new lightmap layout rightly changes."""
     atlases = {each["name"] for each in level.report.get("materials", {}).get("atlases", ())}
     in_atlas = np.array([*(each.get("name") in atlases for each in output.json.get("materials", ())), False])
     for name in (MATERIAL, "TEXCOORD_0", *(each for each in expected.faces.streams if each.startswith(TEXTURE_UVS))):
