@@ -155,7 +155,7 @@ def _instances(scene: Scene, bindings: Bindings) -> dict[Appearance, list[Matrix
 
 
 def _carries_any(owner: Object, moving: Container[ID]) -> bool:
-    """Tells whether `owner` instances a moving instancer at any depth. Blender names only the outermost one."""
+    """Tells whether `owner` instances a moving instancer at any depth. Instances do not say which made them."""
     members = collection.all_objects if (collection := instanced_collection(owner)) else ()
     return any(member.is_instancer and (member in moving or _carries_any(member, moving)) for member in members)
 

@@ -11,7 +11,7 @@ from ..mesh.transforms import moved_boxes
 MOST_LAMPS = 8  # of a kind, on one mesh: Godot's Mobile and Compatibility renderers, and Unity's URP
 NEAREST = 2  # how many of its lamps an object must keep if more than the most reach it
 BRIGHT = 0.8  # it keeps any other of its own that is within this share of a set range; beyond, little light is left
-ENDLESS = 4096.0  # the range that Godot gives a lamp that has none
+DEFAULT_RANGE = 4096.0  # the range that Godot gives a lamp that has none
 NEIGHBOURS = 8
 PAIRS_AT_ONCE = 1 << 20
 
@@ -24,7 +24,7 @@ class Lamp(NamedTuple):
     @property
     def box(self) -> Array:
         """(2, 3), as Godot finds the meshes in reach: it turns with the lamp, and ignores its scale."""
-        reach, matrix = min(self.reach or ENDLESS, ENDLESS), self.matrix.astype(float)
+        reach, matrix = min(self.reach or DEFAULT_RANGE, DEFAULT_RANGE), self.matrix.astype(float)
         side = reach if self.cone is None else reach * np.sin(self.cone)
         matrix[:3, :3] /= np.maximum(np.linalg.norm(matrix[:3, :3], axis=0), 1e-30)
         own = np.array([(-side, -side, -reach), (side, side, reach if self.cone is None else 0)])
@@ -93,9 +93,9 @@ class LampLimit:
                 pending += [members[~first], members[first]]
                 continue
             near = np.linalg.norm(middles[:len(groups)] - centres[members].mean(axis=0), axis=1).argsort(kind="stable")
-            home = next((each for each in near[:NEIGHBOURS] if fits(np.append(groups[each], members))), len(groups))
-            groups[home:home + 1] = [np.sort(np.concatenate([members, *groups[home:home + 1]]))]
-            middles[home] = centres[groups[home]].mean(axis=0)
+            joins = next((each for each in near[:NEIGHBOURS] if fits(np.append(groups[each], members))), len(groups))
+            groups[joins:joins + 1] = [np.sort(np.concatenate([members, *groups[joins:joins + 1]]))]
+            middles[joins] = centres[groups[joins]].mean(axis=0)
         return groups
 
 

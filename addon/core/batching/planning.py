@@ -93,7 +93,7 @@ class _Planner:
         return chunk.vertex_count <= self.cap and bool((chunk.low <= chunk.high).all())
 
     def divide(self, triangles: Array) -> list[_Chunk]:
-        """Pieces of one material, by halving in space. Only a source that is over the cap itself is cut."""
+        """Cuts one material into chunks by halving in space. Only a source that is over the cap itself is cut."""
         if self.could_fit(triangles) and self.fits(whole := self.chunk(triangles)):
             return [whole]
         units = self.units(triangles)

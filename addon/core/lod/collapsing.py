@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, ranges, rows, run_numbers, run_starts, stable_order, starts_of
+from .constraints import Constraints
 from .deviation import Fans, Samples
 from .distances import cross, inner, least, length, normalized, pairs
-from .freedoms import Freedoms
 from .quadrics import mean_squares, quadrics_of
 from .surfaces import Surfaces, following
 
 PASSES = 12  # for each limit. The last are quick, and take 2% more from flat-shaded houses
 TRIES = 2  # neighbours that are measured for a point in a pass
-GUESS = 0.5  # of the quadrics' distance: they have whole planes, so they overrate moves that samples find harmless
-HOPE = 0.7  # a point is tried again at this share of its last error, once a neighbour has moved
+QUADRIC_SHARE = 0.5  # of a quadric's distance counts, since its endless planes overrate harmless moves
+RETRY_SHARE = 0.7  # a point is tried again at this share of its last error, once a neighbour has moved
 LARGEST_FAN = 32  # the work grows with the square
 MOST_NORMALS = 32  # that are tried at one seam vertex
 LEAST_COSINE = 0.05  # of the angle by which a triangle may turn
@@ -37,8 +37,8 @@ class Moves(NamedTuple):
 
 
 class Collapser:
-    def __init__(self, surfaces: Surfaces, freedoms: Freedoms) -> None:
-        self._freedoms, self._charts = freedoms, surfaces.charts.take(surfaces.triangles[:, 0])
+    def __init__(self, surfaces: Surfaces, constraints: Constraints) -> None:
+        self._constraints, self._charts = constraints, surfaces.charts.take(surfaces.triangles[:, 0])
         self._runs = [run_starts(each) for each in (surfaces.seams, surfaces.patches)]
         self.surfaces, self.triangles = surfaces, surfaces.triangles.copy()
         self._points = surfaces.points.take(surfaces.triangles)
@@ -50,7 +50,7 @@ class Collapser:
 
     def collapse(self, limit: float) -> None:
         for _ in range(PASSES):
-            if not len(corners := self._fans((self._needs <= limit) & ~self._freedoms.is_locked)):
+            if not len(corners := self._fans((self._needs <= limit) & ~self._constraints.is_locked)):
                 break
             self._pass(corners, limit)
         self._samples.thin(self.is_live, limit)
@@ -80,7 +80,7 @@ class Collapser:
         turned = np.column_stack([corners, following(corners), following(following(corners))])
         fans = Fans(self.triangles.ravel().take(turned), self._charts.take(corners // 3), run_starts(middles))
         middles = middles.take(fans.starts[:-1])
-        moves, needs = self._moves(fans, self._freedoms.loosening.take(corners // 3) <= limit, limit)
+        moves, needs = self._moves(fans, self._constraints.loosening.take(corners // 3) <= limit, limit)
         self._needs[middles] = needs
         fan_of = np.full(len(self.triangles), -1, np.int32)
         fan_of[corners // 3] = run_numbers(fans.starts)
@@ -114,7 +114,7 @@ class Collapser:
             self.triangles.ravel()[changed], self._points.ravel()[changed] = vertices, surfaces.points.take(vertices)
             self._samples.hosts[own[goes_along]] = corners.take(places.take(hosts[goes_along])) // 3
             around = surfaces.points.take(rows(fans.triangles, gone))
-            self._needs[around] = np.nan_to_num(self._needs.take(around), posinf=0) * HOPE
+            self._needs[around] = np.nan_to_num(self._needs.take(around), posinf=0) * RETRY_SHARE
             points, targets = points[is_good], moves.targets.take(tried[is_good])
             np.add.at(self._quadrics.T, targets, self._quadrics.take(points, axis=1).T)
             np.maximum.at(self.errors, surfaces.meshes.take(points), errors[is_good])
@@ -124,7 +124,7 @@ class Collapser:
         surfaces, sets = self.surfaces, run_numbers(fans.starts)
         points = surfaces.points.take(fans.triangles)
         a, b, c = surfaces.corners_of(fans.triangles)
-        guesses = GUESS * np.sqrt(mean_squares(self._quadrics.take(points[:, 0], axis=1), b))
+        guesses = QUADRIC_SHARE * np.sqrt(mean_squares(self._quadrics.take(points[:, 0], axis=1), b))
         guesses[(surfaces.sides.take(points[:, 0]) & ~surfaces.sides.take(points[:, 1]) > 0)
                 | (np.diff(fans.starts) > LARGEST_FAN).take(sets)] = np.inf
         needs = np.minimum.reduceat(np.where(guesses > limit, guesses, np.inf), fans.starts[:-1])
@@ -167,10 +167,10 @@ class Collapser:
         surfaces, moved = self.surfaces, triangles.copy()
         moved[:, 0] = firsts
         a, b, c = surfaces.corners_of(moved)
-        wanted = normalized(cross(b - a, c - a)) / 2 + surfaces.shades[:3].take(triangles[:, 0], axis=1)
+        wanted = normalized(cross(b - a, c - a)) / 2 + surfaces.shading[:3].take(triangles[:, 0], axis=1)
         counts = np.minimum(counts, MOST_NORMALS)
         tried = ranges(moved[:, 0], counts)
-        misses = surfaces.shades[:3].take(tried, axis=1) - wanted.repeat(counts, axis=1)
+        misses = surfaces.shading[:3].take(tried, axis=1) - wanted.repeat(counts, axis=1)
         slides = length(surfaces.uvs.take(tried, axis=1) - surfaces.uvs[:, triangles[:, 0].repeat(counts)])
         moved[:, 0] = tried.take(least(inner(misses, misses) + np.minimum(slides, 0.25), counts))
         return moved

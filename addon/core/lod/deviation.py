@@ -42,9 +42,9 @@ class Samples:
         users = users[users >= 0]
         vertices = triangles.ravel().take(users)
         self._surfaces = surfaces
-        self._values = np.vstack([surfaces.positions.take(surfaces.points, axis=1), surfaces.shades, surfaces.slips,
-                                  surfaces.motions]).T.copy()  # whole rows are gathered faster
-        self._cuts = np.cumsum([3, 3, len(surfaces.shades) - 3, len(surfaces.slips)])
+        self._values = np.vstack([surfaces.positions.take(surfaces.points, axis=1), surfaces.shading,
+                                  surfaces.uv_lengths, surfaces.motions]).T.copy()  # whole rows are gathered faster
+        self._cuts = np.cumsum([3, 3, len(surfaces.shading) - 3, len(surfaces.uv_lengths)])
         self._own = np.hstack([self._at(triangles), rows(self._values, vertices).T])
         self._charts = surfaces.charts.take(np.append(triangles[:, 0], vertices))
         self._patches = np.pad([faces.areas, faces.widths], ((0, 0), (0, len(vertices))))

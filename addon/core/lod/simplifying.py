@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import in_parallel, rows, slices, starts_of
 from .chains import Lod
 from .collapsing import Collapser
-from .freedoms import freedoms_of
+from .constraints import constraints_of
 from .surfaces import Original, surfaces_of
 
 # As shares of a mesh's diagonal. The steps are finer where little is left to work on, and most meshes are seen.
@@ -25,8 +25,8 @@ def simplified(meshes: list[Original]) -> list[list[Lod]]:
 
 def _together(meshes: list[Original]) -> list[list[Lod]]:
     surfaces, starts = surfaces_of(meshes), starts_of(np.array([len(mesh.geometry.triangles) for mesh in meshes]))
-    freedoms = freedoms_of(surfaces, np.array([mesh.is_whole for mesh in meshes]))
-    collapser, vanishing = Collapser(surfaces, freedoms), freedoms.vanishing
+    constraints = constraints_of(surfaces, np.array([mesh.is_whole for mesh in meshes]))
+    collapser, vanishing = Collapser(surfaces, constraints), constraints.vanishing
     chains, counts = [list[Lod]() for _ in meshes], np.diff(starts)
     for limit in LIMITS:
         collapser.is_live &= vanishing > limit

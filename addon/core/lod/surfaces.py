@@ -45,8 +45,8 @@ class Surfaces:
     seams: Array
     charts: Array
     uvs: Array  # (2, vertices) the first
-    shades: Array  # (k, vertices) the normal, and then colours in units of what shows plainly
-    slips: Array  # (k, vertices) all UVs, as lengths on the surface
+    shading: Array  # (k, vertices) the normal, and then colours in units of what shows plainly
+    uv_lengths: Array  # (k, vertices) all UVs, as lengths on the surface
     motions: Array  # (k, vertices)
 
     def corners_of(self, triangles: Array) -> list[Array]:
@@ -91,14 +91,14 @@ def surfaces_of(originals: list[Original]) -> Surfaces:
         rows(whole.positions, firsts) - rows(low + high, own) / 2, rows(high - low, own) / 2))
     sides = np.packbits(np.vstack([positions > half - 1e-5, positions < 1e-5 - half]), axis=0)[0]
     points, positions = points.take(vertices), _columns(positions)
-    slips = [_as_lengths(rows(values, vertices).T, positions.take(points, axis=1), triangles, charts)
+    uv_lengths = [_as_lengths(rows(values, vertices).T, positions.take(points, axis=1), triangles, charts)
              for values in whole.uvs]
     clearances = np.concatenate([np.broadcast_to(each.clearances / size, len(each.geometry.triangles))
                                  for each, size in zip(originals, sizes)], dtype=np.float32)
     return Surfaces(
         sizes, triangles, clearances, positions, own, sides, corners.take(order), points, patches, seams, charts,
-        _columns(rows(uvs, vertices).T), _columns(rows(_shades(whole), vertices).T),
-        _columns(*slips, np.empty((0, len(vertices)))), _columns(rows(motions / sizes[owners, None], vertices).T))
+        _columns(rows(uvs, vertices).T), _columns(rows(_shading(whole), vertices).T),
+        _columns(*uv_lengths, np.empty((0, len(vertices)))), _columns(rows(motions / sizes[owners, None], vertices).T))
 
 
 def seam_values(geometry: Geometry, but: Stream | None = None) -> list[Array]:
@@ -136,7 +136,7 @@ def _columns(*arrays: Array) -> Array:
     return np.ascontiguousarray(np.vstack(arrays), np.float32)
 
 
-def _shades(whole: Geometry) -> Array:
+def _shading(whole: Geometry) -> Array:
     others = [values / (np.ptp(values.astype(float)) or 1) for stream, values in whole.streams.items()
               if stream.kind == "plain" and stream != MOTION and not is_layer(stream)]
     tints = (each / PLAIN_TINT for each in (*map(to_srgb, whole.colours), *others))

@@ -1,4 +1,4 @@
-"""Packs lightmaps: tiles for pieces of a lightmap layer, sized by their area in the world and padded."""
+"""Packs lightmaps: tiles for regions of a lightmap layer, sized by their area in the world and padded."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ TRIANGLES_AT_ONCE = 1 << 16
 
 @dataclass
 class UvRegions:
-    """Each is a whole object or one of its charts."""
+    """The regions of a lightmap UV layer that each get a tile: whole objects, or single charts."""
 
     low: Array  # (n, 2) the corner of its UVs' bounds
     extent: Array  # (n, 2) their size
@@ -34,16 +34,16 @@ class UvRegions:
 
 @dataclass
 class PackedTiles:
-    sheets: Array  # (n,) the lightmap of each piece
+    sheets: Array  # (n,) the lightmap of each region
     tiles: Array  # (n, 4) scales and offsets
     sides: list[int]  # of each lightmap, which is square
     density: float
-    shrunk: Array  # (n,) whether the piece was too large for a lightmap at that density
+    shrunk: Array  # (n,) whether the region was too large for a lightmap at that density
 
 
-def measure_regions(world: World, vertex_pieces: Array, triangles: Array) -> UvRegions:
-    """The pieces that the vertices are numbered into, as far as these triangles show them."""
-    uvs, count = world.uvs[LIGHTMAP_SLOT], int(vertex_pieces.max()) + 1
+def measure_regions(world: World, vertex_regions: Array, triangles: Array) -> UvRegions:
+    """Measures each region from these triangles. `vertex_regions` gives each vertex's region."""
+    uvs, count = world.uvs[LIGHTMAP_SLOT], int(vertex_regions.max()) + 1
 
     def measures(part: slice) -> tuple[int, Array]:
         a, b, c = rows(world.triangles, triangles[part]).T
@@ -53,39 +53,39 @@ def measure_regions(world: World, vertex_pieces: Array, triangles: Array) -> UvR
         # Metres per unit of U and of V, each times the area in UV space.
         along = [np.sqrt(np.abs(pp * t[k] ** 2 - 2 * pq * s[k] * t[k] + qq * s[k] ** 2)) for k in (1, 0)]
         columns = np.sqrt(np.abs(pp * qq - pq * pq)), np.abs(s[0] * t[1] - s[1] * t[0]), *along
-        pieces = vertex_pieces.take(a)
-        first = int(pieces.min())
-        return first, np.stack([np.bincount(pieces - first, column) for column in columns]) / 2
+        regions = vertex_regions.take(a)
+        first = int(regions.min())
+        return first, np.stack([np.bincount(regions - first, column) for column in columns]) / 2
 
     totals = np.zeros((4, count))
     for first, partial in in_parallel(measures, spans(len(triangles), TRIANGLES_AT_ONCE)):
         totals[:, first:first + partial.shape[1]] += partial
     area, uv_area, along_u, along_v = totals
-    low, high = extremes(vertex_pieces, uvs, count)
+    low, high = extremes(vertex_regions, uvs, count)
     extent = high.astype(np.float64) - low
     with np.errstate(all="ignore"):
         scale, aspect = np.sqrt(area / np.minimum(uv_area, extent.prod(axis=1))), np.sqrt(along_u / along_v)
         metres = np.nan_to_num(extent * np.stack([scale * aspect, scale / aspect], axis=1), posinf=0)
     vertices = np.zeros(count, np.int64)
-    vertices[vertex_pieces] = np.arange(len(vertex_pieces))
+    vertices[vertex_regions] = np.arange(len(vertex_regions))
     return UvRegions(low, extent, metres, rows(world.positions, vertices))
 
 
-def pack_tiles(pieces: UvRegions, smallest: Array, ties: Array, density: float, limit: int, paddings: Array,
+def pack_tiles(regions: UvRegions, smallest: Array, ties: Array, density: float, limit: int, paddings: Array,
                kits: Sequence[Array] = ()) -> PackedTiles:
-    """`smallest` is each piece's least side in texels. Pieces with the same tie share a lightmap, unless it is UNTIED.
+    """`smallest` is each region's least side in texels. Pieces with the same tie share a lightmap, unless it is UNTIED.
 
-    With a density of 0, the most that fits one lightmap is found. A piece with no padding ends just inside the centres
-    of its outer texels, so bilinear filtering reads no others. A kit is (placements, charts) pieces: its rows get one
-    layout, each with a scale and an offset of its own.
+    With a density of 0, the most that fits one lightmap is found. A region with no padding ends just inside the
+    centres of its outer texels, so bilinear filtering reads no others. A kit is (placements, charts) regions: its rows
+    get one layout, each with a scale and an offset of its own.
     """
-    paddings, factors = paddings.copy(), [_factors(pieces.metres[kit]) for kit in kits]
+    paddings, factors = paddings.copy(), [_factors(regions.metres[kit]) for kit in kits]
     for kit, factor in zip(kits, factors):
         paddings[kit] = np.maximum(paddings[kit], factor.max() > 1)  # scaled charts miss the texels' centres
     margins = np.where(paddings, 2 * paddings, 2 * BARE_MARGIN)[:, None]
 
     def sizes(texels_per_metre: float) -> Array:
-        texels = pieces.metres * texels_per_metre
+        texels = regions.metres * texels_per_metre
         wanted = np.where(paddings[:, None], np.ceil(texels - 1e-3), np.round(texels + margins))
         padded: Array = np.minimum(np.maximum(wanted, smallest[:, None]) + 2 * paddings[:, None], limit)
         return padded.astype(np.int64)
@@ -103,8 +103,8 @@ def pack_tiles(pieces: UvRegions, smallest: Array, ties: Array, density: float, 
         while density > LEAST_DENSITY and not fits(density):
             density = max(round(density * 0.96, 2), LEAST_DENSITY)
     blocks = _Blocks(sizes(density), kits, factors, limit)
-    shrunk = np.maximum(*pieces.metres.T) * density > limit - margins[:, 0] + 1
-    cells, places, ties = blocks.cells, pieces.places[blocks.leaders], ties[blocks.leaders]
+    shrunk = np.maximum(*regions.metres.T) * density > limit - margins[:, 0] + 1
+    cells, places, ties = blocks.cells, regions.places[blocks.leaders], ties[blocks.leaders]
     packing = _pack_neighbours_together(blocks.sizes, places, limit)
     if len(packing.extents) > 1 and (ties != UNTIED).any():
         reduced, packing = _pack_tied(blocks.sizes, places, ties, limit, int(paddings.min()))
@@ -112,11 +112,11 @@ def pack_tiles(pieces: UvRegions, smallest: Array, ties: Array, density: float, 
         cells, shrunk = np.where(is_reduced[:, None], reduced[blocks.numbers], cells), shrunk | is_reduced
     sides = np.minimum(-(-packing.extents[:, 0] // 4) * 4, limit)  # GPUs compress blocks of 4 by 4
     sheets = packing.bins.take(blocks.numbers)
-    side, spread = sides.take(sheets)[:, None], pieces.extent > 0
+    side, spread = sides.take(sheets)[:, None], regions.extent > 0
     inner = np.maximum(cells - margins, np.minimum(paddings, 1)[:, None]) * spread
-    scales = inner * blocks.factors / side / np.where(spread, pieces.extent, 1)
+    scales = inner * blocks.factors / side / np.where(spread, regions.extent, 1)
     corners = packing.corners[blocks.numbers] + (blocks.within + (cells - inner) / 2) * blocks.factors
-    return PackedTiles(sheets, np.concatenate([scales, corners / side - pieces.low * scales], axis=1), sides.tolist(),
+    return PackedTiles(sheets, np.concatenate([scales, corners / side - regions.low * scales], axis=1), sides.tolist(),
                        density, shrunk)
 
 
@@ -128,7 +128,7 @@ def _factors(metres: Array) -> Array:
 
 
 class _Blocks:
-    """The rectangles to pack: one for each row of a kit, and one for each other piece."""
+    """The rectangles to pack: one for each row of a kit, and one for each other region."""
 
     def __init__(self, sizes: Array, kits: Sequence[Array], factors: Sequence[Array], limit: int) -> None:
         self.cells, self.within, self.factors = sizes.copy(), np.zeros_like(sizes), np.ones((len(sizes), 1))
@@ -144,7 +144,7 @@ class _Blocks:
 
 
 def _pack_tied(sizes: Array, places: Array, ties: Array, limit: int, padding: int) -> tuple[Array, Packing]:
-    """Tied pieces are packed into a block first, and shrink if it must. Returns the sizes that they end up with."""
+    """Tied regions are packed into a block first, and shrink if it must. Returns the sizes that they end up with."""
     sizes, blocks = sizes.copy(), sizes.copy()
     leaders, within = np.arange(len(sizes)), np.zeros_like(sizes)
     for tie in np.unique(ties[ties != UNTIED]):

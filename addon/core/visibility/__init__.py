@@ -1,1 +1,1 @@
-"""What can be seen from a point or from a region."""
+"""Algorithms that find what can be seen from a point or from a region."""

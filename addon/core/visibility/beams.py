@@ -1,10 +1,11 @@
-"""Follows all lines of sight from a box through the portal graph, one octant of directions at a time.
+"""Finds what may be seen from a box, by following all its lines of sight through the portal graph.
 
-Seen along any axis, the lines that got through the portals so far lie between two extreme ones, which start at opposite
-corners of the box. A beam is those six slopes. Each portal narrows it, and the beams that enter a cell by different
-portals are joined, so the work grows with the cells that are seen, and not with the ways to them.
+The box is called a source, and each octant of directions is followed separately. Seen along any axis, the lines that
+have passed the portals so far lie between two extreme lines, which start at opposite corners of the source. A beam
+stores those six slopes. Each portal narrows a beam, and beams that enter one cell by different portals are joined. So
+the work grows with the number of visible cells, not with the number of paths to them.
 
-A source is such a box. A wave is the tiles that are equally many steps from it: all beams advance one wave at a time.
+A wave is the set of tiles that are equally many steps from the source. All beams advance one wave at a time.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,32 +24,35 @@ from .voxels import TILE
 SOURCES_AT_ONCE = 96
 ROUNDS_AT_ONCE = 4
 WAVES_PER_SKYLINE = 4
-NEXT = [1, 2, 0]  # the axis after each
-ANY_SLOPE = 1e17  # a product of two still fits in 32 bits
-FLATTEST = 32  # run for each rise: beams that reach lower than this are joined whatever their elevation
+NEXT = [1, 2, 0]  # the axis that follows X, Y and Z
+ANY_SLOPE = 1e17  # stands for infinity, but its square still fits in a float32
+FLATTEST = 32  # beams that reach below a slope of 1 in this many count as equally flat when they are joined
 
 
 @dataclass
 class Beams:
+    """A table of beams, with the source that each comes from and the cell that it has entered."""
+
     sources: Array
     cells: Array
-    slopes: Array  # (2, 3, n): the most that the next axis rises for each step along an axis, and the other way round
+    slopes: Array  # (2, 3, n): for each axis, the steepest slope of the next axis over it, then of it over the next
 
     def only(self, chosen: Array) -> "Beams":
         return Beams(self.sources.take(chosen), self.cells.take(chosen), self.slopes.take(chosen, axis=2))
 
     def along(self, links: Links) -> tuple[Array, Array]:
-        """The links that leave their cells, and the beam of each."""
+        """Returns the links that leave the beams' cells, and for each link the index of its beam."""
         chosen, counts = links.leaving(self.cells)
         return chosen, np.arange(len(counts)).repeat(counts)
 
 
 def sweep(tiers: Sequence[Tier], reach: int, boxes: Array, seeds: Array, seen: Array,
           reached: Sequence[Array] = ()) -> Iterator[float]:
-    """Sets a bit of `seen`, (sources, bytes), for each target that may be seen from each of these boxes of the grid.
+    """Finds the targets that may be seen from each of `boxes`, which are in grid coordinates. Yields progress.
 
-    `seeds` is (2, n): sources in order, and the cells that their eyes are in. Each tier is followed for `reach` tiles.
-    `reached` marks the cells of each tier that are seen. Yields the share that is done.
+    It sets their bits in `seen`, which is (sources, bytes). `seeds` is (2, n): ascending source numbers, and the cells
+    that their eyes are in. A beam crosses `reach` tiles of a tier before it goes on in the next. If `reached` is given,
+    it holds a mask for each tier, in which the visible cells are marked.
     """
     def follow(mirrored: Sequence[Tier], signs: Array, some: slice) -> None:
         sources, cells = seeds[:, slice(*seeds[0].searchsorted([some.start, some.stop]))]
@@ -74,7 +78,10 @@ def _mirrored_boxes(boxes: Array, signs: Array) -> Array:
 
 
 def _mirrored(tier: Tier, signs: Array) -> Tier:
-    """So that the octant's lines rise along every axis. In place of its tile, a cell has the wave that gets to it."""
+    """Mirrors a tier so that the octant's lines rise along every axis, and drops the portals that lead backwards.
+
+    In the result, `tiles` holds each cell's wave number instead of its tile.
+    """
     waves = (tier.tiles * signs - (signs < 0)).sum(axis=1, dtype=np.int32)
     portals = tier.portals.only(np.flatnonzero(waves.take(tier.portals.targets) > waves.take(tier.portals.cells)))
     portals, contacts = (replace(each, boxes=_mirrored_boxes(each.boxes, signs)) for each in (portals, tier.contacts))
@@ -83,7 +90,7 @@ def _mirrored(tier: Tier, signs: Array) -> Tier:
 
 def _through_tier(tier: Tier, entering: Beams, skylines: Skylines, boxes: Array, zero_waves: Array, reach: float,
                   found: Array, reached: Array | None) -> Beams:
-    """Marks what is `found`, and returns the beams that enter the next tier. A portal leads to the next wave."""
+    """Advances beams through one tier, marks the targets they meet in `found`, and returns those that go on."""
     waves = tier.tiles.take(entering.cells) - zero_waves.take(entering.sources)
     order = np.argsort(waves, kind="stable")
     waves, beams, done = waves.take(order), entering.only(order[:0]), 0
@@ -116,7 +123,7 @@ def _through_tier(tier: Tier, entering: Beams, skylines: Skylines, boxes: Array,
 
 
 def _narrowed(beams: Beams, owners: Array, links: Links, chosen: Array, source_boxes: Array) -> tuple[Beams, Array]:
-    """The beams beyond these links, and whether any line is left in each."""
+    """Clips each beam to its link's box. Returns the new beams, and a mask of those that still hold a line."""
     sources, slopes = beams.sources.take(owners), beams.slopes.take(owners, axis=2)
     low, high = rows(links.boxes, chosen).transpose(1, 2, 0).astype(np.float32, order="C")
     source_low, source_high = source_boxes.take(sources, axis=1).reshape(2, 3, -1)
@@ -137,7 +144,10 @@ def _together(first: Beams, second: Beams) -> Beams:
 
 
 def _joined(beams: Beams, cells: int) -> Beams:
-    """One for each source in each cell, and for each octave of their lowest elevation."""
+    """Joins the beams of one source in one cell into a single beam that holds them all.
+
+    Beams whose lowest elevations lie in different octaves stay apart, since joining those would widen them too much.
+    """
     runs = np.clip(beams.slopes[0, 2] + beams.slopes[1, 1], 1, FLATTEST)
     keys = (beams.sources * cells + beams.cells) * 8 + np.frexp(runs)[1]
     order = stable_order(keys)
@@ -145,7 +155,7 @@ def _joined(beams: Beams, cells: int) -> Beams:
     joined = beams.only(order.take(starts[:-1]))
     counts, rank = np.diff(starts), 1
     longer = np.flatnonzero(counts > rank)
-    while len(longer):  # far faster than `reduceat` over short runs
+    while len(longer):  # this loop is far faster than `reduceat` over short runs
         joined.slopes[..., longer] = np.maximum(joined.slopes.take(longer, axis=2),
                                                 beams.slopes.take(order.take(starts.take(longer) + rank), axis=2))
         rank += 1

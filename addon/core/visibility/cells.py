@@ -1,4 +1,4 @@
-"""A cell: a part of a camera region, held as boxes along shared axes."""
+"""Describes a part of a camera region as a set of boxes that share their axes."""
 
 from dataclasses import dataclass, replace
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from ..arrays import Array
 
-THINNEST = 0.01  # half of the side that a point or a flat region is given
-INSET = 1e-4  # so that a region that ends exactly at a wall does not reach through it
+THINNEST = 0.01  # the least half side, which gives a point or a flat region some volume
+INSET = 1e-4  # cells shrink by this, so that a region that ends exactly at a wall does not reach through it
 
 
 @dataclass
@@ -19,25 +19,25 @@ class RegionCell:
 
     @property
     def centre(self) -> Array:
-        """In the world."""
+        """The centre of the bounding box, in world space."""
         centre: Array = (self.lows.min(axis=0) + self.highs.max(axis=0)) / 2 @ self.axes
         return centre
 
     @property
     def half(self) -> Array:
-        """Half of each side of the one box around all."""
+        """The half sides of the bounding box, along the cell's axes."""
         half: Array = np.maximum((self.highs.max(axis=0) - self.lows.min(axis=0)) / 2 - INSET, THINNEST)
         return half
 
     @property
     def is_loose(self) -> bool:
-        """Whether much of the box around all is no part of it."""
+        """Whether the bounding box fits badly: the boxes fill under 70% of it, or have several frustums."""
         sides = np.maximum(self.highs - self.lows, 2 * THINNEST)
         overlaps = self.frustums is not None and len(sides) > 1
         return overlaps or bool(sides.prod(axis=1).sum() < 0.7 * (2 * self.half).prod())
 
     def halves(self) -> list["RegionCell"]:
-        """Cut across its longest side."""
+        """Cuts the cell in two across its longest side. An empty half is left out."""
         axis = int(self.half.argmax())
         middle = float(self.centre @ self.axes[axis])
         lows, highs = self.lows.copy(), self.highs.copy()
@@ -51,13 +51,13 @@ class RegionCell:
         return RegionCell(self.axes, self.lows[boxes], self.highs[boxes], frustums)
 
     def faced_by(self, planes: Array) -> Array:
-        """Whether some of it is in front of each of (n, 4) planes."""
+        """Returns a mask of the (n, 4) planes that have some of the bounding box in front of them."""
         normals = planes[:, :3]
         faced: Array = normals @ self.centre + planes[:, 3] + np.abs(normals @ self.axes.T) @ self.half >= 0
         return faced
 
     def frames(self, corners: Array) -> Array:
-        """Whether each of (n, 3, 3) triangles may be inside one of the frustums."""
+        """Returns a mask of the (n, 3, 3) triangles that may be inside one of the frustums."""
         if self.frustums is None:
             return np.ones(len(corners), bool)
         pending, framed = np.arange(len(corners)), np.zeros(len(corners), bool)

@@ -1,4 +1,4 @@
-"""Where triangles cross the lines of a unit lattice."""
+"""Finds where triangles cross the lines of a unit lattice. The floods use this to learn which steps are blocked."""
 
 from dataclasses import dataclass
 
@@ -6,21 +6,21 @@ import numpy as np
 
 from ..arrays import Array, ranges
 
-SEAM = 0.01  # of a lattice step: triangles grow by this, so that no line slips through a T-junction by rounding
+SEAM = 0.01  # triangles grow by this share of a step, so that rounding lets no line slip through a T-junction
 
 
 @dataclass
 class Crossings:
-    """One for each pair of a triangle and a line along the third axis that meets it."""
+    """Each entry is a point where a triangle meets a lattice line that runs along the third axis."""
 
     columns: Array  # the line's first coordinate
-    lines: Array  # its second
-    heights: Array  # the third, where it meets the triangle
+    lines: Array  # the line's second coordinate
+    heights: Array  # the third coordinate, at which the line meets the triangle
     rising: Array  # whether the triangle's normal points up the third axis
 
 
 def crossings(x: Array, y: Array, z: Array, columns: int, lines: int) -> Crossings:
-    """`x`, `y` and `z` are (3, n) corner coordinates. Only the first `columns` by `lines` lines are tried."""
+    """Intersects triangles with the first `columns` by `lines` lattice lines. `x`, `y` and `z` are (3, n) corners."""
     first_line, line_counts = _covered(y.min(axis=0), y.max(axis=0), lines)
     chosen = np.flatnonzero((line_counts > 0) & (_covered(x.min(axis=0), x.max(axis=0), columns)[1] > 0))
     x, y, z = (values.take(chosen, axis=1) for values in (x, y, z))
@@ -48,6 +48,6 @@ def crossings(x: Array, y: Array, z: Array, columns: int, lines: int) -> Crossin
 
 
 def _covered(low: Array, high: Array, count: int) -> tuple[Array, Array]:
-    """The first of the whole numbers below `count` in each interval, and how many there are."""
+    """Returns the first integer in each interval and how many it holds, counting only those in `range(count)`."""
     first = np.ceil((low - SEAM).clip(0, count)).astype(np.int64)
     return first, np.maximum(np.floor((high + SEAM).clip(-1, count - 1)).astype(np.int64) + 1 - first, 0)

@@ -1,7 +1,8 @@
-"""Occlusion culling: finds the triangles that may be seen from a region.
+"""Occlusion culling: finds the triangles that may be seen from a camera region.
 
-Each view floods one sixth of all directions from a cell, and errs only towards seeing too much. It errs less from a
-smaller cell, so the views that keep the most doubtful triangles are split, and their halves look only at what they saw.
+A view floods one cube face of directions from one cell of the region. It is conservative: it may keep a hidden
+triangle, but drops no visible one. A smaller cell gives a tighter result, so the views that keep the most doubtful
+triangles are split, and their parts test only what the whole view saw.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,41 +18,43 @@ from .flooding import flood
 from .lattice import WINDOW, WORD, Lattice
 from .raster import CUBE_FACES
 
-GAP_DISTANCE = 10.0  # metres: where the narrowest gap is measured
+GAP_DISTANCE = 10.0  # metres; the width of the narrowest gap is given at this distance from the region
 NODES_PER_GAP = 2
 WIDEST_CELL = 6.0  # metres: larger cells are cut up first, since the lattice is coarse near a large one
 MOST_FIRST_CELLS = 8
 SMALLEST_CELL = 0.1
 # Work is counted in crossings, and not in seconds, so that equal input gives equal output.
 WORK_PER_TRIANGLE = 10
-SPLITTING_WORK = 150.0  # for each node of a slice
-MOST_CROSSINGS = 1 << 24  # in one view, to bound memory: farther occluders hide nothing
-FEWEST_CROSSINGS = 8  # for each node of a slice: a fine lattice needs this many all the same
-LEAST_DOUBT = 0.02  # of all that is seen: a view that keeps fewer doubtful triangles is not split
+SPLITTING_WORK = 150.0  # the budget for splitting views, per node of a lattice slice
+MOST_CROSSINGS = 1 << 24  # per view, to bound memory; the farthest occluders beyond this limit are ignored
+FEWEST_CROSSINGS = 8  # per node of a slice; a fine lattice may have this many even if that exceeds MOST_CROSSINGS
+LEAST_DOUBT = 0.02  # a view is not split if its doubtful triangles are under this share of all that is seen
 
 
 @dataclass
 class CullingScene:
-    """All but the positions have a row for each triangle."""
+    """The geometry to cull. Every array but `positions` has a row for each triangle."""
 
     positions: Array
     triangles: Array
     planes: Array  # (n, 4)
-    two_sided: Array  # its back may be seen
-    backed: Array  # its back stops sight, or only an eye inside solid geometry can face it
+    two_sided: Array  # whether its back is drawn
+    backed: Array  # whether it also occludes from behind, as it may if only an eye inside a solid can see its back
 
 
 @dataclass
 class View:
+    """What one cell sees through one face of the cube of directions."""
+
     cell: RegionCell
     face: int
-    seen: Array  # triangles that may be seen, or that stop sight
-    plain: Array  # those that are seen with no flood: a smaller cell would hardly lose them
+    seen: Array  # the triangles that may be visible, occluders included
+    plain: Array  # those that the apex sees in a straight line, which splitting the cell would hardly cull
     work: float = 0
 
 
 def planes_of(positions: Array, triangles: Array) -> Array:
-    """(n, 4) planes, positive in front, at any scale."""
+    """Returns each triangle's plane as (n, 4). The front is positive, and the normals are not normalized."""
     def some(part: slice) -> Array:
         a, b, c = (rows(positions, corner) for corner in triangles[part].T)
         normals = np.cross(b - a, c - a)
@@ -61,6 +64,7 @@ def planes_of(positions: Array, triangles: Array) -> Array:
 
 
 def first_cells(cells: Sequence[RegionCell]) -> list[RegionCell]:
+    """Halves the widest cells until none is wider than WIDEST_CELL, or there are too many."""
     cut = list(cells)
     while len(cut) < max(MOST_FIRST_CELLS, 2 * len(cells)):
         widest = int(np.argmax([cell.half.max() for cell in cut]))
@@ -71,21 +75,25 @@ def first_cells(cells: Sequence[RegionCell]) -> list[RegionCell]:
 
 
 def _lattice(cell: RegionCell, face: int, gap: float) -> Lattice:
-    """Fine enough for the gap, unless the cell is so large that this would take too long."""
+    """Returns a lattice that is fine enough for `gap`, or a coarser one if the cell is so large that it would be slow.
+    """
     half = np.abs(CUBE_FACES[face]) @ cell.half
     distance = GAP_DISTANCE + min(Lattice(half, WORD).front, GAP_DISTANCE)
     return Lattice(half, WORD * int(np.ceil(2 * WINDOW * NODES_PER_GAP * distance / gap / WORD)))
 
 
 def assured_gap(cells: Sequence[RegionCell], gap: float, distance: float) -> float:
-    """The width of the narrowest opening that is sure to be looked through at a distance from the region."""
+    """Returns the width of the narrowest opening that culling is sure to see through, `distance` from the region."""
     lattices = [_lattice(cell, face, gap) for cell in first_cells(cells) for face in range(len(CUBE_FACES))]
     return max(NODES_PER_GAP * lattice.step * (lattice.front + distance) for lattice in lattices)
 
 
 def refine_visible(scene: CullingScene, asked: Array, hiding: Array, cells: Sequence[RegionCell],
                    gap: float) -> Iterator[Array]:
-    """Ever fewer of the `asked` triangles that may be seen past the `hiding` ones. All are masks."""
+    """Yields ever tighter masks of the `asked` triangles that may be visible. The last one is the result.
+
+    `hiding` is the mask of the occluders.
+    """
     wanted = asked | hiding
 
     def first_view(cell: RegionCell, face: int) -> View:
@@ -109,6 +117,7 @@ def refine_visible(scene: CullingScene, asked: Array, hiding: Array, cells: Sequ
 
 
 def _shown(scene: CullingScene, views: list[View]) -> Array:
+    """Returns a mask of the triangles that some view sees from a side that is drawn."""
     shown = np.zeros(len(scene.triangles), bool)
     for view in views:
         shown[view.seen[scene.two_sided.take(view.seen) | view.cell.faced_by(rows(scene.planes, view.seen))]] = True
@@ -116,12 +125,13 @@ def _shown(scene: CullingScene, views: list[View]) -> Array:
 
 
 def _around(cell: RegionCell, face: int, gap: float, points: Array) -> tuple[Lattice, Array]:
-    """The lattice of a view, and (..., 3) points as (3, ...) around its apex."""
+    """Returns a view's lattice, and the (..., 3) points as (3, ...) coordinates relative to its apex."""
     lattice = _lattice(cell, face, gap)
     return lattice, lattice.around_apex(*np.einsum("ij,...j->i...", CUBE_FACES[face] @ cell.axes, points - cell.centre))
 
 
 def _look(scene: CullingScene, hiding: Array, candidates: Array, face: int, gap: float, cell: RegionCell) -> View:
+    """Floods one view, and tests the candidate triangles against the depth that the flood reaches."""
     both_sides = scene.two_sided.take(candidates) | scene.backed.take(candidates)
     candidates = candidates[both_sides | cell.faced_by(rows(scene.planes, candidates))]
     corners = rows(scene.positions, rows(scene.triangles, candidates).T)
@@ -150,7 +160,10 @@ def _look(scene: CullingScene, hiding: Array, candidates: Array, face: int, gap:
 
 
 def _gains(views: list[View], asked: Array) -> Array:
-    """How much splitting each view promises. A doubtful triangle is shared out among the views that keep it."""
+    """Estimates how much splitting each view would cull.
+
+    A triangle is doubtful if no view sees it plainly. It counts in equal shares for the views that keep it.
+    """
     holders = np.bincount(np.concatenate([view.seen for view in views]), minlength=len(asked))
     doubtful = asked.copy()
     doubtful[np.concatenate([view.plain for view in views])] = False

@@ -1,18 +1,22 @@
-"""Which triangles come in front of a depth map anywhere. In doubt, a triangle does."""
+"""A conservative depth test: finds the triangles that may come in front of a depth map anywhere."""
 
 import numpy as np
 
 from ..arrays import Array
 from .lattice import Lattice
 
-DEPTH_MARGIN = 0.01  # of the distance: keeps what lies in a crease between two nodes
-SMALL = 3  # nodes across: a piece of this size is judged by its bounds alone
+DEPTH_MARGIN = 0.01  # the map moves back by this share of the distance, to keep what lies in a crease between nodes
+SMALL = 3  # a piece that is at most this many nodes wide is judged by its bounds alone
 MOST_PIECES = 1 << 19
 MOST_SPLITS = 64
 
 
 def passes_depth_test(lattice: Lattice, reach: Array, pieces: Array, owners: Array, count: int) -> Array:
-    """For each of `count` triangles, whether one of its (3 axes, 3 corners, n) pieces in the lattice passes."""
+    """Returns a mask of the `count` triangles that have a piece in front of the depth map `reach`.
+
+    `pieces` is (3 axes, 3 corners, n) in lattice coordinates, and `owners` gives each piece's triangle. Undecided
+    pieces are halved and tested again. Those that are still undecided at the limits pass.
+    """
     size = lattice.size
     farthest = _window_maxima(((lattice.horizon - reach) * (1 - DEPTH_MARGIN)).astype(np.float32) * -1)
     flat, found = farthest.ravel(), np.zeros(count, bool)
@@ -42,7 +46,10 @@ def passes_depth_test(lattice: Lattice, reach: Array, pieces: Array, owners: Arr
 
 
 def halved(corners: Array, axes: int) -> Array:
-    """(3 axes, 3 corners, n) triangles cut across their longest side in the first `axes`. Halves are n apart."""
+    """Cuts (3 axes, 3 corners, n) triangles across their longest side, as measured in the first `axes` axes.
+
+    The halves of triangle i are at i and i + n.
+    """
     longest = ((corners[:axes, (1, 2, 0)] - corners[:axes]) ** 2).sum(axis=0).argmax(axis=0)
     a, b, c = (corners[:, (longest + turn) % 3, np.arange(len(longest))] for turn in range(3))
     middle = (a + b) / 2
@@ -50,7 +57,10 @@ def halved(corners: Array, axes: int) -> Array:
 
 
 def _window_maxima(values: Array) -> Array:
-    """(levels, size, size): the maximum over the square of 2 ** level nodes that starts at each, and one around it."""
+    """Returns a (levels, size, size) table from which the maximum over any square takes four look-ups.
+
+    An entry is the maximum over the square of side 2 ** level that starts at its node, plus a border of one node.
+    """
     levels = np.empty((len(values).bit_length(), *values.shape), values.dtype)
     padded = np.pad(values, 1, mode="edge")
     across = np.maximum(np.maximum(padded[:, :-2], padded[:, 1:-1]), padded[:, 2:])

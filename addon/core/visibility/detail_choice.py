@@ -1,4 +1,4 @@
-"""Which level of detail an engine draws of each piece in a view."""
+"""Predicts which level of detail an engine draws for each piece in a view. It repeats the rules of the scripts."""
 
 from typing import NamedTuple
 
@@ -6,26 +6,28 @@ import numpy as np
 
 from ..arrays import Array, rows, run_numbers, run_starts
 
-TWINS, TWIN_COST = 5, 400  # as in instances.js: further draws of an instanced mesh, and the triangles each must save
+# As in instances.js: an instanced mesh gets up to TWINS extra draws, each of which must save TWIN_COST triangles.
+TWINS, TWIN_COST = 5, 400
 
 
 class LodTable(NamedTuple):
-    """A piece needs the last level whose error is at most a pixel."""
+    """The levels of detail of all pieces. A piece needs the coarsest level whose error is at most one pixel."""
 
     boxes: Array  # (n, 2, 3)
-    errors: Array  # (n, levels - 1) ascending, and infinite where there are fewer
+    errors: Array  # (n, levels - 1) ascending, and padded with infinity for a piece with fewer levels
     triangles: Array  # (n, levels)
-    instanced: Array  # (n,) whether it shares its draw's few levels with the other instances
+    instanced: Array  # (n,) whether the piece is an instance, which must share a level with others of its draw
 
     def needed(self, pieces: Array, eye: Array, pixel: float) -> Array:
-        """`pixel` is a pixel's size at a distance of 1."""
+        """Returns the level that each piece needs from `eye`. `pixel` is a pixel's size at a distance of 1."""
         allowed = pixel * distances(rows(self.boxes, pieces), eye)
         return np.asarray(np.count_nonzero(rows(self.errors, pieces) <= allowed[:, None], axis=1))
 
     def shared(self, levels: Array, pieces: Array, views: Array, draws: Array) -> Array:
-        """The levels that are drawn. The arrays go by view and draw.
+        """Returns the levels that are really drawn, given those needed. The arrays are sorted by view, then by draw.
 
-        Instances are drawn at the finest level that one of them needs. Each twin then takes the level that saves most.
+        The instances of a draw share the finest level that any of them needs. Each twin, which is an extra draw call,
+        then takes over the instances of the coarser level that saves the most triangles.
         """
         starts, every = run_starts(views, draws), np.arange(self.triangles.shape[1])
         runs, firsts = run_numbers(starts), starts[:-1]
@@ -46,12 +48,15 @@ class LodTable(NamedTuple):
 
 
 def distances(boxes: Array, eye: Array) -> Array:
-    """Of the nearest point of each."""
+    """Returns the distance from the eye to the nearest point of each (n, 2, 3) box."""
     return np.asarray(np.linalg.norm(np.clip(eye, boxes[:, 0], boxes[:, 1]) - eye, axis=1))
 
 
 def _refused(wanted: Array, views: Array, draws: Array) -> Array:
-    """How many of its twins each draw does not get. Each draw in a view earns one, for itself or a later draw."""
+    """Returns how many of its wanted twins each draw is refused.
+
+    Each draw in a view adds one twin to a budget, which it or a later draw may spend.
+    """
     earned = np.zeros((views.max() + 1, draws.max() + 1), int)
     earned[views, draws] = 1 - wanted
     debts = np.maximum.accumulate(np.maximum(-earned.cumsum(axis=1), 0), axis=1)

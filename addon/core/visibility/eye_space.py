@@ -1,4 +1,4 @@
-"""Where an eye can be, as upright spans on a grid of columns."""
+"""Describes the space that an eye can reach, as vertical spans on a grid of columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +8,15 @@ import numpy as np
 from ..arrays import Array, joined, ranges, run_starts, stable_order
 from .cells import RegionCell
 
-TALLEST = 16  # columns' sides, of a span of a camera region
+TALLEST = 16  # the greatest height of a camera region's span, in column widths
 
 
 @dataclass(frozen=True, eq=False)
 class EyeSpace:
-    """Column (i, j) reaches from (i, j) * side to (i + 1, j + 1) * side. It may hold several spans, as storeys."""
+    """A table of spans. A column may hold several, such as one for each storey.
+
+    Column (i, j) reaches from (i, j) * side to (i + 1, j + 1) * side.
+    """
 
     side: float
     columns: Array  # (n, 2) int
@@ -22,7 +25,7 @@ class EyeSpace:
 
     @property
     def centres(self) -> Array:
-        """(n, 2)"""
+        """The (n, 2) centre of each span's column."""
         return (self.columns + 0.5) * self.side
 
     def only(self, chosen: Array) -> "EyeSpace":
@@ -38,7 +41,7 @@ class EyeSpace:
         return box
 
     def boxes_around(self, groups: Array) -> Array:
-        """(groups, 2, 3), for a number from 0 for each span."""
+        """Returns the (groups, 2, 3) bounding box of each group. `groups` gives each span's group, counted from 0."""
         own = self.only(order := stable_order(groups))
         lows, highs = (np.column_stack([(own.columns + end) * self.side, heights])
                        for end, heights in enumerate((own.lows, own.highs)))
@@ -49,14 +52,14 @@ class EyeSpace:
                         np.append(self.highs, other.highs))
 
     def random_eyes(self, count: int, seed: int) -> Array:
-        """(count, 3), on the columns' centre lines."""
+        """Returns (count, 3) random points in the spans, on the centre lines of their columns."""
         chance = np.random.default_rng(seed)
         some = self.only(chance.integers(len(self.lows), size=count))
         return np.column_stack([some.centres, chance.uniform(some.lows, some.highs)])
 
 
 def covering(cells: Sequence[RegionCell], side: float) -> EyeSpace:
-    """Spans that hold all the boxes of camera regions."""
+    """Returns spans that cover all the boxes of these cells of camera regions."""
     columns, lows, highs = map(np.concatenate, zip(*(_through_boxes(cell, side) for cell in cells)))
     height = TALLEST * side
     first = np.floor(lows / height).astype(np.int64)
@@ -71,7 +74,7 @@ def covering(cells: Sequence[RegionCell], side: float) -> EyeSpace:
 
 
 def _through_boxes(cell: RegionCell, side: float) -> tuple[Array, Array, Array]:
-    """The columns that meet each box, and the heights between which they do."""
+    """Returns the columns that meet each of the cell's boxes, with the lowest and highest height at which they do."""
     centres, halves = (cell.lows + cell.highs) / 2, (cell.highs - cell.lows) / 2
     middles, reaches = centres @ cell.axes, halves @ np.abs(cell.axes)
     first, last = (np.floor((middles + way * reaches)[:, :2] / side).astype(np.int64) for way in (-1, 1))

@@ -17,21 +17,21 @@ from .crossings import crossings
 from .lattice import WORD, Lattice
 
 FRACTION_BITS = 20
-BAND = 8  # columns or rows that spread at one speed
-HASTE = 1.1  # makes up for the flood's moving in whole steps
+BAND = 8  # this many columns or rows share one speed
+SPEED_MARGIN = 1.1  # the flood spreads this much faster than needed, since it can only move in whole steps
 ONE, LAST_BIT = np.uint64(1), np.uint64(WORD - 1)
 
 
 @dataclass
 class Reach:
-    """(size, size) slice coordinates by row and column."""
+    """Two (size, size) depth maps by row and column. Depths are in slices."""
 
     flood: Array  # the farthest that any line of sight gets
     straight: Array  # how far the apex itself sees
 
 
 class Barrier:
-    """The nodes that cannot step one way, by slice. `nodes` are ascending numbers from `_numbers`."""
+    """The nodes whose step in one direction is blocked, grouped by slice. `nodes` ascend, and come from `_numbers`."""
 
     def __init__(self, nodes: Array, lattice: Lattice) -> None:
         words, per_slice = nodes // WORD, lattice.size**2 // WORD
@@ -45,6 +45,7 @@ class Barrier:
         self.first_slice = int(words[0]) // per_slice if len(nodes) else lattice.slices
 
     def stop(self, moving: Array, number: int) -> Array:
+        """Clears the blocked nodes of slice `number` from `moving`, in place, and notes which of them were reached."""
         start, end = self.starts[number:number + 2]
         if start < end:
             flat, words = moving.ravel(), self.words[start:end]
@@ -53,13 +54,16 @@ class Barrier:
         return moving
 
     def stopped(self) -> Array:
-        """For each node, whether the flood came to it."""
+        """Returns a mask of the blocked nodes that the flood reached."""
         came: Array = self.met.repeat(np.diff(self.runs)) & self.bits != 0
         return came
 
 
 def flood(lattice: Lattice, one_sided: Array, two_sided: Array) -> Reach:
-    """The occluders are (3 axes, 3 corners, n) in the lattice. One-sided ones stop only what meets their front."""
+    """Floods the lattice, and returns how far sight reaches.
+
+    The occluders are (3 axes, 3 corners, n) in lattice coordinates. A one-sided occluder blocks only from its front.
+    """
     size = lattice.size
     stops = np.sort(np.concatenate([_stops(lattice, one_sided, False), _stops(lattice, two_sided, True)]))
     stops = stops.take(run_starts(stops >> FRACTION_BITS)[:-1]) if len(stops) else stops
@@ -79,7 +83,7 @@ def flood(lattice: Lattice, one_sided: Array, two_sided: Array) -> Reach:
 
 
 def _sweep(lattice: Lattice, ahead: Barrier, sideways: list[Barrier]) -> Array:
-    """Returns the nodes that get past the last slice."""
+    """Moves the flood through all slices, and returns the bits of the nodes that get past the last one."""
     size = lattice.size
     right, left, up, down = sideways
     to_right, to_left, upward, downward = _turns(lattice)
@@ -106,9 +110,12 @@ def _sweep(lattice: Lattice, ahead: Barrier, sideways: list[Barrier]) -> Array:
 
 
 def _turns(lattice: Lattice) -> list[Array]:
-    """For each slice, masks of the nodes whose turn it is to step right, left, up and down."""
+    """Returns masks of the nodes that step right, left, up and down in each slice.
+
+    A node whose speed is below one step per slice moves only in that share of the slices.
+    """
     evenly = scattered(lattice.slices)[:, None]
-    columns, rows = (lattice.speeds(axis, BAND) * HASTE > evenly for axis in (0, 1))
+    columns, rows = (lattice.speeds(axis, BAND) * SPEED_MARGIN > evenly for axis in (0, 1))
     masks = [(np.ascontiguousarray(turns) * np.uint8(255)).view(np.uint64)[:, :, None]
              for turns in (columns, columns[:, ::-1])]
     masks += [(turns * ~np.uint64(0)).repeat(BAND, axis=1) for turns in (rows, rows[:, ::-1])]
@@ -117,13 +124,14 @@ def _turns(lattice: Lattice) -> list[Array]:
 
 
 def _numbers(lattice: Lattice, columns: Array, rows: Array, slices: Array) -> Array:
+    """Numbers nodes by the position of their bit, with all slices laid end to end."""
     size = lattice.size
     numbers: Array = (slices * size + (columns & -WORD)) * size + rows * WORD + (columns & WORD - 1)
     return numbers
 
 
 def _stops(lattice: Lattice, occluders: Array, two_sided: bool) -> Array:
-    """The nodes that cannot step ahead, each followed by FRACTION_BITS that say how far it gets."""
+    """Returns the nodes that cannot step to the next slice. The low FRACTION_BITS say how far each one gets."""
     found = crossings(occluders[0], occluders[1], occluders[2], lattice.size, lattice.size)
     heights = (found.heights.clip(-1, lattice.slices) * (1 << FRACTION_BITS)).astype(np.int64)
     slices = heights >> FRACTION_BITS
@@ -133,7 +141,7 @@ def _stops(lattice: Lattice, occluders: Array, two_sided: bool) -> Array:
 
 
 def _fences(lattice: Lattice, occluders: Array, axis: int, two_sided: bool) -> list[Array]:
-    """The nodes that cannot step up an axis, and those that cannot step down it."""
+    """Returns the nodes that cannot step sideways up an axis, and those that cannot step down it."""
     found = crossings(occluders[1 - axis], occluders[2], occluders[axis], lattice.size, lattice.slices)
     inside = (found.heights >= 0) & (found.heights < lattice.size - 1)
     rising = found.rising ^ bool(axis)  # for rows, the axes were given in mirrored order

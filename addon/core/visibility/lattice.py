@@ -1,20 +1,21 @@
-"""A lattice that holds every line of sight from a box into one sixth of all directions.
+"""The grid on which `flooding.py` follows every line of sight from a box through one cube face of directions.
 
 It is a perspective view from an apex behind the box. Its axes are the view's columns, its rows, and slices that are
-even in 1 / depth. Lines stay straight in it, and none from the box moves more than one column or row in a slice.
+evenly spaced in 1 / depth. Lines stay straight in it, and no line from the box moves more than one column or row per
+slice.
 """
 
 import numpy as np
 
 from ..arrays import Array
 
-SLANT = 0.0437  # columns and rows lean this much, so that a long upright or level slit always has nodes in it
+SLANT = 0.0437  # columns and rows lean this much, so that a long vertical or horizontal slit always has nodes in it
 WINDOW = 1 + SLANT  # the largest slope in the view
 WORD = 64
 
 
 class Lattice:
-    """Around a box with these (3,) half sides to the right, up and forward. `size` is a multiple of WORD."""
+    """The lattice for a box with the (3,) half sides `half`: right, up and forward. `size` is a multiple of WORD."""
 
     def __init__(self, half: Array, size: int) -> None:
         self.half, self.size = half, size
@@ -29,18 +30,21 @@ class Lattice:
         self.slices = int(self.horizon) + 1
 
     def around_apex(self, right: Array, up: Array, forward: Array) -> Array:
-        """Leaning coordinates from the apex, for ones from the box's centre."""
+        """Converts coordinates relative to the box's centre into slanted coordinates relative to the apex."""
         return np.stack([right + SLANT * up, up - SLANT * right, forward + (self.front - self.half[2])])
 
     def outside(self, points: Array) -> Array:
-        """For (3, ...) points around the apex, a bit for each side of the view that they are beyond."""
+        """Returns outcodes for (3, ...) points relative to the apex: a bit for each side that a point is beyond."""
         x, y, z = points
         edge = z * WINDOW
         sides = (x > edge, x < -edge, y > edge, y < -edge, z < self.back)
         return np.asarray(sum(side.view(np.uint8) << np.uint8(bit) for bit, side in enumerate(sides)))
 
     def project(self, corners: Array) -> tuple[Array, Array]:
-        """(3 axes, 3 corners, n) triangles around the apex as pieces in the lattice, and each piece's triangle."""
+        """Clips (3 axes, 3 corners, n) triangles, given relative to the apex, and projects them into the lattice.
+
+        Returns the pieces, and the triangle that each came from.
+        """
         pieces, owners = _clip(corners, self.back)
         nearness = 1 / pieces[2]
         pieces[:2] *= nearness / self.step
@@ -49,7 +53,7 @@ class Lattice:
         return pieces, owners
 
     def crossing_counts(self, pieces: Array) -> Array:
-        """About how many of its lines each of these pieces crosses."""
+        """Estimates how many lattice lines each piece crosses, which is what it costs as an occluder."""
         ends = np.array([self.size, self.size, self.slices])[:, None]
         x, y, z = pieces.max(axis=1).clip(0, ends) - pieces.min(axis=1).clip(0, ends)
         areas = np.abs(np.cross(pieces[:, 1] - pieces[:, 0], pieces[:, 2] - pieces[:, 0], axis=0)) / 2
@@ -57,11 +61,14 @@ class Lattice:
         return counts
 
     def nearness(self) -> Array:
-        """(slices,) 1 / depth."""
+        """Returns 1 / depth for each slice."""
         return (self.horizon - np.arange(self.slices)) * self.spacing
 
     def box_runs(self) -> tuple[Array, Array]:
-        """(front_slice + 1, size) first and past-the-last column of the nodes in the box. No slice is without one."""
+        """Returns the first and the past-the-last column of the nodes inside the box, by slice and row.
+
+        Both are (front_slice + 1, size). A thin box is widened, so that every slice has a node in it.
+        """
         scale = self.nearness()[:self.front_slice + 1, None] * (1 + SLANT**2) / self.step
         wide, high = (np.maximum(half * scale, 0.6) for half in self.half[:2])
         middle = self.size / 2 - 0.5
@@ -71,7 +78,7 @@ class Lattice:
         return first.clip(0, self.size).astype(np.int32), (last + 1).clip(0, self.size).astype(np.int32)
 
     def speeds(self, axis: int, band: int) -> Array:
-        """(slices, size / band): the most nodes per slice that a line from the box rises along an axis, by band."""
+        """Returns how many nodes per slice a line from the box can move up an axis, as (slices, size / band)."""
         nearness = self.nearness()[:, None]
         low = np.arange(0, self.size, band) * self.step - WINDOW
         lead = self.widths[axis]
@@ -85,7 +92,7 @@ class Lattice:
 
 
 def _clip(corners: Array, depth: float) -> tuple[Array, Array]:
-    """The parts of triangles that are past a depth, as triangles with the same winding."""
+    """Clips away what is nearer than `depth`. Returns triangles of the same winding, and the source of each."""
     past = corners[2] >= depth
     counts = past.sum(axis=0)
     whole = np.flatnonzero(counts == 3)

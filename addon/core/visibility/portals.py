@@ -1,7 +1,7 @@
-"""Cells and portals in any triangle soup, after Umbra's.
+"""Finds cells and portals in any triangle soup, in the manner of Umbra.
 
-Cells are flooded in tiles of voxels, and a portal is the box around the open voxels between two cells.
-Boxes are (n, 2, 3).
+The world is cut into tiles of voxels, and a cell is a connected piece of open space within one tile. A portal is the
+box around the open voxels between two cells. Arrays of boxes are (n, 2, 3).
 """
 
 from collections.abc import Generator
@@ -27,10 +27,10 @@ from ..arrays import (
 from .tile_cells import BITS, FULL, TileCells, extents, tile_cells
 from .voxels import TILE, UPRIGHT, VoxelGrid, open_steps
 
-BLOCK = 24  # tiles along the side of what is voxelized at once
+BLOCK = 24  # the grid is voxelized in blocks that are this many tiles wide
 BLOCKS_AT_ONCE = 4
-OUTWARD = np.array([[-1], [1]], np.int16)  # a voxel around a box: an opening ends somewhere before the next one
-CELL_SLACK = 1.2  # the same, with the lean
+OUTWARD = np.array([[-1], [1]], np.int16)  # grows a box by a voxel, since an opening may reach almost to the next
+CELL_SLACK = 1.2  # a cell's box grows by this many voxels, which also allows for the grid's lean
 AROUND_TILE = np.stack([np.minimum(UPRIGHT, 0), np.maximum(UPRIGHT, 0)]).sum(axis=2) * (TILE - 1)
 WHOLE_TILE = np.array([[[0] * 3, [TILE - 1] * 3]], np.int8)
 PAIRS_AT_ONCE = 1 << 18
@@ -38,12 +38,12 @@ PAIRS_AT_ONCE = 1 << 18
 
 @dataclass(frozen=True, eq=False)
 class Links:
-    """From cells to other things, in the order of the cells."""
+    """A table of edges, sorted by the cell that they leave. They lead to other cells, or to visibility targets."""
 
-    count: int  # of the cells
+    count: int  # how many cells there are
     cells: Array
     targets: Array
-    boxes: Array  # where each is, in whole voxels of the grid
+    boxes: Array  # the box of each portal or contact, in whole voxels
 
     @cached_property
     def starts(self) -> Array:
@@ -56,14 +56,14 @@ class Links:
         return self.only(stable_order(self.cells))
 
     def merged(self) -> "Links":
-        """In order, and one for each pair, with the box around all."""
+        """Sorts the links, and replaces those between the same two ends by one, with the box around them all."""
         keys = self.cells.astype(np.int64) * (int(self.targets.max(initial=0)) + 1) + self.targets
         order = stable_order(keys)
         starts = run_starts(keys.take(order))
         return replace(self.only(order.take(starts[:-1])), boxes=joined(rows(self.boxes, order), starts))
 
     def leaving(self, cells: Array) -> tuple[Array, Array]:
-        """The links of these cells, and how many each has."""
+        """Returns the indices of the links that leave these cells, and how many leave each cell."""
         firsts = self.starts.take(cells)
         counts = self.starts.take(cells + 1) - firsts
         return ranges(firsts, counts), counts
@@ -73,11 +73,11 @@ class Links:
 class PortalGraph:
     grid: VoxelGrid
     tiles: Array  # (cells, 3)
-    boxes: Array  # of the cells, in the world
+    boxes: Array  # the cells' boxes, in world space
     portals: Links
 
     def touching(self, boxes: Array) -> Links:
-        """From the cells to each of these (n, 2, 3) boxes of the world that they meet."""
+        """Returns a link from each cell to each of these (n, 2, 3) world-space boxes that it overlaps."""
         counts, cell_tiles = self.grid.counts, np.ravel_multi_index(tuple(self.tiles.T), self.grid.counts)
         reach = (self.grid.points(boxes) + OUTWARD * 1.5).clip(0, counts * TILE - 1)
         low, high = reach.swapaxes(0, 1).astype(np.int64) // TILE
@@ -103,11 +103,14 @@ class PortalGraph:
 
     @property
     def outermost(self) -> Array:
-        """The cells along the grid's sides."""
+        """The cells along the four vertical sides of the grid."""
         return np.flatnonzero(((self.tiles == 0) | (self.tiles == self.grid.counts - 1))[:, :2].any(axis=1))
 
     def reached_from(self, seeds: Array) -> tuple["PortalGraph", Array]:
-        """Without the cells that no way leads to, such as the insides of walls, and each cell's new number."""
+        """Drops the cells that cannot be reached from `seeds`, such as the insides of walls.
+
+        Returns the smaller graph, and the new number of each cell that remains.
+        """
         reached, front = np.zeros(len(self.tiles), bool), seeds
         while len(front := distinct(front[~reached.take(front)])):
             reached[front] = True
@@ -119,12 +122,16 @@ class PortalGraph:
 
 
 def overlaps(boxes: Array, others: Array) -> Array:
+    """Intersects boxes pair by pair. Where two do not meet, the result's low corner exceeds its high one."""
     return np.stack([np.maximum(boxes[:, 0], others[:, 0]), np.minimum(boxes[:, 1], others[:, 1])], axis=1)
 
 
 def portal_graph(grid: VoxelGrid, positions: Array, occluders: Array, backed: Array,
                  points: Array) -> Generator[float, None, tuple[PortalGraph, Array]]:
-    """Yields the share that is done. Also returns the cell of each of (n, 3) points."""
+    """Builds the graph, and yields its progress. Returns the graph and the cell of each of the (n, 3) `points`.
+
+    `occluders` are triangles that index `positions`. `backed` marks those that also block sight from behind.
+    """
     placed, voxels = grid.points(positions).T.copy(), np.rint(grid.points(points)).astype(np.int64)
     blocks = list(product(*(range(0, count, BLOCK) for count in grid.counts[:2])))
     ends = [[extreme.reduce(axis.take(occluders.T)) for axis in placed[:2]] for extreme in (np.minimum, np.maximum)]
@@ -145,7 +152,7 @@ def portal_graph(grid: VoxelGrid, positions: Array, occluders: Array, backed: Ar
         yield some.start / len(blocks)
         found += in_parallel(in_block, range(some.start, some.stop))
 
-    # A tile with nothing in it is one cell. All such share the last row of the tables.
+    # A tile with nothing in it is one cell. All empty tiles share the last row of the tables.
     tiles, is_empty = np.concatenate([each.tiles for each in found]), grid.used_tiles().ravel()
     is_empty[tiles] = False
     order = stable_order(every := np.append(tiles, np.flatnonzero(is_empty)))
@@ -165,7 +172,7 @@ def portal_graph(grid: VoxelGrid, positions: Array, occluders: Array, backed: Ar
 
 
 def _by_block(grid: VoxelGrid, lows: Array, highs: Array) -> list[Array]:
-    """For each block, which of the boxes with these (2, n) corners meet it."""
+    """Returns for each block the indices of the rectangles that overlap it. Their corners are (2, n)."""
     counts = -(-grid.counts[:2, None] // BLOCK)
     first, last = (np.floor(ends / (BLOCK * TILE)).astype(np.int64) for ends in (lows, highs))
     first, last = first.clip(0, counts), last.clip(-1, counts - 1)
@@ -178,7 +185,7 @@ def _by_block(grid: VoxelGrid, lows: Array, highs: Array) -> list[Array]:
 
 def _portals(grid: VoxelGrid, tiles: Array, places: Array, kinds: Array, entries: Array, exits: Array,
              side: int) -> tuple[Array, Array, Array]:
-    """Those that lead out through one side of the tiles: from which cell, to which, and their boxes."""
+    """Finds the portals through one side of all tiles. Returns the cells they leave and enter, and their boxes."""
     axis, way = side % 3, 1 if side < 3 else -1
     exits, entries = exits[:, side].copy(), entries[:, (side + 3) % 6].copy()
     cells = np.flatnonzero(exits.any(axis=1).take(kinds) & (places[:, axis] != (grid.counts[axis] - 1) * (way > 0)))
@@ -194,6 +201,6 @@ def _portals(grid: VoxelGrid, tiles: Array, places: Array, kinds: Array, entries
     across, (earlier, later) = np.bitwise_or.reduce(masks, axis=1), (each for each in range(3) if each != axis)
     is_open[partly] = across != 0
     boxes[partly, :, earlier], boxes[partly, :, later] = extents(across[:, None] & BITS != 0), extents(masks != 0)
-    boxes[:, :, axis] = (TILE, TILE - 1) if way > 0 else (0, -1)  # with the slack, a voxel on either side
+    boxes[:, :, axis] = (TILE, TILE - 1) if way > 0 else (0, -1)  # OUTWARD makes this a voxel on each side
     boxes = boxes + TILE * rows(places, cells)[:, None] + OUTWARD
     return cells[is_open].astype(np.int32), others[is_open].astype(np.int32), boxes[is_open]

@@ -32,9 +32,10 @@ class Fragments:
 
 
 def view_fragments(corners: Array, view: Array, size: int, limit: float = np.inf) -> Fragments:
-    """The fragments of both sides of (n, 3, 3) triangles, given relative to the eye.
+    """Rasterizes both sides of (n, 3, 3) triangles, which are given relative to the eye.
 
-    `view` has the rows right, up and forward. Unit rows span 90 degrees; longer right and up rows zoom in.
+    `view` has the rows right, up and forward. Unit rows span 90 degrees; longer right and up rows zoom in. Raises
+    TooManyFragments if there would be more than `limit`.
     """
     x, y, z = (_along(corners, row) for row in view)
     outside = (x > z).all(axis=0) | (-x > z).all(axis=0) | (y > z).all(axis=0) | (-y > z).all(axis=0)
@@ -57,7 +58,7 @@ def view_fragments(corners: Array, view: Array, size: int, limit: float = np.inf
         line_y = (lines + 0.5) * (2 / size) - 1
         left, right = np.full(len(lines), -1.0), np.full(len(lines), 1.0)
         for edge in range(3):
-            slope = a[edge].take(owners) + 0.0  # no negative zero: a level edge must bound the left side
+            slope = a[edge].take(owners) + 0.0  # no negative zero: a horizontal edge must bound the left side
             crossing = -(b[edge].take(owners) * line_y + c[edge].take(owners)) / slope
             left = np.where(slope >= 0, np.fmax(left, crossing), left)
             right = np.where(slope < 0, np.fmin(right, crossing), right)
@@ -74,19 +75,19 @@ def view_fragments(corners: Array, view: Array, size: int, limit: float = np.inf
 
 
 def _along(corners: Array, direction: Array) -> Array:
-    """(3, n): each corner's dot product with a direction, skipping its zeros."""
+    """Returns each corner's dot product with a direction, as (3, n). Zero components are skipped for speed."""
     return np.asarray(sum(corners[:, :, axis].T * direction[axis] for axis in np.flatnonzero(direction)))
 
 
 def _first_sample(coordinates: Array, size: int) -> Array:
-    """The first pixel whose centre is at or past a coordinate that runs from -1 to 1."""
+    """Returns the first pixel whose centre is at or past each coordinate. The view runs from -1 to 1."""
     first: Array = np.ceil((coordinates.clip(-1, 1) + 1) * (size / 2) - 0.5).astype(np.int64)
     return first
 
 
 def cube_fragments(positions: Array, triangles: Array, two_sided: Array, eye: Array, size: int,
                    limit: float = np.inf) -> Fragments:
-    """The fragments in all six directions. `two_sided` says for each triangle whether its back is drawn too."""
+    """Rasterizes all six faces of a cube around the eye. `two_sided` marks the triangles whose back is drawn."""
     chosen = _spanning_samples(positions, triangles, eye, size)
     corners = (rows(positions, rows(triangles, chosen)) - eye).astype(np.float32)
     drawn = two_sided.take(chosen) | faces_origin(corners)
@@ -98,14 +99,14 @@ def cube_fragments(positions: Array, triangles: Array, two_sided: Array, eye: Ar
 
 
 def faces_origin(corners: Array) -> Array:
-    """Whether each of (n, 3, 3) triangles shows its front to the origin."""
+    """Returns a mask of the (n, 3, 3) triangles that show their front to the origin."""
     a, b, c = corners[:, 0], corners[:, 1], corners[:, 2]
     facing: Array = np.einsum("ij,ij->i", np.cross(b - a, c - a), a) < 0
     return facing
 
 
 def cube_coordinates(offsets: Array) -> tuple[Array, Array, Array, Array]:
-    """For (n, 3) points relative to the eye: the face of the cube, x and y on it from -1 to 1, and the depth."""
+    """Projects (n, 3) points, relative to the eye, onto a cube. Returns face, x and y from -1 to 1, and depth."""
     x, y, z = np.ascontiguousarray(offsets.T, np.float32)
     along_x, along_y, along_z = np.abs(x), np.abs(y), np.abs(z)
     depths = np.maximum(np.maximum(along_x, along_y), np.maximum(along_z, 1e-30))
@@ -117,7 +118,10 @@ def cube_coordinates(offsets: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def _spanning_samples(positions: Array, triangles: Array, eye: Array, size: int) -> Array:
-    """All but the triangles that lie between two rows or two columns of pixel centres. Most distant ones do."""
+    """Returns the triangles that may cover a pixel centre.
+
+    Most distant triangles lie between two rows or two columns of centres, and need not be rasterized.
+    """
     cells = np.empty(len(positions), np.int32)
 
     def locate(some: slice) -> None:

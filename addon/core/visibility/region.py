@@ -1,4 +1,4 @@
-"""Where the camera stays: all its volumes, less what lies inside solid geometry."""
+"""The camera region: the union of its volumes, without what lies inside solid geometry."""
 
 import numpy as np
 
@@ -7,11 +7,11 @@ from ..mesh.placing import World
 from .solids import OPEN, closed_shells, windings
 from .view_volumes import ViewVolume
 
-ROOM_SHARE = 0.9  # a shell that holds this much of a volume is a room or a hull around it, and not something in its way
+ROOM_SHARE = 0.9  # a shell that encloses this share of a volume is a room around it, not a solid obstacle
 
 
 class Region:
-    """`opaque` is by material. `solid` marks the triangles of the closed shells that reach into the region."""
+    """`opaque` is a mask by material. `solid` marks the triangles of the closed shells that reach into the region."""
 
     def __init__(self, volumes: list[ViewVolume], world: World, opaque: Array) -> None:
         self.cells = [volume.cell for volume in volumes]
@@ -38,11 +38,11 @@ class Region:
 
     @property
     def is_cameras(self) -> bool:
-        """Whether it also says where the camera looks."""
+        """Whether the region consists of cameras alone, and so also fixes the direction of view."""
         return all(self._views)
 
     def eyes(self, count: int) -> Array:
-        """Up to `count` points outside solid geometry: the most central, then each time the farthest from those."""
+        """Returns up to `count` points outside solid geometry, by farthest-point sampling from the most central."""
         points = self._points
         chosen = [int(np.linalg.norm(points - np.mean(bounds(points), axis=0), axis=1).argmin())]
         distances = np.full(len(points), np.inf)
@@ -54,20 +54,20 @@ class Region:
         return rows(points, np.array(chosen))
 
     def sample_views(self, count: int, seed: int) -> list[tuple[Array, float]]:
-        """Random views outside solid geometry: a 4x4 camera matrix, and the full angle of a square view."""
+        """Returns random views outside solid geometry, each as a 4x4 matrix and the full angle of a square view."""
         chance = np.random.default_rng(seed)
         return [self._views[number] or (_looking_anywhere(self._points[number], chance), np.pi / 2)
                 for number in np.resize(chance.permutation(len(self._points)), count)]
 
     def _near(self, lows: Array, highs: Array) -> Array:
-        """Whether each of these (n, 3) boxes meets the bounds of a volume."""
+        """Returns a mask of the boxes, given by (n, 3) corners, that overlap the bounds of some volume."""
         near: Array = np.any([(np.abs((lows + highs) / 2 - cell.centre) <= (highs - lows) / 2
                                + cell.half @ np.abs(cell.axes)).all(axis=1) for cell in self.cells], axis=0)
         return near
 
 
 def _looking_anywhere(eye: Array, chance: "np.random.Generator") -> Array:
-    """Upright, and more often level than steep, since that is where most of a level is."""
+    """Returns a random camera matrix with no roll. It favours the horizon, where most of a level is."""
     heading, pitch = chance.uniform(0, 2 * np.pi), chance.triangular(-1, 0, 1)
     right = np.array([np.cos(heading), np.sin(heading), 0])
     up = np.cos(pitch) * np.array([0, 0, 1]) + np.sin(pitch) * np.cross(right, (0, 0, 1))

@@ -1,17 +1,17 @@
-"""Closed shells among triangles, and the points that they enclose."""
+"""Finds closed shells among triangles, and tests which points they enclose."""
 
 import numpy as np
 
 from ..arrays import Array, components, rows, run_numbers, run_starts
 
 OPEN = -1
-NUDGE = np.array([1.3e-7, 0.7e-7, 0])  # takes a point off the edges that round numbers lie on
+NUDGE = np.array([1.3e-7, 0.7e-7, 0])  # moves a point off round coordinates, where its ray would hit edges
 
 
 def closed_shells(corners: Array, owners: Array) -> Array:
-    """For each of (n, 3, 3) triangles, the number of the closed shell that it is part of, or OPEN.
+    """Returns for each of (n, 3, 3) triangles the number of the closed shell that it belongs to, or OPEN.
 
-    Triangles of one owner are joined where they have the very same point.
+    Triangles are connected where they have the same owner and share exactly the same point.
     """
     if not len(corners):
         return np.empty(0, np.int64)
@@ -28,7 +28,7 @@ def closed_shells(corners: Array, owners: Array) -> Array:
 
 
 def windings(corners: Array, shells: Array, points: Array) -> Array:
-    """(points, shells): 1 inside a shell that faces outward, -1 inside one that faces inward, 0 outside."""
+    """Returns (points, shells) winding numbers: 1 inside a shell, -1 inside one that faces inward, and 0 outside."""
     counts = np.zeros((len(points), shells.max(initial=-1) + 1), np.int8)
     (west, south, _), (east, north, top) = corners.min(axis=1).T.copy(), corners.max(axis=1).T.copy()
     for number, point in enumerate(points + NUDGE):

@@ -1,4 +1,4 @@
-"""The portal graph at ever coarser tiles, so that the cost of looking far does not grow with the distance."""
+"""Builds ever coarser versions of the portal graph, so that looking far costs little more than looking near."""
 
 from dataclasses import dataclass
 
@@ -10,17 +10,17 @@ from .portals import Links, PortalGraph
 
 @dataclass(frozen=True, eq=False)
 class Tier:
-    """Its tiles are twice as wide as those of the tier before."""
+    """One version of the graph. Its tiles are twice as wide as those of the tier before it."""
 
     tiles: Array
     portals: Links
-    contacts: Links  # to the targets that a cell meets
-    owners: Array  # the cell of the next tier that each is part of
-    parents: Links | None  # to its owner, and to the cells in that tile that single-sided faces let it see into
+    contacts: Links  # from each cell to the targets that it overlaps
+    owners: Array  # for each cell, the cell of the next tier that contains it
+    parents: Links | None  # to its owner, and to that tile's other cells that it sees through one-sided faces
 
 
 def tiers_of(graph: PortalGraph, contacts: Links, reach: int) -> list[Tier]:
-    """The graph itself, then coarser tiers until `reach` tiles span the whole grid."""
+    """Returns the graph itself and then coarser tiers, until `reach` tiles span the whole grid."""
     tiers, tiles, portals = [], graph.tiles, graph.portals
     while tiles.max(axis=0).sum() > reach:
         halves = tiles >> 1
@@ -47,7 +47,7 @@ def tiers_of(graph: PortalGraph, contacts: Links, reach: int) -> list[Tier]:
 
 
 def _closure(count: int, a: Array, b: Array) -> Links:
-    """From each cell to itself, and to all that steps from `a` to `b` lead to."""
+    """Returns the transitive closure of the edges from `a` to `b`, with a link from each cell to itself."""
     steps = distinct((a.astype(np.int64) << 32 | b)[a != b])
     known, fresh = steps, steps
     while len(fresh):

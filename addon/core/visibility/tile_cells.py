@@ -1,4 +1,4 @@
-"""Floods the voxels of many tiles at once, to find each tile's cells: the pieces of space that are connected in it."""
+"""Finds the cells of many tiles at once, by flooding their voxels. A cell is a connected piece of a tile's space."""
 
 from dataclasses import dataclass
 
@@ -16,19 +16,19 @@ FIRST_BITS, LAST_BITS = (np.append(np.nan, np.frexp(each)[1] - 1).astype(np.floa
 
 @dataclass
 class TileCells:
-    """Faces are (cells, 6, TILE) bit masks of the tile's sides, in the order +X, +Y, +Z, -X, -Y, -Z."""
+    """A table of cells. `entries` and `exits` are (cells, 6, TILE) bit masks of the sides +X, +Y, +Z, -X, -Y, -Z."""
 
     tiles: Array
-    boxes: Array  # (cells, 2, 3) around the voxels that sight gets to from the cell, in steps from the tile's first
+    boxes: Array  # (cells, 2, 3) around the voxels that the cell sees, in voxels from the tile's first one
     entries: Array  # where sight comes into the cell
-    exits: Array  # where it leaves the tile, also after passing the back of a single-sided face
+    exits: Array  # where sight leaves the tile, perhaps after passing the back of a single-sided face
     of_points: Array  # the cell of each point that was asked for
 
 
 def tile_cells(steps: Array, point_tiles: Array, points: Array) -> TileCells:
-    """Floods one more cell of every tile in each round. `steps` are from `open_steps`.
+    """Finds the cells, one more of every tile in each round. `steps` comes from `open_steps`.
 
-    Pockets that touch no side, and hold none of the (n, 3) voxels, are left out.
+    `points` are (n, 3) voxels in the tiles `point_tiles`. A pocket that holds none and touches no side is left out.
     """
     tiles: Array = np.arange(steps.shape[-1])
     x, y, z = points.T
@@ -62,6 +62,7 @@ def tile_cells(steps: Array, point_tiles: Array, points: Array) -> TileCells:
 
 
 def _first_voxels(masks: Array) -> Array:
+    """Returns masks in which only the first set voxel of each tile remains."""
     rows, tiles = masks.reshape(TILE * TILE, -1), np.arange(masks.shape[-1])
     first, single = (rows != 0).argmax(axis=0), np.zeros_like(rows)
     single[first, tiles] = (words := rows[first, tiles]) & (~words + ONE)
@@ -69,7 +70,7 @@ def _first_voxels(masks: Array) -> Array:
 
 
 def _flooded(wet: Array, steps: Array) -> Array:
-    """`steps` has one layer for both ways, or one for each."""
+    """Spreads the voxels `wet` along all open steps. `steps` has one layer for both directions, or one for each."""
     result, tiles = wet.copy(), np.arange(wet.shape[-1])
     while len(tiles):
         before, up, down = wet.copy(), steps[0], steps[-1]
@@ -90,7 +91,7 @@ def _flooded(wet: Array, steps: Array) -> Array:
 
 
 def _faces(masks: Array, axis: int, end: int) -> Array:
-    """(TILE, tiles) one side. Its rows run along the later of the other two axes, and its bits along the earlier."""
+    """Returns one side of each tile as (TILE, tiles). Rows follow the later of the other two axes, bits the earlier."""
     if axis:
         return masks[end] if axis == 2 else masks[:, end]
     packed: Array = np.bitwise_or.reduce((masks & BITS[end] != 0) * BITS[:, None], axis=1)
@@ -98,7 +99,10 @@ def _faces(masks: Array, axis: int, end: int) -> Array:
 
 
 def _boxes(masks: Array) -> Array:
-    """Along the world's axes, which walls and floors follow: a box that leant would reach through them."""
+    """Returns the box around each tile's set voxels, along the world's axes.
+
+    Walls and floors follow those axes, so a box that leaned with the grid would reach through them.
+    """
     masks = masks.reshape(TILE * TILE, -1)
     z, y = np.divmod(np.arange(TILE * TILE, dtype=np.float32)[:, None], TILE)
     first, last = FIRST_BITS.take(masks), LAST_BITS.take(masks)
@@ -110,5 +114,5 @@ def _boxes(masks: Array) -> Array:
 
 
 def extents(filled: Array) -> Array:
-    """(n, 2) the first and the last true place in each of (n, TILE) rows."""
+    """Returns the first and the last true index in each of (n, TILE) rows, as (n, 2)."""
     return np.stack([filled.argmax(axis=1), TILE - 1 - filled[:, ::-1].argmax(axis=1)], axis=1).astype(np.int8)

@@ -1,4 +1,7 @@
-"""What a view costs: the draws and triangles that an engine has left after frustum, visible sets and LODs."""
+"""Counts the draw calls and triangles of a view, after frustum culling, visible sets and the choice of LODs.
+
+A piece is whatever an engine culls as one: a part of a batch, an instance, or a whole draw.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,13 +24,13 @@ class Lens(NamedTuple):
 
     @property
     def pixel(self) -> float:
-        """Its size at a distance of 1."""
+        """The size of a pixel at a distance of 1."""
         return float(2 * np.tan(self.half_height) / self.lines)
 
 
 @dataclass(frozen=True, eq=False)
 class Views:
-    """From each of (n, 3) eyes, one in each direction. `axes` is (3, directions, 3): right, up and forward."""
+    """A view in every direction from each of (n, 3) eyes. `axes` is (3, directions, 3): right, up and forward."""
 
     eyes: Array
     axes: Array
@@ -38,20 +41,21 @@ class Views:
 
 
 class PvsCulling(NamedTuple):
-    """How a script uses the visible sets. It shows a group of pieces if the eye's set has any of its targets."""
+    """How an engine's script applies the visible sets: it shows a group if the eye's set has any of its targets."""
 
     sets: VisibleSets
-    groups: Array  # for each piece
+    groups: Array  # each piece's group
     targets: Array  # (m, 2) a piece and one of its targets
 
     def shown(self, cell: int) -> Array:
+        """Returns the indices of the pieces that are shown from a view cell."""
         is_shown = np.zeros(self.groups.max(initial=0) + 1, bool)
         is_shown[self.groups.take(self.targets[self.sets.seen(cell).take(self.targets[:, 1]), 0])] = True
         return np.flatnonzero(is_shown.take(self.groups))
 
 
 class Drawn(NamedTuple):
-    """Pieces, with each one's draw and triangles."""
+    """The indices of some pieces, with the draw and the triangle count of each."""
 
     pieces: Array
     draws: Array
@@ -63,7 +67,7 @@ class Drawn(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cullables:
-    """What an engine culls one by one. Those of one draw are consecutive, and it is made if any of them is left."""
+    """A table of pieces. Those of one draw are consecutive, and the draw is made if any of them survives culling."""
 
     boxes: Array  # (n, 2, 3)
     margins: Array  # (n,) around the box; a sphere is a point with a margin
@@ -74,27 +78,27 @@ class Cullables:
 
     @cached_property
     def extents(self) -> tuple[Array, Array]:
-        """A centre, and (7, n) float32: each piece's box around it, and its margin."""
+        """A centre, and a (7, n) float32 table: each piece's box relative to that centre, then its margin."""
         centre = self.boxes[np.argmax(self.triangles)].mean(axis=0) if len(self.boxes) else np.zeros(3)
-        with np.errstate(over="ignore"):  # what lies beyond 32 bits is in no view
+        with np.errstate(over="ignore"):  # a piece too far away for a float32 is in no view
             return centre, np.vstack([(self.boxes - centre).reshape(-1, 6).T, self.margins], dtype=np.float32)
 
     def costs(self, views: Views) -> Array:
-        """(eyes, directions, 2) draws and triangles."""
+        """Returns the number of draw calls and of triangles in each view, as (eyes, directions, 2)."""
         costs = np.zeros((len(views.eyes), views.axes.shape[1], 2), np.int64)
         for directions in spans(costs.shape[1], max(TESTS_AT_ONCE // max(len(self.draws), 1), 1)):
-            sight = _Sight(self, views.only(directions=directions))
+            test = _FrustumTest(self, views.only(directions=directions))
             for eye, row in enumerate(costs[:, directions]):
-                row[:, 0], row[:, 1] = sight.costs(eye)
+                row[:, 0], row[:, 1] = test.costs(eye)
         return costs
 
     def drawn(self, view: Views) -> Drawn:
-        """In one view."""
-        return _Sight(self, view).drawn(0)[1]
+        """Returns the pieces that a single view draws."""
+        return _FrustumTest(self, view).drawn(0)[1]
 
 
-class _Sight:
-    """How far each piece reaches into each side of a frustum does not depend on the eye, and is worked out once."""
+class _FrustumTest:
+    """Tests pieces against views. The part of each plane test that does not depend on the eye is computed once."""
 
     @np.errstate(over="ignore", invalid="ignore")
     def __init__(self, pieces: Cullables, views: Views) -> None:
@@ -105,7 +109,7 @@ class _Sight:
         self.cells = pieces.pvs.sets.cells_at(views.eyes) if pieces.pvs else np.empty(0)
 
     def costs(self, eye: int) -> tuple[Array, Array]:
-        """The draws and the triangles in each direction."""
+        """Returns the number of draw calls and of triangles in each direction from one eye."""
         if self.pieces.lods:
             count, (directions, drawn) = self.views.axes.shape[1], self.drawn(eye)
             return (np.bincount(distinct(directions << 32 | drawn.draws) >> 32, minlength=count),
@@ -116,7 +120,7 @@ class _Sight:
         return np.count_nonzero(made, axis=1), np.einsum("ij,j->i", inside, triangles)
 
     def drawn(self, eye: int) -> tuple[Array, Drawn]:
-        """A row for each piece in each direction that draws it."""
+        """Returns a row for each piece and each direction that draws it: the direction, and what is drawn."""
         around, inside = self._inside(eye)
         directions, places = np.nonzero(inside)
         drawn = pieces, draws, _ = around.only(places)
@@ -130,7 +134,7 @@ class _Sight:
         return directions[drawn.triangles > 0], drawn.only(drawn.triangles > 0)
 
     def _inside(self, eye: int) -> tuple[Drawn, Array]:
-        """The pieces in the eye's visible set, and (directions, those) whether each is in the frustum."""
+        """Returns the pieces in the eye's visible set, and a (directions, pieces) mask of those in the frustum."""
         pieces, reaches = self.pieces, self.reaches
         around = Drawn(np.arange(len(pieces.draws)), pieces.draws, pieces.triangles)
         if pieces.pvs:

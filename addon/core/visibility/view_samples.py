@@ -1,4 +1,4 @@
-"""What a few eyes see of a world, hidden surfaces included: the sample that the sort and the report both work from."""
+"""Rasterizes the world from a few eyes, hidden surfaces included. Sorting and the report both use these fragments."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from ..mesh.geometry import Geometry
 from .raster import CUBE_FACES, Fragments, TooManyFragments, cube_fragments
 
 SIZE = 128  # pixels along a cube's side. Half as many lose 5% of the sort's gain on real levels
-FRAGMENTS_PER_VIEW = 1 << 19  # beyond that, as under thousands of layers of foliage, the cube gets coarser
+FRAGMENTS_PER_VIEW = 1 << 19  # with more, as in dense foliage, the cube's resolution is halved
 
 
 @dataclass
@@ -27,7 +27,7 @@ class ViewSamples:
 
 
 def sample_views(world: Geometry, two_sided: Array, opaque: Array, eyes: Array) -> ViewSamples:
-    """`two_sided` and `opaque` are by material. Faces that are not opaque leave no fragments."""
+    """Rasterizes a cube around each eye. `two_sided` and `opaque` are by material; only opaque faces are kept."""
     size = SIZE if len(eyes) == 1 else SIZE * 3 // 4
     backs = two_sided.take(world.materials)
     while True:

@@ -1,4 +1,4 @@
-"""One camera region: a cell that covers it, and points that are in it. Each kind of region has a function here."""
+"""Builds the volumes of a camera region from boxes, balls, meshes and cameras, whether still or moving."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,16 +12,18 @@ from .depth_test import halved
 from .solids import OPEN, closed_shells, windings
 
 POINTS = 256
-VOXELS = 48  # along each side of a mesh or a ball
-MOST_STRETCHES = 256  # of a moving region's way
+VOXELS = 48  # a mesh or a ball is voxelized at this resolution
+MOST_STRETCHES = 256  # the path of a moving volume is covered by at most this many boxes
 UNIT_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 
 
 @dataclass
 class ViewVolume:
+    """One volume of a camera region: a cell that covers it, and sample points inside it."""
+
     cell: RegionCell
     points: Array  # (n, 3)
-    views: list[tuple[Array, float]] | None = None  # of a camera: a 4x4 matrix and a full angle for each point
+    views: list[tuple[Array, float]] | None = None  # for a camera, its 4x4 matrix and full angle at each point
 
 
 @dataclass
@@ -30,20 +32,20 @@ class Shot:
 
     matrix: Array  # (4, 4), with no scale
     origins: Array  # (n, 3) where its lines of sight start
-    rays: Array  # (m, 3) directions that span them all
-    near: Array  # (k, 3) corners of its near plane, before which nothing hides
-    angle: float  # of a square view that it covers
+    rays: Array  # (m, 3) directions that span all its lines of sight
+    near: Array  # (k, 3) corners of its near plane, in front of which nothing occludes
+    angle: float  # the full angle of a square view that fits inside its own
 
 
 def box_volume(matrix: Array) -> ViewVolume:
-    """The cube from -1 to 1 under a 4x4 matrix."""
+    """Returns the volume of the cube from -1 to 1, transformed by a 4x4 matrix."""
     axes = _axes_of(matrix)
     low, high = bounds(_placed(matrix, UNIT_CORNERS) @ axes.T)
     return ViewVolume(RegionCell(axes, low[None], high[None]), _placed(matrix, _spread(POINTS)))
 
 
 def ball_volume(matrix: Array) -> ViewVolume:
-    """The ball of radius 1 under a 4x4 matrix."""
+    """Returns the volume of the unit ball, transformed by a 4x4 matrix."""
     centres = np.abs(np.indices((VOXELS,) * 3) + 0.5 - VOXELS / 2)
     points = _spread(2 * POINTS)
     return ViewVolume(_voxel_cell(matrix, ((centres - 0.5) ** 2).sum(axis=0) <= (VOXELS / 2) ** 2),
@@ -51,7 +53,7 @@ def ball_volume(matrix: Array) -> ViewVolume:
 
 
 def mesh_volume(matrix: Array, corners: Array) -> ViewVolume:
-    """What (n, 3, 3) triangles enclose. A mesh with holes holds what it surrounds along two axes."""
+    """Returns the volume that (n, 3, 3) triangles enclose. An open mesh encloses what it surrounds on two axes."""
     low, high = bounds(corners.reshape(-1, 3))
     half = np.maximum((high - low) / 2, 1e-6)
     to_local = np.diag([*half, 1])
@@ -71,7 +73,7 @@ def mesh_volume(matrix: Array, corners: Array) -> ViewVolume:
 
 
 def swept_volume(volumes: list[ViewVolume]) -> ViewVolume:
-    """A volume in each of several frames, and on its way between them."""
+    """Returns the space that a moving volume sweeps through, given the volume in each frame."""
     if len(volumes) == 1:
         return volumes[0]
     axes = volumes[0].cell.axes
@@ -83,7 +85,7 @@ def swept_volume(volumes: list[ViewVolume]) -> ViewVolume:
 
 
 def camera_volume(shots: list[Shot]) -> ViewVolume:
-    """A camera in each of several frames, and on its way between them."""
+    """Returns the space that a camera sweeps through and its frustums, given a shot for each frame."""
     axes = _axes_of(shots[0].matrix)
     stretches = [shots[part] for part in _stretches(len(shots))]
     reaches = [np.concatenate([points for shot in some for points in (shot.origins, shot.near)]) for some in stretches]
@@ -95,7 +97,7 @@ def camera_volume(shots: list[Shot]) -> ViewVolume:
 
 
 def _frustum(shots: list[Shot]) -> Array:
-    """(5, 4) planes around all their lines of sight; zeros if those are too far apart for a frustum."""
+    """Returns (5, 4) planes around all the shots' lines of sight, or zeros if they diverge too far for a frustum."""
     turn = shots[len(shots) // 2].matrix[:3, :3]
     rays = np.concatenate([shot.rays for shot in shots]) @ turn
     if (-rays[:, 2] < 0.02 * np.linalg.norm(rays, axis=1)).any():
@@ -107,13 +109,13 @@ def _frustum(shots: list[Shot]) -> Array:
 
 
 def _stretches(count: int) -> list[slice]:
-    """Runs of frames, each of which ends with the first of the next."""
+    """Cuts `count` frames into runs that overlap by one frame, so that the motion between runs is covered."""
     length = count // MOST_STRETCHES + 1
     return [slice(start, start + length + 1) for start in range(0, max(count - 1, 1), length)]
 
 
 def _axes_of(matrix: Array) -> Array:
-    """Right-handed unit rows along the matrix's own axes, as nearly as its shear allows."""
+    """Returns right-handed orthonormal rows that follow the matrix's axes as closely as its shear allows."""
     left, _, right = np.linalg.svd(matrix[:3, :3].T)
     axes = left @ right
     axes[2] = np.cross(axes[0], axes[1])
@@ -126,7 +128,7 @@ def _placed(matrix: Array, points: Array) -> Array:
 
 
 def _spread(count: int) -> Array:
-    """Evenly spread points from -1 to 1, the centre first (Roberts's sequence)."""
+    """Returns evenly spread points in the cube from -1 to 1, starting at its centre (Roberts's sequence)."""
     return (0.5 + np.arange(count)[:, None] / 1.2207440846057596 ** np.arange(1, 4)) % 1 * 2 - 1
 
 
@@ -135,7 +137,7 @@ def _voxel(points: Array) -> Array:
 
 
 def _voxelized(corners: Array) -> tuple[Array, Array]:
-    """The voxels that triangles between -1 and 1 may touch, and points on the triangles."""
+    """Returns a mask of the voxels that triangles in the cube from -1 to 1 may touch, and points on the triangles."""
     pieces, touched, points = corners.transpose(2, 1, 0), np.zeros((VOXELS,) * 3, bool), []
     while pieces.shape[2]:
         low, high = pieces.min(axis=1), pieces.max(axis=1)
@@ -148,7 +150,7 @@ def _voxelized(corners: Array) -> tuple[Array, Array]:
 
 
 def _voxel_cell(matrix: Array, filled: Array) -> RegionCell:
-    """A box for each upright run of the voxels that fill the cube from -1 to 1 under a matrix."""
+    """Returns a cell with a box for each vertical run of filled voxels. `matrix` places their cube from -1 to 1."""
     steps = np.diff(np.pad(filled, ((0, 0), (0, 0), (1, 1))).astype(np.int8))
     lows, highs = np.argwhere(steps > 0), np.argwhere(steps < 0) + np.array([1, 1, 0])
     axes = _axes_of(matrix)
@@ -158,7 +160,7 @@ def _voxel_cell(matrix: Array, filled: Array) -> RegionCell:
 
 
 def box_volumes(corners: Sequence[float]) -> list[ViewVolume]:
-    """Each six numbers are two opposite corners."""
+    """Returns a volume for every six numbers, which are two opposite corners of a box."""
     return [box_volume(box_matrix(*box)) for box in np.reshape(corners, (-1, 2, 3))]
 
 

@@ -1,6 +1,7 @@
 """Potentially visible sets: for each view cell, the targets that may be seen from some eye in it.
 
-A target is one or more parts of the still geometry, or a zone: a box of space, by which kept objects are judged.
+A target is either a group of parts of the static geometry, or a zone. A zone is a cube of space, and a kept object is
+drawn while it overlaps a visible zone.
 """
 
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from ..arrays import Array, ranges
 from .eye_space import EyeSpace
 
 ALWAYS = 0  # the target that every view cell sees
-OUTSIDE = -1  # in place of a view cell: everything is seen
+OUTSIDE = -1  # the view cell of a point outside all spans, from which everything is drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +27,13 @@ class Zones:
 
     @property
     def boxes(self) -> Array:
-        """(zones, 2, 3)"""
+        """The (zones, 2, 3) boxes, in the order of their targets."""
         places = np.indices(self.counts[::-1].tolist()).reshape(3, -1)[::-1].T
         boxes: Array = self.origin + np.stack([places, places + 1], axis=1) * self.size
         return boxes
 
     def targets(self, box: Array) -> Array:
-        """Those that a (2, 3) box meets. One that leaves the grid is always seen."""
+        """Returns the targets of the zones that a (2, 3) box overlaps, or ALWAYS if it reaches outside the grid."""
         low, high = np.floor((box - self.origin) / self.size).astype(int)
         if (low < 0).any() or (high >= self.counts).any():
             return np.array([ALWAYS])
@@ -42,13 +43,13 @@ class Zones:
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """How an engine finds the camera's view cell. Its spans hold all eyes, and do not overlap."""
+    """The table in which an engine finds the camera's view cell. Its spans cover all eyes, and do not overlap."""
 
     space: EyeSpace
-    cells: Array  # of each span
+    cells: Array  # the view cell of each span
 
     def spans_at(self, points: Array) -> Array:
-        """For each of (n, 3) points; OUTSIDE where there is none."""
+        """Returns the span that holds each of (n, 3) points, or OUTSIDE."""
         order, keys = self._by_column
         wanted = column_keys(np.floor(points[:, :2] / self.space.side))
         first, last = keys.searchsorted(wanted), keys.searchsorted(wanted, "right")
@@ -66,26 +67,26 @@ class Lookup:
 
 @dataclass(frozen=True, eq=False)
 class VisibleSets:
-    space: EyeSpace  # where eyes get
+    space: EyeSpace  # the space that eyes can reach
     cells: Array  # the view cell of each of its spans
     eyes: Array  # (cells, 3) a reachable eye near the middle of each
     bits: Array  # (cells, bytes) uint8: a bit for each target, lowest first
-    part_targets: Array  # (parts,)
+    part_targets: Array  # (parts,) the target that each part belongs to
     zones: Zones
-    rounded: Lookup | None = None  # of larger columns, which are cheaper to download
+    rounded: Lookup | None = None  # a lookup on wider columns than `space`, which is smaller to download
 
     @cached_property
     def lookup(self) -> Lookup:
         return self.rounded or Lookup(self.space, self.cells)
 
     def seen(self, cell: int) -> Array:
-        """For each target, whether the cell may see it."""
+        """Returns a mask of the targets that a view cell may see."""
         if cell == OUTSIDE:
             return np.ones(8 * self.bits.shape[1], bool)
         return np.unpackbits(self.bits[cell], bitorder="little").view(bool)
 
     def cells_at(self, points: Array) -> Array:
-        """The view cell of each of (n, 3) points, or OUTSIDE."""
+        """Returns the view cell of each of (n, 3) points, or OUTSIDE."""
         cells: Array = np.append(self.lookup.cells, OUTSIDE).take(self.lookup.spans_at(points))
         return cells
 

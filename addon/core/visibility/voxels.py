@@ -1,6 +1,6 @@
-"""A grid of voxels in tiles, and the steps between neighbouring voxels that occluders bar.
+"""A tiled voxel grid, and the steps between neighbouring voxels that occluders block.
 
-A step is barred only where a triangle crosses it. So a wall of any thickness holds, and an opening stays open.
+A step is blocked only where a triangle crosses it. So even the thinnest wall blocks, and openings do not shrink.
 """
 
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ import numpy as np
 from ..arrays import Array, spans
 from .crossings import crossings
 
-TILE = 16  # voxels along its side: a row is one uint16
-# The grid leans, so that a long upright or level slit has voxels in it, however thin it is.
+TILE = 16  # a tile is this many voxels wide, so that a row of them is one uint16
+# The grid leans, so that a long vertical or horizontal slit has voxels in it, however thin it is.
 LEAN = np.array([(1, 0, 0.0437), (0, 1, 0.0413), (0.0389, 0.0367, 1)])
 UPRIGHT = np.linalg.inv(LEAN)
 OFF_ROUND = np.array([0.377, 0.419, 0.293])  # keeps voxel centres off the planes that levels are built on
@@ -22,7 +22,7 @@ TRIANGLES_AT_ONCE = 1 << 14
 
 @dataclass(frozen=True, eq=False)
 class VoxelGrid:
-    """Covers a (2, 3) box of the world. Voxel centres have whole coordinates."""
+    """A grid that covers a (2, 3) box of the world. Voxel centres lie at integer grid coordinates."""
 
     box: Array
     step: float
@@ -34,17 +34,17 @@ class VoxelGrid:
 
     @cached_property
     def counts(self) -> Array:
-        """Tiles along each axis."""
+        """The number of tiles along each axis."""
         counts: Array = (self.points(self.box[1]) + 2).astype(int) // TILE + 1
         return counts
 
     @property
     def gap(self) -> float:
-        """The narrowest round opening that is sure to stay open, however it is turned."""
+        """The width of the narrowest round opening that is sure to stay open, however it is turned."""
         return SURE_GAP * self.step
 
     def points(self, points: Array) -> Array:
-        """(..., 3) points of the world in the grid. No factor is negative, so a box's corners stay its corners."""
+        """Converts (..., 3) world points to grid coordinates. A box's low and high corners stay low and high."""
         placed: Array = (points - self._corner) @ (LEAN.T / self.step)
         return placed
 
@@ -57,7 +57,7 @@ class VoxelGrid:
         return inside
 
     def used_tiles(self) -> Array:
-        """For each tile, whether it may meet the box's heights. The lean leaves many above and below."""
+        """Returns a mask of the tiles that may lie within the box's heights. The lean puts many above or below."""
         rises = UPRIGHT[2] * self.step * TILE
         x, y, z = np.ix_(*(np.arange(0.5, count, dtype=np.float32) * rise for count, rise in zip(self.counts, rises)))
         used: Array = np.abs(x + y + (z + self._corner[2] - self.box[:, 2].mean())) <= (
@@ -66,11 +66,11 @@ class VoxelGrid:
 
 
 def open_steps(corners: Array, backed: Array, counts: Array) -> tuple[Array, Array]:
-    """The tiles, of a block with these counts, in which a step is barred, and the steps that are open in those.
+    """Voxelizes a block of `counts` tiles. Returns the tiles that have a blocked step, and their open steps.
 
-    `corners` is (3 axes, 3 corners, n) in the block. A triangle that is not `backed` bars only what meets its front.
-    The steps are (up or down, axis, z, y, tiles) rows with a bit for each x: that voxel's step to the next one up the
-    axis, or the step back from that one.
+    `corners` is (3 axes, 3 corners, n) in the block's coordinates. A triangle blocks from its front, and also from
+    behind if it is `backed`. The steps are (up or down, axis, z, y, tiles) words with a bit for each x. An "up" bit is
+    the step from that voxel to the next along the axis, and a "down" bit is the step back.
     """
     sizes, barred = counts * TILE, [np.empty(0, np.int64)]
     for two_sided in (False, True):

@@ -16,13 +16,13 @@ WIDTH = 1.5  # an island is taken to be this wide, in units of its area over its
 LOOSE_SHARE = 0.1  # of a mesh's area, so that one made only of narrow charts keeps its texture
 
 
-class Freedoms(NamedTuple):
+class Constraints(NamedTuple):
     is_locked: Array  # by point
     vanishing: Array  # by triangle: the error at which its island, a connected set, goes
     loosening: Array  # by triangle: the error from which it may take its first UVs from the charts around it
 
 
-def freedoms_of(surfaces: Surfaces, is_whole: Array) -> Freedoms:
+def constraints_of(surfaces: Surfaces, is_whole: Array) -> Constraints:
     """Other meshes may meet an open border, so it is locked, but for that of a detail inside a whole mesh's box.
 
     Where a crowd of details makes up the mesh, theirs are locked too, or a tree would lose half of every leaf.
@@ -45,8 +45,8 @@ def freedoms_of(surfaces: Surfaces, is_whole: Array) -> Freedoms:
     vanishing += growth(surfaces.motions.T, islands.take(surfaces.points))
     vanishing[islands[is_border & ~is_whole.take(surfaces.meshes)]] = np.inf
     vanishing[by_area.take(run_starts(meshes.take(by_area))[:-1])] = np.inf  # only the level knows when a mesh may go
-    return Freedoms(is_border & (~is_detail.take(islands) | (surfaces.sides > 0)),
-                    vanishing.take(islands.take(points[:, 0])), _loosening(surfaces))
+    return Constraints(is_border & (~is_detail.take(islands) | (surfaces.sides > 0)),
+                       vanishing.take(islands.take(points[:, 0])), _loosening(surfaces))
 
 
 def _loosening(surfaces: Surfaces) -> Array:
