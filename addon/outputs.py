@@ -34,6 +34,7 @@ class Outputs:
         self._staged: dict[Path, Path] = {}
         self._exact: dict[Path, Path] = {}
         self._spared: set[Path] = set()
+        self.retired: set[Path] = set()
         self._claim = contextlib.ExitStack()
         self.protect(protected)
 
@@ -65,6 +66,11 @@ class Outputs:
             self._spared.add(path)
         return self._staged.setdefault(path, self.folder / f"{self._prefix}{secrets.token_hex(8)}{path.suffix}")
 
+    def retire(self, path: Path) -> None:
+        """Has an earlier run's file removed when the new ones take their places. An input always stays."""
+        if path.is_file() and _identity(path) not in self._protected:
+            self.retired.add(path)
+
     def staged(self, path: Path) -> Path:
         """The file that was written for `path`, to read back before the block ends."""
         return self._staged[path]
@@ -81,6 +87,7 @@ class Outputs:
         """Drop what was staged so far."""
         self._staged.clear()
         self._exact.clear()
+        self.retired.clear()
         _clear(self.folder / self.name)
 
     def __enter__(self) -> "Outputs":
@@ -102,8 +109,9 @@ class Outputs:
 
     def _commit(self) -> None:
         try:
-            for step in (self._check_free, self._replace):
-                for path in self._staged:
+            for step, paths in ((self._check_free, [*self._staged, *self.retired]), (self._replace, self._staged),
+                                (Path.unlink, self.retired)):
+                for path in paths:
                     _patiently(partial(step, path), PermissionError)
         except PermissionError as error:
             raise DrawlessError(f"Cannot replace {path}: another program has it open, or it is read-only.") from error

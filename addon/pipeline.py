@@ -1,70 +1,76 @@
-"""The steps from a level as it was read to an optimized one. Every interface steps through `optimizing`."""
+"""The steps from a scene as it was read to a measured level. Every interface steps through `optimizing`."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Sequence
 from itertools import accumulate
 
-from .model.level import Level
+from .model.images import LevelImage
 from .model.progress import Progress, within
+from .model.scene import Scene
 from .model.services import Baker, MaterialComparer
+from .model.stages import Batched, Measured, Surveyed
 from .settings import Settings
 from .steps.advise import advise
 from .steps.bake import bake_lightmaps
 from .steps.combine_materials import combine_materials
 from .steps.cull import cull
-from .steps.cut_parts import cut_parts
 from .steps.divide import divide
 from .steps.find_portals import find_portals
-from .steps.instance import instance
+from .steps.find_unseen import find_unseen
+from .steps.instance import choose_instances
 from .steps.lay_out_lightmaps import lay_out_lightmaps
 from .steps.limit_lamps import limit_lamps
-from .steps.lods import make_lods
 from .steps.look import look_around
+from .steps.make_batches import make_batches
 from .steps.measure import measure
 from .steps.merge import merge
+from .steps.recode_images import recode_images
 from .steps.sort import sort
 from .steps.survey import survey
-from .steps.walk import walk
+from .steps.walk import Walk, walk
 
 READ = 0.1  # the share of the work that a reader has done
-OPTIMIZED = 0.9  # the share of an export that is done when writing begins
+
+ImagesOf = Callable[[Batched], Sequence[LevelImage]]
 
 
-def optimizing(level: Level, materials: MaterialComparer, baker: Baker | None,
-               settings: Settings) -> Generator[Progress, None, Level]:
-    """An atlas needs `materials` to be a whole `MaterialLibrary`, and a bake needs a `baker`."""
+def optimizing(scene: Scene, materials: MaterialComparer, baker: Baker | None, settings: Settings,
+               images_of: ImagesOf = lambda _: ()) -> Generator[Progress, None, Measured]:
+    """Runs every step. An atlas needs `materials` to be a whole `MaterialLibrary`, and a bake needs a `baker`.
+
+    `images_of` lists the images that the level's file will hold, which is known only once its batches are.
+    """
     walked, lit, surveyed = _milestones(settings)
-    level = yield from within(READ, walked, walk(level, settings))  # first, since a start may be wrong
+    reach = yield from within(READ, walked, walk(scene, settings))  # first, since a start may be wrong
     yield walked, "Laying out lightmaps"
-    level = lay_out_lightmaps(level, settings)
-    level = yield from within(walked, lit, bake_lightmaps(level, baker, settings))
+    scene = yield from within(walked, lit, bake_lightmaps(lay_out_lightmaps(scene, settings), baker, settings))
     yield lit, "Combining materials"
-    level = combine_materials(level, materials, settings)
-    level = yield from within(lit, surveyed, _surveying(level, settings))
-    return (yield from within(surveyed, 1, _batching(level, settings)))
+    scene = combine_materials(scene, materials, settings)
+    level = yield from within(lit, surveyed, _surveying(scene, reach, settings))
+    return (yield from within(surveyed, 1, _batching(level, images_of, settings)))
 
 
-def _surveying(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
+def _surveying(scene: Scene, reach: Walk | None, settings: Settings) -> Generator[Progress, None, Surveyed]:
     yield 0.0, "Culling"
-    portals = yield from within(0, 0.2, find_portals(level, settings))
-    level = yield from within(0.2, 0.4, cull(level, portals, settings))
-    return (yield from within(0.4, 1, survey(cut_parts(level, settings), portals)))
+    portals = yield from within(0, 0.2, find_portals(scene, reach, settings))
+    unseen = yield from within(0.2, 0.4, find_unseen(scene, reach, portals, settings))
+    culled = cull(scene, unseen, choose_instances(scene, unseen, settings), settings)
+    return (yield from within(0.4, 1, survey(culled, reach, portals, settings)))
 
 
-def _batching(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
+def _batching(level: Surveyed, images_of: ImagesOf, settings: Settings) -> Generator[Progress, None, Measured]:
     yield 0.0, "Merging"
-    level = merge(instance(level, settings), settings)
-    level = limit_lamps(level, settings)
-    seen = look_around(level, settings)
-    level = divide(level, seen, settings)
+    planned = limit_lamps(merge(level, settings), settings)
+    seen = look_around(planned, settings)
+    planned = divide(planned, seen, settings)
     yield 0.3, "Sorting"
-    level = sort(level, seen, settings)
-    level = yield from within(0.6, 0.95, make_lods(level, settings))
+    batched = yield from within(0.5, 0.8, make_batches(sort(planned, seen, settings), settings))
+    images = yield from within(0.8, 0.95, recode_images(images_of(batched), settings))
     yield 0.95, "Measuring"
-    return advise(measure(level, seen, settings), seen, settings)
+    return advise(measure(batched, images, seen, settings), seen, settings)
 
 
 def _milestones(settings: Settings) -> list[float]:
-    """The share that is done after walking, baking and surveying, by how much longer than batching each takes."""
+    """Returns the shares that are done after walking, baking and surveying, by how long each takes beside batching."""
     surveys = bool(settings.walks or settings.cull_region or settings.cull_box)
     *ends, whole = accumulate((settings.walks, 20 * settings.bake_lightmaps, 5 * surveys, 1))
     return [READ + (1 - READ) * end / whole for end in ends]

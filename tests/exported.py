@@ -136,14 +136,24 @@ def read_glb(path):
         matrix = above @ _glb_matrix(node)
         name, extras = node.get("name", ""), node.get("extras", {})
         contents.nodes.append(Node(name, parent, matrix, extras))
-        if "mesh" in node and (mesh := _glb_mesh(document, binary, node["mesh"], name, extras)):
-            contents.meshes.append(placed(mesh, matrix))
+        for own, properties in _glb_instances(document, binary, node) if "mesh" in node else ():
+            if mesh := _glb_mesh(document, binary, node["mesh"], name, extras | properties):
+                contents.meshes.append(placed(mesh, matrix @ own))
         for child in node.get("children", []):
             visit(child, name, matrix)
 
     for index in document["scenes"][document.get("scene", 0)].get("nodes", []):
         visit(index, None, Z_UP)
     return contents
+
+
+def _glb_instances(document, binary, node):
+    """The matrix and the lightmap tile of each GPU instance. A plain node is one, with neither."""
+    attributes = node.get("extensions", {}).get("EXT_mesh_gpu_instancing", {}).get("attributes", {})
+    columns = {name.lower(): _accessor(document, binary, index).tolist() for name, index in attributes.items()}
+    rows = [dict(zip(columns, row)) for row in zip(*columns.values())] or [{}]
+    return [(_glb_matrix(row), {"lightmap_scale_offset": row["_lightmap_tile"]} if "_lightmap_tile" in row else {})
+            for row in rows]
 
 
 def _glb_matrix(node):

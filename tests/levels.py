@@ -13,7 +13,14 @@ from drawless.model.meshes import MeshData
 from drawless.model.progress import completed
 from drawless.model.recipes import Family, Recipe, constant
 from drawless.model.sources import Source
+from drawless.model.stages import Surveyed
 from drawless.settings import read_settings
+from drawless.steps.cull import cull
+from drawless.steps.divide import divide
+from drawless.steps.instance import choose_instances
+from drawless.steps.look import look_around
+from drawless.steps.merge import merge
+from drawless.steps.sort import sort
 
 
 def mesh_data(shape=CUBE, slots=1, uvs=("UVMap",), smooth=False, streams=lambda points, faces: {}):
@@ -69,6 +76,18 @@ class PlainMaterials:
 
     def add_atlas(self, family, tiles, images, glow):
         return MaterialData("Atlas_001", is_atlas=True)
+
+
+def culled(scene, settings):
+    """With its instances chosen, and nothing dropped."""
+    return cull(scene, None, choose_instances(scene, None, settings), settings)
+
+
+def sorted_plan(level, survey, settings):
+    """Takes a culled level with a survey that was made by hand through merging, dividing and sorting."""
+    planned = merge(Surveyed(level.scene, survey, level.grouping, level.instances), settings)
+    seen = look_around(planned, settings)
+    return sort(divide(planned, seen, settings), seen, settings)
 
 
 def optimized(level, **options):

@@ -55,7 +55,7 @@ def drawn(**options):
 def region_of(**options):
     level = optimize(bpy.context.scene, read_settings({"cull_gap": COARSE, **options}))
     level.discard()
-    return level.level.region
+    return level.level.scene.region
 
 
 def test_the_file_has_only_the_front_of_the_wall(tmp_path):

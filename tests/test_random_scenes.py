@@ -206,6 +206,20 @@ def test_random_level(tmp_path, seed):
     check(tmp_path, FORMATS, *build(seed))
 
 
+@pytest.mark.parametrize("seed", range(*map(int, ASKED.split(":"))) if ASKED else range(1000, 1008))
+def test_random_level_for_an_engine_with_a_script(tmp_path, seed):
+    """Instances, parts and LODs change how the file holds the triangles, and a walk must leave them all in it."""
+    (lit, options), random = build(seed), Random(-seed)
+    options |= {"engine": ("three", "godot")[seed % 2], "compress": "none", "lods": random.random() < 0.6,
+                "instancing": random.choice(["auto", "always", "always"])}
+    if seed // 2 % 2:
+        add("Ground", mesh(CUBE, [], ["UVMap", "Lightmap"]), (0, 0, -40), scale=(3, 3, 1),
+            into=bpy.data.collections["Level"])
+        options |= {"walk_start": (0, 0, -38), "walk_jump": 0, "walk_height": 8, "walk_radius": 1, "cull_gap": 1}
+    report = check(tmp_path, ["glb"], lit, options)
+    assert ("walk" in report, "lods" in report) == ("walk_start" in options, options["lods"])
+
+
 def check(tmp_path, formats, lit, options):
     (source, lights), drawn = rendered(), as_an_engine_draws(rendered()[0])
     result = export(tmp_path, *formats, viewpoint=(1, 2, 3), **options)
@@ -219,3 +233,4 @@ def check(tmp_path, formats, lit, options):
             assert_same_triangles(as_an_engine_draws(contents), drawn, uv_sets=1 + lit, where=extension)
             lamps = np.reshape([node.matrix[:3, 3] for node in contents.nodes if node.name.startswith("Lamp")], (-1, 3))
             assert (np.linalg.norm(lights[:, None] - lamps, axis=2).min(axis=1, initial=1) < 1e-3).all(), extension
+    return result.report

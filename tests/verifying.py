@@ -1,10 +1,12 @@
 """Runs `--verify` with faults put in: into the level before export, or into the files alone."""
 
+from dataclasses import replace
 
 import bpy
 from builders import FORMATS, optimize
 
-from drawless.blender.export import writing
+from drawless.blender.reader import BlenderReader
+from drawless.export import writing
 from drawless.model.comparison import findings_of
 from drawless.model.progress import completed
 from drawless.outputs import Outputs
@@ -18,13 +20,10 @@ def verified(folder, formats=FORMATS, *, in_level=None, in_files=None, written=N
     with Outputs(folder / "level") as outputs:
         read = optimize(bpy.context.scene, settings, settings.formats)
         if in_level:
-            in_level(read.level)
-        sound = [batch.geometry for batch in read.level.batches]
-        if in_files:
-            in_every_batch(in_files)(read.level)
-        completed(writing(read, settings, outputs))
-        for batch, geometry in zip(read.level.batches, sound):
-            batch.geometry = geometry
+            read = read.at_stage(in_level(read.level) or read.level)
+        level = in_every_batch(in_files)(read.level) if in_files else read.level
+        reader = BlenderReader(read.at_stage(level.scene), settings)
+        completed(writing(level, reader.gltf_document(level) if "glb" in formats else None, reader, settings, outputs))
         if written:
             settings = written(outputs, settings) or settings
         findings = findings_of(verify(read, settings, outputs))
@@ -35,7 +34,5 @@ def verified(folder, formats=FORMATS, *, in_level=None, in_files=None, written=N
 
 
 def in_every_batch(change):
-    def apply(level):
-        for batch in level.batches:
-            batch.geometry = change(batch.geometry)
-    return apply
+    return lambda level: replace(level, batches=tuple(replace(batch, geometry=change(batch.geometry))
+                                                      for batch in level.batches))

@@ -9,8 +9,10 @@ from ..blender.loading import check_version, load
 from ..blender.materials.lightmap_images import lightmap_files
 from ..blender.result.subject import Subject, subject_of
 from ..blender.run import exporting
+from ..blender.scene.level import SceneResult
 from ..blender.stored_settings import stored_values
 from ..blender.temporary import Changes
+from ..model.comparison import Comparison
 from ..model.jobs import Job
 from ..outputs import Outputs
 from ..settings import read_settings
@@ -24,16 +26,17 @@ def open_in_blender(job: Job, is_open: bool) -> Opened:
     settings = read_settings(stored, *job.layers)
     subject = subject_of(bpy.context.scene, settings)
     subject.warnings.extend(warnings)
-    return Opened(settings, dependencies(job.source) | lightmap_files(settings.lightmaps),
-                  partial(_export_scene, subject), bpy.app.version_string, stored)
+    files = {job.source} | dependencies(job.source) | lightmap_files(settings.lightmaps)
+
+    def export(outputs: Outputs) -> Exporting:
+        read = yield from exporting(subject, outputs, files)
+        return read.level, partial(_verify, subject, read, outputs)
+
+    return Opened(settings, files, export, bpy.app.version_string, stored)
 
 
-def _export_scene(subject: Subject, outputs: Outputs) -> Exporting:
-    read = yield from exporting(subject, outputs)
-    if not subject.settings.verify or read.report["problems"]:
-        return read.level, []
+def _verify(subject: Subject, read: SceneResult, outputs: Outputs) -> list[Comparison]:
     from ..verify.in_blender import verify
 
-    yield 1.0, "Verifying"
     subject.name_stand_ins(Changes())  # it needs the files' names, and replaces the open file
-    return read.level, verify(read, subject.settings, outputs)
+    return verify(read, subject.settings, outputs)

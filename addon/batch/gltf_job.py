@@ -1,45 +1,44 @@
 """Opens a job's glTF input, which needs a Blender only for what `Job.needs_blender` lists."""
 
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-from ..formats.gltf.reading import GltfLevel
-from ..gltf_run import GltfRun, Host
+from ..export import exporting
+from ..formats.gltf.reader import GltfInput, GltfReader
+from ..model.comparison import Comparison
 from ..model.jobs import Job
+from ..model.stages import Measured
 from ..outputs import Outputs
-from ..settings import read_settings
+from ..settings import Settings, read_settings
 from .opened import Exporting, Opened
 
 
 def open_gltf(job: Job) -> Opened:
-    run = GltfRun(job.source, read_settings(*job.layers))
-    if not job.needs_blender:
-        return Opened(run.settings, run.files, partial(_export, job.source, run))
-    import bpy
+    settings = read_settings(*job.layers)
+    source, host_for, version = GltfInput(job.source, settings), None, None
+    if job.needs_blender:
+        import bpy
 
-    return Opened(run.settings, run.files, partial(_export_in_blender, job.source, run), bpy.app.version_string)
+        from ..blender.gltf_host import GltfHost
+
+        host_for, version = partial(GltfHost, settings=settings), bpy.app.version_string
+
+    def export(outputs: Outputs) -> Exporting:
+        yield 0.0, "Collecting"
+        level = yield from exporting(GltfReader(source, settings, host_for), settings, outputs)
+        return level, partial(_verify, job, source, level, settings, outputs)
+
+    return Opened(settings, source.files, export, version)
 
 
-def _export(source: Path, run: GltfRun, outputs: Outputs,
-            host_for: Callable[[GltfLevel], Host] | None = None) -> Exporting:
-    level = yield from run.exporting(outputs, host_for)
-    if not run.settings.verify or level.report["problems"]:
-        return level, []
+def _verify(job: Job, source: GltfInput, level: Measured, settings: Settings, outputs: Outputs) -> list[Comparison]:
+    """Compares the parsed files, and then pictures and the other formats if Blender takes part."""
     from ..verify.gltf import verify_gltf
 
-    yield 1.0, "Verifying"
-    return level, [verify_gltf(source, run.document, level, run.settings, outputs)]
-
-
-def _export_in_blender(source: Path, run: GltfRun, outputs: Outputs) -> Exporting:
-    from ..blender.gltf_host import GltfHost, open_result
-
-    settings = run.settings
-    level, parsed = yield from _export(source, run, outputs, lambda read: GltfHost(read, settings))
-    if not parsed or parsed[0].faults:
-        return level, parsed
+    parsed = verify_gltf(job.source, source.document, level, settings, outputs)
+    if parsed.faults or not job.needs_blender:
+        return [parsed]
+    from ..blender.gltf_host import open_result
     from ..verify.in_blender import verify_import
 
-    return level, verify_import(source, parsed[0], level, lambda: open_result(level, run.document, settings, outputs),
-                                settings, outputs)
+    return verify_import(job.source, parsed, level, lambda: open_result(level, source.document, settings, outputs),
+                         settings, outputs)

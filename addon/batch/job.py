@@ -9,18 +9,18 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import DrawlessError
-from ..formats.sizes import with_sizes
 from ..model.comparison import Comparison, findings_of
 from ..model.jobs import Job, Result, Working
-from ..model.level import Level
 from ..model.progress import completed, unwatched
 from ..model.report import Report
+from ..model.stages import Measured
 from ..outputs import Outputs
 from ..pages.cost_map import cost_map
 from ..pages.heat import heat_map
 from ..pages.markup import Markup
 from ..pages.scene import PAGE_SUFFIX, scene_page
 from ..pages.verification import verification_section
+from ..settings import Settings
 from ..version import VERSION
 from .opened import Opened
 from .planning.records import REPORT_SUFFIX, relative, written_before
@@ -51,17 +51,21 @@ def _process(job: Job, is_open: bool, code: str, show: Callable[[float, str], ob
     # Digests are taken early: a file that is saved during the job must count as changed.
     files = digests([job.source], folder) if code else {}
     opened = _open(job, is_open)
-    settings, needed = opened.settings, opened.needed
+    settings, needed = opened.settings, opened.files - {job.source}
     files |= digests(needed, folder) if code else {}
 
     with Outputs(job.stem, (job.source, *needed, *job.protected), job.root) as outputs:
-        level, comparisons = completed(opened.exporting(outputs), show)
-        if comparisons and level.walk:
+        level, verify = completed(opened.exporting(outputs), show)
+        comparisons = []
+        if settings.verify and not level.report["problems"]:
+            show(1.0, "Verifying")
+            comparisons = verify()
+        if comparisons and level.survey.walk:
             from ..verify.walks import verify_walk
 
             comparisons.append(completed(verify_walk(level), show))
         show(1.0, "Reporting")
-        findings, illustrations = _findings(job, opened, level, comparisons, outputs)
+        findings, illustrations = _findings(settings, level, comparisons, outputs)
         report: Report = {
             "version": VERSION,
             "blender": opened.blender,
@@ -90,10 +94,10 @@ def _open(job: Job, is_open: bool) -> Opened:
     return open_in_blender(job, is_open)
 
 
-def _findings(job: Job, opened: Opened, level: Level, comparisons: list[Comparison],
+def _findings(settings: Settings, level: Measured, comparisons: list[Comparison],
               outputs: Outputs) -> tuple[Report, list[Markup]]:
     """The level's report, and pictures for its page. With `problems`, no model stays staged."""
-    report, illustrations = level.report, [cost_map(level, opened.settings), heat_map(level.heat)]
+    report, illustrations = level.report, [cost_map(level, settings), heat_map(level.heat)]
     path = outputs.path(".glb")
     for each in (each for each in comparisons if each.subject == path.name):
         from ..verify.gltf.compression import compression_faults
@@ -101,11 +105,10 @@ def _findings(job: Job, opened: Opened, level: Level, comparisons: list[Comparis
 
         if outputs.exact(path) != outputs.staged(path):
             each.faults += compression_faults(outputs.exact(path), outputs.staged(path))
-        if opened.settings.lods and not each.faults:
+        if settings.lods and not each.faults:
             each.faults += lod_faults(outputs.exact(path))
     if comparisons:
         report, illustrations = report | findings_of(comparisons), [verification_section(comparisons), *illustrations]
-    report = with_sizes(report, job.source, opened.needed, outputs, opened.settings)
     if report["problems"]:
         outputs.discard()
     return report, illustrations
@@ -114,7 +117,8 @@ def _findings(job: Job, opened: Opened, level: Level, comparisons: list[Comparis
 def _file_lists(job: Job, outputs: Outputs) -> Report:
     """Files of earlier runs stay listed, so that they are never taken for inputs."""
     names = [_name(path, outputs) for path in outputs.paths]
-    older = [name for name in written_before(job.stem) if name not in names and (outputs.folder / name).exists()]
+    older = [name for name in written_before(job.stem) if name not in names
+             and (path := outputs.folder / name).exists() and path not in outputs.retired]
     return {"outputs": names, "older_outputs": older}
 
 

@@ -5,17 +5,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..model.comparison import Comparison
-from ..model.level import Level
 from ..model.progress import Progress
+from ..model.stages import Measured
 from ..outputs import Outputs
 from ..settings import Settings
 
-Exporting = Generator[Progress, None, tuple[Level, list[Comparison]]]
+# Returns the level, and the function that holds its staged files against the input.
+Exporting = Generator[Progress, None, tuple[Measured, Callable[[], list[Comparison]]]]
 
 
 class Opened(NamedTuple):
     settings: Settings
-    needed: set[Path]  # the other files that it was read from
-    exporting: Callable[[Outputs], Exporting]  # stages the files, and verifies them if asked to
+    files: set[Path]  # that it was read from
+    exporting: Callable[[Outputs], Exporting]
     blender: str | None = None  # its version, if it takes part
     stored: dict[str, Any] = {}  # the settings that the scene holds

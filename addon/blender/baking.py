@@ -18,8 +18,8 @@ from ..core.texture.texel_coverage import Coverage
 from ..errors import DrawlessError, cause_of
 from ..model.keys import NO_LIGHTMAP
 from ..model.layers import LayerNames
-from ..model.level import Level
 from ..model.materials import ImageData
+from ..model.scene import Scene as ModelScene
 from ..model.sources import Source
 from .materials.baked_images import baked_image
 from .materials.for_baking import BURIAL_GLOW, TARGET, burial_detector, receiver
@@ -84,7 +84,7 @@ class CyclesBaker:
     def close(self) -> None:
         self._generated.remove()
 
-    def prepare(self, level: Level, lightmaps: Array, coverages: dict[int, Coverage]) -> None:
+    def prepare(self, level: ModelScene, lightmaps: Array, coverages: dict[int, Coverage]) -> None:
         """Kept objects that have a tile are merged too, for the time of the bake."""
         world, triangle_sources = level.world, level.placement_sources.take(level.world.owners)
         self._scene = scene = self._generated.add(emptied_copy(self._materials.scene))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 
-from ..formats.lightmap_table import TABLE_SUFFIX
+from ..formats.level_files import side_files_of
 from ..formats.obj.cleaning import material_libraries
 from .materials.image_sets import files_of
 
@@ -19,7 +19,7 @@ def dependencies(source: Path) -> set[Path]:
             names.update(glob.glob(re.sub("<UDIM>|<UVTILE>", "*", glob.escape(name))))
     names.update(str(path) for image in bpy.data.images if image.source == "SEQUENCE" for path in files_of(image))
     if source.suffix.lower() != ".blend":
-        names.add(source.stem + TABLE_SUFFIX)
+        names.update(path.name for path in side_files_of(source))
     if source.suffix.lower() == ".obj":
         names.update(map(str, material_libraries(source)))
     return {source.parent / name for name in names if name}

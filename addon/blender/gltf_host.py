@@ -5,7 +5,7 @@ Blender imports the document only to do that work. Batches and the GLB never pas
 
 import json
 import tempfile
-from collections.abc import Container
+from collections.abc import Container, Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,24 +21,26 @@ from ..formats.gltf.document import Document, Json
 from ..formats.gltf.meshes import present
 from ..formats.gltf.nodes import default_scene, drop_custom_attributes, only_default_scene
 from ..formats.gltf.primitives import layer_names
-from ..formats.gltf.reading import GltfLevel
-from ..formats.gltf.recoding import ImageCodec
+from ..formats.gltf.reading import GltfScene
 from ..formats.gltf.translation import GltfTranslation, Use
-from ..formats.lightmap_table import TABLE_SUFFIX, CopyImage
+from ..formats.level_files import TABLE_SUFFIX
+from ..formats.lightmap_table import CopyImage
 from ..model.atlas_tiles import Tile
+from ..model.batches import Batch
 from ..model.layers import MOST_UV_LAYERS
-from ..model.level import Batch, Level
 from ..model.materials import DEFAULT_COLOUR, MaterialData, Surface
-from ..model.progress import completed
+from ..model.progress import Progress, completed
 from ..model.recipes import Family, Recipe
+from ..model.scene import Scene as ModelScene
 from ..model.services import Baker
+from ..model.stages import Batched, Survey, Surveyed
 from ..outputs import Outputs
 from ..settings import Settings
-from ..steps.lods import make_lods
+from ..steps.make_batches import make_batches
+from ..steps.merge import merge
 from .baking import CyclesBaker
 from .export import writing_models
 from .export.gltf import translate_for_gltf
-from .export.image_codec import BlenderImageCodec
 from .export.textures import TextureFiles
 from .kept.nodes import with_nodes
 from .loading import load
@@ -46,7 +48,7 @@ from .materials.library import Materials
 from .materials.lightmap_images import import_lightmaps
 from .membership import scene_members, view_layer_of
 from .scene.classifying import Scope, Verdicts
-from .scene.level import SceneLevel, read_level
+from .scene.level import SceneResult, read_level
 from .scene.regions import read_view_volumes
 from .scene.relations import Relations
 from .temporary import Generated
@@ -57,7 +59,7 @@ PROXY, ABSENT = "~materials", "~absent"
 class GltfHost:
     """A `Host`. It opens files in place of whatever is open."""
 
-    def __init__(self, read: GltfLevel, settings: Settings) -> None:
+    def __init__(self, read: GltfScene, settings: Settings) -> None:
         self._read, self._settings = read, settings
         if settings.bake_lightmaps or settings.cull_region or settings.materials == "atlas":
             origins = read.materials.origins
@@ -68,7 +70,6 @@ class GltfHost:
         for material, block in zip(origins, blocks, strict=True):
             self._library.add(block, material)
         self.baker: Baker = CyclesBaker(self._library, self._with_lights)
-        self.images: ImageCodec = BlenderImageCodec()
         self.first_equals, self.texels = read.materials.first_equals, self._library.texels
 
     def recipe(self, material: MaterialData) -> Recipe:
@@ -84,9 +85,9 @@ class GltfHost:
     def translate_atlases(self, uses: list[Use]) -> GltfTranslation:
         return translate_for_gltf(self._library, self._settings, uses, [])
 
-    def textures(self, level: Level, outputs: Outputs) -> CopyImage:
-        files = TextureFiles(replace(level, lightmaps={}), outputs)
-        return lambda image: files.copy_lightmap(image, self._settings.engine)
+    def write_textures(self, scene: ModelScene, outputs: Outputs) -> CopyImage:
+        files = TextureFiles(replace(scene, lightmaps={}), outputs)
+        return lambda image: files.copy_lightmap(image, self._settings.target)
 
     def view_volumes(self) -> tuple[list[ViewVolume], list[str]]:
         scene = bpy.context.scene
@@ -99,12 +100,13 @@ class GltfHost:
                 scene.collection.objects.link(item)
         chosen = set(baked)
         return [source.blocks_light or number in chosen
-                for number, source in enumerate(self._read.level.sources)], set()
+                for number, source in enumerate(self._read.scene.sources)], set()
 
-    def write_others(self, level: Level, document: Document, outputs: Outputs) -> list[str]:
-        settings = replace(self._settings, format=tuple(each for each in self._settings.formats if each != "glb"))
+    def write_models(self, level: Batched, document: Document, formats: Sequence[str],
+                     outputs: Outputs) -> Generator[Progress, None, list[str]]:
+        settings = replace(self._settings, format=tuple(formats))
         read = open_result(level, document, settings, outputs)
-        warnings = completed(writing_models(read, settings, TextureFiles(read.level, outputs), outputs))
+        warnings = yield from writing_models(read, formats, settings, TextureFiles(read.level.scene, outputs), outputs)
         return [*read.report["warnings"], *warnings]
 
 
@@ -134,8 +136,11 @@ def open_document(document: Document, materials: list[tuple[int | None, bool]],
     return blocks
 
 
-def open_result(level: Level, document: Document, settings: Settings, outputs: Outputs) -> SceneLevel:
-    """The kept nodes of a finished document as a scene in Blender, together with the level's own batches."""
+def open_result(level: Batched, document: Document, settings: Settings, outputs: Outputs) -> SceneResult:
+    """Opens the kept nodes of a finished document in Blender, and joins the level's own batches to them.
+
+    The result is only for writing: its plan has just the kept objects, since the batches come from another world.
+    """
     names, content = {batch.name for batch in level.batches}, document.json
     roots = {content["nodes"][index]["name"]: index for index in default_scene(content).get("nodes", ())
              if content["nodes"][index].get("name") in names}
@@ -152,21 +157,21 @@ def open_result(level: Level, document: Document, settings: Settings, outputs: O
     library = Materials(scene, as_it_is, Generated())
     read = read_level(scene, as_it_is, Scope(frozenset(), keep_others=True), library)
     read = with_nodes(read, settings.formats) if "fbx" in settings.formats else read
-    read = replace(read, level=_with_kept_lods(read.level, level, settings)) if settings.holds_lods("fbx") else read
-    surfaces, world = read.level.surfaces, level.world
-    batches = [_with_materials(batch, len(surfaces) + np.array(numbers, np.int32))
-               for batch, numbers in zip(level.batches, runs)]
-    return replace(read, level=read.level.sharing_batches(
-        batches=batches, batch_lods=level.batch_lods,
-        surfaces=(*surfaces, *(Surface(library.read(block)) for block in blocks)),
-        layer_names=layer_names(len(world.uvs), len(world.colours))))
+    kept = _kept_alone(read.level, level, replace(as_it_is, lods=settings.holds_lods("fbx")))
+    surfaces, world = kept.scene.surfaces, level.scene.world
+    joined = replace(kept.scene, surfaces=(*surfaces, *(Surface(library.read(block)) for block in blocks)),
+                     layer_names=layer_names(len(world.uvs), len(world.colours)))
+    return read.at_stage(replace(kept, scene=joined, batches=tuple(
+        _with_materials(batch, len(surfaces) + np.array(numbers, np.int32))
+        for batch, numbers in zip(level.batches, runs))))
 
 
-def _with_kept_lods(imported: Level, level: Level, settings: Settings) -> Level:
-    """The importer numbers a mesh's corners anew, so those that have LODs are simplified again."""
-    names = {level.sources[number].name for number in level.kept_lods}
+def _kept_alone(imported: ModelScene, level: Batched, settings: Settings) -> Batched:
+    """The importer numbers a mesh's corners anew, so the kept meshes that have LODs in `level` are simplified again."""
+    names = {source.name for source in level.kept_lods}
     sources = tuple(replace(each, freedom=each.freedom._replace(lods=each.name in names)) for each in imported.sources)
-    return completed(make_lods(replace(imported, sources=sources), settings))
+    planned = merge(Surveyed(replace(imported, sources=sources), Survey(), imported.grouping, ()), settings)
+    return completed(make_batches(planned, settings))
 
 
 def _primitives_of(content: Json, index: int) -> list[Json]:
@@ -182,5 +187,5 @@ def _with_materials(batch: Batch, numbers: Array) -> Batch:
     return replace(batch, geometry=replace(batch.geometry, materials=numbers.repeat(counts)))
 
 
-def _is_tinted(level: Level, batch: Batch, triangle: int) -> bool:
-    return DEFAULT_COLOUR in level.surfaces[batch.geometry.materials[triangle]].shading.layers
+def _is_tinted(level: Batched, batch: Batch, triangle: int) -> bool:
+    return DEFAULT_COLOUR in level.scene.surfaces[batch.geometry.materials[triangle]].shading.layers

@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 
 from ..errors import DrawlessError, cause_of
-from ..formats.lightmap_table import TABLE_SUFFIX
+from ..formats.level_files import TABLE_SUFFIX
 from ..formats.readable import check_readable
 from .importing.fbx import import_fbx
 from .importing.obj import import_obj

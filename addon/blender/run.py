@@ -1,27 +1,26 @@
-"""A whole run on a scene: read it, take it through the pipeline, and write it. Every interface calls this."""
+"""Reads a Blender scene, and takes it through the pipeline or the export. Every interface calls this."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
+from pathlib import Path
 
 import bpy
 from bpy.types import Scene
 
-from .. import pipeline
-from ..model.progress import Progress, within
+from .. import export, pipeline
+from ..formats.stream_losses import stream_losses
+from ..model.progress import Progress
+from ..model.stages import Measured
 from ..outputs import Outputs
 from ..settings import Settings
-from ..steps.check_budgets import check_budgets
-from .baking import CyclesBaker, with_kept_objects
-from .export import writing
 from .importing.fbx import beyond_formats
 from .kept.nodes import with_nodes
 from .materials.library import Materials
 from .membership import view_layer_of
+from .reader import BlenderReader
 from .result.subject import Subject
 from .scene.classifying import Scope
-from .scene.level import SceneLevel, read_level
+from .scene.level import InBlender, SceneLevel, read_level
 from .scene.limits import check_size
 from .scene.losses import losses
 from .temporary import Generated
@@ -29,8 +28,36 @@ from .walking import with_walk_inputs
 
 
 def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
-               formats: Sequence[str] = ()) -> Generator[Progress, None, SceneLevel]:
-    """Closing it early, or a failure, leaves the file as it was. `formats` are those that will be written."""
+               formats: Sequence[str] = ()) -> Generator[Progress, None, InBlender[Measured]]:
+    """Runs the pipeline, and writes nothing. `formats` are those for which kept objects are read."""
+    def work(read: SceneLevel) -> Generator[Progress, None, Measured]:
+        reader = BlenderReader(read, settings)
+        return pipeline.optimizing(reader.scene, reader.materials, reader.baker, settings)
+
+    return _running(scene, settings, scope, formats, work)
+
+
+def exporting(subject: Subject, outputs: Outputs,
+              files: Iterable[Path] = ()) -> Generator[Progress, None, InBlender[Measured]]:
+    """Runs the export. `files` are those that the scene was loaded from. The caller discards the level."""
+    settings = subject.settings
+    for extension in settings.formats:  # before the work, not after it
+        outputs.check(outputs.path(f".{extension}"))
+
+    def work(read: SceneLevel) -> Generator[Progress, None, Measured]:
+        lost = [warning for extension in settings.formats for warning in stream_losses(read.level.sources, extension)]
+        reader = BlenderReader(read.at_stage(read.level.warned(*subject.warnings, *lost)), settings, files)
+        level = yield from export.exporting(reader, settings, outputs)
+        yield 1.0, "Finishing"  # the last chance to stop: no file is in its place yet
+        return level
+
+    return subject.stepping(_running(subject.scene, settings, subject.scope, settings.formats, work), for_files=True)
+
+
+def _running(scene: Scene, settings: Settings, scope: Scope | None, formats: Sequence[str],
+             work: Callable[[SceneLevel], Generator[Progress, None, Measured]]
+             ) -> Generator[Progress, None, InBlender[Measured]]:
+    """Reads the scene and does the work on it. A failure, or closing it early, leaves the file as it was."""
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     with ExitStack() as on_failure:
@@ -40,33 +67,12 @@ def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
         with bpy.context.temp_override(scene=scene, view_layer=view_layer_of(scene)):
             check_size(settings.max_realized_triangles)
         read = read_level(scene, settings, scope, Materials(scene, settings, generated))
-        read = read.warned(*beyond_formats(read.verdicts.kept, formats), *losses(read, formats))
+        read = read.at_stage(read.level.warned(*beyond_formats(read.verdicts.kept, formats), *losses(read, formats)))
         if "glb" in formats or "fbx" in formats:
             yield pipeline.READ / 2, "Reading kept objects"
             read = with_nodes(read, formats)
         if settings.walks:
             read = with_walk_inputs(read, settings, formats)
-        baker = CyclesBaker(read.materials, partial(with_kept_objects, read))
-        level = yield from pipeline.optimizing(read.level, read.materials, baker, settings)
+        level = yield from work(read)
         on_failure.pop_all()
-    return replace(read, level=level)
-
-
-def exporting(subject: Subject, outputs: Outputs) -> Generator[Progress, None, SceneLevel]:
-    """Optimizes, and stages the files unless the report has `problems`. The caller discards the level."""
-    def steps() -> Generator[Progress, None, SceneLevel]:
-        settings = subject.settings
-        for extension in settings.formats:  # before the work, not after it
-            outputs.check(outputs.path(f".{extension}"))
-        read = yield from within(0, pipeline.OPTIMIZED,
-                                 optimizing(subject.scene, settings, subject.scope, settings.formats))
-        with ExitStack() as on_failure:
-            on_failure.callback(read.discard)
-            read = replace(read, level=check_budgets(read.level.warned(*subject.warnings), settings))
-            if not read.report["problems"]:
-                read = yield from within(pipeline.OPTIMIZED, 1, writing(read, settings, outputs))
-                yield 1.0, "Finishing"  # the last chance to stop: no file is in its place yet
-            on_failure.pop_all()
-        return read
-
-    return subject.stepping(steps(), for_files=True)
+    return read.at_stage(level)

@@ -1,26 +1,17 @@
 """The scripts that an engine needs beside the level. To add one, put it into the engine's folder here."""
 
 import os
-import re
 from pathlib import Path
 
-from ..model.engine_names import GODOT_UNSEEN, UNREAL_HULL
 from ..outputs import Outputs
 from ..settings import Settings
 from .bundling import MODULES, bundled
 from .checksums import COMMENT_MARKS, is_edited, stated_checksum, with_checksum
 
 TEMPLATES = Path(__file__).parent
-GODOT_SCRIPT = "drawless_import.gd"
 GODOT_SETTINGS = '[remap]\n\nimporter="scene"\nimporter_version=1\n\n[params]\n\nimport_script/path="{script}"\n'
 # Godot takes settings that lack these for an old project's.
 GODOT_CURRENT = {".glb": "gltf/naming_version=2\n", ".fbx": "fbx/importer=0\nfbx/naming_version=2\n"}
-UNSEEN_HELPERS = {"godot": [GODOT_UNSEEN], "unreal": [UNREAL_HULL], "unity": [], "three": []}
-
-
-def unseen_helpers(settings: Settings, for_any_engine: list[re.Pattern[str]]) -> list[re.Pattern[str]]:
-    """The names of hidden objects that are exported all the same. An engine that does not act on them draws them."""
-    return UNSEEN_HELPERS.get(settings.engine, for_any_engine)
 
 
 def write_companions(settings: Settings, outputs: Outputs) -> list[str]:
@@ -34,13 +25,13 @@ def write_companions(settings: Settings, outputs: Outputs) -> list[str]:
         if template.suffix not in COMMENT_MARKS or template.parent.name == MODULES:
             continue
         path = outputs.root / template.relative_to(templates)
-        if settings.engine == "unity":
-            path = _copy_in_unity_project(path) or path
+        if folders := settings.target.project_folders:
+            path = _copy_in_project(path, *folders) or path
         _write_script(template, path, outputs, warnings)
-    if settings.engine == "godot":
+    if script := settings.target.import_script:
         for suffix in GODOT_CURRENT:
             if outputs.path(suffix) in outputs.paths:
-                _name_import_script(suffix, outputs, warnings)
+                _name_import_script(script, suffix, outputs, warnings)
     return warnings
 
 
@@ -55,19 +46,19 @@ def _write_script(template: Path, path: Path, outputs: Outputs, warnings: list[s
                         "Move it away to get that one.")
 
 
-def _copy_in_unity_project(path: Path) -> Path | None:
+def _copy_in_project(path: Path, assets_name: str, beside: str) -> Path | None:
     """Where an earlier run, or the user, put this script."""
     assets = (folder for folder in path.parents
-              if folder.name == "Assets" and folder.with_name("ProjectSettings").is_dir())
+              if folder.name == assets_name and folder.with_name(beside).is_dir())
     return next((copy for folder in assets for copy in sorted(folder.rglob(path.name))), None)
 
 
-def _name_import_script(suffix: str, outputs: Outputs, warnings: list[str]) -> None:
+def _name_import_script(name: str, suffix: str, outputs: Outputs, warnings: list[str]) -> None:
     """Godot completes this file of import settings, and from then on it is the user's."""
     path = outputs.path(f"{suffix}.import")
-    script = Path(os.path.relpath(outputs.root / GODOT_SCRIPT, outputs.folder)).as_posix()
+    script = Path(os.path.relpath(outputs.root / name, outputs.folder)).as_posix()
     if not path.exists():
         outputs.stage(path).write_bytes((GODOT_SETTINGS.format(script=script) + GODOT_CURRENT[suffix]).encode())
     elif 'import_script/path=""' in path.read_text("utf-8", "replace"):
         warnings.append(f"Godot imports {path.stem} without the script that keeps it optimized. "
-                        f"In the Import dock, choose {GODOT_SCRIPT} as its Import Script.")
+                        f"In the Import dock, choose {name} as its Import Script.")

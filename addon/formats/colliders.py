@@ -9,44 +9,43 @@ from ..core.arrays import Array
 from ..core.mesh.geometry import y_up
 from ..core.mesh.transforms import Y_UP, decomposed, is_solid
 from ..model.engine_names import GODOT_SUFFIX
-from ..model.level import Level
+from ..model.scene import Scene
 from ..model.sources import Source
 from ..outputs import Outputs
 from ..settings import Settings
+from .level_files import COLLIDERS_SUFFIX
 
-COLLIDERS_SUFFIX = ".collision.json"
 DIGITS = 6
 
 
-def write_colliders(level: Level, settings: Settings, outputs: Outputs, fbx_scale: float = 1.0) -> None:
-    """An earlier run's file is emptied, since import scripts would find it. `fbx_scale` is the metres in a unit."""
-    path = outputs.path(COLLIDERS_SUFFIX)
-    if settings.collision == "none" and not path.exists():
+def write_colliders(scene: Scene, settings: Settings, outputs: Outputs, fbx_scale: float = 1.0) -> None:
+    """Writes the file if the settings ask for it. `fbx_scale` is the metres in one of the scene's units."""
+    if settings.collision == "none":
         return
-    chosen = np.flatnonzero(level.by_placement(lambda source: _collides(source, settings))
-                            & is_solid(level.placements.matrices))
-    table = {"fbx_scale": fbx_scale, "shapes": _shapes(level, chosen)}
-    outputs.stage(path).write_text(json.dumps(table, separators=(",", ":")) + "\n", "utf-8")
+    chosen = np.flatnonzero(scene.by_placement(lambda source: _collides(source, settings))
+                            & is_solid(scene.placements.matrices))
+    table = {"fbx_scale": fbx_scale, "shapes": _shapes(scene, chosen)}
+    outputs.stage(outputs.path(COLLIDERS_SUFFIX)).write_text(json.dumps(table, separators=(",", ":")) + "\n", "utf-8")
 
 
 def _collides(source: Source, settings: Settings) -> bool:
     """What blocks light stands still, and is no stand-in. Godot makes its own body for a kept object with a hint."""
-    has_own = settings.engine == "godot" and not source.merges and any(
+    has_own = "suffix" in (settings.target.collider_names or ()) and not source.merges and any(
         map(GODOT_SUFFIX.search, (source.name, *source.instancers)))
-    return settings.collision == "mesh" and source.blocks_light and not has_own
+    return source.blocks_light and not has_own
 
 
-def _shapes(level: Level, chosen: Array) -> list[dict[str, Any]]:
+def _shapes(scene: Scene, chosen: Array) -> list[dict[str, Any]]:
     """Physics engines take only an even, positive scale, so any other distortion becomes a shape of its own."""
-    matrices = level.placements.matrices[chosen].astype(float)
+    matrices = scene.placements.matrices[chosen].astype(float)
     scales, turns, distortions = _separated(matrices[:, :3, :3])
     matrices[:, :3, :3] = turns
     places = np.column_stack([*decomposed(Y_UP @ matrices @ Y_UP.T)[:2], scales]).round(DIGITS + 1) + 0.0
     known: dict[tuple[int, bytes], list[float]] = {}
     shapes: dict[tuple[bytes, bytes], dict[str, Any]] = {}
-    for shape, distortion, place in zip(level.placements.shapes[chosen].tolist(), distortions, places.tolist()):
+    for shape, distortion, place in zip(scene.placements.shapes[chosen].tolist(), distortions, places.tolist()):
         if (key := (shape, (distortion.round(DIGITS - 1) + 0.0).tobytes())) not in known:
-            points, triangles = _surface(level, shape, distortion)
+            points, triangles = _surface(scene, shape, distortion)
             known[key] = shapes.setdefault((points.tobytes(), triangles.tobytes()), {
                 "points": points.ravel().tolist(), "triangles": triangles.ravel().tolist(), "places": []})["places"]
         known[key] += place
@@ -62,9 +61,9 @@ def _separated(linear: Array) -> tuple[Array, Array, Array]:
     return scales, turns * signs[:, None], rest * signs[:, :, None] / scales[:, None, None]
 
 
-def _surface(level: Level, shape: int, distortion: Array) -> tuple[Array, Array]:
+def _surface(scene: Scene, shape: int, distortion: Array) -> tuple[Array, Array]:
     """Its distinct points with Y up, and its counter-clockwise triangles that have three of them."""
-    shapes = level.shapes
+    shapes = scene.shapes
     corners = shapes.geometry.positions[shapes.geometry.triangles[slice(*shapes.triangle_starts[shape:shape + 2])]]
     corners = corners[np.isfinite(corners).all(axis=(1, 2))].reshape(-1, 3) @ distortion.T
     points, numbers = np.unique(y_up(corners).round(DIGITS) + 0.0, axis=0, return_inverse=True)

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from ..model.advice import advice
+from ..model.images import PNG
 from ..model.report import Advice, Report
 from ..settings import Settings
+from ..settings.engines import Support
 from .gltf.document import Json
-from .gltf.recoding import COLOURS, PNG
+from .gltf.level_images import COLOURS
 from .gltf.references import named_texture_infos, texture_images
 
 # What is left after gzip, on public game levels.
@@ -18,11 +20,11 @@ def smaller_download(report: Report, content: Json, gzipped: int, settings: Sett
     total = report["after"]["gzip_bytes"]
     sizes = {index: content["bufferViews"][image["bufferView"]]["byteLength"]
              for index, image in enumerate(content.get("images", ())) if "bufferView" in image}
-    if not settings.compresses and settings.engine in ("none", "three"):
+    if not settings.compresses and settings.target.support("meshopt") >= Support.READ:
         yield advice(report, "Compress with meshopt", {"compress": "meshopt"}, "gzip_bytes",
                      total - (1 - MESHOPT_SHARE) * (gzipped - sum(sizes.values())),
                      "What reads the file then needs a decoder for it.")
-    if settings.texture_format == "keep" and settings.engine in ("none", "three", "godot"):
+    if settings.texture_format == "keep" and settings.target.support("webp") >= Support.READ:
         colours = {index for material in content.get("materials", ()) for slot, info in named_texture_infos(material)
                    for index in texture_images(content["textures"][info["index"]]) if slot in COLOURS}
         in_png = sum(sizes[index] for index in sizes.keys() & colours

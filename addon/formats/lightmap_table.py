@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from ..core.texture.light_curve import LightCurve
 from ..errors import DrawlessError
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, TILE, WHOLE_TILE
-from ..model.level import Level, Lightmap
 from ..model.materials import ImageData
+from ..model.scene import Lightmap
 from ..model.sources import Source
+from ..model.stages import Batched
 from ..outputs import Outputs
 from ..settings import Settings
-
-TABLE_SUFFIX = ".lightmaps.json"
+from .level_files import TABLE_SUFFIX
 
 
 class LightmapFile(NamedTuple):
@@ -61,23 +61,29 @@ def no_such_lightmap(index: int, name: str) -> str:
     return f"Lightmap {index} ({name}) is missing: it is neither a file nor an image in the scene."
 
 
-def write_lightmap_table(level: Level, copy_image: CopyImage, settings: Settings, outputs: Outputs) -> None:
-    """Nothing is written for a level that has no lightmap index, tile or new layout."""
+def table_meshes(level: Batched, settings: Settings) -> Meshes | None:
+    """Returns the table's meshes. A level that has no lightmap index, tile or new layout needs no table."""
     meshes: Meshes = {(batch.name, None): (False, batch.key.properties[LIGHTMAP], WHOLE_TILE)
                       for batch in level.batches}
     meshes |= {(copy.name, None): (False, copy.key.properties[LIGHTMAP], tuple(copy.key.properties[TILE]))
                for batch in level.batches if batch.instances and not settings.has_gpu_instances
                for copy in batch.copies}
     kept = defaultdict(list)
-    for source in level.sources:
+    for source in level.scene.sources:
         if not source.merges and source.mesh.used_slots:
             kept[source.name].append(source)
     for sources in kept.values():
         meshes |= _told_apart(sources)
     if "lightmap_packing" not in level.report and all(
             (index, tile) == (NO_LIGHTMAP, WHOLE_TILE) for _, index, tile in meshes.values()):
+        return None
+    return meshes
+
+
+def write_lightmap_table(level: Batched, copy_image: CopyImage, settings: Settings, outputs: Outputs) -> None:
+    if (meshes := table_meshes(level, settings)) is None:
         return
-    lightmaps = {index: _entry(level.lightmaps.get(index, Lightmap()), copy_image)
+    lightmaps = {index: _entry(level.scene.lightmaps.get(index, Lightmap()), copy_image)
                  for index in sorted({index for _, index, _ in meshes.values()} - {NO_LIGHTMAP})}
     document = {
         "version": 2 if any("curve" in entry for entry in lightmaps.values()) else 1,

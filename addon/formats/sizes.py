@@ -7,42 +7,35 @@ from typing import NamedTuple
 
 from ..core.arrays import in_parallel
 from ..model.advice import best, restated
-from ..model.report import INSTANCE_BYTES, Advice, Figures, Report, bytes_text
+from ..model.report import Advice, Figures, Report, bytes_text
 from ..outputs import Outputs
 from ..settings import Settings
 from .download_advice import smaller_download
-from .gltf.document import Json, element_size
-from .gltf.files import read_content
-from .gltf.references import INSTANCING, LOD_INDICES, PRIMITIVE, follow
+from .gltf.document import Json
+from .gltf.gpu_bytes import buffer_bytes
+from .level_files import level_files
 
 SAMPLES, SAMPLE_BYTES = 64, 2**13  # a file that is larger than all of them is gzipped only in part
 WINDOW = 2**15  # how far back gzip looks
 FILES_NAMED = 5
-MODELS = (".glb", ".fbx", ".obj", ".blend")
-NOT_SHIPPED = (".js", ".gd", ".cs", ".import", ".meta")
 
 
-def with_sizes(report: Report, source: Path | None, needed: Iterable[Path], outputs: Outputs,
+def with_sizes(report: Report, inputs: Iterable[Path], glb: Json | None, outputs: Outputs,
                settings: Settings) -> Report:
-    """After is the model in the first format, with its textures, lightmaps and tables. It may miss its budget.
+    """Adds what the inputs weigh, and what the level weighs in the first format, which may miss its budget.
 
-    `source` is None if it is unsaved.
+    `glb` is the JSON of the GLB as it was written, if one was.
     """
-    model = outputs.path(f".{settings.formats[0]}")
-    if model not in outputs.paths:
-        return report
-    written = [path for path in outputs.paths
-               if path.suffix not in NOT_SHIPPED and (path.suffix == model.suffix or path.suffix not in MODELS)]
-    read = [path for path in {each.resolve() for each in (source, *needed)} if path.is_file()] if source else []
+    model, written = outputs.path(f".{settings.formats[0]}"), level_files(outputs, settings.formats[0])
+    read = [path for path in {each.resolve() for each in inputs} if path.is_file()]
     sources, results = in_parallel(lambda side: [_weighed(path, side[1]) for path in side[0]], (
         (read, False), (list(map(outputs.staged, written)), bool(settings.max_download))))
     before, after = report["before"] | _total(sources), report["after"] | _total(results)
     report, candidates = report | {"before": before, "after": after}, list[Advice]()
-    if source and source.suffix.lower() in (".glb", ".gltf"):
-        before["gpu_bytes"] = buffer_bytes(read_content(source))
-    if model.suffix == ".glb":
-        after["gpu_bytes"] = buffer_bytes(content := read_content(outputs.staged(model)))
-        candidates += smaller_download(report, content, results[written.index(model)].gzipped, settings)
+    report["level_files"] = [path.relative_to(outputs.folder).as_posix() for path in written]
+    if glb and model.suffix == ".glb":
+        after["gpu_bytes"] = buffer_bytes(glb)
+        candidates += smaller_download(report, glb, results[written.index(model)].gzipped, settings)
     if 0 < settings.max_download * 1e6 < after["gzip_bytes"]:
         largest = sorted(zip(results, written), reverse=True)[:FILES_NAMED]
         files = ", ".join(f"{path.name} ({bytes_text(weight.gzipped)})" for weight, path in largest)
@@ -74,15 +67,3 @@ def _weighed(path: Path, exactly: bool) -> _Weight:
             packer = zlib.compressobj(wbits=-15, zdict=file.read(min(start, WINDOW)))
             packed += len(packer.compress(file.read(SAMPLE_BYTES)) + packer.flush())
     return _Weight(packed * size // (SAMPLES * SAMPLE_BYTES), size, True)
-
-
-def buffer_bytes(content: Json) -> int:
-    """A shared accessor counts once, and an instance as a matrix."""
-    def accessors(*paths: str) -> list[Json]:
-        return [content["accessors"][index] for index in {holder[key] for holder, key in follow(content, *paths)}]
-
-    vertices = accessors(f"{PRIMITIVE}/attributes/*", f"{PRIMITIVE}/targets/*/*")
-    tables = [holder[key] for holder, key in follow(content, f"nodes/*/extensions/{INSTANCING}/attributes")]
-    return int(sum(each["count"] * (element_size(each) + -element_size(each) % 4) for each in vertices)
-               + sum(each["count"] * element_size(each) for each in accessors(f"{PRIMITIVE}/indices", LOD_INDICES))
-               + sum(INSTANCE_BYTES * content["accessors"][min(table.values())]["count"] for table in tables if table))

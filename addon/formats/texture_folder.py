@@ -5,12 +5,13 @@ from pathlib import Path
 
 from ..core.texture.light_curve import LightCurve
 from ..outputs import Outputs
+from .level_files import TEXTURES_SUFFIX
 from .lightmap_table import LightmapFile
 
 
 class TextureFolder:
     def __init__(self, outputs: Outputs) -> None:
-        self.outputs, self.folder = outputs, outputs.path(".textures")
+        self.outputs, self.folder = outputs, outputs.path(TEXTURES_SUFFIX)
         self.taken = {path.name.lower() for path in outputs.paths if path.parent == self.folder}
 
     def free_path(self, stem: str, extension: str) -> Path:

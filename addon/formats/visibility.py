@@ -9,17 +9,18 @@ import numpy as np
 from ..core.arrays import Array, run_starts, starts_of
 from ..core.visibility.view_cells import HEIGHT_STEPS
 from ..core.visibility.visible_sets import VisibleSets
-from ..model.level import Level
+from ..model.batches import Batch
+from ..model.stages import Batched
 from ..outputs import Outputs
 from ..settings import Settings
+from .level_files import VISIBILITY_SUFFIX
 
-VISIBILITY_SUFFIX = ".visibility.bin"
 VERSION = 1
 LONGEST_RUN = 255
 
 
-def write_visibility(level: Level, settings: Settings, outputs: Outputs) -> None:
-    if not (sets := level.visibility) or not settings.has_runtime:
+def write_visibility(level: Batched, settings: Settings, outputs: Outputs) -> None:
+    if not (sets := level.survey.visibility) or not settings.target.has_runtime:
         return
     rows = [_without_zero_runs(row) for row in sets.bits]
     zones = sets.zones
@@ -27,21 +28,19 @@ def write_visibility(level: Level, settings: Settings, outputs: Outputs) -> None
         "version": VERSION, **_lookup(sets), "set_bytes": sets.bits.shape[1], "set_sizes": list(map(len, rows)),
         "zones": {"origin": zones.origin.tolist(), "size": zones.size, "counts": zones.counts.tolist(),
                   "first": zones.first},
-        "keep_order": settings.sort != "auto", "batches": _batches(level, sets)}, separators=(",", ":")).encode()
+        "keep_order": settings.sort != "auto",
+        "batches": {batch.name: _entry(batch) for batch in level.batches}}, separators=(",", ":")).encode()
     outputs.stage(outputs.path(VISIBILITY_SUFFIX)).write_bytes(struct.pack("<I", len(header)) + header + b"".join(rows))
 
 
-def _batches(level: Level, sets: VisibleSets) -> dict[str, object]:
-    """The target of each instance, or for each material the triangle count and the target of each of its parts."""
-    world, entries = level.world, dict[str, object]()
-    for batch, triangles in zip(level.batches, level.plan):
-        if batch.instances:
-            parts = level.parts[world.triangle_starts[batch.instances.placements]]
-            entries[batch.name] = {"instances": sets.part_targets[parts].tolist()}
-            continue
-        draws = [level.parts[triangles[first:last]] for first, last in pairwise(run_starts(world.materials[triangles]))]
-        entries[batch.name] = {"parts": [_runs(parts, sets.part_targets[parts]) for parts in draws]}
-    return entries
+def _entry(batch: Batch) -> dict[str, object]:
+    """Lists the target of each instance, or for each material the triangle count and the target of each part."""
+    assert batch.targets
+    parts, targets = batch.targets
+    if batch.instances:
+        return {"instances": targets.tolist()}
+    return {"parts": [_runs(parts[first:last], targets[first:last])
+                      for first, last in pairwise(run_starts(batch.geometry.materials))]}
 
 
 def _runs(keys: Array, values: Array) -> list[int]:

@@ -1,1 +1,1 @@
-"""A level as plain data. Readers make it, steps take and return it, and writers consume it."""
+"""A level as plain data. A reader makes a Scene, steps take it through the stages, and writers consume the last."""

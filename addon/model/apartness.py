@@ -7,23 +7,24 @@ from typing import Any
 from ..core.batching.lamps import LampLimit
 from ..settings import Settings
 from .keys import RenderKey
-from .level import Level
+from .stages import Batched
 
 MARKS = {"instanced": "its shape is stored once, and instanced",
          "blended": "it is alpha-blended, and engines sort such objects one by one"}
 
 
-def reasons_apart(level: Level, settings: Settings) -> list[str]:
+def reasons_apart(level: Batched, settings: Settings) -> list[str]:
     """Keys are held against that of the largest batch, which may need no reason itself."""
-    keys = [level.keys[level.groups[triangles[0]]] for triangles in level.plan]
+    keys = [batch.key for batch in level.plan.batches]
     sizes: dict[RenderKey, list[int]] = defaultdict(list)
     for key, batch in zip(keys, level.batches):
         sizes[key].append(len(batch.geometry.positions))
     smallest = {key: sorted(vertices)[:2] for key, vertices in sizes.items()}
-    largest = max(range(len(keys)), key=lambda number: (not keys[number].marks, len(level.plan[number])), default=0)
+    largest = max(range(len(keys)), default=0,
+                  key=lambda number: (not keys[number].marks, len(level.batches[number].geometry.triangles)))
     divided = " or ".join([
         *["the engine can skip it"] * (settings.divide != "never"),
-        *["fewer lamps reach it"] * (settings.engine != "three" and bool(LampLimit(level.lamps)))])
+        *["fewer lamps reach it"] * bool(LampLimit(level.scene.lamps, settings.target.lamp_limit))])
 
     def reasons(key: RenderKey, vertices: int) -> Iterator[str]:
         yield from (MARKS.get(why, f"it holds one {why}") for why, _ in key.marks)

@@ -1,36 +1,36 @@
 """Assembles a level from the sources that a reader found: lays out their layers, welds them and places them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import filterfalse
 
 import numpy as np
 
-from ..core.arrays import Array, distinct, run_starts, starts_of
-from ..core.batching.ordering import by_material
-from ..core.batching.planning import NO_GROUP
+from ..core.arrays import Array, distinct, starts_of
 from ..core.mesh.geometry import area_vectors
 from ..core.mesh.placing import Placements, World, fold_tiles, place
 from ..core.mesh.streams import NORMAL, Stream, is_layer
+from ..core.mesh.transforms import moved_boxes
 from ..core.mesh.vertex_cache import cache_order, slot_order
 from ..core.mesh.welding import SLOT, apart_by_slot, weld
 from ..core.texture.unwrapping import unwrap
 from ..core.visibility.region import Region
 from ..core.visibility.view_volumes import ViewVolume
 from ..settings import Settings
+from .grouping import Grouping
 from .instancing import originals
-from .keys import WHOLE_TILE, RenderKey
+from .keys import WHOLE_TILE
 from .layers import MOST_UV_LAYERS, LayerNames, Layout, arrange, arranged, lightmap_layer, name_layers, with_lightmap
-from .level import Level
 from .materials import DEFAULT_COLOUR, MaterialData, Surface, shading_of
 from .meshes import MeshData
 from .report import some
+from .scene import Scene
 from .sources import Source
 
 
 def assemble(name: str, sources: Sequence[Source], placement_sources: Array, matrices: Array,
-             settings: Settings) -> Level:
+             settings: Settings) -> Scene:
     """`matrices` is (placements, 4, 4). The level's sources are these, in this order, each with its layout."""
     laid_out = _laid_out(sources, settings.bake_lightmaps)
     layer_names = name_layers((source.layout, source.layers_read) for source in laid_out if source.merges)
@@ -61,38 +61,25 @@ def assemble(name: str, sources: Sequence[Source], placement_sources: Array, mat
     if any(source.layout.has_lightmap for source in laid_out):
         fold_tiles(world, np.array([source.tile or WHOLE_TILE for source in laid_out])[shown])
 
-    keys, groups = grouped(laid_out, shown, world)
-    kept = by_material(world, np.flatnonzero(groups == NO_GROUP))
-    level = Level(laid_out, surfaces, layer_names, shapes, placements, shown, standing_in, world, keys, groups, kept,
+    scene = Scene(laid_out, surfaces, layer_names, shapes, placements, shown, standing_in,
+                  _boxes(world, placements.matrices, standing_in), world, Grouping.of(laid_out, shown, world),
                   {"scene": name, "warnings": []})
-    return level.warned(*warnings, *_missing_images(laid_out, surfaces))
+    return scene.warned(*warnings, *_missing_images(laid_out, surfaces))
 
 
-def with_region(level: Level, volumes: list[ViewVolume]) -> Level:
+def with_region(scene: Scene, volumes: list[ViewVolume]) -> Scene:
     """With the camera held to these, if there are any."""
-    opaque = level.by_surface(lambda surface: surface.shading.hides)
-    return replace(level, region=Region(volumes, level.world, opaque)) if volumes else level
+    opaque = scene.by_surface(lambda surface: surface.shading.hides)
+    return replace(scene, region=Region(volumes, scene.world, opaque)) if volumes else scene
 
 
-def grouped(sources: Sequence[Source], placement_sources: Array, world: World) -> tuple[tuple[RenderKey, ...], Array]:
-    """The distinct keys of the sources that merge, and each triangle's."""
-    numbers: dict[RenderKey, int] = {}
-    groups = np.array([numbers.setdefault(source.key, len(numbers)) if source.merges and source.key else NO_GROUP
-                       for source in sources], np.int32)
-    return tuple(numbers), groups[placement_sources].take(world.owners)
-
-
-def regrouped(level: Level, triangles: Array, marks: Array, key_of: Callable[[RenderKey, int], RenderKey]) -> Level:
-    """With new keys for some triangles that merge, made from the old key and a non-negative mark for each."""
-    packed = level.groups.take(triangles).astype(np.int64) << 32 | marks
-    starts = run_starts(packed)
-    pairs, runs = np.unique(packed[starts[:-1]], return_inverse=True)
-    numbers: dict[RenderKey, int] = {}
-    new = [numbers.setdefault(key_of(level.keys[pair >> 32], pair & 0xFFFFFFFF), len(numbers))
-           for pair in pairs.tolist()]
-    groups = level.groups.copy()
-    groups[triangles] = (np.array(new, np.int32) + len(level.keys)).take(runs).repeat(np.diff(starts))
-    return replace(level, keys=(*level.keys, *numbers), groups=groups)
+def _boxes(world: World, matrices: Array, standing_in: Array) -> Array:
+    """Returns each placement's box. One that has no triangles in the world gets its original's, moved."""
+    boxes = np.stack(world.placement_bounds, axis=1)
+    copies = np.flatnonzero(standing_in != np.arange(len(boxes)))
+    firsts = standing_in[copies]
+    boxes[copies] = moved_boxes(boxes[firsts], matrices[copies] @ np.linalg.inv(matrices[firsts]))
+    return boxes
 
 
 def _laid_out(sources: Sequence[Source], baking: bool) -> tuple[Source, ...]:

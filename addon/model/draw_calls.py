@@ -1,16 +1,17 @@
 """A level's plan as the draw calls that an engine gets: what dividing, sorting and measuring work on."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..core.arrays import Array, run_numbers, run_starts, starts_of
+from ..core.batching.instancing import Instances
 from ..core.batching.metrics import Draws, draw_bounds
 from ..core.mesh.placing import World
 from .keys import SHADOWS_ONLY
-from .level import Level
+from .scene import Scene
+from .stages import Plan
 
 
 @dataclass
@@ -21,7 +22,7 @@ class DrawCalls(Draws):
     in_batch: Array
     blended: Array
     shown: Array  # false in a batch that only casts shadows
-    instances: dict[int, Array]  # by draw, the placements of an instanced one; the sequence has only the first
+    instances: dict[int, Instances]  # by draw; the sequence has only the triangles of the first instance
     world: World
 
     @cached_property
@@ -32,8 +33,19 @@ class DrawCalls(Draws):
     def times(self) -> Array:
         """How often each shows its triangles."""
         times = np.ones(len(self.objects), int)
-        times[self.instanced] = list(map(len, self.instances.values()))
+        times[self.instanced] = [len(each.placements) for each in self.instances.values()]
         return times
+
+    @cached_property
+    def per_copy(self) -> Array:
+        """A mask of the draws that the engine makes again for each instance."""
+        return np.isin(np.arange(len(self.objects)),
+                       [number for number, each in self.instances.items() if not each.share_draws])
+
+    @property
+    def total(self) -> int:
+        """The draw calls that the engine makes for the whole level."""
+        return int(np.where(self.per_copy, self.times, 1).sum())
 
     @cached_property
     def boxes(self) -> Array:
@@ -46,24 +58,24 @@ class DrawCalls(Draws):
         return divisible
 
 
-def draw_calls(level: Level) -> DrawCalls:
-    world, plan = level.world, level.plan
-    objects = np.concatenate([run_numbers(_batch_starts(plan)), len(plan) + world.owners.take(level.kept_order)])
-    sequence = np.concatenate([*plan, level.kept_order])
+def draw_calls(scene: Scene, plan: Plan) -> DrawCalls:
+    world, batches = scene.world, plan.batches
+    objects = np.concatenate([run_numbers(_batch_starts(plan)), len(batches) + world.owners.take(plan.kept)])
+    sequence = np.concatenate([*(batch.triangles for batch in batches), plan.kept])
     materials = world.materials.take(sequence)
     starts = run_starts(objects, materials)
     objects = objects[starts[:-1]]
-    shown = [not level.keys[level.groups[batch[0]]].properties.get(SHADOWS_ONLY) for batch in plan]
-    instances = {number: each.placements for number, batch in enumerate(objects[objects < len(plan)].tolist())
-                 if (each := level.instances_of(plan[batch]))}
-    return DrawCalls(sequence, starts, objects, objects < len(plan), level.blended[materials[starts[:-1]]],
+    shown = [not batch.key.properties.get(SHADOWS_ONLY) for batch in batches]
+    instances = {number: each for number, batch in enumerate(objects[objects < len(batches)].tolist())
+                 if (each := batches[batch].instances)}
+    return DrawCalls(sequence, starts, objects, objects < len(batches), scene.blended[materials[starts[:-1]]],
                      np.array([*shown, True]).take(objects, mode="clip"), instances, world)
 
 
-def by_batch(values: Array, plan: Sequence[Array]) -> list[Array]:
+def by_batch(values: Array, plan: Plan) -> list[Array]:
     """Values for the places of the draw calls' sequence: those of each batch, and last those of all kept placements."""
     return np.split(values, _batch_starts(plan)[1:])
 
 
-def _batch_starts(plan: Sequence[Array]) -> Array:
-    return starts_of(np.array([len(batch) for batch in plan], int))
+def _batch_starts(plan: Plan) -> Array:
+    return starts_of(np.array([len(batch.triangles) for batch in plan.batches], int))

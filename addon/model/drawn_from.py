@@ -4,16 +4,17 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.visibility.visible_sets import OUTSIDE
-from .level import NO_PART, Level
+from .scene import Scene
+from .stages import NO_PART, Survey
 
 
-def drawn_from(level: Level, cell: int) -> Array:
-    """For each triangle of the world, whether it is. Every instance counts, and kept objects where they stand."""
-    is_drawn = np.ones(len(level.groups), bool)
-    if (sets := level.visibility) and cell != OUTSIDE:
-        seen, shows, has_part = sets.seen(cell), level.merging.copy(), level.parts != NO_PART
-        shows[~level.merging] = [seen[sets.zones.targets(box)].any() for box in level.boxes[~level.merging]]
-        is_drawn = shows.take(level.world.owners)
-        is_drawn[has_part] = seen.take(sets.part_targets).take(level.parts[has_part])
-    is_drawn[level.culled] = False
+def drawn_from(scene: Scene, survey: Survey, cell: int) -> Array:
+    """Returns a mask of the world's triangles that are drawn. Kept objects count where they stand in the scene."""
+    is_drawn = np.ones(len(scene.world.triangles), bool)
+    if (sets := survey.visibility) and (parts := survey.parts) and cell != OUTSIDE:
+        seen, shows, has_part = sets.seen(cell), scene.merging.copy(), parts.numbers != NO_PART
+        shows[~scene.merging] = [seen[sets.zones.targets(box)].any() for box in scene.boxes[~scene.merging]]
+        is_drawn = shows.take(scene.world.owners)
+        is_drawn[has_part] = seen.take(sets.part_targets).take(parts.numbers[has_part])
+    is_drawn[survey.culled] = False
     return is_drawn

@@ -17,6 +17,7 @@ LEVEL_OF_DETAIL = re.compile(r"_LOD\d+(\.\d+)?$", re.IGNORECASE)
 
 MEANINGS = {GODOT_SUFFIX: "a Godot import hint", UNREAL_HULL: "an Unreal collision hull",
             UNREAL_SOCKET: "an Unreal socket", LEVEL_OF_DETAIL: "a level of detail"}
+UNSEEN_COLLIDERS = {"suffix": GODOT_UNSEEN, "hull": UNREAL_HULL}  # by the way of naming them
 
 
 def is_unseen_collider(name: str) -> bool:

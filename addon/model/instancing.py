@@ -1,4 +1,4 @@
-"""Which placements may be instances, and which of those need not be made real."""
+"""Which placements could be instances. steps/instance.py decides which of them are."""
 
 from collections.abc import Sequence
 
@@ -18,13 +18,18 @@ FEWEST_COPIES = 16
 WIDEST = 8192  # metres, within which 32-bit translations are right to a quarter of a millimetre
 
 
+def can_instance(matrices: Array, has_tangents: Array | bool) -> Array:
+    """Returns a mask of the matrices that an instance can have. Engines neither shear one nor mirror its tangents."""
+    return is_solid(matrices) & ~has_shear(matrices) & ~(has_tangents & (np.linalg.det(matrices) < 0))
+
+
 def may_be_instances(sources: Sequence[Source], placement_sources: Array, matrices: Array) -> Array:
-    """Engines sort blended objects one by one, cannot shear an instance, and do not mirror its tangents."""
+    """Returns a mask of the placements that could be instances. No blended one can: engines sort those one by one."""
     opaque, has_tangents = np.array([(
         each.merges and all(shading_of(material).alpha != Alpha.BLENDED for material in each.used_materials),
         TANGENT in (*each.layout.streams, *each.mesh.corners.streams)) for each in sources],
         bool).reshape(-1, 2)[placement_sources].T
-    return opaque & is_solid(matrices) & ~has_shear(matrices) & ~(has_tangents & (np.linalg.det(matrices) < 0))
+    return opaque & can_instance(matrices, has_tangents)
 
 
 def placed_alike(matrices: Array) -> Array:
@@ -34,9 +39,10 @@ def placed_alike(matrices: Array) -> Array:
 
 def originals(sources: Sequence[Source], placement_sources: Array, shapes: Shapes, placements: Placements,
               settings: Settings) -> Array:
-    """For each placement, itself, or an equal one that stands for it in the world.
+    """Returns for each placement its own number, or that of an equal one that stands for it in the world.
 
-    That spares a huge level's memory, where it is certain that no step treats the copies differently.
+    That spares a huge level's memory. It is done only where no step can treat the copies differently, and it binds
+    the later choice: a placement with no triangles of its own must become an instance.
     """
     own = np.arange(len(placement_sources))
     if (np.diff(shapes.triangle_starts)[placements.shapes].sum() <= MOST_REAL_TRIANGLES or not settings.instances

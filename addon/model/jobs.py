@@ -31,7 +31,7 @@ class Job:
             return True
         settings = read_settings(*self.layers)
         return bool(settings.formats != ("glb",) or settings.bake_lightmaps or (settings.verify and settings.cull_box)
-                    or settings.materials == "atlas" or settings.cull_region or settings.recodes_images)
+                    or settings.materials == "atlas" or settings.cull_region)
 
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self), default=str)

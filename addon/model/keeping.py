@@ -1,15 +1,20 @@
 """Why an object is kept as it is, whichever reader found it. To add a reason, add it to a method that lists them."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.mesh.streams import TANGENT
 from ..core.mesh.welding import weld
 from ..settings import Settings
 from ..settings.option import read_switch
 from .engine_names import named_for_engines
+from .instancing import can_instance
 from .keys import ENGINE_PROPERTIES, KEEP, UnreadableValue, is_internal, matches, read_property
 from .materials import Alpha, MaterialData, shading_of
 from .meshes import MeshData
@@ -189,19 +194,27 @@ def may_reorder(mesh: MeshData, reason: Reason | None) -> bool:
                 and len(mesh.corners.triangles) >= FEWEST_TRIANGLES_TO_ORDER)
 
 
-def repeated_meshes(uses: Iterable[tuple[K, MeshData, int]], settings: Settings) -> dict[K, int]:
-    """Large meshes that many objects share, each with how many. Holding one once beats the draw calls saved.
+def repeated_meshes(uses: Iterable[tuple[K, MeshData, Array]], settings: Settings) -> dict[K, int]:
+    """Finds the large meshes that many objects share, and counts those. Merging them would cost too much memory.
 
-    A use is what the file calls the mesh, its content, and how often one object shows it.
+    A use is what the file calls the mesh, its content, and the (n, 4, 4) matrices by which one object shows it.
+    Where instancing is on, only the copies that no engine can instance count, since the others will be.
     """
     if (settings.cull_region or settings.cull_box or settings.bake_lightmaps or settings.materials == "atlas"
-            or settings.sort == "exact" or settings.instances):  # these need batches
+            or settings.sort == "exact"):  # these need batches
         return {}
-    times, meshes = Counter[K](), dict[K, MeshData]()
-    for name, mesh, shown in (use for use in uses if is_large(use[1])):
-        times[name], meshes[name] = times[name] + shown, mesh
-    return {name: times[name] for name, mesh in meshes.items()
-            if (times[name] - 1) * len(mesh.corners.triangles) >= FEWEST_SPARED_TRIANGLES
+    placed, meshes = defaultdict[K, list[Array]](list), dict[K, MeshData]()
+    for name, mesh, matrices in (use for use in uses if is_large(use[1])):
+        placed[name].append(matrices)
+        meshes[name] = mesh
+
+    def merged_copies(name: K) -> int:
+        matrices = np.concatenate(placed[name])
+        is_instance = settings.instances & can_instance(matrices, TANGENT in meshes[name].corners.streams)
+        return int(np.count_nonzero(~is_instance))
+
+    return {name: sum(map(len, placed[name])) for name, mesh in meshes.items()
+            if (merged_copies(name) - 1) * len(mesh.corners.triangles) >= FEWEST_SPARED_TRIANGLES
             and len(weld([mesh.corners]).geometry.positions) <= settings.max_vertices}
 
 

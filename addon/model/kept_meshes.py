@@ -1,7 +1,6 @@
 """The meshes of kept nodes as files get them: with what the steps made of their layers, materials and order."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,14 +10,19 @@ from ..core.arrays import Array, stable_order
 from ..core.lod.chains import Chain
 from ..core.mesh.streams import uv_stream
 from ..core.mesh.welding import Corners
+from ..settings.engines import Engine
 from .atlas_tiles import in_atlases
+from .engine_names import UNSEEN_COLLIDERS
 from .keys import LIGHTMAP, TILE, WHOLE_TILE
 from .layers import LayerNames, arranged
-from .level import Level
 from .materials import MaterialData
 from .meshes import Loose, MeshData
 from .nodes import Node, NodeMesh, Skin
+from .scene import Scene
 from .sources import Source
+from .stages import Batched
+
+COLLIDER_NAMES = {"glb": ("suffix",), "fbx": ("suffix", "hull")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +41,14 @@ class KeptMesh:
         return sorted({*np.unique(self.corners.slots).tolist(), *([0] if self.loose else [])})
 
 
-def kept_meshes(level: Level) -> dict[NodeMesh, KeptMesh]:
+def kept_meshes(level: Batched) -> dict[NodeMesh, KeptMesh]:
     """Objects that share a mesh and its materials go on sharing it, in the order of the first."""
-    orders = source_orders(level) if level.nodes else {}
+    orders = source_orders(level) if level.scene.nodes else {}
     shared: dict[object, KeptMesh] = {}
 
     def kept(mesh: NodeMesh) -> KeptMesh:
-        source, lods = _source(level, mesh), level.kept_lods.get(mesh.source) if isinstance(mesh.source, int) else None
+        source = _source(level.scene, mesh)
+        lods = level.kept_lods.get(source)
         key = (mesh.name, mesh.deformation, source.mesh, source.materials, source.layout, source.atlas_tiles,
                source.freedom, lods)
         if key not in shared:
@@ -53,16 +58,16 @@ def kept_meshes(level: Level) -> dict[NodeMesh, KeptMesh]:
             shared[key] = KeptMesh(mesh, corners, order, source.materials, source.layout.names, rest.loose, lods)
         return shared[key]
 
-    return {mesh: kept(mesh) for mesh in dict.fromkeys(node.mesh for node in level.nodes) if mesh}
+    return {mesh: kept(mesh) for mesh in dict.fromkeys(node.mesh for node in level.scene.nodes) if mesh}
 
 
-def source_orders(level: Level) -> dict[object, Array]:
+def source_orders(level: Batched) -> dict[object, Array]:
     """By the number of each kept source that may be sorted: its mesh's triangles, as its first placement has them."""
     orders: dict[object, Array] = {}
     for placement, triangles in level.kept_placements():
-        if (number := int(level.placement_sources[placement])) not in orders and (
-                level.sources[number].freedom.triangle_order):
-            orders[number] = level.source_triangles(placement, triangles)
+        if (number := int(level.scene.placement_sources[placement])) not in orders and (
+                level.scene.sources[number].freedom.triangle_order):
+            orders[number] = level.scene.source_triangles(placement, triangles)
     return orders
 
 
@@ -86,37 +91,43 @@ def finished(source: Source, mesh: MeshData) -> Corners:
     return replace(corners, slots=slots)
 
 
-def with_lightmap_binding(properties: Mapping[str, Any], source: Source, level: Level) -> dict[str, Any]:
+def with_lightmap_binding(properties: Mapping[str, Any], source: Source, scene: Scene) -> dict[str, Any]:
     """A kept object's properties, with the index and the tile that Drawless may have chosen."""
     bound = dict(properties)
-    if not source.instancers and source.lightmap_index in level.lightmaps:
+    if not source.instancers and source.lightmap_index in scene.lightmaps:
         bound |= {LIGHTMAP: source.lightmap_index, TILE: list(source.tile or WHOLE_TILE)}
         if bound[TILE] == list(WHOLE_TILE):  # which would outrank the tile of an instance of its collection
             del bound[TILE]
     return bound
 
 
-def node_properties(level: Level, node: Node) -> dict[str, Any]:
-    return with_lightmap_binding(node.properties, _source(level, node.mesh), level) if node.mesh else node.properties
+def node_properties(scene: Scene, node: Node) -> dict[str, Any]:
+    return with_lightmap_binding(node.properties, _source(scene, node.mesh), scene) if node.mesh else node.properties
 
 
-def without_hidden(level: Level, wanted: Sequence[re.Pattern[str]]) -> Level:
-    """Without the hidden colliders whose names match no pattern. One that has children stays, with no mesh."""
-    unwanted = {node for node in level.nodes if node.is_hidden and not any(each.search(node.name) for each in wanted)}
+def without_hidden(level: Batched, engine: Engine, extension: str) -> Batched:
+    """Drops the hidden colliders that the engine would draw. One that has children stays, with no mesh.
+
+    With no engine named, those stay that some importer of the format acts on.
+    """
+    namings = COLLIDER_NAMES[extension] if engine.collider_names is None else engine.collider_names
+    unwanted = {node for node in level.scene.nodes
+                if node.is_hidden and not any(UNSEEN_COLLIDERS[each].search(node.name) for each in namings)}
     if not unwanted:
         return level
-    parents = {node.parent for node in level.nodes}
+    parents = {node.parent for node in level.scene.nodes}
     new: dict[Node, Node] = {}
-    for node in (node for node in level.nodes if node in parents or node not in unwanted):
+    for node in (node for node in level.scene.nodes if node in parents or node not in unwanted):
         new[node] = replace(node, parent=node.parent and new[node.parent], mesh=None if node in unwanted else node.mesh)
     for node in new.values():
         node.skins = tuple(Skin(new[skin.armature], tuple(new[joint] for joint in skin.joints), skin.inverse_binds)
                            for skin in node.skins if node.mesh)
     clips = [replace(clip,
                      channels=tuple(each._replace(node=new[each.node]) for each in clip.channels if each.node in new
-                                          and (each.path != "weights" or new[each.node].mesh))) for clip in level.clips]
-    return level.sharing_batches(nodes=tuple(new.values()), clips=tuple(clips))
+                                          and (each.path != "weights" or new[each.node].mesh)))
+             for clip in level.scene.clips]
+    return replace(level, scene=replace(level.scene, nodes=tuple(new.values()), clips=tuple(clips)))
 
 
-def _source(level: Level, mesh: NodeMesh) -> Source:
-    return level.sources[mesh.source] if isinstance(mesh.source, int) else mesh.source
+def _source(scene: Scene, mesh: NodeMesh) -> Source:
+    return scene.sources[mesh.source] if isinstance(mesh.source, int) else mesh.source

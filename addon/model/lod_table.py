@@ -7,10 +7,10 @@ import numpy as np
 from ..core.arrays import Array, run_numbers
 from ..core.lod.chains import Chain, combined
 from .draw_calls import by_batch
-from .level import Level
+from .stages import Batched
 
 
-def lod_table(level: Level, starts: Array, by_parts: bool) -> tuple[Array, Array]:
+def lod_table(level: Batched, starts: Array, by_parts: bool) -> tuple[Array, Array]:
     """For each run of the draws' sequence: (runs, levels - 1) errors in its mesh's units, and (runs, levels) triangles.
 
     Unless the engine switches `by_parts`, a batch has one chain.
@@ -26,14 +26,14 @@ def lod_table(level: Level, starts: Array, by_parts: bool) -> tuple[Array, Array
     return errors, counts
 
 
-def _chains(level: Level, runs: Array, by_parts: bool) -> Iterator[tuple[Chain, Array]]:
+def _chains(level: Batched, runs: Array, by_parts: bool) -> Iterator[tuple[Chain, Array]]:
     """Each with the run of every triangle of its mesh."""
     *of_batches, of_kept = by_batch(runs, level.plan)
     for batch, own in zip(level.batches, of_batches):
-        if parts := level.batch_lods.get(batch.name):
+        if parts := batch.lods:
             yield from ((chain, own) for chain in (parts if by_parts or len(parts) == 1 else [combined(parts)]))
     for placement, triangles in level.kept_placements():
         own, of_kept = np.split(of_kept, [len(triangles)])
-        chain = level.kept_lods.get(int(level.placement_sources[placement]))
+        chain = level.kept_lods.get(level.scene.source_of(placement))
         if chain and len(chain.triangles) == len(triangles):  # a modifier may change a mesh after its armature
-            yield chain, own.take(level.source_triangles(placement, triangles).argsort())
+            yield chain, own.take(level.scene.source_triangles(placement, triangles).argsort())

@@ -12,20 +12,20 @@ from ..core.mesh.transforms import translation_matrix
 from ..core.mesh.welding import Corners
 from .keys import LIGHTMAP, NO_LIGHTMAP, as_json
 from .layers import arrange
-from .level import Level
 from .meshes import Loose
 from .nodes import Node, NodeMesh
+from .scene import Scene
 from .sources import Freedom, Source
 
 
-def loose_nodes(level: Level) -> dict[Node, Source]:
+def loose_nodes(scene: Scene) -> dict[Node, Source]:
     """`Loose_001` and so on: one for each key, material and set of layers."""
     groups = defaultdict(list)
-    for number in np.flatnonzero(level.by_placement(lambda source: source.merges and bool(source.mesh.loose))):
-        source = level.sources[level.placement_sources[number]]
+    for number in np.flatnonzero(scene.by_placement(lambda source: source.merges and bool(source.mesh.loose))):
+        source = scene.sources[scene.placement_sources[number]]
         kind = source.key, source.materials[0], source.mesh.uv_names, source.mesh.colour_names
-        groups[kind].append((source, level.placements.matrices[number].astype(float)))
-    names = (name for number in count(1) if (name := f"Loose_{number:03}") not in level.taken_names)
+        groups[kind].append((source, scene.placements.matrices[number].astype(float)))
+    names = (name for number in count(1) if (name := f"Loose_{number:03}") not in scene.taken_names)
     return dict(map(_joined, names, groups.values()))
 
 

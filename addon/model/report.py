@@ -86,6 +86,7 @@ class Report(TypedDict, total=False):
     problems: list[str]
     verify: list[VerifyEntry]
     stamp: Stamp
+    level_files: list[str]  # those of the outputs that a game loads
     # From the reader and the steps.
     scene: str
     viewpoint: list[float] | None

@@ -6,9 +6,9 @@ from typing import Protocol, runtime_checkable
 from ..core.arrays import Array
 from ..core.texture.texel_coverage import Coverage
 from .atlas_tiles import Tile
-from .level import Level
 from .materials import ImageData, MaterialData
 from .recipes import Family, Recipe
+from .scene import Scene
 
 
 class MaterialComparer(Protocol):
@@ -34,7 +34,7 @@ class Baker(Protocol):
     def size_of(self, image: ImageData) -> tuple[int, int] | None:
         """None if it cannot be read."""
 
-    def prepare(self, level: Level, lightmaps: Array, coverages: dict[int, Coverage]) -> None:
+    def prepare(self, scene: Scene, lightmaps: Array, coverages: dict[int, Coverage]) -> None:
         """Sets up what the calls below bake. `lightmaps` has each triangle's index."""
 
     def light(self, lightmap: int, size: tuple[int, int], samples: int, seed: int) -> Array:

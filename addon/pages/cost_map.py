@@ -4,8 +4,8 @@ import numpy as np
 
 from ..core.arrays import Array, run_starts
 from ..core.visibility.eye_space import EyeSpace
-from ..model.level import Level
 from ..model.report import ViewEntry
+from ..model.stages import Measured
 from ..settings import Settings
 from .markup import Markup, joined, section, tag
 from .pictures import legend, palette, pictures
@@ -20,8 +20,8 @@ MOST_STOREYS = 8
 LEAST_OVERLAP = 0.03  # of the ground; less that lies above other ground makes no storey
 
 
-def cost_map(level: Level, settings: Settings) -> Markup:
-    if not (level.walk and (sets := level.visibility) and level.view_costs):
+def cost_map(level: Measured, settings: Settings) -> Markup:
+    if not ((sets := level.survey.visibility) and level.view_costs):
         return joined()
     space, views = sets.space, level.report["views"]
     storeys, plan, legends = storeys_of(space), _Plan(space), []

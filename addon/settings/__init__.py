@@ -7,6 +7,7 @@ from typing import Any
 from ..errors import UsageError
 from .checking import Checking
 from .culling import Culling
+from .engines import Support
 from .exporting import Exporting
 from .lightmaps import Lightmaps
 from .lods import Lods
@@ -47,8 +48,9 @@ def read_settings(*layers: Mapping[str, object]) -> Settings:
             values.pop("viewpoint", None)  # else a viewpoint from a weaker layer would outrank it
         values |= layer
     settings = Settings(**values)
-    if settings.compress == "meshopt" and settings.engine == "godot":
-        raise UsageError("Godot cannot read a GLB that is compressed with meshopt. Set compress to auto or none.")
+    if settings.compress == "meshopt" and settings.target.support("meshopt") == Support.REFUSED:
+        raise UsageError(f"{settings.target.title} cannot read a GLB that is compressed with meshopt. "
+                         "Set compress to auto or none.")
     if settings.remove_unseen and not settings.walks:
         raise UsageError("Remove Unseen needs a walk. Give walk-from or walk-start, or turn remove-unseen off.")
     return settings

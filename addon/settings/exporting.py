@@ -1,24 +1,10 @@
 """Options for the files that are written."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from .engines import ENGINES, Engine, Support
 from .merging import Merging, Ordering
 from .option import Option, declare
-
-
-class Engine(NamedTuple):
-    format: str
-    headroom: float  # the share of the vertex cap that is left for the vertices that its importer splits for tangents
-
-
-ENGINES = {
-    "none": Engine("fbx", 0.0),
-    "unity": Engine("fbx", 0.1),
-    "godot": Engine("glb", 0.0),
-    "unreal": Engine("fbx", 0.1),
-    "three": Engine("glb", 0.0),
-}
 
 
 @dataclass(frozen=True)
@@ -26,12 +12,7 @@ class Exporting:
     engine: str = declare("none", Option(
         "choice", "Engine",
         "Write the format that this engine reads best, and the script that keeps the optimization on import",
-        choices={
-            "none": "Plain files and no script",
-            "unity": "FBX, an import script and a component that restores lightmaps",
-            "godot": "GLB and an import script",
-            "unreal": "FBX in centimetres",
-            "three": "GLB and a module for three.js that binds lightmaps, layers and shadows"}))
+        choices={name: engine.description for name, engine in ENGINES.items()}))
     format: tuple[str, ...] = declare((), Option(
         "choices", "Formats", "The files to write. With none chosen, the engine's, or else FBX", choices={
             "fbx": "A binary FBX file, for Unity and Unreal",
@@ -57,36 +38,38 @@ class Exporting:
         "webp": "WebP, where that is smaller. Only colours lose detail; normal maps, other data and alpha do not"}))
 
     @property
+    def target(self) -> Engine:
+        """What the chosen engine can do."""
+        return ENGINES[self.engine]
+
+    @property
     def recodes_images(self) -> bool:
         return bool(self.texture_size) or self.texture_format != "keep"
 
     @property
     def compresses(self) -> bool:
-        return self.compress == "meshopt" or (self.compress == "auto" and self.engine == "three")
+        return self.compress == "meshopt" or (
+            self.compress == "auto" and self.target.support("meshopt") == Support.DEFAULT)
 
     @property
     def formats(self) -> tuple[str, ...]:
-        return self.format or (ENGINES[self.engine].format,)
-
-    @property
-    def has_runtime(self) -> bool:
-        """Whether the engine's script works while the game runs: it draws instances, and hides what is not seen."""
-        return self.engine in ("three", "godot")
+        return self.format or (self.target.format,)
 
     @property
     def instances(self) -> bool:
         """Whether repeated shapes may be stored once."""
         assert isinstance(self, Merging) and isinstance(self, Ordering)
         return self.instancing == "always" or (
-            self.instancing == "auto" and self.has_runtime and self.formats == ("glb",) and self.sort != "exact")
+            self.instancing == "auto" and self.target.instances != "nodes" and self.formats == ("glb",)
+            and self.sort != "exact")
 
     @property
     def has_gpu_instances(self) -> bool:
-        """Whether instances are an extension's table, and not a node each."""
-        return self.engine == "three" and self.formats == ("glb",)
+        """Whether instances are written as a table of EXT_mesh_gpu_instancing, and not as a node each."""
+        return self.target.instances == "gpu" and self.formats == ("glb",)
 
     @property
     def vertex_cap(self) -> int:
         """The most vertices in a batch as it is written."""
         assert isinstance(self, Merging)
-        return max(3, self.max_vertices - int(self.max_vertices * ENGINES[self.engine].headroom))
+        return max(3, self.max_vertices - int(self.max_vertices * self.target.vertex_headroom))

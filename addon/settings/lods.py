@@ -17,6 +17,6 @@ class Lods:
         minimum=0.01, maximum=100))
 
     def holds_lods(self, extension: str) -> bool:
-        """Whether a file gets them. Other programs show all levels of an FBX's groups at once."""
+        """Whether the file of this format gets LODs. Most programs would show all levels of an FBX at once."""
         assert isinstance(self, Exporting)
-        return self.lods and (extension == "glb" or (extension == "fbx" and self.engine in ("unity", "unreal")))
+        return self.lods and extension in self.target.lod_formats

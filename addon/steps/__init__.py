@@ -1,1 +1,1 @@
-"""The steps of the pipeline. Each takes a level and returns one, and changes nothing that it was given."""
+"""The steps of the pipeline. Each takes one stage of a level, and changes nothing that it was given."""

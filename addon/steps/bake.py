@@ -19,12 +19,13 @@ from ..core.texture.stitching import stitch
 from ..core.texture.texel_coverage import Coverage, cover
 from ..core.texture.uv_cover import NOBODY
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP
-from ..model.level import Level, Lightmap
 from ..model.progress import Progress
 from ..model.report import some
+from ..model.scene import Lightmap, Scene
 from ..model.services import Baker
 from ..model.sources import Source
 from ..settings import Settings
+from .lay_out_lightmaps import LaidOut
 
 SAMPLES_AT_ONCE = 16_000_000  # between two reports of progress
 SMALLEST_SIZE = 64
@@ -47,39 +48,40 @@ class _Bake:
     light: Array = field(init=False)
 
 
-def bake_lightmaps(level: Level, baker: Baker | None, settings: Settings) -> Generator[Progress, None, Level]:
+def bake_lightmaps(laid_out: LaidOut, baker: Baker | None, settings: Settings) -> Generator[Progress, None, Scene]:
+    scene = laid_out.scene
     if not settings.bake_lightmaps:
-        return level
+        return scene
     assert baker
-    indices = _indices_to_bake(level)
+    indices = _indices_to_bake(scene)
     numbers = np.unique(indices[indices != NO_LIGHTMAP]).tolist()
     if not numbers:
-        return level.warned(*_warnings(level, indices, []))
+        return scene.warned(*_warnings(scene, indices, []))
     yield 0.0, "Preparing to bake"
-    charts = _charts(level)
-    bakes = [_plan(level, number, np.flatnonzero(indices == number), charts, baker, settings) for number in numbers]
+    charts = _charts(*laid_out)
+    bakes = [_plan(scene, number, np.flatnonzero(indices == number), charts, baker, settings) for number in numbers]
     with closing(baker):
-        borrows = np.isnan(charts.heights.take(level.world.triangles[:, 0]))
-        baker.prepare(level, np.where(borrows, NO_LIGHTMAP, indices), {bake.index: bake.coverage for bake in bakes})
+        borrows = np.isnan(charts.heights.take(scene.world.triangles[:, 0]))
+        baker.prepare(scene, np.where(borrows, NO_LIGHTMAP, indices), {bake.index: bake.coverage for bake in bakes})
         for done, bake in enumerate(bakes):
             for share in _light(bake, baker, settings):
                 yield (done + share) / len(bakes), f"Baking lightmap {done + 1} of {len(bakes)}"
         places = np.where(indices == NO_LIGHTMAP, -1, np.searchsorted(numbers, indices))
-        lights = stitch(_as_lit(level.world, charts, borrows), places, [bake.light for bake in bakes])
+        lights = stitch(_as_lit(scene.world, charts, borrows), places, [bake.light for bake in bakes])
         baked = {bake.index: Lightmap(baker.add_image(f"lightmap_{bake.index}", light), bake.size)
                  for bake, light in zip(bakes, lights, strict=True)}
-    level = level.warned(*_warnings(level, indices, bakes))
+    scene = scene.warned(*_warnings(scene, indices, bakes))
     if not any(bake.light.any() for bake in bakes):
-        level = level.warned("The lightmaps are black: no light, world or glowing material reaches anything.")
-    return replace(level, lightmaps={**level.lightmaps, **baked}, joined_charts=None).reporting({"baked_lightmaps": [
+        scene = scene.warned("The lightmaps are black: no light, world or glowing material reaches anything.")
+    return replace(scene, lightmaps={**scene.lightmaps, **baked}).reporting({"baked_lightmaps": [
         {"index": bake.index, "size": list(bake.size), "samples": bake.samples,
          "used": round(float((bake.coverage.charts != NOBODY).mean()), 3)} for bake in bakes]})
 
 
-def _charts(level: Level) -> JoinedCharts:
+def _charts(scene: Scene, joined: JoinedCharts | None) -> JoinedCharts:
     """Those that were laid out, and after their numbers the islands of the rest."""
-    islands = lightmap_charts(level.world) + len(level.world.positions)
-    if not (joined := level.joined_charts):
+    islands = lightmap_charts(scene.world) + len(scene.world.positions)
+    if not joined:
         return JoinedCharts(islands, np.zeros(len(islands), np.float32))
     return replace(joined, charts=np.where(joined.charts < 0, islands, joined.charts))
 
@@ -123,39 +125,39 @@ def _passes(texels: int, samples: int) -> Sequence[int]:
     return [math.ceil(samples / count / 2)] * count
 
 
-def _indices_to_bake(level: Level) -> Array:
+def _indices_to_bake(scene: Scene) -> Array:
     """Each triangle's lightmap. Materials that show a lightmap already would light the scene twice."""
-    owners = level.world.owners
-    of_keys = np.array([*(key.properties[LIGHTMAP] for key in level.keys), NO_LIGHTMAP]).take(level.groups)
-    of_sources = level.by_placement(lambda source: source.lightmap_index, int).take(owners)
-    indices = np.where(level.merging.take(owners), of_keys, of_sources)
-    wired = [index for index, lightmap in level.lightmaps.items() if lightmap.wired]
-    has_layer = level.by_placement(lambda source: source.layout.has_lightmap).take(owners)
+    owners, grouping = scene.world.owners, scene.grouping
+    of_keys = np.array([*(key.properties[LIGHTMAP] for key in grouping.keys), NO_LIGHTMAP]).take(grouping.groups)
+    of_sources = scene.by_placement(lambda source: source.lightmap_index, int).take(owners)
+    indices = np.where(scene.merging.take(owners), of_keys, of_sources)
+    wired = [index for index, lightmap in scene.lightmaps.items() if lightmap.wired]
+    has_layer = scene.by_placement(lambda source: source.layout.has_lightmap).take(owners)
     return np.where(has_layer & ~np.isin(indices, wired), indices, NO_LIGHTMAP)
 
 
-def _plan(level: Level, index: int, triangles: Array, charts: JoinedCharts, baker: Baker,
+def _plan(scene: Scene, index: int, triangles: Array, charts: JoinedCharts, baker: Baker,
           settings: Settings) -> _Bake:
     """An earlier layout keeps the size of its image, since its margins were made for that."""
-    inside = np.zeros(len(level.world.positions), np.int64)
-    inside[rows(level.world.triangles, triangles)] = 1
-    whole = measure_regions(level.world, inside, triangles)
+    inside = np.zeros(len(scene.world.positions), np.int64)
+    inside[rows(scene.world.triangles, triangles)] = 1
+    whole = measure_regions(scene.world, inside, triangles)
     metres = max(math.sqrt((whole.metres[1] / np.maximum(whole.extent[1], 1e-9)).prod()), 1e-3)
-    lightmap = level.lightmaps.get(index, Lightmap())
+    lightmap = scene.lightmaps.get(index, Lightmap())
     size = lightmap.size or (baker.size_of(lightmap.image) if lightmap.image else None)
     if size is None:
         wanted = max(metres * (settings.lightmap_density or MOST_DENSITY), SMALLEST_SIZE)
         side = min(2 ** math.ceil(math.log2(wanted)), settings.lightmap_size)
         size = side, side
-    return _Bake(index, size, metres, cover(level.world, triangles, charts, charts.charts < len(inside), size))
+    return _Bake(index, size, metres, cover(scene.world, triangles, charts, charts.charts < len(inside), size))
 
 
-def _warnings(level: Level, indices: Array, bakes: list[_Bake]) -> Iterator[str]:
+def _warnings(scene: Scene, indices: Array, bakes: list[_Bake]) -> Iterator[str]:
     def owners(triangles: Array) -> list[Source]:
-        return level.sources_of(level.world.owners.take(triangles))
+        return scene.sources_of(scene.world.owners.take(triangles))
 
     if names := [source.owner for source in owners(np.flatnonzero(indices == NO_LIGHTMAP))
-                 if source.blocks_light and source.lightmap_index not in level.lightmaps]:
+                 if source.blocks_light and source.lightmap_index not in scene.lightmaps]:
         yield (f"Not baked: {some(names)}. A mesh needs a lightmap layer or room for one. A kept object must also "
                "show one mesh, and have that layer already if it has modifiers.")
     if names := [source.owner for bake in bakes for source in owners(bake.coverage.overlapping)]:

@@ -1,11 +1,11 @@
 """Check budgets: hold the measured level against the budgets in the settings. That for downloads needs the files."""
 
-from ..model.level import Level
 from ..model.report import view_text
+from ..model.stages import Measured
 from ..settings import Settings
 
 
-def check_budgets(level: Level, settings: Settings) -> Level:
+def check_budgets(level: Measured, settings: Settings) -> Measured:
     """The report's `problems` get a sentence for each budget that is exceeded, and for a view, where and why."""
     figures = level.report["after"]
     budgets = [

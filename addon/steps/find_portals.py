@@ -12,10 +12,11 @@ from ..core.visibility.portals import portal_graph
 from ..core.visibility.view_cells import ANYWHERE, Viewpoints
 from ..core.visibility.voxels import SURE_GAP, TILE, VoxelGrid
 from ..errors import DrawlessError
-from ..model.level import Level
 from ..model.occluders import BASE_LAYER, backed, hiding, on_layer
 from ..model.progress import Progress, labelled
+from ..model.scene import Scene
 from ..settings import Settings
+from .walk import Walk
 
 WIDE_REGIONS = 600.0  # square metres: the flood of core/visibility/culling.py is finer, but slow from more
 MARGIN = 640  # voxels around the eyes. What lies further out is always drawn
@@ -33,13 +34,14 @@ class Portals:
     hides_all: bool  # whether they hide every layer
 
 
-def find_portals(level: Level, settings: Settings) -> Generator[Progress, None, Portals | None]:
-    world, cells = level.world, level.region.cells if level.region else []
+def find_portals(scene: Scene, walked: Walk | None, settings: Settings) -> Generator[Progress, None, Portals | None]:
+    """Returns None if there is no walk and the camera regions are small."""
+    walk = walked.space if walked else None
+    world, cells = scene.world, scene.region.cells if scene.region else []
     are_wide = sum(np.sort(2 * cell.half)[1:].prod() for cell in cells) > WIDE_REGIONS
-    if not (level.walk or are_wide) or not len(world.triangles):
+    if not (walk or are_wide) or not len(world.triangles):
         return None
     corners = [cell.centre + way * cell.half @ np.abs(cell.axes) for cell in cells for way in (-1, 1)]
-    walk = level.walk
     corners += list(walk.box) if walk else []
     step = min(settings.cull_gap, _coarsest_step(settings)) if walk else settings.cull_gap
     grid = _grid(np.array(bounds(np.array(corners))), np.array(bounds(world.positions)), step, bool(walk))
@@ -47,17 +49,18 @@ def find_portals(level: Level, settings: Settings) -> Generator[Progress, None, 
     middles = space.middles
     space += covering(cells, space.side) if cells else space.only(np.empty(0, int))
 
-    layer = _layer_that_hides_most(level, hides := hiding(level))
-    occluders = np.flatnonzero(hides & on_layer(level, layer))
+    layer = _layer_that_hides_most(scene, hides := hiding(scene))
+    occluders = np.flatnonzero(hides & on_layer(scene, layer))
+    is_backed = backed(scene, bool(walk)).take(occluders)
     graph, graph_cells = yield from labelled("Finding cells and portals", portal_graph(
-        grid, world.positions, rows(world.triangles, occluders), backed(level).take(occluders), middles))
+        grid, world.positions, rows(world.triangles, occluders), is_backed, middles))
     if not cells:
         graph, numbers = graph.reached_from(np.append(graph_cells, graph.outermost))
         graph_cells = numbers.take(graph_cells)
     hides_all = layer == BASE_LAYER and not settings.cull_layers_apart
     graph_cells = np.append(graph_cells, np.full(len(space.lows) - len(graph_cells), ANYWHERE))
     return Portals(Viewpoints(graph, space, graph_cells, CROUCH_TO_STAND * settings.walk_height + settings.walk_jump),
-                   on_layer(level, layer) | hides_all, hides_all)
+                   on_layer(scene, layer) | hides_all, hides_all)
 
 
 def _coarsest_step(settings: Settings) -> float:
@@ -65,11 +68,11 @@ def _coarsest_step(settings: Settings) -> float:
     return min(2 * settings.walk_radius, settings.walk_height / 2) / SURE_GAP
 
 
-def _grid(eyes: Array, level: Array, step: float, is_walked: bool) -> VoxelGrid:
+def _grid(eyes: Array, extent: Array, step: float, is_walked: bool) -> VoxelGrid:
     """Around two boxes. Camera regions alone get a coarser grid when they are vast."""
     while True:
         room = np.array([[-step], [step]])
-        box = level.clip(*(eyes + MARGIN * room))
+        box = extent.clip(*(eyes + MARGIN * room))
         box = np.array([np.minimum(box[0], eyes[0]), np.maximum(box[1], eyes[1])])
         grid = VoxelGrid(box + room * (ZONE, ZONE, TILE / 2), step)
         tiles = (np.ptp(grid.box, axis=0) / (TILE * step)).prod()
@@ -83,9 +86,10 @@ def _grid(eyes: Array, level: Array, step: float, is_walked: bool) -> VoxelGrid:
         step *= 1.25
 
 
-def _layer_that_hides_most(level: Level, hides: Array) -> int:
-    layers = np.array([*(key.properties["layer"] for key in level.keys), BASE_LAYER]).take(level.groups[hides])
+def _layer_that_hides_most(scene: Scene, hides: Array) -> int:
+    keys, groups = scene.grouping.keys, scene.grouping.groups
+    layers = np.array([*(key.properties["layer"] for key in keys), BASE_LAYER]).take(groups[hides])
     if len(present := distinct(layers)) < 2:
         return int(present[0]) if len(present) else BASE_LAYER
-    areas = np.linalg.norm(area_vectors(level.world.positions, level.world.triangles[hides]), axis=1)
+    areas = np.linalg.norm(area_vectors(scene.world.positions, scene.world.triangles[hides]), axis=1)
     return int(present[np.bincount(present.searchsorted(layers), areas).argmax()])

@@ -1,89 +1,109 @@
-"""Instance: store a shape once where that costs less than merging its copies. One copy stays, as a batch of its own."""
+"""Instance: choose the placements whose shape is stored once, because that costs less than merging its copies.
 
-from collections.abc import Callable, Iterator
+This is the only place that decides it. Culling, cutting parts and merging all follow the sets that it returns.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from ..core.arrays import Array, first_equal_row, ranges, run_starts, stable_order
-from ..core.batching.instancing import LIGHTMAP_UV, Instances, alike, pays
-from ..core.batching.planning import NO_GROUP
+from ..core.arrays import Array, first_equal_row, run_starts, stable_order
+from ..core.batching.instancing import INSTANCE_COST, LIGHTMAP_UV, Instances, alike, mesh_bytes, pays
 from ..core.mesh.streams import LIGHTMAP_SLOT
-from ..model.assembly import regrouped
 from ..model.instancing import may_be_instances, placed_alike
-from ..model.level import Level
+from ..model.scene import Scene
 from ..model.sources import Source
 from ..settings import Settings
-from .merge import cells
-from .multimeshes import chunks
+from .cells import cell_numbers
+from .find_unseen import Unseen
+from .multimeshes import fits_multimesh, multimesh_groups
+
+# A copy that needs draw calls of its own must save this many times their cost, since a frame pays for them every time.
+OWN_DRAWS_FACTOR = 4
 
 
-def instance(level: Level, settings: Settings) -> Level:
-    world, sets = level.world, list(_sets(level, settings))
-    if not sets:
-        return level
-    counts, firsts = np.diff(world.triangle_starts), np.array([each.placements[0] for each in sets])
-    is_copy = np.zeros(len(counts), bool)
-    is_copy[np.concatenate([each.placements[1:] for each in sets])] = True
-    assert is_copy[level.originals != np.arange(len(counts))].all(), "a copy that was never made real would be lost"
-    level = replace(level, groups=np.where(is_copy.repeat(counts), NO_GROUP, level.groups),
-                    instances=dict(zip(firsts.tolist(), sets)))
-    return regrouped(level, ranges(world.triangle_starts[firsts], counts[firsts]), firsts.repeat(counts[firsts]),
-                     lambda key, first: key.set_apart(("instanced", first)))
+def choose_instances(scene: Scene, unseen: Unseen | None, settings: Settings) -> list[Instances]:
+    """Returns the sets of placements that share a mesh. A copy that culling takes most of is in none."""
+    if not settings.instances or not len(scene.world.triangles):
+        return []
+    chooser = _Chooser(scene, settings)
+    return [each for members in chooser.repeats(unseen) for each in chooser.sets(members)]
 
 
-def repeated(level: Level, settings: Settings) -> Iterator[Array]:
-    """Each set of placements that show one shape often enough to become instances. No others will."""
-    if not settings.instances or not len(level.groups):
-        return
-    world, placements = level.world, level.placements
-    fit = _is_whole(level) & may_be_instances(level.sources, level.placement_sources, placements.matrices)
-    chosen, is_worth = np.flatnonzero(fit), _worth_test(level, settings)
-    kinds = first_equal_row(level.groups[world.triangle_starts[chosen]], *(each[chosen] for each in (
-        level.shapes.first_equals[placements.shapes], np.diff(world.vertex_starts), placed_alike(placements.matrices),
-        level.by_placement(_has_own_tile), cells(level, settings))))
-    order = stable_order(kinds)
-    sets = (chosen[order[first:last]] for first, last in pairwise(run_starts(kinds[order]).tolist()))
-    yield from (members for members in sets if is_worth(members, 1))
+class _Chooser:
+    def __init__(self, scene: Scene, settings: Settings) -> None:
+        self.scene, self.settings, self.is_forced = scene, settings, settings.instancing == "always"
+        self.triangles, self.vertices = np.diff(scene.world.triangle_starts), np.diff(scene.world.vertex_starts)
+        self.sizes = mesh_bytes(self.vertices, self.triangles)
+        self.has_copies = np.bincount(scene.originals) > 1  # whether it stands for placements outside the world
 
+    def repeats(self, unseen: Unseen | None) -> Iterator[Array]:
+        """Yields the placements of each shape that agree in key, cell and mirroring, and are worth a closer look."""
+        scene, placements = self.scene, self.scene.placements
+        survives, only_casts = self._after_culling(unseen)
+        could_be = may_be_instances(scene.sources, scene.placement_sources, placements.matrices)
+        chosen = np.flatnonzero(survives & could_be)
+        kinds = first_equal_row(scene.grouping.groups[scene.world.triangle_starts[chosen]], *(
+            each[chosen] for each in (
+                scene.shapes.first_equals[placements.shapes], self.vertices, placed_alike(placements.matrices),
+                scene.by_placement(_has_own_tile), cell_numbers(scene, self.settings), only_casts)))
+        order = stable_order(kinds)
+        sets = (chosen[order[first:last]] for first, last in pairwise(run_starts(kinds[order]).tolist()))
+        return (members for members in sets if self._is_worth(members, 1))
 
-def _sets(level: Level, settings: Settings) -> Iterator[Instances]:
-    world, is_worth, copies = level.world, _worth_test(level, settings), np.bincount(level.originals)
-    for members in repeated(level, settings):
-        source = level.sources[level.placement_sources[members[0]]]
-        is_tiled = _has_own_tile(source) and LIGHTMAP_UV in level.shapes.geometry.streams
-        for each in alike(world, level.shapes, level.placements, members, is_tiled):
-            materials = world.materials[slice(*world.triangle_starts[each.placements[0]:][:2])]
-            if is_worth(each.placements, draws := len(np.unique(materials))):
-                every = each if copies[each.placements].max() == 1 else _with_copies(level, each.placements)
-                yield from chunks(level, every, draws, settings) if settings.engine == "godot" else [every]
+    def sets(self, members: Array) -> Iterator[Instances]:
+        """Splits repeats by what atlases and lightmaps have made of them, and yields the sets that pay."""
+        scene, world = self.scene, self.scene.world
+        is_tiled = _has_own_tile(scene.source_of(members[0])) and LIGHTMAP_UV in scene.shapes.geometry.streams
+        for each in alike(world, scene.shapes, scene.placements, members, is_tiled):
+            draws = len(np.unique(world.materials[slice(*world.triangle_starts[each.placements[0]:][:2])]))
+            if not self._is_worth(each.placements, draws):
+                continue
+            if self.has_copies[each.placements].any():
+                every = np.flatnonzero(np.isin(scene.originals, each.placements))
+                yield Instances(every, scene.placements.matrices[every].astype(np.float64))
+            elif self.settings.target.instances == "multimeshes":
+                yield from self._as_multimeshes(each, draws)
+            else:
+                yield replace(each, share_draws=self.settings.target.instances == "gpu")
 
+    def _as_multimeshes(self, instances: Instances, draws: int) -> Iterator[Instances]:
+        """Yields the copies that multimeshes draw, and then those that none can, if they pay as nodes of their own."""
+        size, fits = self.sizes[instances.placements[0]], fits_multimesh(self.scene, instances)
+        draw_bytes = draws * self.settings.target.draw_cost.instancing
+        joined, apart = instances.only(np.flatnonzero(fits)), instances.only(np.flatnonzero(~fits))
+        if not self.is_forced and fits.any():
+            groups = [group for group in multimesh_groups(self.scene, joined, self.settings)
+                      if pays(len(group) + 1, size, draw_bytes)]  # one more, since all groups share the mesh
+            joined = joined.only(np.sort(np.concatenate([np.empty(0, int), *groups])))
+        if not self.is_forced and size <= OWN_DRAWS_FACTOR * (INSTANCE_COST + draw_bytes):
+            apart = apart.only(np.empty(0, int))
+        if len(joined.placements) + len(apart.placements) > 1:
+            yield from (each for each in (joined, replace(apart, share_draws=False)) if len(each.placements))
 
-def _worth_test(level: Level, settings: Settings) -> Callable[[Array, int], bool]:
-    """For some placements and their draws. Those that stand for copies outside the world have no choice."""
-    vertices, triangles = np.diff(level.world.vertex_starts), np.diff(level.world.triangle_starts)
-    copies = np.bincount(level.originals)
-    return lambda members, draws: copies[members].max() > 1 or (len(members) > 1 and (
-        settings.instancing == "always" or bool(
-            pays(len(members), vertices[members[0]], triangles[members[0]], draws))))
+    def _is_worth(self, members: Array, draws: int) -> bool:
+        """Whether storing their shape once pays. There is no choice if some stand for copies outside the world."""
+        draw_bytes = draws * self.settings.target.draw_cost.instancing
+        return bool(self.has_copies[members].any()) or (len(members) > 1 and (
+            self.is_forced or pays(len(members), self.sizes[members[0]], draw_bytes)))
 
+    def _after_culling(self, unseen: Unseen | None) -> tuple[Array, Array]:
+        """Returns masks of the placements that are best left whole, and of those that stay only to cast shadows.
 
-def _with_copies(level: Level, originals: Array) -> Instances:
-    members = np.flatnonzero(np.isin(level.originals, originals))
-    return Instances(members, level.placements.matrices[members].astype(np.float64))
-
-
-def _is_whole(level: Level) -> Array:
-    """For each placement, whether all its faces merge, under one key."""
-    world, groups = level.world, level.groups
-    whole = np.diff(world.triangle_starts) > 0
-    low, high = (extreme.reduceat(groups, world.triangle_starts[:-1][whole]) for extreme in (np.minimum, np.maximum))
-    whole[whole] = (low == high) & (low != NO_GROUP)
-    return whole
+        On a walk the engine hides most instances anyway, so there only a remainder of a few faces is better merged.
+        """
+        counts, owners = self.triangles, self.scene.world.owners
+        if not unseen:
+            return counts > 0, np.zeros(len(counts), bool)
+        left = counts - np.bincount(owners[unseen.triangles], minlength=len(counts))
+        only_casts = np.bincount(owners[unseen.casting], minlength=len(counts)) == counts
+        is_dear = self.settings.walks & (mesh_bytes(left, left) > INSTANCE_COST)
+        return (counts > 0) & ((2 * left >= counts) | is_dear | only_casts), only_casts
 
 
 def _has_own_tile(source: Source) -> bool:
-    """A viewer with no script knows nothing of tiles, so a material must not read the lightmap's layer."""
+    """Whether an instance can have its own lightmap tile. Only the script applies it, so no material may read it."""
     return source.layout.has_lightmap and not source.shown_lightmap and not any(
         source.layout.slots.get(layer) == ("uv", LIGHTMAP_SLOT) for layer in source.layers_read)

@@ -3,37 +3,45 @@
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array, rows, run_numbers
-from ..core.batching.planning import NO_GROUP
 from ..core.mesh.streams import LIGHTMAP_SLOT, uv_stream
+from ..core.texture.chart_joining import JoinedCharts
 from ..core.texture.lightmap_packing import UNTIED, measure_regions, pack_tiles
 from ..core.texture.uv_cover import owners_overlap
-from ..model.assembly import grouped, regrouped
+from ..model.grouping import Grouping
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE
-from ..model.level import Level, Lightmap
 from ..model.materials import ImageData
 from ..model.meshes import MeshData
 from ..model.report import PackingEntry, some
+from ..model.scene import Lightmap, Scene
 from ..model.sources import Source
 from ..settings import Settings
-from .lightmap_pieces import bake_pieces
+from .lightmap_charts import bake_charts
 
 # The least side in texels. A kept object's tile holds all its charts, with whatever margins they were given.
 SMALLEST_TILE, SMALLEST_CHART, SMALLEST_BAKED_TILE = 4, 2, 32
 
 
-def lay_out_lightmaps(level: Level, settings: Settings) -> Level:
-    if not any(source.layout.has_lightmap for source in level.sources):
-        return level
-    level = _with_attached(level)
-    level = level.warned(*(f"Lightmap {index} ({each.image.path}) {each.image.fault}."
-                           for index, each in level.lightmaps.items()
+class LaidOut(NamedTuple):
+    """A scene whose lightmaps are laid out, and ready to bake."""
+
+    scene: Scene
+    charts: JoinedCharts | None = None  # those that Drawless laid out for a bake
+
+
+def lay_out_lightmaps(scene: Scene, settings: Settings) -> LaidOut:
+    if not any(source.layout.has_lightmap for source in scene.sources):
+        return LaidOut(scene)
+    scene = _with_attached(scene)
+    scene = scene.warned(*(f"Lightmap {index} ({each.image.path}) {each.image.fault}."
+                           for index, each in scene.lightmaps.items()
                            if each.image and each.image.fault and (each.wired or not settings.bake_lightmaps)))
-    free = _free_placements(level, settings)
-    return _Layouts(level, settings, free).settled() if free.any() or settings.bake_lightmaps else level
+    free = _free_placements(scene, settings)
+    return _Layouts(scene, settings, free).settled() if free.any() or settings.bake_lightmaps else LaidOut(scene)
 
 
 def _unused_indices(sources: Sequence[Source], lightmaps: Container[int]) -> Iterator[int]:
@@ -41,12 +49,12 @@ def _unused_indices(sources: Sequence[Source], lightmaps: Container[int]) -> Ite
     return (index for index in count() if index not in used and index not in lightmaps)
 
 
-def _with_attached(level: Level) -> Level:
+def _with_attached(scene: Scene) -> Scene:
     """Each image that objects bring with them gets an index of its own.
 
     The Lightmapper's objects have no index, and the batches of different levels may have the same.
     """
-    sources, lightmaps = list(level.sources), dict(level.lightmaps)
+    sources, lightmaps = list(scene.sources), dict(scene.lightmaps)
     unused, named = _unused_indices(sources, lightmaps), {index for index, each in lightmaps.items() if each.named}
     indices: dict[ImageData, int] = {}
     for number, source in enumerate(sources):
@@ -60,38 +68,39 @@ def _with_attached(level: Level) -> Level:
             if own != indices[image]:
                 sources[number] = source.on_lightmap(indices[image])
     if not indices:
-        return level
-    keys, groups = grouped(sources, level.placement_sources, level.world)
-    return replace(level, sources=tuple(sources), lightmaps=lightmaps, keys=keys, groups=groups)
+        return scene
+    return replace(scene, sources=tuple(sources), lightmaps=lightmaps,
+                   grouping=Grouping.of(sources, scene.placement_sources, scene.world))
 
 
-def _free_placements(level: Level, settings: Settings) -> Array:
+def _free_placements(scene: Scene, settings: Settings) -> Array:
     """Those whose lightmap UVs may move: nothing was baked for them, and nothing else reads them."""
     baking = settings.bake_lightmaps
-    bound = {index for index, lightmap in level.lightmaps.items() if lightmap.wired or not baking}
+    bound = {index for index, lightmap in scene.lightmaps.items() if lightmap.wired or not baking}
 
     def is_free(source: Source) -> bool:
         if not source.key or source.tile or not source.layout.has_lightmap or source.lightmap_index in bound:
             return False
         return not source.layout.lightmap_is_read if source.merges else baking and source.freedom.tile
 
-    return level.by_placement(is_free) & (np.diff(level.world.triangle_starts) > 0)
+    return scene.by_placement(is_free) & (np.diff(scene.world.triangle_starts) > 0)
 
 
 class _Layouts:
     """Decides for the objects of each lightmap index whether they keep their layout, and packs those that do not."""
 
-    def __init__(self, level: Level, settings: Settings, free: Array) -> None:
-        self.level, self.settings, self.free = level, settings, free
-        self.sources, self.lightmaps, self.world = list(level.sources), dict(level.lightmaps), level.world
-        self.indices = level.by_placement(lambda source: source.lightmap_index, int)
-        self.unwrapped = level.by_placement(lambda source: source.layout.unwrapped)
-        self.fixed = ~free & level.by_placement(lambda source: source.layout.has_lightmap and (
+    def __init__(self, scene: Scene, settings: Settings, free: Array) -> None:
+        self.scene, self.settings, self.free = scene, settings, free
+        self.sources, self.lightmaps, self.world = list(scene.sources), dict(scene.lightmaps), scene.world
+        self.indices = scene.by_placement(lambda source: source.lightmap_index, int)
+        self.unwrapped = scene.by_placement(lambda source: source.layout.unwrapped)
+        self.fixed = ~free & scene.by_placement(lambda source: source.layout.has_lightmap and (
             source.merges or source.is_lightmapped))
-        self.triangle_indices = self.indices.take(level.world.owners)
+        self.triangle_indices = self.indices.take(scene.world.owners)
         self.unused = _unused_indices(self.sources, self.lightmaps)
+        self.charts: JoinedCharts | None = None
 
-    def settled(self) -> Level:
+    def settled(self) -> LaidOut:
         moves = []
         for index in np.unique(self.indices[self.free | self.fixed]).tolist():
             members = self.indices == index
@@ -104,39 +113,40 @@ class _Layouts:
                 moves.append((moving, None if staying.any() else index))
         if moves:
             self._pack(moves)
-        level = replace(self.level, sources=tuple(self.sources), lightmaps=self.lightmaps, world=self.world)
-        merged = np.flatnonzero(level.groups != NO_GROUP)
-        return regrouped(level, merged, self.triangle_indices.take(merged) + 1,
-                         lambda key, mark: key.with_properties(**{LIGHTMAP: mark - 1}))
+        merged = self.scene.grouping.merging
+        grouping = self.scene.grouping.rekeyed(merged, self.triangle_indices.take(merged) + 1,
+                                               lambda key, mark: key.with_properties(**{LIGHTMAP: mark - 1}))
+        return LaidOut(replace(self.scene, sources=tuple(self.sources), lightmaps=self.lightmaps, world=self.world,
+                               grouping=grouping), self.charts)
 
     def _needs_tiles(self, own: Array, fixed: Array, index: int) -> bool:
         if not own.any():
             return False
         if self.settings.bake_lightmaps and index == NO_LIGHTMAP and own.sum() == 1:
             return True  # one object alone is no layout, and would take a whole lightmap
-        world = self.level.world
+        world = self.scene.world
         mine, others = (np.flatnonzero(chosen.take(world.owners)) for chosen in (own, fixed))
         return owners_overlap(world.uvs[LIGHTMAP_SLOT], rows(world.triangles, mine), world.owners.take(mine),
                               rows(world.triangles, others))
 
     def _number(self, placements: Array, index: int) -> None:
-        level = self.level
-        self.triangle_indices[placements.take(level.world.owners)] = index
-        for number in np.unique(level.placement_sources[placements & ~level.merging]).tolist():
+        scene = self.scene
+        self.triangle_indices[placements.take(scene.world.owners)] = index
+        for number in np.unique(scene.placement_sources[placements & ~scene.merging]).tolist():
             self.sources[number] = self.sources[number].on_lightmap(index)
 
     def _pack(self, moves: list[tuple[Array, int | None]]) -> None:
         """Each move is some placements, and the index that they had if nothing else uses it."""
-        level, world, settings = self.level, self.level.world, self.settings
+        scene, world, settings = self.scene, self.scene.world, self.settings
         moving = np.logical_or.reduce([placements for placements, _ in moves])
         triangles = measured = np.flatnonzero(moving.take(world.owners))
         charts, kits = None, []
         if settings.bake_lightmaps:
-            found = bake_pieces(level, moving & (level.merging | self.unwrapped), settings)
+            found = bake_charts(scene, moving & (scene.merging | self.unwrapped), settings)
             world, charts = world.with_stream(uv_stream(LIGHTMAP_SLOT), found.uvs), found.joined.charts
             kits = [kit for kit in found.kits if len(kit) > 1]
             measured = triangles[np.isfinite(found.joined.heights.take(world.triangles[triangles, 0]))]
-            self.level = replace(level, joined_charts=found.joined)
+            self.charts = found.joined
         vertex_pieces, piece_placements, smallest = self._pieces(charts)
         paddings = np.where(smallest == SMALLEST_CHART, settings.chart_padding, settings.tile_padding)
         report: list[PackingEntry] = []
@@ -146,7 +156,7 @@ class _Layouts:
         for placements, index in moves:
             chosen = np.flatnonzero(placements.take(piece_placements) & (smallest > 0))
             owners = piece_placements.take(chosen)
-            ties = np.where(level.merging.take(owners), UNTIED, owners)
+            ties = np.where(scene.merging.take(owners), UNTIED, owners)
             tiling = pack_tiles(pieces[chosen], smallest.take(chosen), ties, settings.lightmap_density,
                                 settings.lightmap_size, paddings.take(chosen),
                                 [_rows_of_pieces(kit[placements[kit]], owners)
@@ -161,11 +171,11 @@ class _Layouts:
             report.append({"objects": int(placements.sum()), "density": tiling.density, "indices": numbers,
                            "sizes": tiling.sides})
             if tiling.shrunk.any() and settings.lightmap_density:
-                names = some([source.owner for source in level.sources_of(owners[tiling.shrunk])])
-                self.level = self.level.warned(
+                names = some([source.owner for source in scene.sources_of(owners[tiling.shrunk])])
+                self.scene = self.scene.warned(
                     f"A lightmap of {settings.lightmap_size} texels is too small for {names} at {tiling.density:g} "
                     "texels per metre, so the density there is lower.")
-        self.level = self.level.reporting({"lightmap_packing": report})
+        self.scene = self.scene.reporting({"lightmap_packing": report})
 
         uvs = world.uvs[LIGHTMAP_SLOT].copy()
         for axis, column in enumerate(uvs.T):
@@ -174,8 +184,8 @@ class _Layouts:
         if kits:
             self._share_layouts(kits)
         self.triangle_indices[triangles] = indices.take(vertex_pieces.take(world.triangles[:, 0].take(triangles)))
-        for placement in np.flatnonzero(moving & ~level.merging).tolist():
-            source = self.sources[number := level.placement_sources[placement]]
+        for placement in np.flatnonzero(moving & ~scene.merging).tolist():
+            source = self.sources[number := scene.placement_sources[placement]]
             tile = tuple(tiles[placement].tolist())
             if source.layout.unwrapped:
                 source, tile = replace(source, mesh=self._packed(source.mesh, placement)), WHOLE_TILE
@@ -186,8 +196,8 @@ class _Layouts:
         """A kept object's mesh, with its packed UVs in the layer that unwrapping added."""
         world, corners = self.world, mesh.corners
         triangles = np.arange(*world.triangle_starts[placement:placement + 2])
-        own = corners.triangles[self.level.source_triangles(placement, triangles)]
-        is_mirrored = np.linalg.det(self.level.placements.matrices[placement, :3, :3]) < 0
+        own = corners.triangles[self.scene.source_triangles(placement, triangles)]
+        is_mirrored = np.linalg.det(self.scene.placements.matrices[placement, :3, :3]) < 0
         uvs = np.zeros_like(corners.uvs[-1])
         uvs[own[:, (0, 2, 1)] if is_mirrored else own] = world.uvs[LIGHTMAP_SLOT][world.triangles[triangles]]
         return replace(mesh, corners=replace(corners, streams=corners.streams | {uv_stream(len(corners.uvs) - 1): uvs}))
@@ -209,14 +219,14 @@ class _Layouts:
 
     def _share_layouts(self, kits: list[Array]) -> None:
         """Gives shapes the layout of their placements, so that each of those is the shape with a tile."""
-        shapes, stream = self.level.shapes, uv_stream(LIGHTMAP_SLOT)
+        shapes, stream = self.scene.shapes, uv_stream(LIGHTMAP_SLOT)
         uvs = shapes.geometry.streams[stream].copy()
         for kit in kits:
             placed = self.world.streams[stream][slice(*self.world.vertex_starts[kit[0]:][:2])].astype(np.float64)
-            starts = shapes.vertex_starts[np.unique(self.level.placements.shapes[kit])]
+            starts = shapes.vertex_starts[np.unique(self.scene.placements.shapes[kit])]
             uvs[starts[:, None] + np.arange(len(placed))] = (placed - placed.min(axis=0)) / np.maximum(
                 np.ptp(placed, axis=0), 1e-30)
-        self.level = replace(self.level, shapes=replace(shapes, geometry=shapes.geometry.with_stream(stream, uvs)))
+        self.scene = replace(self.scene, shapes=replace(shapes, geometry=shapes.geometry.with_stream(stream, uvs)))
 
 
 def _rows_of_pieces(kit: Array, owners: Array) -> Array:

@@ -1,7 +1,8 @@
 """LODs: give each instanced shape, each part of a batch and each kept mesh a chain of simpler versions."""
 
 from collections import defaultdict
-from collections.abc import Generator, Hashable
+from collections.abc import Generator, Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,46 +11,49 @@ from ..core.lod.chains import Chain, Lod, budget_for, combined
 from ..core.lod.simplifying import simplified
 from ..core.lod.surfaces import Original
 from ..core.mesh.geometry import Geometry
-from ..model.level import Level
+from ..model.batches import Batch
 from ..model.progress import Progress
 from ..model.report import LodEntry, some
-from ..settings import Settings
-from .lod_pieces import Piece, PieceFinder
+from ..model.sources import Source
+from ..model.stages import Batched, Planned
+from .lod_patches import Patch, PatchFinder
 
 SMALL = 1.0  # metres. What can only vanish, and at a larger error, does so too far away to be worth a chain
 TRIANGLES_PER_REPORT = 1 << 19  # of progress, where a run can be stopped
 
 
-def make_lods(level: Level, settings: Settings) -> Generator[Progress, None, Level]:
-    if not settings.lods:
-        return level
-    finder = PieceFinder(level)
-    parts = {batch.name: list(finder.parts(batch, triangles)) for batch, triangles in zip(level.batches, level.plan)}
+def with_lods(level: Planned, batches: Sequence[Batch]) -> Generator[Progress, None, Batched]:
+    """Finishes the batches that were just made of the plan."""
+    scene, finder, cut = level.scene, PatchFinder(level.scene), level.survey.parts
+    parts = {batch: list(finder.parts(batch, plan.triangles, cut.numbers)) if cut else []
+             for batch, plan in zip(batches, level.plan.batches)}
     kept = finder.kept()
     lods = defaultdict(list, (yield from _simplifying(finder.meshes)))
 
-    def chain(pieces: list[Piece], stretch: float) -> Chain:
-        whole = combined([piece.chain(lods[piece.key]) for piece in pieces],
-                         sum(budget_for(finder.meshes[piece.key].geometry) for piece in pieces if lods[piece.key]))
+    def chain(patches: list[Patch], stretch: float) -> Chain:
+        whole = combined([patch.chain(lods[patch.key]) for patch in patches],
+                         sum(budget_for(finder.meshes[patch.key].geometry) for patch in patches if lods[patch.key]))
         pays = any(len(lod.corners) or lod.error * stretch <= SMALL for lod in whole.lods)
         return whole if pays else Chain(whole.triangles)
 
-    batch_lods, kept_lods, entries, scattered = {}, dict[int, Chain](), [], []
-    for batch in level.batches:
+    finished, kept_lods, entries, scattered = [], dict[Source, Chain](), [], []
+    for batch in batches:
         stretch = finder.stretches[batch.instances.placements].max() if batch.instances else 1
-        chains = [chain(pieces, stretch) for pieces in parts[batch.name]]
+        chains = [chain(patches, stretch) for patches in parts[batch]]
         usable = [each if _is_in_runs(each, batch.geometry) else Chain(each.triangles) for each in chains]
         scattered += [batch.name for old, new in zip(chains, usable) if old.lods and not new.lods]
-        if any(each.lods for each in usable):
-            batch_lods[batch.name] = tuple(usable)
+        has_lods = any(each.lods for each in usable)
+        finished.append(replace(batch, lods=tuple(usable)) if has_lods else batch)
+        if has_lods:
             entries.append(_entry(batch.name, usable, stretch))
-    for piece, numbers, stretch in kept:
-        if (found := chain([piece], stretch)).lods:
-            kept_lods |= dict.fromkeys(numbers, found)
-            entries.append(_entry(level.sources[numbers[0]].name, [found], stretch))
-    level = level.sharing_batches(batch_lods=batch_lods, kept_lods=kept_lods).reporting({"lods": entries})
-    return level.warned(*[f"Some parts of {some(scattered)} have no LODs, since their triangles must keep an order "
-                          f"that mixes them. Set sort to auto."] * bool(scattered))
+    for patch, numbers, stretch in kept:
+        if (found := chain([patch], stretch)).lods:
+            kept_lods |= dict.fromkeys((scene.sources[number] for number in numbers), found)
+            entries.append(_entry(scene.sources[numbers[0]].name, [found], stretch))
+    if scattered:
+        scene = scene.warned(f"Some parts of {some(scattered)} have no LODs, since their triangles must keep an order "
+                             f"that mixes them. Set sort to auto.")
+    return Batched(scene.reporting({"lods": entries}), level.survey, level.plan, tuple(finished), kept_lods)
 
 
 def _simplifying(meshes: dict[Hashable, Original]) -> Generator[Progress, None, dict[Hashable, list[Lod]]]:

@@ -19,30 +19,38 @@ from ..core.mesh.streams import Streams
 from ..core.mesh.vertex_cache import slot_order
 from ..core.visibility.view_samples import ViewSamples
 from ..model.apartness import reasons_apart
+from ..model.batches import Batch
+from ..model.cullables import CullableMaker
 from ..model.draw_calls import DrawCalls, draw_calls
 from ..model.keys import as_json
-from ..model.level import Batch, Level
-from ..model.pieces import PieceMaker
-from ..model.report import INSTANCE_BYTES, BatchEntry, Figures
+from ..model.report import INSTANCE_BYTES, BatchEntry, Figures, Report
+from ..model.scene import Scene
+from ..model.stages import Batched, Measured
 from ..settings import Settings
 from .measure_views import measure_views
+from .recode_images import Recoded
 
 
-def measure(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
-    order, draws = slot_order(level.shapes), draw_calls(level)
-    placements, triangles = _source_draws(level, order)
-    heat = {"before": _shaded(level, seen, *_seen_source_draws(level, seen, order)),
-            "after": _shaded(level, seen, *_with_every_instance(level, draws))} if seen and len(placements) else {}
-    level = level.reporting({
-        "viewpoint": None if level.viewpoint is None else level.viewpoint.tolist(),
-        "before": _before(level, order, placements) | _overdraw(level, heat.get("before")),
-        "after": _after(level, draws) | _overdraw(level, heat.get("after")),
-        "batches": [_entry(level, *each) for each in zip(level.batches, reasons_apart(level, settings))],
-    }).sharing_batches(heat=heat)
-    if not len(placements):
-        return level
-    maker = PieceMaker(level, settings)
-    return measure_views(level, maker.of_source(placements, triangles), *maker.of_result(draws))
+def measure(level: Batched, recoded: Recoded, seen: ViewSamples | None, settings: Settings) -> Measured:
+    scene = level.scene
+    order, draws = slot_order(scene.shapes), draw_calls(scene, level.plan)
+    placements, triangles = _source_draws(scene, order)
+    heat = {"before": _shaded(scene, seen, *_seen_source_draws(scene, seen, order)),
+            "after": _shaded(scene, seen, *_with_every_instance(scene, draws))} if seen and len(placements) else {}
+    findings: Report = {
+        "viewpoint": None if scene.viewpoint is None else scene.viewpoint.tolist(),
+        "before": _before(scene, order, placements) | _overdraw(scene, heat.get("before")),
+        "after": _after(level, draws) | _overdraw(scene, heat.get("after")),
+        "batches": [_entry(scene, *each) for each in zip(level.batches, reasons_apart(level, settings))]}
+    view_costs = None
+    if len(placements):
+        maker = CullableMaker(level, settings)
+        views = measure_views(level, maker.of_source(placements, triangles), *maker.of_result(draws))
+        findings |= {"before": findings["before"] | views.before, "after": findings["after"] | views.after,
+                     "views": views.entry}
+        view_costs = views.costs
+    return Measured(scene.reporting(findings).warned(*recoded.warnings), level.survey, level.plan, level.batches,
+                    level.kept_lods, recoded.images, heat, view_costs)
 
 
 def _buffer_bytes(streams: Streams, vertices: Array, triangles: Array) -> int:
@@ -51,21 +59,21 @@ def _buffer_bytes(streams: Streams, vertices: Array, triangles: Array) -> int:
     return int((vertices.astype(np.int64) * size + triangles * np.where(vertices > 0xFFFF, 12, 6)).sum())
 
 
-def _shape_bytes(level: Level, shapes: Array) -> int:
-    starts, used = (level.shapes.vertex_starts, level.shapes.triangle_starts), distinct(shapes)
-    return _buffer_bytes(level.shapes.geometry.streams, *(np.diff(each)[used] for each in starts))
+def _shape_bytes(scene: Scene, shapes: Array) -> int:
+    starts, used = (scene.shapes.vertex_starts, scene.shapes.triangle_starts), distinct(shapes)
+    return _buffer_bytes(scene.shapes.geometry.streams, *(np.diff(each)[used] for each in starts))
 
 
-def _result_bytes(level: Level) -> int:
+def _result_bytes(level: Batched) -> int:
     lods = sum(2 * lod.corners.size for chain in level.chains for lod in chain.lods)
-    return lods + _shape_bytes(level, level.placements.shapes[~level.merging]) + sum(
+    return lods + _shape_bytes(level.scene, level.scene.placements.shapes[~level.scene.merging]) + sum(
         _buffer_bytes((mesh := batch.geometry).streams, np.array(len(mesh.positions)), np.array(len(mesh.triangles)))
         + (INSTANCE_BYTES * len(batch.instances.matrices) if batch.instances else 0) for batch in level.batches)
 
 
-def _entry(level: Level, batch: Batch, apart: str) -> BatchEntry:
+def _entry(scene: Scene, batch: Batch, apart: str) -> BatchEntry:
     geometry = batch.geometry
-    surfaces = [level.surfaces[number] for number in geometry.materials[run_starts(geometry.materials)[:-1]]]
+    surfaces = [scene.surfaces[number] for number in geometry.materials[run_starts(geometry.materials)[:-1]]]
     return {"name": batch.name, "key": as_json(batch.key.properties),
             "render_settings": as_json(batch.key.settings | batch.key.light_links) | batch.key.mesh.described,
             "draw_calls": len(surfaces), "triangles": len(geometry.triangles), "vertices": len(geometry.positions),
@@ -74,68 +82,69 @@ def _entry(level: Level, batch: Batch, apart: str) -> BatchEntry:
             "sources": list(dict.fromkeys(source.owner for source in batch.sources)), "apart": apart}
 
 
-def _source_draws(level: Level, order: Array) -> tuple[Array, Array]:
+def _source_draws(scene: Scene, order: Array) -> tuple[Array, Array]:
     """The placement and the triangle count of each draw as Blender's exporters write it: one for each material."""
-    shapes, used = level.shapes, level.placements.shapes
+    shapes, used = scene.shapes, scene.placements.shapes
     starts = run_starts(run_numbers(shapes.triangle_starts), shapes.geometry.materials.take(order))
     firsts = starts.searchsorted(shapes.triangle_starts)
     counts = np.diff(firsts)[used]
     return np.arange(len(used)).repeat(counts), np.diff(starts)[ranges(firsts[used], counts)]
 
 
-def _before(level: Level, order: Array, draw_placements: Array) -> Figures:
+def _before(scene: Scene, order: Array, draw_placements: Array) -> Figures:
     """`order` is the shapes' `slot_order`."""
-    world, shapes, placements = level.world, level.shapes, level.placements
+    world, shapes, placements = scene.world, scene.shapes, scene.placements
     slots = shapes.geometry.materials.take(order)
     figures: Figures = {"objects": len(run_starts(draw_placements)) - 1, "draw_calls": len(draw_placements),
-                        "triangles": int(level.triangle_counts.sum()),
+                        "triangles": int(scene.triangle_counts.sum()),
                         "vertices": int(np.diff(shapes.vertex_starts)[placements.shapes].sum()),
-                        "gpu_bytes": _shape_bytes(level, placements.shapes)}
+                        "gpu_bytes": _shape_bytes(scene, placements.shapes)}
 
     places = sample_windows(len(world.triangles))
     owners = world.owners[places]
     local = np.maximum(places - world.triangle_starts[owners] + shapes.triangle_starts[placements.shapes[owners]], 0)
     materials = placements.palette[placements.palette_starts[owners] + slots[local] * (places >= 0)]
     numbers = run_numbers(run_starts(owners.ravel(), slots[local].ravel())).reshape(places.shape)
-    numbers[level.blended[materials] | (places < 0)] = -1
+    numbers[scene.blended[materials] | (places < 0)] = -1
     return figures | _vertex_figures(figures, shapes.geometry.triangles[order[local]], numbers)
 
 
-def _after(level: Level, draws: DrawCalls) -> Figures:
-    world, geometries = level.world, [batch.geometry for batch in level.batches]
-    kept_vertices = int(np.diff(world.vertex_starts)[~level.merging].sum())
+def _after(level: Batched, draws: DrawCalls) -> Figures:
+    world, geometries = level.scene.world, [batch.geometry for batch in level.batches]
+    kept_vertices = int(np.diff(world.vertex_starts)[~level.scene.merging].sum())
     times = draws.times[run_starts(draws.objects)[:-1]].tolist()
-    figures: Figures = {"objects": len(times), "draw_calls": len(draws.objects),
+    figures: Figures = {"objects": len(times), "draw_calls": draws.total,
                         "triangles": int(np.diff(draws.starts) @ draws.times),
                         "vertices": kept_vertices + sum(map(mul, times, (len(each.positions) for each in geometries))),
                         "gpu_bytes": _result_bytes(level)}
 
-    triangles = np.concatenate([*(each.triangles for each in geometries), rows(world.triangles, level.kept_order)])
+    triangles = np.concatenate([*(each.triangles for each in geometries), rows(world.triangles, level.plan.kept)])
     places = sample_windows(len(triangles))
-    blended = level.blended[world.materials[draws.sequence[places]]]
+    blended = level.scene.blended[world.materials[draws.sequence[places]]]
     return figures | _vertex_figures(figures, triangles[places], np.where(blended, -1, draws.numbers(places)))
 
 
-def _with_every_instance(level: Level, draws: DrawCalls) -> tuple[Draws, Array]:
+def _with_every_instance(scene: Scene, draws: DrawCalls) -> tuple[Draws, Array]:
     """The shown draws, then each further instance as one more, since they go near to far too; and their boxes."""
-    shown, starts = draws.only(np.flatnonzero(draws.shown)), level.world.triangle_starts
-    further = distinct(np.empty(0, int), *(each[1:] for number, each in draws.instances.items() if draws.shown[number]))
+    shown, starts = draws.only(np.flatnonzero(draws.shown)), scene.world.triangle_starts
+    further = distinct(np.empty(0, int), *(each.placements[1:] for number, each in draws.instances.items()
+                                           if draws.shown[number]))
     counts = np.diff(starts)[further]
     further, counts = further[counts > 0], counts[counts > 0]
     return (Draws(np.concatenate([shown.sequence, ranges(starts[further], counts)]),
                   np.append(shown.starts, len(shown.sequence) + counts.cumsum())),
-            np.concatenate([draws.boxes[draws.shown], level.boxes[further]]))
+            np.concatenate([draws.boxes[draws.shown], scene.boxes[further]]))
 
 
-def _seen_source_draws(level: Level, seen: ViewSamples, order: Array) -> tuple[Draws, Array]:
+def _seen_source_draws(scene: Scene, seen: ViewSamples, order: Array) -> tuple[Draws, Array]:
     """The draws of the placements that have any fragment, and their boxes."""
-    world, shapes = level.world, level.shapes
+    world, shapes = scene.world, scene.shapes
     owners = distinct(world.owners.take(seen.fragments.triangles))
     counts = np.diff(world.triangle_starts)[owners]
     triangles = ranges(world.triangle_starts[owners], counts)
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order))
-    shifts = starts_of(counts)[:-1] - shapes.triangle_starts[level.placements.shapes[owners]]
+    shifts = starts_of(counts)[:-1] - shapes.triangle_starts[scene.placements.shapes[owners]]
     sequence = np.empty_like(triangles)
     sequence[ranks.take(world.source_ranks.take(triangles)) + shifts.repeat(counts)] = triangles
     slots = shapes.geometry.materials.take(world.source_ranks.take(sequence))
@@ -153,16 +162,16 @@ def _vertex_figures(figures: Figures, windows: Array, draw_numbers: Array) -> Fi
     return {"acmr": round(shaded, 3), "overfetch": round(overfetch, 3)}
 
 
-def _overdraw(level: Level, shaded: Array | None) -> Figures:
+def _overdraw(scene: Scene, shaded: Array | None) -> Figures:
     """Copies that were never made real leave no fragments, so a level with those has none."""
-    is_real = level.triangle_counts.sum() == len(level.world.triangles)
+    is_real = scene.triangle_counts.sum() == len(scene.world.triangles)
     mean = overdraw(shaded) if shaded is not None and is_real else None
     return {"overdraw": mean and round(mean, 3)}
 
 
-def _shaded(level: Level, seen: ViewSamples, draws: Draws, boxes: Array) -> Array:
+def _shaded(scene: Scene, seen: ViewSamples, draws: Draws, boxes: Array) -> Array:
     """(6, n, n) how often each pixel around the first eye is shaded."""
-    world = level.world
+    world = scene.world
     fragments = seen.from_first_eye()
     places = draws.places(fragments.triangles, len(world.triangles))
     fragments, places = fragments.only(places >= 0), places[places >= 0]

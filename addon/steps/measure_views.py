@@ -8,9 +8,10 @@ import numpy as np
 from ..core.arrays import Array, distinct, first_equal, rows, scattered
 from ..core.visibility.frusta import upright_axes, weighted_sample
 from ..core.visibility.view_costs import Cullables, Drawn, Lens, Views
-from ..model.level import Level, ViewCosts
-from ..model.pieces import Contents
-from ..model.report import Figures, ObjectCost, ViewEntry
+from ..model.cullables import Contents
+from ..model.report import Figures, ObjectCost, ViewEntry, ViewsEntry
+from ..model.scene import Scene
+from ..model.stages import Batched, ViewCosts
 
 HALF_HEIGHT = np.radians(35)
 LENS = Lens(np.arctan(np.tan(HALF_HEIGHT) * 16 / 9), HALF_HEIGHT)
@@ -26,45 +27,51 @@ OBJECTS_NAMED = 5
 DRAWS, TRIANGLES = 0, 1
 
 
-class _Survey(NamedTuple):
+class _Sweep(NamedTuple):
     figures: Figures
     costs: Array  # (places, 2) of the worst view from each
     worst: list[Views]  # the view with the most draws, and the one with the most triangles
 
 
-def measure_views(level: Level, source: Cullables, result: Cullables, contents: Contents) -> Level:
+class MeasuredViews(NamedTuple):
+    before: Figures
+    after: Figures
+    entry: ViewsEntry
+    costs: ViewCosts
+
+
+def measure_views(level: Batched, source: Cullables, result: Cullables, contents: Contents) -> MeasuredViews:
     basis, places = _places(level)
-    after = _survey(level, result, places)
+    after = _sweep(level, result, places)
     step = len(source.draws) * len(places[0].eyes) // MOST_SOURCE_TESTS + 1
-    before = _survey(level, source, [views.only(np.s_[::step]) for views in places])
+    before = _sweep(level, source, [views.only(np.s_[::step]) for views in places])
     drawn = [_drawn(result, contents, view) for view in after.worst]
     placements, (pieces, _, triangles) = drawn[TRIANGLES]
-    entries = [_entry(level, after.worst[by], *drawn[by], by) for by in (DRAWS, TRIANGLES)]
-    return level.reporting({
-        "before": level.report["before"] | before.figures, "after": level.report["after"] | after.figures,
-        "views": {"basis": basis, "places": len(after.costs), "worst_draw_calls": entries[DRAWS],
-                  "worst_triangles": entries[TRIANGLES]},
-    }).sharing_batches(view_costs=ViewCosts(after.costs, after.worst[TRIANGLES].eyes[0], placements, triangles,
-                                            rows(result.boxes, pieces)))
+    entries = [_entry(level.scene, after.worst[by], *drawn[by], by) for by in (DRAWS, TRIANGLES)]
+    entry: ViewsEntry = {"basis": basis, "places": len(after.costs), "worst_draw_calls": entries[DRAWS],
+                         "worst_triangles": entries[TRIANGLES]}
+    return MeasuredViews(before.figures, after.figures, entry, ViewCosts(
+        after.costs, after.worst[TRIANGLES].eyes[0], placements, triangles, rows(result.boxes, pieces)))
 
 
-def _places(level: Level) -> tuple[str, list[Views]]:
+def _places(level: Batched) -> tuple[str, list[Views]]:
     """The views that count, and what they come from."""
-    if level.walk and level.visibility:
-        return "walk", [Views(level.visibility.eyes, ALL_AROUND, LENS)]
-    if level.region and level.region.is_cameras:
-        cameras = {matrix.tobytes(): (matrix, angle) for matrix, angle in level.region.sample_views(CAMERA_PLACES, 0)}
+    scene = level.scene
+    if sets := level.survey.visibility:
+        return "walk", [Views(sets.eyes, ALL_AROUND, LENS)]
+    if scene.region and scene.region.is_cameras:
+        cameras = {matrix.tobytes(): (matrix, angle) for matrix, angle in scene.region.sample_views(CAMERA_PLACES, 0)}
         return "region", [Views(matrix[None, :3, 3], (matrix[:3, :3] * (1, 1, -1)).T[:, None],
                                 Lens(angle / 2, angle / 2)) for matrix, angle in cameras.values()]
-    if level.region:
-        return "region", [Views(level.region.eyes(REGION_PLACES), ALL_AROUND, LENS)]
-    if level.viewpoint is not None:
-        return "viewpoint", [Views(level.viewpoint[None], ALL_AROUND, LENS)]
-    places = weighted_sample(level.boxes, level.triangle_counts)[:LEVEL_PLACES].mean(axis=1)
+    if scene.region:
+        return "region", [Views(scene.region.eyes(REGION_PLACES), ALL_AROUND, LENS)]
+    if scene.viewpoint is not None:
+        return "viewpoint", [Views(scene.viewpoint[None], ALL_AROUND, LENS)]
+    places = weighted_sample(scene.boxes, scene.triangle_counts)[:LEVEL_PLACES].mean(axis=1)
     return "level", [Views(places, ALL_AROUND, LENS)]
 
 
-def _survey(level: Level, pieces: Cullables, places: list[Views]) -> _Survey:
+def _sweep(level: Batched, pieces: Cullables, places: list[Views]) -> _Sweep:
     measured = [(views, pieces.costs(views)) for views in places]
     every = np.concatenate([costs for _, costs in measured])
     most = every.max(axis=1)
@@ -73,7 +80,7 @@ def _survey(level: Level, pieces: Cullables, places: list[Views]) -> _Survey:
         measured.append((views, pieces.costs(views)))
     (draws, by_draws), (triangles, by_triangles) = _worst(measured, DRAWS), _worst(measured, TRIANGLES)
     means = every.mean(axis=(0, 1))
-    return _Survey({"draw_calls_in_view": round(means[DRAWS]), "triangles_in_view": round(means[TRIANGLES]),
+    return _Sweep({"draw_calls_in_view": round(means[DRAWS]), "triangles_in_view": round(means[TRIANGLES]),
                     "most_draw_calls_in_view": draws, "most_triangles_in_view": triangles},
                    most, [by_draws, by_triangles])
 
@@ -86,11 +93,11 @@ def _worst(measured: list[tuple[Views, Array]], by: int) -> tuple[int, Views]:
     return int(costs[eye, direction, by]), views.only(np.s_[eye:eye + 1], np.s_[direction:direction + 1])
 
 
-def _closer(level: Level, views: Views, costs: Array) -> Views:
+def _closer(level: Batched, views: Views, costs: Array) -> Views:
     """More directions from the costliest places, and on a walk from all over their view cells."""
     count = min(len(costs) // PLACES_PER_CLOSER + 1, CLOSER_PLACES)
     eyes = rows(views.eyes, distinct(*costs.argsort(axis=0, kind="stable")[-count:]))
-    if level.walk and (sets := level.visibility):
+    if sets := level.survey.visibility:
         for cell in sets.cells_at(eyes):
             own = np.flatnonzero(sets.cells == cell)
             some = sets.space.only(own[np.linspace(0, len(own) - 1, min(len(own), EYES_IN_CELL)).astype(int)])
@@ -108,15 +115,15 @@ def _drawn(pieces: Cullables, contents: Contents, view: Views) -> tuple[Array, D
     return contents.placements[kept], drawn._replace(triangles=drawn.triangles * contents.shares[kept])
 
 
-def _entry(level: Level, view: Views, placements: Array, drawn: Drawn, by: int) -> ViewEntry:
+def _entry(scene: Scene, view: Views, placements: Array, drawn: Drawn, by: int) -> ViewEntry:
     """Copies of a shape, and objects whose names differ only in a number, are listed as one: as the costliest."""
     _, draws, triangles = drawn
-    counts, shapes = np.bincount(placements, triangles), level.placements.shapes
+    counts, shapes = np.bincount(placements, triangles), scene.placements.shapes
     shown = np.flatnonzero(counts)
     shown = shown.take(np.argsort(-counts.take(shown).round(), kind="stable"))
     firsts = shown.take(distinct(first_equal(shapes.take(shown).astype(np.uint64))))
-    names, numbers = [level.sources[each].name for each in level.placement_sources[firsts].tolist()], dict[str, int]()
-    shape_kinds = np.zeros(len(level.shapes.vertex_starts), np.int64)
+    names, numbers = [scene.sources[each].name for each in scene.placement_sources[firsts].tolist()], dict[str, int]()
+    shape_kinds = np.zeros(len(scene.shapes.vertex_starts), np.int64)
     shape_kinds[shapes[firsts]] = [numbers.setdefault(name.rstrip("0123456789._- "), number)
                                    for number, name in enumerate(names)]
     kinds = shape_kinds.take(shapes.take(placements))

@@ -1,48 +1,72 @@
 """Merge: plan the batches, so that each holds triangles of one render key, under the vertex cap."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, ranges
+from ..core.batching.instancing import Instances
+from ..core.batching.ordering import by_material
 from ..core.batching.planning import NO_GROUP, plan_batches
-from ..model.assembly import regrouped
+from ..model.batches import BatchPlan
 from ..model.draw_calls import draw_calls
-from ..model.level import Level
+from ..model.grouping import Grouping
+from ..model.scene import Scene
+from ..model.stages import Plan, Planned, Surveyed
 from ..settings import Settings
-from .rooms import follows_rooms, room_numbers
+from .cells import cell_numbers
+from .multimeshes import multimesh_groups
+from .rooms import follows_rooms, instance_rooms, room_numbers
 
 DRAW_COST_FACTORS = (1, 4, 16, 64)  # fewer and fewer rooms, until they are within the budget of draw calls
 
 
-def merge(level: Level, settings: Settings) -> Level:
+def merge(level: Surveyed, settings: Settings) -> Planned:
+    scene, owners = level.scene, level.scene.world.owners
+    instances = {int(each.placements[0]): each for whole in level.instances for each in _chunks(level, whole, settings)}
+    grouping = _with_first_instances(scene, level.grouping, instances)
     if settings.cell_size:
-        level = _set_apart(level, True, cells(level, settings), "cell")
+        merging = grouping.merging
+        grouping = grouping.set_apart("cell", merging, cell_numbers(scene, settings).take(owners.take(merging)))
     if not settings.merge_transparent:
-        placements = np.arange(len(level.placement_sources))
-        level = _set_apart(level, level.blended.take(level.world.materials), placements, "blended")
-    for cost_factor in DRAW_COST_FACTORS if follows_rooms(level, settings) else ():
-        by_room = _planned(regrouped(level, *room_numbers(level, settings, cost_factor),
-                                     lambda key, room: key.set_apart(("room", room))), settings)
-        if not settings.max_draw_calls or len(draw_calls(by_room).objects) <= settings.max_draw_calls:
-            return by_room
-    return _planned(level, settings)
+        blended = np.flatnonzero(scene.blended.take(scene.world.materials) & (grouping.groups != NO_GROUP))
+        grouping = grouping.set_apart("blended", blended, owners.take(blended))
+    for cost_factor in DRAW_COST_FACTORS if follows_rooms(level.survey, settings) else ():
+        rooms = room_numbers(level, grouping, cost_factor * settings.target.draw_cost.rooms)
+        plan = _plan(scene, grouping.set_apart("room", *rooms), instances, settings)
+        if not settings.max_draw_calls or draw_calls(scene, plan).total <= settings.max_draw_calls:
+            return Planned(scene, level.survey, plan)
+    return Planned(scene, level.survey, _plan(scene, grouping, instances, settings))
 
 
-def _planned(level: Level, settings: Settings) -> Level:
-    return replace(level, plan=tuple(plan_batches(level.world, level.groups, settings.vertex_cap)))
+def _chunks(level: Surveyed, instances: Instances, settings: Settings) -> Iterator[Instances]:
+    """Splits a set of instances for an engine that culls a batch as a whole. The chunks still share one mesh."""
+    if settings.target.instances != "multimeshes":
+        yield instances
+        return
+    key = level.grouping.key_of(level.scene.world.triangle_starts[instances.placements[0]])
+    rooms: list[Array] = [np.arange(len(instances.placements))]
+    if follows_rooms(level.survey, settings):
+        rooms = instance_rooms(level, instances, settings.target.draw_cost.rooms)
+    for room in map(instances.only, rooms):
+        yield from map(room.only, multimesh_groups(level.scene, room, settings, key)) if room.share_draws else [room]
 
 
-def cells(level: Level, settings: Settings) -> Array:
-    """A number for each placement, by its centre: no source is cut at a cell's border."""
-    if not settings.cell_size:
-        return np.zeros(len(level.placement_sources), int)
-    places = np.floor(np.mean(level.world.placement_bounds, axis=0) / settings.cell_size)
-    return np.unique(places, axis=0, return_inverse=True)[1].ravel()
+def _with_first_instances(scene: Scene, grouping: Grouping, instances: dict[int, Instances]) -> Grouping:
+    """Gives the first of each set of instances a group of its own, and takes the others out of theirs."""
+    if not instances:
+        return grouping
+    starts, firsts = scene.world.triangle_starts, np.array(list(instances))
+    counts = np.diff(starts)
+    is_copy = np.zeros(len(counts), bool)
+    is_copy[np.concatenate([each.placements[1:] for each in instances.values()])] = True
+    assert is_copy[scene.originals != np.arange(len(counts))].all(), "a copy that was never made real would be lost"
+    return grouping.without(is_copy.repeat(counts)).set_apart(
+        "instanced", ranges(starts[firsts], counts[firsts]), firsts.repeat(counts[firsts]))
 
 
-def _set_apart(level: Level, chosen: Array | bool, placement_labels: Array, why: str) -> Level:
-    """The chosen triangles then merge only with those whose placements have the same label."""
-    triangles = np.flatnonzero(chosen & (level.groups != NO_GROUP))
-    labels = placement_labels.take(level.world.owners.take(triangles))
-    return regrouped(level, triangles, labels, lambda key, label: key.set_apart((why, label)))
+def _plan(scene: Scene, grouping: Grouping, instances: dict[int, Instances], settings: Settings) -> Plan:
+    world = scene.world
+    batches = tuple(BatchPlan(grouping.key_of(each[0]), each, instances.get(int(world.owners[each[0]])))
+                    for each in plan_batches(world, grouping.groups, settings.vertex_cap))
+    return Plan(batches, by_material(world, np.flatnonzero(~scene.merging.take(world.owners))))

@@ -1,4 +1,4 @@
-"""What merging, instancing and sorting take from a walk's visible sets: batches that follow the rooms."""
+"""Rooms: groups of parts that the same places see. Batches follow them, for engines that hide only whole objects."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,59 +10,66 @@ from ..core.batching.instancing import Instances
 from ..core.batching.planning import NO_GROUP
 from ..core.batching.rooms import Viewers, rooms, viewing_distances
 from ..core.visibility.frusta import weighted_sample
-from ..model.level import Level
+from ..model.grouping import Grouping
+from ..model.stages import Planned, Survey, Surveyed
 from ..settings import Settings
 
-# In triangles. Godot skips or simplifies by its script. Any other engine may not, so it gets fewer rooms.
-GODOT_DRAW_COST, DRAW_COST = 1000, 2000
+
+def follows_rooms(survey: Survey, settings: Settings) -> bool:
+    """Whether batches are split into rooms. They are for a walk, and for a script that gives a whole object one LOD.
+
+    A script that hides parts within a draw needs no rooms.
+    """
+    hides = settings.target.hides
+    return hides != "parts" and settings.divide != "never" and bool(
+        survey.visibility or (settings.lods and hides == "objects"))
 
 
-def follows_rooms(level: Level, settings: Settings) -> bool:
-    """The script for three.js hides parts within a draw. Godot also chooses one level of detail for a whole batch."""
-    return settings.engine != "three" and settings.divide != "never" and bool(
-        level.visibility or (settings.lods and settings.engine == "godot"))
-
-
-def room_numbers(level: Level, settings: Settings, cost_factor: float) -> tuple[Array, Array]:
-    """Triangles that merge, and a room for each. `cost_factor` multiplies the cost of a draw call."""
-    is_instance = np.isin(level.world.owners, list(level.instances))
-    triangles = np.flatnonzero((level.groups != NO_GROUP) & ~level.blended.take(level.world.materials) & ~is_instance)
-    triangles = triangles.take(stable_order(level.groups.take(triangles)))
+def room_numbers(level: Surveyed, grouping: Grouping, draw_cost: float) -> tuple[Array, Array]:
+    """Returns the opaque triangles that merge, and the room of each within its group."""
+    scene, cut, groups = level.scene, level.survey.parts, grouping.groups
+    assert cut
+    is_instance = np.zeros(len(scene.boxes), bool)
+    for each in level.instances:
+        is_instance[each.placements] = True
+    triangles = np.flatnonzero((groups != NO_GROUP) & ~scene.blended.take(scene.world.materials)
+                               & ~is_instance.take(scene.world.owners))
+    triangles = triangles.take(stable_order(groups.take(triangles)))
     numbers = np.zeros(len(triangles), int)
-    for first, last in pairwise(run_starts(level.groups.take(triangles))):
-        parts, members = np.unique(level.parts.take(triangles[first:last]), return_inverse=True)
-        materials = np.unique(level.world.materials.take(triangles[first:last]), return_inverse=True)[1]
-        uses, homes = np.zeros((len(parts), materials.max() + 1), bool), np.empty(len(parts), int)
+    for first, last in pairwise(run_starts(groups.take(triangles))):
+        parts, members = np.unique(cut.numbers.take(triangles[first:last]), return_inverse=True)
+        materials = np.unique(scene.world.materials.take(triangles[first:last]), return_inverse=True)[1]
+        uses, part_rooms = np.zeros((len(parts), materials.max() + 1), bool), np.empty(len(parts), int)
         uses[members, materials] = True
-        for number, room in enumerate(rooms(_viewers(level, parts), level.part_boxes[parts],
-                                            np.bincount(members), uses, cost_factor * _draw_cost(settings))):
-            homes[room] = number
-        numbers[first:last] = homes.take(members)
+        for number, room in enumerate(rooms(_viewers(level, parts), cut.boxes[parts], np.bincount(members), uses,
+                                            draw_cost)):
+            part_rooms[room] = number
+        numbers[first:last] = part_rooms.take(members)
     return triangles, numbers
 
 
-def instance_rooms(level: Level, instances: Instances, draws: int, settings: Settings) -> list[Array]:
-    """Indices into the instances, each of which takes so many draw calls."""
-    placements = instances.placements
-    viewers = _viewers(level, level.parts[level.world.triangle_starts[placements]])
-    return rooms(viewers, level.boxes[placements], level.triangle_counts[placements],
-                 np.ones((len(placements), draws), bool), _draw_cost(settings))
+def instance_rooms(level: Surveyed, instances: Instances, draw_cost: float) -> list[Array]:
+    """Splits instances into rooms, and returns each room's indices into them."""
+    scene, cut, placements = level.scene, level.survey.parts, instances.placements
+    assert cut
+    starts = scene.world.triangle_starts
+    draws = len(np.unique(scene.world.materials[slice(*starts[placements[0]:][:2])]))
+    return rooms(_viewers(level, cut.numbers[starts[placements]]), scene.boxes[placements],
+                 scene.triangle_counts[placements], np.ones((len(placements), draws), bool), draw_cost)
 
 
-def seen_distances(level: Level) -> Iterator[Array]:
-    """For each batch, how far each of its triangles' parts is from where the batch is seen."""
-    viewers = _viewers(level, np.arange(len(level.part_boxes)))
-    for batch in level.plan:
-        parts, members = np.unique(level.parts.take(batch), return_inverse=True)
-        yield viewing_distances(viewers, parts, level.part_boxes[parts]).take(members)
+def seen_distances(level: Planned) -> Iterator[Array]:
+    """Yields for each batch how far each triangle's part is from the places that see the batch."""
+    cut = level.survey.parts
+    assert cut
+    viewers = _viewers(level, np.arange(len(cut.boxes)))
+    for batch in level.plan.batches:
+        parts, members = np.unique(cut.numbers.take(batch.triangles), return_inverse=True)
+        yield viewing_distances(viewers, parts, cut.boxes[parts]).take(members)
 
 
-def _viewers(level: Level, parts: Array) -> Viewers:
-    """With no walk, the camera may be anywhere in the level."""
-    if level.visibility:
-        return Viewers.of_cells(level.visibility, parts)
-    return Viewers.seeing_all(weighted_sample(level.boxes, level.triangle_counts).mean(axis=1), len(parts))
-
-
-def _draw_cost(settings: Settings) -> float:
-    return GODOT_DRAW_COST if settings.engine == "godot" else DRAW_COST
+def _viewers(level: Surveyed | Planned, parts: Array) -> Viewers:
+    """Returns the eyes that see each of these parts. With no walk, the camera may be anywhere in the level."""
+    if level.survey.visibility:
+        return Viewers.of_cells(level.survey.visibility, parts)
+    return Viewers.seeing_all(weighted_sample(level.scene.boxes, level.scene.triangle_counts).mean(axis=1), len(parts))

@@ -14,29 +14,30 @@ from ..core.batching.view_order import view_order
 from ..core.mesh.overlaps import stacks
 from ..core.visibility.view_samples import ViewSamples
 from ..model.draw_calls import DrawCalls, by_batch, draw_calls
-from ..model.level import Level
+from ..model.scene import Scene
+from ..model.stages import Plan, Planned
 from ..settings import Settings
 from .rooms import seen_distances
 
 
-def sort(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
+def sort(level: Planned, seen: ViewSamples | None, settings: Settings) -> Planned:
     eye = seen.eyes[0] if seen else None
-    world, draws = level.world, draw_calls(level)
+    scene, survey, world, draws = level.scene, level.survey, level.scene.world, draw_calls(level.scene, level.plan)
     firsts = draws.sequence[draws.starts[:-1]]
     blended, in_batch = draws.blended, draws.in_batch
-    free = level.by_placement(lambda source: source.freedom.triangle_order)[world.owners[firsts]] & ~blended
+    free = scene.by_placement(lambda source: source.freedom.triangle_order)[world.owners[firsts]] & ~blended
     distances = np.zeros(len(firsts))
     if eye is not None and settings.sort != "none":
         distances = centre_distances(draw_bounds(world.positions, world.triangles, draws), eye)
     shown = np.flatnonzero(draws.shown & ~draws.instanced)  # no one order suits every instance
-    if level.visibility and level.plan and settings.sort == "auto":
+    if survey.visibility and level.plan.batches and settings.sort == "auto":
         distances[in_batch] = _for_the_walk(level, draws, free)
     elif seen and len(shown) and settings.sort == "auto":
         draws.replace(shown, view_order(world, draws.only(shown), draw_ranks(distances[shown]), seen.fragments,
                                         seen.eyes[0]))
-    if len(level.parts) and settings.sort == "auto":
+    if survey.parts and settings.sort == "auto":
         with_parts = np.flatnonzero(in_batch & free)
-        draws.replace(with_parts, by_part(draws.only(with_parts), level.parts))
+        draws.replace(with_parts, by_part(draws.only(with_parts), survey.parts.numbers))
 
     for number in np.flatnonzero((~free | (settings.sort == "exact")) & (settings.sort != "none")):
         draw = draws.sequence[draws.starts[number]:draws.starts[number + 1]]
@@ -51,12 +52,13 @@ def sort(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
     order = np.lexsort((np.where(blended, -distances, distances) * (in_batch & ~draws.instanced), blended & in_batch,
                         draws.objects))
     if settings.sort != "none":
-        order = _restore_stacks(level, draws, order)
-    *plan, kept_order = by_batch(draws.only(order).sequence, level.plan)
-    return replace(level, plan=tuple(plan), kept_order=kept_order)
+        order = _restore_stacks(scene, draws, order)
+    *orders, kept = by_batch(draws.only(order).sequence, level.plan)
+    return replace(level, plan=Plan(tuple(replace(batch, triangles=triangles)
+                                          for batch, triangles in zip(level.plan.batches, orders)), kept))
 
 
-def _for_the_walk(level: Level, draws: DrawCalls, free: Array) -> Array:
+def _for_the_walk(level: Planned, draws: DrawCalls, free: Array) -> Array:
     """Orders the batches' draws near to far from where each batch is seen, and returns the distance of each."""
     distances, starts = np.concatenate(list(seen_distances(level))), draws.starts[:draws.in_batch.sum() + 1]
     numbers = run_numbers(starts)
@@ -65,17 +67,17 @@ def _for_the_walk(level: Level, draws: DrawCalls, free: Array) -> Array:
     return means
 
 
-def _restore_stacks(level: Level, draws: DrawCalls, order: Array) -> Array:
+def _restore_stacks(scene: Scene, draws: DrawCalls, order: Array) -> Array:
     """Faces of one mesh that lie on each other get their source's order back, so that the same one shows.
 
     They trade places within their draw call. Returns the order of the draw calls, after those have done the same.
     """
-    world, stack_of = level.world, stacks(level.shapes)
+    world, stack_of = scene.world, stacks(scene.shapes)
     places = np.flatnonzero((stack_of >= 0).take(world.source_ranks).take(draws.sequence))
     triangles, numbers = draws.sequence.take(places), draws.numbers(places)
     ranks = world.source_ranks.take(triangles)
     piles = world.owners.take(triangles).astype(np.int64) << 32 | stack_of.take(ranks)
-    as_drawn = np.lexsort((ranks, level.shapes.geometry.materials.take(ranks), piles))  # sources go slot by slot
+    as_drawn = np.lexsort((ranks, scene.shapes.geometry.materials.take(ranks), piles))  # sources go slot by slot
     within_draws = as_drawn.take(np.argsort(numbers.take(as_drawn), kind="stable"))
     draws.sequence[places.take(np.lexsort((piles, numbers)))] = triangles.take(within_draws)
 

@@ -58,13 +58,13 @@ class DRAWLESS_OT_preview_culling(Stepped, Operator):
         settings = replace(subject.settings, bake_lightmaps=False, materials="copies", sort="none", lods=False)
         read = yield from subject.stepping(optimizing(subject.scene, settings, subject.scope))
         read.discard()
-        level = read.level
-        if not (figures := level.report.get("culling")):
+        world, culled = read.level.scene.world, read.level.survey.culled
+        if not (figures := read.report.get("culling")):
             raise DrawlessError("There are no faces that render, so there is nothing to cull.")
-        count = f"{len(level.culled):,} of {figures['triangles']:,} triangles ({figures['share_removed']:.0%}) would go"
+        count = f"{len(culled):,} of {figures['triangles']:,} triangles ({figures['share_removed']:.0%}) would go"
         if figures["shadows_only"]:
             count += f". {figures['shadows_only']:,} of them still cast shadows"
-        show_tints(context, count, [Tint(rows(level.world.positions, rows(level.world.triangles, level.culled)), RED)])
+        show_tints(context, count, [Tint(rows(world.positions, rows(world.triangles, culled)), RED)])
         return count
 
 

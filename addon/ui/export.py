@@ -17,11 +17,10 @@ from ..blender.run import exporting
 from ..blender.scene.classifying import Scope
 from ..blender.stored_settings import stored
 from ..errors import DrawlessError
-from ..formats.sizes import with_sizes
 from ..outputs import Outputs
 from ..pages.summary import headline
 from ..settings import OPTIONS, Settings
-from ..settings.exporting import ENGINES
+from ..settings.engines import ENGINES
 from .choices import chosen_settings, viewpoint_problem, with_chosen_scope
 from .findings import Run, remember
 from .layouts import draw_option, draw_scope, draw_start, draw_viewpoint, split_layout
@@ -118,12 +117,12 @@ class DRAWLESS_OT_export(Stepped, Operator):
         opened = Path(bpy.data.filepath)
         with Outputs(stem, (opened, *(needed := dependencies(opened)))) as outputs:
             settings = replace(subject.settings, format=formats)
-            level = yield from exporting(replace(subject, settings=settings), outputs)
+            level = yield from exporting(replace(subject, settings=settings), outputs,
+                                         (opened, *needed) if bpy.data.filepath else ())
             level.discard()
             if not level.report["before"]["triangles"]:
                 raise DrawlessError("There are no faces that render, so there is nothing to export.")
-            report = with_sizes(level.report, opened if bpy.data.filepath else None, needed, outputs, settings)
-            run = Run(level.level, subject.settings)
+            report, run = level.report, Run(level.level, subject.settings)
             if problems := report["problems"]:
                 remember(context.scene, "Not written", report, run)
                 raise DrawlessError(" ".join(problems))

@@ -10,9 +10,9 @@ import bpy
 from bpy.types import Context, Scene
 
 from ..blender.result_record import RECORD, REPORT, RUN, result_of, source_of
-from ..model.level import Level
 from ..model.lods import lod_count
 from ..model.report import KeptEntry, Report
+from ..model.stages import Measured
 from ..pages.summary import COSTS, costs, figure_rows, kept_counts, size_notes
 from ..settings import Settings
 from ..steps.check_budgets import check_budgets
@@ -24,7 +24,7 @@ PREVIEWED = frozenset({"walk", "lods"})  # the keys of a report whose previews n
 class Run(NamedTuple):
     """What previews need beyond the report. It is large, so it is held only if one of them has something to show."""
 
-    level: Level
+    level: Measured
     settings: Settings
 
 

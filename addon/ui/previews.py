@@ -213,7 +213,7 @@ def _caption(context: Context, findings: Findings) -> str:
         case "drawn" if cell_at_cursor(context) == OUTSIDE:
             return "The cursor is outside the walk, where everything is drawn"
         case "drawn":
-            return share if run.settings.has_runtime else f"{share}, in three.js or Godot"
+            return share if run.settings.target.has_runtime else f"{share}, in three.js or Godot"
         case "lod":
             return f"{share}. The last level is {findings.lod_count}" if findings.lod_count else "No mesh gains by one"
     return ""

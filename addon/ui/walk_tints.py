@@ -17,7 +17,7 @@ SQUARE = np.array([[(0, 0), (1, 0), (1, 1)], [(0, 0), (1, 1), (0, 1)]])
 
 
 def region_tints(context: Context) -> list[Tint]:
-    if not (run := run_for(context.scene)) or not (walk := run.level.walk):
+    if not (run := run_for(context.scene)) or not (walk := run.level.survey.walk):
         return []
     walker = walker_of(run.settings)
     tiles = _tiles(walk, -walker.lowest_eye)
@@ -27,7 +27,7 @@ def region_tints(context: Context) -> list[Tint]:
 
 def cell_at_cursor(context: Context) -> int:
     """A click puts the cursor on the floor, so an eye just above it counts too."""
-    if not (run := run_for(context.scene)) or not (sets := run.level.visibility):
+    if not (run := run_for(context.scene)) or not (sets := run.level.survey.visibility):
         return OUTSIDE
     eyes = np.array(context.scene.cursor.location) + np.outer((0, 1, 2), (0, 0, walker_of(run.settings).lowest_eye))
     return next((cell for cell in sets.cells_at(eyes).tolist() if cell != OUTSIDE), OUTSIDE)
@@ -35,10 +35,11 @@ def cell_at_cursor(context: Context) -> int:
 
 def drawn_tints(context: Context) -> list[Tint]:
     """In every direction. Kept objects have their own colour."""
-    if not (run := run_for(context.scene)) or not run.level.walk:
+    if not (run := run_for(context.scene)) or not run.level.survey.walk:
         return []
-    world, chosen = run.level.world, np.flatnonzero(drawn_from(run.level, cell_at_cursor(context)))
-    merges = run.level.merging.take(world.owners.take(chosen))
+    world = run.level.scene.world
+    chosen = np.flatnonzero(drawn_from(run.level.scene, run.level.survey, cell_at_cursor(context)))
+    merges = run.level.scene.merging.take(world.owners.take(chosen))
     colours = np.where(merges[:, None], DRAWN_COLOUR, (*KEPT_COLOUR[:3], 1.0))
     return [shaded(Tint(rows(world.positions, rows(world.triangles, chosen)), colours), 0.8)]
 

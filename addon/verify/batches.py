@@ -1,13 +1,13 @@
 """Holds the batches in a file against the plan: each is there, under the cap, in order and with its tangents."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array, run_starts
 from ..core.mesh.streams import TANGENT
-from ..model.level import Batch
+from ..model.batches import Batch
 from ..model.report import some
 from .faces import precision_of
 from .matching import Leeway
@@ -21,7 +21,7 @@ class StoredBatch(NamedTuple):
     draws: int = 0  # if the format may have more than was planned, as GLB does for UDIM tiles
 
 
-def batch_faults(planned: list[Batch], stored: Mapping[str, StoredBatch], cap: int,
+def batch_faults(planned: Sequence[Batch], stored: Mapping[str, StoredBatch], cap: int,
                  holds_tangents: bool = True) -> Iterator[str]:
     if absent := [batch.name for batch in planned if batch.name not in stored]:
         yield f"{absent[0]} is missing" + (f", and {len(absent) - 1:,} more" if absent[1:] else "")

@@ -10,7 +10,7 @@ from bpy.types import Scene
 
 from ..blender.export.file_scene import FileScene
 from ..blender.gltf_host import open_document
-from ..blender.scene.level import SceneLevel
+from ..blender.scene.level import SceneResult
 from ..blender.scene.relations import Relations
 from ..blender.temporary import Changes
 from ..errors import DrawlessError
@@ -19,7 +19,7 @@ from ..formats.gltf.references import INSTANCING
 from ..model.comparison import RESULT, Comparison
 from ..model.engine_names import is_unseen_collider
 from ..model.keys import KeyMaker
-from ..model.level import Level
+from ..model.stages import Batched
 from ..outputs import Outputs
 from ..settings import Settings
 from . import lightmaps, streams
@@ -40,12 +40,12 @@ from .triangles import LayerRule, Triangles, read_triangles
 from .views import choose_views
 
 
-def verify(read: SceneLevel, settings: Settings, outputs: Outputs) -> list[Comparison]:
+def verify(read: SceneResult, settings: Settings, outputs: Outputs) -> list[Comparison]:
     """Verifies a run on a Blender scene. It opens other files, so the level's data-blocks are invalid afterwards."""
     return verify_against(read.scene, read.level, lambda: read, settings, outputs)
 
 
-def verify_import(source: Path, parsed: Comparison, level: Level, open_result: Callable[[], SceneLevel],
+def verify_import(source: Path, parsed: Comparison, level: Batched, open_result: Callable[[], SceneResult],
                   settings: Settings, outputs: Outputs) -> list[Comparison]:
     """Goes on after a glTF input passed the `parsed` comparison: checks pictures and the other formats."""
     document = load_gltf(source)
@@ -57,7 +57,7 @@ def verify_import(source: Path, parsed: Comparison, level: Level, open_result: C
     return found if parsed.subject == RESULT else [*found, parsed]
 
 
-def verify_against(source: Scene, level: Level, open_result: Callable[[], SceneLevel], settings: Settings,
+def verify_against(source: Scene, level: Batched, open_result: Callable[[], SceneResult], settings: Settings,
                    outputs: Outputs, *, is_import: bool = False) -> list[Comparison]:
     """Checks the merged scene and every file. `open_result` is called once the source scene is no longer needed.
 
@@ -67,7 +67,7 @@ def verify_against(source: Scene, level: Level, open_result: Callable[[], SceneL
         return list(_comparisons(source, level, open_result, settings, outputs, Path(scratch), is_import))
 
 
-def _comparisons(original: Scene, level: Level, open_result: Callable[[], SceneLevel], settings: Settings,
+def _comparisons(original: Scene, level: Batched, open_result: Callable[[], SceneResult], settings: Settings,
                  outputs: Outputs, scratch: Path, is_import: bool) -> Iterator[Comparison]:
     batches = level.batches
     helpers = {family_name(item.name) for item in bpy.data.objects if is_unseen_collider(item.name)}

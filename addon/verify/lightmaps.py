@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array, row_hashes
 from ..model.keys import NO_LIGHTMAP, WHOLE_TILE
-from ..model.level import Level
+from ..model.stages import Batched
 from ..settings import Settings
 from .bindings import Binding
 from .triangles import Triangles
@@ -36,13 +36,13 @@ def second_or_only_layer(names: tuple[str, ...], binding: Binding) -> int | None
     return min(len(names), 2) - 1 if names else None
 
 
-def against_source(source: Triangles, result: Triangles, level: Level, settings: Settings) -> list[str]:
+def against_source(source: Triangles, result: Triangles, level: Batched, settings: Settings) -> list[str]:
     """Checks the merged scene. UVs that Drawless may lay out anew, and indices that it may change, are skipped."""
     indices, has_tile = _indices(source), source.of_object(lambda item: item.binding.tile is not None)
     is_wired = _is_wired(source)
     stays = np.ones(len(source), bool)
     if "lightmap_packing" in level.report:
-        pictured = [index for index, lightmap in level.lightmaps.items() if lightmap.image]
+        pictured = [index for index, lightmap in level.scene.lightmaps.items() if lightmap.image]
         is_unmapped = _of_whole_objects(source, np.count_nonzero(source.lightmap_uvs, axis=(1, 2)) == 0)
         stays = is_wired | (has_tile & ~is_unmapped if settings.bake_lightmaps else
                             has_tile | np.isin(indices, pictured))

@@ -19,8 +19,8 @@ from ..blender.scene.visibility import show_what_renders
 from ..blender.temporary import Changes
 from ..core.arrays import Array, unit
 from ..model.keys import ENGINE_PROPERTIES, KEEP, LIGHTMAP, TILE, as_json, matches
-from ..model.level import Level
 from ..model.report import some
+from ..model.stages import Batched
 from ..settings import Settings
 from .looks import NAME_BYTES, family_name
 
@@ -39,7 +39,7 @@ class Item:
     is_instance: bool = False
 
 
-def needed_objects(scene: Scene, level: Level, settings: Settings) -> dict[Object, list[Item]]:
+def needed_objects(scene: Scene, level: Batched, settings: Settings) -> dict[Object, list[Item]]:
     """What the report calls kept, and what a game needs whatever the report says."""
     keys, kept = KeyReader(settings.ignore_property), {each["name"] for each in level.report["kept"]}
 
@@ -146,7 +146,7 @@ def _changes(item: Item, other: Item, suffix: str, settings: Settings) -> list[s
                if value is not None and name not in NOT_HELD[suffix]}
     if aspects.get("light") == "AREA" and suffix != ".blend":  # glTF has none, and Blender reads none from FBX
         aspects = {"properties": aspects["properties"]}
-    if suffix == ".glb" and "brightness" in aspects and settings.engine in ("godot", "three"):
+    if suffix == ".glb" and "brightness" in aspects and settings.target.unitless_lights:
         aspects["brightness"] = aspects["brightness"] / LUMENS_PER_WATT
     changed = [name for name, value in aspects.items() if not _agrees(value, other.aspects.get(name))]
     return changed + ["place"] * (not item.moves and not _stands_alike(item, other))

@@ -1,6 +1,7 @@
 """The batches in an exported file, as they are stored. Importers weld and split, so files are parsed."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from ..blender.scene.meshes import read_array
 from ..core.arrays import Array, dot
 from ..formats.gltf.loading import load_gltf
-from ..model.level import Batch
+from ..model.batches import Batch
 from .batches import StoredBatch
 from .gltf.file import TO_Z_UP, GltfFile
 from .gltf.flattening import glb_batches
@@ -19,7 +20,7 @@ FBX_LAYERS = {b"LayerElementNormal": (b"Normals", 3), b"LayerElementUV": (b"UV",
               b"LayerElementColor": (b"Colors", 4)}
 
 
-def stored_batches(path: Path, batches: list[Batch]) -> dict[str, StoredBatch]:
+def stored_batches(path: Path, batches: Sequence[Batch]) -> dict[str, StoredBatch]:
     """A .blend must be the open file."""
     if path.suffix == ".glb":
         return glb_batches(GltfFile(load_gltf(path)), batches)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import Array
-from ..model.level import Level
+from ..model.stages import Batched
 from .faces import Faces
 from .looks import family_name
 from .matching import Leeway, differences, paired
@@ -19,7 +19,7 @@ LEEWAY = Leeway(direction=0.1, colour=1e-3, value=1e-4, moving_layers=("TEXCOORD
 LEEWAYS = {".fbx": replace(LEEWAY, colour=0.01)}
 
 
-def against_source(source: Triangles, result: Triangles, batches: Container[str], level: Level) -> Iterator[str]:
+def against_source(source: Triangles, result: Triangles, batches: Container[str], level: Batched) -> Iterator[str]:
     expected, actual = _expected(source, np.ones(len(source), bool)), result.faces
     atlases = {family_name(each["name"]) for each in level.report.get("materials", {}).get("atlases", ())}
     in_atlas = result.with_look(lambda look: look.name in atlases)

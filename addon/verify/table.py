@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..formats.lightmap_table import TABLE_SUFFIX
+from ..formats.level_files import TABLE_SUFFIX
 from ..model.keys import NO_LIGHTMAP, WHOLE_TILE
 from ..outputs import Outputs
 from .bindings import Binding

@@ -8,7 +8,7 @@ from bpy.types import Scene
 from mathutils import Matrix, Vector
 
 from ..core.arrays import Array
-from ..model.level import Level
+from ..model.stages import Batched
 from .triangles import Triangles
 
 SIZE = 288
@@ -28,22 +28,22 @@ class View:
     near: float
 
 
-def choose_views(level: Level, scene: Scene, source: Triangles) -> list[View]:
+def choose_views(level: Batched, scene: Scene, source: Triangles) -> list[View]:
     if not len(source):
         return []
     # A sky dome or a stray object should not shrink the level to a dot.
     low, high = np.percentile(source.corners.reshape(-1, 3), (2, 98), axis=0)
     centre, radius = (low + high) / 2, max(float(np.linalg.norm(high - low)) / 2, 1e-3)
     near = min(0.1, radius / 100)
-    if level.walk and "culling" in level.report:
+    if level.survey.walk and "culling" in level.report:
         return [View(f"eye {number + 1} of the walk", _aimed(eye, Matrix.Rotation(number, 3, "Z") @ Vector(ASKEW)),
-                     radians(90), min(near, level.walk.side / 5))
-                for number, eye in enumerate(level.walk.random_eyes(REGION_VIEWS, 1))]
-    if level.region:
+                     radians(90), min(near, level.survey.walk.side / 5))
+                for number, eye in enumerate(level.survey.walk.random_eyes(REGION_VIEWS, 1))]
+    if level.scene.region:
         return [View(f"point {number + 1} in the camera region", np.array(matrix), angle, near)
-                for number, (matrix, angle) in enumerate(level.region.sample_views(REGION_VIEWS, 0))]
+                for number, (matrix, angle) in enumerate(level.scene.region.sample_views(REGION_VIEWS, 0))]
     views = []
-    if (eye := level.viewpoint) is not None:
+    if (eye := level.scene.viewpoint) is not None:
         ahead = _ahead(scene, eye, centre)
         views += [View(f"the viewpoint, looking {name}", _aimed(eye, Matrix.Rotation(radians(turn), 3, "Z") @ ahead),
                        radians(90), near) for name, turn in TURNS.items()]

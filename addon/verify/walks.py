@@ -1,7 +1,6 @@
 """Looks all around from random eyes of the walk, for anything in sight that was removed or that engines hide there."""
 
 from collections.abc import Generator
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,13 +8,13 @@ from ..core.arrays import Array, unit
 from ..core.mesh.geometry import area_vectors
 from ..core.visibility.raster import Fragments, cube_fragments
 from ..core.visibility.visible_sets import OUTSIDE
-from ..model.assembly import grouped
 from ..model.comparison import Comparison
 from ..model.drawn_from import drawn_from
-from ..model.level import Level
 from ..model.occluders import drawn, hiding
 from ..model.progress import Progress
 from ..model.report import some
+from ..model.scene import Scene
+from ..model.stages import Batched
 from .masks import PIXELS_ALLOWED, highlighted, patches
 
 SUBJECT = "the walk"
@@ -27,29 +26,27 @@ LIGHT = np.array([0.3, 0.5, 0.8])
 FACES = [[0, 3, 4], [1, 2, 5]]  # of the cube, as a picture shows them
 
 
-def verify_walk(level: Level) -> Generator[Progress, None, Comparison]:
+def verify_walk(level: Batched) -> Generator[Progress, None, Comparison]:
     """Kept objects hide nothing here, so doors count as open."""
-    assert level.walk
-    world, sets = level.world, level.visibility
-    keys, groups = grouped(level.sources, level.placement_sources, world)
-    as_read = replace(level, keys=keys, groups=groups)
-    walls, shown = hiding(as_read), drawn(as_read) | ~level.merging.take(world.owners)
-    two_sided = level.by_surface(lambda surface: surface.has_back).take(world.materials)
+    assert level.survey.walk
+    scene, world, sets = level.scene, level.scene.world, level.survey.visibility
+    walls, shown = hiding(scene), drawn(scene) | ~scene.merging.take(world.owners)
+    two_sided = scene.by_surface(lambda surface: surface.has_back).take(world.materials)
     sights = []
-    for eye in level.walk.random_eyes(EYES, 0):
+    for eye in level.survey.walk.random_eyes(EYES, 0):
         yield 1.0, "Verifying the walk"
         fragments = cube_fragments(world.positions, world.triangles, two_sided, eye, SIZE)
-        hidden = shown & ~drawn_from(level, int(sets.cells_at(eye[None])[0]) if sets else OUTSIDE)
+        hidden = shown & ~drawn_from(scene, level.survey, int(sets.cells_at(eye[None])[0]) if sets else OUTSIDE)
         after, depths = _nearest(fragments.only((walls & ~hidden).take(fragments.triangles)))
         lost, lost_depths = _nearest(fragments.only(hidden.take(fragments.triangles)))
         holes = patches(lost_depths < depths * (1 - TIE), 2)
         sights.append((holes, np.where(holes, lost, after), after, eye))
     holes, before, after, eye = max(sights, key=lambda sight: sight[0].sum())
     view, share = "({:.2f}, {:.2f}, {:.2f})".format(*eye), float(holes.mean())
-    names = [source.owner for source in level.sources_of(world.owners[before[holes]])]
+    names = [source.owner for source in scene.sources_of(world.owners[before[holes]])]
     faults = [f"an eye at {view} would miss {some(names)}"] * bool(holes.sum() > PIXELS_ALLOWED)
-    picture = _shaded(level, before)
-    return Comparison(SUBJECT, faults, share, view, (picture, _shaded(level, after), highlighted(picture, holes)))
+    picture = _shaded(scene, before)
+    return Comparison(SUBJECT, faults, share, view, (picture, _shaded(scene, after), highlighted(picture, holes)))
 
 
 def _nearest(fragments: Fragments) -> tuple[Array, Array]:
@@ -66,7 +63,7 @@ def _unfolded(cube: Array) -> Array:
     return np.block([[faces[number] for number in row] for row in FACES])
 
 
-def _shaded(level: Level, triangles: Array) -> Array:
-    world, shown, picture = level.world, triangles != NOTHING, np.zeros((*triangles.shape, 3), np.uint8)
+def _shaded(scene: Scene, triangles: Array) -> Array:
+    world, shown, picture = scene.world, triangles != NOTHING, np.zeros((*triangles.shape, 3), np.uint8)
     picture[shown] = 150 + 100 * unit(area_vectors(world.positions, world.triangles[triangles[shown]])) @ LIGHT[:, None]
     return picture

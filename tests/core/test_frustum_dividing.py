@@ -3,10 +3,11 @@ import pytest
 from worlds import grid, moved, world_of
 
 from drawless.core.arrays import run_starts
-from drawless.core.batching.frustum_dividing import DRAW_COST, divide_for_frusta
+from drawless.core.batching.frustum_dividing import divide_for_frusta
 from drawless.core.batching.metrics import Draws, draw_bounds
 from drawless.core.visibility.frusta import VIEWS, panorama, through_cameras
 
+DRAW_COST = 200
 EYES = np.array([[0.0, 0.0, 1.0]])
 
 
@@ -17,7 +18,7 @@ def field(cells, side=12, x=0):
 
 def parts_of(world, budget=np.inf):
     whole = Draws(np.arange(len(world.triangles)), np.array([0, len(world.triangles)]))
-    return divide_for_frusta(world, whole, np.zeros(1, int), panorama(EYES, 5), budget)
+    return divide_for_frusta(world, whole, np.zeros(1, int), panorama(EYES, 5), DRAW_COST, budget)
 
 
 def frame_cost(world, objects, eyes):
@@ -69,6 +70,6 @@ def test_no_draw_is_spent_where_merging_loses_little(world):
 def test_materials_part_company_at_no_cost_in_draw_calls():
     world = field(12)
     parts = divide_for_frusta(world, Draws(np.arange(len(world.triangles)), world.triangle_starts),
-                              np.zeros(144, int), panorama(EYES), budget=0)
+                              np.zeros(144, int), panorama(EYES), DRAW_COST, budget=0)
     assert set(run_starts(parts)) <= set(world.triangle_starts)
     assert frame_cost(world, parts, EYES) < frame_cost(world, 0 * parts, EYES) / 2

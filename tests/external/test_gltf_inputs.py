@@ -33,8 +33,8 @@ def changed(folder, pairs, tool, node_modules):
 @pytest.mark.parametrize("packing", [(), ("-cc", "-mi")], ids=["plain", "gltfpack"])
 def test_public_files_are_valid_and_look_the_same(shared, tool, node_modules, tmp_path, packing):
     for name in ("scenes", "conformance", "failing"):
-        shutil.copytree(shared / name, tmp_path / "in" / name, ignore=shutil.ignore_patterns("*.blend", "*.fbx"),
-                        copy_function=shutil.copyfile)
+        shutil.copytree(shared / name, tmp_path / "in" / name, copy_function=shutil.copyfile,
+                        ignore=shutil.ignore_patterns("*.blend", "*.fbx", "walk_*"))  # from afar, these show nothing
     plain = sources = sorted(path for path in (tmp_path / "in").rglob("*") if path.suffix in (".glb", ".gltf"))
     if packing:
         for source in sources:

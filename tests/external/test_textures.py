@@ -8,6 +8,7 @@ from engine_runs import optimize, report
 from gltf_levels import Gltf
 from PIL import Image
 
+from drawless.core.texture.coding import decode
 from drawless.core.texture.png import encode_png
 from drawless.formats.gltf.loading import load_gltf
 
@@ -51,7 +52,11 @@ def test_shrinking_keeps_light_normals_and_cutouts(tmp_path):
 def test_webp_keeps_data_and_alpha(tmp_path):
     content, images = exported(tmp_path, "--texture-format", "webp")
     assert "EXT_texture_webp" in content["extensionsRequired"]
-    assert [name for name, image in images.items() if image.format != "WEBP"] == ["glass"]
-    for name in ("normals", "rough", "glass"):
+    assert [name for name, image in images.items() if image.format != "WEBP"] == []
+    for name in ("normals", "rough", "glass", "leaves"):
         assert np.array_equal(images[name], IMAGES[name])
-    assert np.array_equal(images["leaves"], np.maximum(CUTOUT, (0, 0, 0, 1)))
+
+
+def test_grey_of_sixteen_bits_keeps_its_brightness():
+    Image.fromarray(np.full((4, 4), 0x8000, np.uint16)).save(file := io.BytesIO(), "PNG")
+    assert decode(file.getbuffer())[0, 0].tolist() == [128, 128, 128, 255]

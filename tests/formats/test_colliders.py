@@ -27,7 +27,7 @@ def test_every_placement_is_there_and_faces_outwards(tmp_path):
                      (cube, matrix((9, 0, 0), 2, (1, -1, 1))), (cube, matrix((0, 0, 9), 1, (1, 2, 3))), (cube, sheared),
                      (source("Door", merges=False, blocks_light=False), matrix((50, 0, 0))))
     with Outputs(tmp_path / "level") as outputs:
-        write_colliders(optimized(level), read_settings({"collision": "mesh"}), outputs)
+        write_colliders(optimized(level).scene, read_settings({"collision": "mesh"}), outputs)
     shapes, found = json.loads((tmp_path / "level.collision.json").read_text())["shapes"], []
     for shape in shapes:
         corners, places = np.reshape(shape["points"], (-1, 3))[shape["triangles"]], np.reshape(shape["places"], (-1, 8))
@@ -50,4 +50,5 @@ def test_only_names_for_a_static_collider_merge_and_a_later_run_takes_the_collid
         return len(kept), sum(len(shape["places"]) // 8 for shape in shapes)
 
     assert run(collision="mesh", verify=True) == (3, 2)
-    assert run() == (5, 0)
+    assert len(level.optimized(tmp_path, engine="godot").kept) == 5
+    assert not (tmp_path / "out/level.collision.json").exists()  # Godot's import script would find it

@@ -9,6 +9,7 @@ from gltf_levels import Gltf, optimized
 
 from drawless.formats.gltf.loading import load_gltf
 from drawless.model.keys import KeyMaker
+from drawless.settings.engines import ENGINES
 from drawless.verify.gltf.file import GltfFile
 from drawless.verify.gltf.flattening import LIGHTMAP_UVS, Flattener
 
@@ -67,6 +68,38 @@ def test_auto_instances_for_three_where_it_pays(tmp_path, options, counts):
         for number in range(count):
             level.node("Piece", mesh, 10 * number + mesh)
     assert instance_counts(level.optimized(tmp_path, **options)) == counts
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_auto_never_costs_far_more_than_either_choice(tmp_path, seed):
+    """The cost is the file's size, and for each draw call the bytes that the engine's record says it is worth."""
+    chance, level, engine = np.random.default_rng(seed), Gltf(), ("godot", "three")[seed % 2]
+    for _ in range(chance.integers(1, 4)):
+        mesh, triangles = len(level.json.get("meshes", ())), int(2 ** chance.uniform(2, 13))
+        rock(level, triangles)
+        placing = chance.choice(["even", "uneven", "mirrored", "lightmapped", "sheared"])
+        parent = {"parent": level.node("Stretch", scale=[1, 3, 1])} if placing == "sheared" else {}
+        for number in range(int(2 ** chance.uniform(1, 6))):
+            scale = chance.uniform(0.5, 2, 3) if placing == "uneven" else np.full(3, chance.uniform(0.5, 2))
+            level.node("Rock", mesh, 5 * number, rotation=[0, 0, 0.6, 0.8], **parent,
+                       scale=(scale * (1, 1, -1 if placing == "mirrored" and number % 2 else 1)).tolist(),
+                       extras={"lightmap_index": 0, "lightmap_scale_offset": [0.01, 1, number / 64, 0]}
+                       if placing == "lightmapped" else {})
+    costs = {}
+    for choice in ("auto", "never", "always"):
+        out = level.optimized(tmp_path, engine=engine, compress="none", instancing=choice)
+        draws = out.report["after"]["draw_calls"]
+        costs[choice] = out.path.stat().st_size + draws * ENGINES[engine].draw_cost.instancing
+    assert costs["auto"] <= 5 * min(costs.values()), costs
+
+
+def test_large_uneven_copies_for_godot_share_their_mesh_and_count_a_draw_each(tmp_path):
+    level = Gltf()
+    mesh = rock(level, 5000)
+    for number in range(20):
+        level.node("Rock", mesh, 3 * number, scale=[1, 1.5 + number / 10, 1])
+    out = same(level, tmp_path, engine="godot")
+    assert len(out.json["meshes"]) == 1 and out.report["after"]["draw_calls"] == 20
 
 
 def test_keys_materials_and_the_cap_hold_and_blended_faces_are_not_instanced(tmp_path):

@@ -14,7 +14,7 @@ from drawless.formats.fbx import FbxTranslation, write_fbx
 from drawless.formats.fbx.file import FbxFile, fields, new_record
 from drawless.formats.fbx.objects import FbxObjects, row, table
 from drawless.formats.fbx.takes import TICKS_PER_SECOND
-from drawless.formats.gltf import write_glb
+from drawless.formats.gltf import gltf_document
 from drawless.formats.gltf.document import Document
 from drawless.formats.gltf.translation import Appearance, GltfTranslation
 from drawless.formats.obj import write_obj
@@ -53,9 +53,10 @@ def write(tmp_path):
         with Outputs(tmp_path / "level") as outputs:
             if extension == "obj":
                 write_obj(level, lambda names: "".join(f"newmtl {name}\n" for name in names.values()), outputs)
+            elif extension == "fbx":
+                write_fbx(level, for_fbx, read_settings({}), outputs)
             else:
-                writer, translate = {"glb": (write_glb, for_gltf), "fbx": (write_fbx, for_fbx)}[extension]
-                writer(level, translate, read_settings({}), outputs)
+                gltf_document(level, for_gltf, read_settings({})).write(outputs.stage(outputs.path(".glb")))
         return exported.read(tmp_path / f"level.{extension}")
 
     return written

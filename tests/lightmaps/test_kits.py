@@ -12,7 +12,8 @@ from solids import CUBE
 
 from drawless.blender.materials.lightmap_images import IMAGES, import_lightmaps
 from drawless.errors import DrawlessError
-from drawless.gltf_run import GltfRun
+from drawless.export import exporting
+from drawless.formats.gltf.reader import GltfInput, GltfReader
 from drawless.model.progress import completed
 from drawless.outputs import Outputs
 from drawless.settings import read_settings
@@ -52,7 +53,8 @@ def test_copies_stay_instances_whatever_their_turn_and_size(scene):
     shape = planks()
     for number, size in enumerate([1, 1, 1, 0.7, 1.6, 1, 5]):
         add(f"Floor {number}", shape.copy(), (10 * number, 0, 0), scale=(size, size, 1)).rotation_euler.z = number
-    [copies] = optimize(scene, read_settings(BAKE | {"instancing": "always"})).level.instances.values()
+    [batch] = optimize(scene, read_settings(BAKE | {"instancing": "always"})).level.batches
+    copies = batch.instances
     assert len(copies.placements) == 7
     low, high = copies.tiles[:, 2:], copies.tiles[:, 2:] + copies.tiles[:, :2]
     assert ((low[:, None] < high) & (high[:, None] > low)).all(axis=2).sum() == 7  # each meets only itself
@@ -87,7 +89,8 @@ def test_the_small_image_keeps_bright_light_and_dark_shades_and_is_read_again(tm
 
     def again(engine):
         with Outputs(tmp_path / engine) as outputs:
-            completed(GltfRun(result.path("glb"), read_settings({"engine": engine})).exporting(outputs))
+            settings = read_settings({"engine": engine})
+            completed(exporting(GltfReader(GltfInput(result.path("glb"), settings), settings), settings, outputs))
             return json.loads(outputs.staged(outputs.path(".lightmaps.json")).read_text())
 
     assert again("three")["lightmaps"][0]["curve"] == entry["curve"]

@@ -29,4 +29,4 @@ def test_a_missing_image_is_named_with_its_user():
 
 def test_a_level_with_nothing_in_it_goes_through():
     level = optimized(level_of())
-    assert (level.batches, level.report["after"]["triangles"]) == ([], 0)
+    assert (level.batches, level.report["after"]["triangles"]) == ((), 0)

@@ -6,7 +6,8 @@ import pytest
 from drawless.blender.dependencies import dependencies
 from drawless.blender.loading import check_version, load
 from drawless.errors import DrawlessError
-from drawless.gltf_run import GltfRun
+from drawless.formats.gltf.reader import GltfInput
+from drawless.formats.level_files import side_files_of
 from drawless.settings import Settings
 
 WRITERS = {
@@ -99,4 +100,4 @@ def test_libraries_and_their_textures_are_dependencies(tmp_path):
 def test_a_gltf_depends_on_its_buffer(tmp_path):
     path = saved_cube(tmp_path, "gltf")
     assert json.loads(path.read_bytes())["buffers"][0]["uri"].endswith(".bin")
-    assert GltfRun(path, Settings()).files == {path.with_suffix(".bin"), path.with_suffix(".lightmaps.json")}
+    assert GltfInput(path, Settings()).files == {path, path.with_suffix(".bin"), *side_files_of(path)}

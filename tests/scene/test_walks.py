@@ -20,7 +20,7 @@ def highest_eye(formats=()):
     add("Start")
     read = optimize(bpy.context.scene, read_settings({"walk_from": "Start"}), formats)
     read.discard()
-    return read.level.walk.highs.max()
+    return read.level.survey.walk.highs.max()
 
 
 def test_a_start_stays_and_its_mesh_is_not_in_the_way():
@@ -65,7 +65,7 @@ def test_verification_looks_from_the_walk_once_the_unseen_is_removed(tmp_path):
     cube("Crate", (1, 0, 0.25), stone, scale=(0.5, 0.5, 0.5))
     cube("Statue", (12, 0, 0), stone)
     culled = []
-    faults = verified(tmp_path, ["obj"], in_level=lambda level: culled.extend(level.culled), walk_start=[0, 0, 1],
-                      remove_unseen=True)
+    faults = verified(tmp_path, ["obj"], in_level=lambda level: culled.extend(level.survey.culled),
+                      walk_start=[0, 0, 1], remove_unseen=True)
     assert len(culled) >= 12
     assert faults == {"scene": "", "obj": ""}

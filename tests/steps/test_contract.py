@@ -1,48 +1,66 @@
-"""What holds for every step: it leaves the level that it is given alone, and returns one whose fields agree."""
+"""What holds for every step: it leaves what it is given alone, and returns a stage whose fields agree."""
 
+import inspect
 import pickle
+import subprocess
+import sys
 from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
 import pytest
 from levels import PlainMaterials, level_of, matrix, mesh_data, optimized, source
 
-from drawless.core.visibility.region import Region
-from drawless.core.visibility.view_volumes import box_volume
-from drawless.model.materials import Alpha, MaterialData, Shading
+from drawless import pipeline
+from drawless.core.batching.lamps import Lamp
+from drawless.core.batching.planning import NO_GROUP
+from drawless.core.texture.png import encode_png
+from drawless.model.images import PNG, ImageUse, LevelImage
+from drawless.model.materials import Alpha, ImageData, MaterialData, Shading
 from drawless.model.progress import completed
+from drawless.model.scene import Scene
+from drawless.model.stages import NO_PART, Batched, Culled, Planned, Stage, Surveyed
 from drawless.settings import read_settings
 from drawless.steps.check_budgets import check_budgets
 from drawless.steps.combine_materials import combine_materials
-from drawless.steps.cull import cull
-from drawless.steps.divide import divide
-from drawless.steps.lay_out_lightmaps import lay_out_lightmaps
-from drawless.steps.look import look_around
-from drawless.steps.measure import measure
-from drawless.steps.merge import merge
-from drawless.steps.sort import sort
 
-OPTIONS = {"materials": "atlas", "bake_lightmaps": True, "lightmap_size": 128, "cell_size": 20, "max_vertices": 40,
-           "cull_gap": 1, "max_triangles": 1, "divide": "always"}
-STEPS = {
-    "lay_out_lightmaps": lay_out_lightmaps,
-    "combine_materials": lambda level, settings: combine_materials(level, PlainMaterials(), settings),
-    "cull": lambda level, settings: completed(cull(level, None, settings)),
-    "merge": merge,
-    "divide": lambda level, settings: divide(level, look_around(level, settings), settings),
-    "sort": lambda level, settings: sort(level, look_around(level, settings), settings),
-    "measure": lambda level, settings: measure(level, look_around(level, settings), settings),
-    "check_budgets": check_budgets,
-}
+EVERYTHING = {"materials": "atlas", "bake_lightmaps": True, "lightmap_size": 128, "lightmap_samples": 2, "lods": True,
+              "cell_size": 50, "max_vertices": 200, "divide": "always", "instancing": "always", "texture_size": 4,
+              "walk_start": (0, 0, 1), "remove_unseen": True}
+STEPS = {name: step for name, step in vars(pipeline).items()
+         if inspect.isfunction(step) and step.__module__.startswith("drawless.steps.")}
+RUG = ([(x, y, 0) for y in range(9) for x in range(9)],
+       [(at, at + 1, at + 10, at + 9) for y in range(8) for at in range(9 * y, 9 * y + 8)])
+IMAGE = LevelImage(0, "", memoryview(encode_png(np.zeros((8, 8, 3), np.uint8))), PNG, (8, 8),
+                   (ImageUse("Oak", "colour", False),))
+
+
+class EvenLight:
+    """The baker of a reader whose world is lit alike everywhere."""
+
+    def prepare(self, *_): ...
+
+    def close(self): ...
+
+    def light(self, lightmap, size, samples, seed):
+        return np.ones((*size[::-1], 4), np.float32)
+
+    def burial(self, lightmap, size, near, light_samples):
+        return np.zeros(size[::-1], np.float32)
+
+    def add_image(self, name, light):
+        return ImageData(name)
 
 
 def yard(**options):
+    """A closed room with balls, a door, a rug and a pane. One more ball lies outside."""
     oak, copy, granite = map(MaterialData, ("Oak", "Oak.001", "Granite"))
     glass, ball = MaterialData("Glass", Shading(Alpha.BLENDED)), mesh_data(slots=2, smooth=True)
-    return level_of(*((source(f"Ball {n}", ball, [(oak, copy)[n % 2], granite]), matrix((n * 4, 3, 0), n))
-                      for n in range(6)),
-                    (source("Door", ball, [copy, granite], merges=False), matrix((0, -5, 0))),
-                    (source("Pane", materials=[glass]), matrix((4, -5, 0))), **options)
+    return level_of(*((source(f"Ball {n}", ball, [(oak, copy)[n % 2], granite]), matrix((x, 3, 0), n))
+                      for n, x in enumerate((-4, -2, 0, 2, 4, 30))),
+                    (source("Door", ball, [copy, granite], merges=False), matrix((0, -3, 0))),
+                    (source("Pane", materials=[glass]), matrix((4, -3, 0))),
+                    (source("Rug", mesh_data(RUG), [oak]), matrix((-4, -4, -0.9), scale=(0.2, 0.2, 0.2))),
+                    (source("Room", materials=[granite]), matrix((0, 0, 1), scale=(12, 10, 4))), **options)
 
 
 def contents(value):
@@ -53,31 +71,97 @@ def contents(value):
         return [(contents(key), contents(each)) for key, each in value.items()]
     if isinstance(value, list | tuple):
         return list(map(contents, value))
-    return (value.shape, value.tobytes()) if isinstance(value, np.ndarray) else pickle.dumps(value)
+    if isinstance(value, np.ndarray | memoryview):
+        return value.shape, value.tobytes()
+    return None if callable(value) else pickle.dumps(value)
 
 
 def assert_consistent(level):
-    world = level.world
+    scene = level if isinstance(level, Scene) else level.scene
+    world = scene.world
     assert (world.vertex_starts[-1], world.triangle_starts[-1]) == (len(world.positions), len(world.triangles))
     assert {len(values) for values in world.streams.values()} == {len(world.positions)}
     assert (np.searchsorted(world.vertex_starts, world.triangles, "right") - 1 == world.owners[:, None]).all()
-    assert world.materials.max() < len(level.surfaces)
-    assert sorted(level.kept_order) == np.flatnonzero(~level.merging[world.owners]).tolist()
-    if level.plan:
-        assert sorted(np.concatenate([*level.plan, level.kept_order, level.culled])) == list(range(len(world.owners)))
+    assert world.materials.max() < len(scene.surfaces)
+    assert np.array_equal(scene.boxes, np.stack(world.placement_bounds, axis=1))
+    assert np.array_equal(scene.grouping.groups != NO_GROUP, scene.merging[world.owners])
+    if isinstance(level, Culled | Surveyed):
+        for each in level.instances:  # they are whole, and of one key
+            (group,) = set(level.grouping.groups[np.isin(world.owners, each.placements)])
+            assert group != NO_GROUP
+    if isinstance(level, Surveyed):
+        assert np.array_equal(level.survey.parts.numbers != NO_PART, level.grouping.groups != NO_GROUP)
+        assert len(level.survey.visibility.part_targets) == len(level.survey.parts.boxes)
+    if isinstance(level, Planned | Batched):
+        assert_each_triangle_has_one_place(level)
+    if isinstance(level, Batched):
+        for batch, plan in zip(level.batches, level.plan.batches, strict=True):
+            assert np.array_equal(batch.geometry.materials, world.materials[plan.triangles])
+            assert len(batch.targets.parts) == len(batch.instances.placements if batch.instances else plan.triangles)
+            covered = np.concatenate([chain.triangles for chain in batch.lods] or [range(len(plan.triangles))])
+            assert sorted(covered) == list(range(len(plan.triangles)))
+        assert set(level.kept_lods) <= {each for each in scene.sources if not each.merges}
 
 
-def test_no_step_changes_the_level_that_it_is_given():
-    settings, level = read_settings(OPTIONS), yard(**OPTIONS)
-    region = Region([box_volume(matrix((0, -1, 2), scale=(0.5, 0.5, 0.5)))], level.world, ~level.blended)
-    level = replace(level, viewpoint=np.array([0.0, 0, 1]), region=region)
-    given = []
+def assert_each_triangle_has_one_place(level):
+    """It is in a batch, is kept, is culled, or belongs to a further instance of a batch."""
+    world, plan = level.scene.world, level.plan
+    further = [placement for batch in plan.batches if batch.instances for placement in batch.instances.placements[1:]]
+    places = [*(batch.triangles for batch in plan.batches), plan.kept, level.survey.culled,
+              np.flatnonzero(np.isin(world.owners, further))]
+    assert sorted(np.concatenate(places)) == list(range(len(world.owners)))
+    assert sorted(plan.kept) == np.flatnonzero(~level.scene.merging[world.owners]).tolist()
+
+
+@pytest.mark.parametrize("engine", ["three", "godot", "unity"])
+def test_no_step_changes_what_it_is_given_and_every_stage_is_consistent(monkeypatch, engine):
+    given, ran = [], set()
+
+    def watched(name, step):
+        def checked(result):
+            assert [each for each, earlier, before in given if contents(earlier) != before] == [], f"changed by {name}"
+            if isinstance(result, Scene | Stage):
+                assert_consistent(result)
+            ran.add(name)
+            return result
+
+        def finishing(work):
+            return checked((yield from work))
+
+        def call(*arguments):
+            given.append((name, arguments, contents(arguments)))
+            return finishing(result) if inspect.isgenerator(result := step(*arguments)) else checked(result)
+
+        return call
+
     for name, step in STEPS.items():
-        given.append((name, level, contents(level)))
-        level = step(level, settings)
-        assert_consistent(level)
-        assert name == "divide" or contents(level) != given[-1][2], f"{name} had nothing to do"
-        assert [each for each, earlier, before in given if contents(earlier) != before] == [], f"changed by {name}"
+        monkeypatch.setattr(pipeline, name, watched(name, step))
+    options = EVERYTHING | {"engine": engine}
+    scene = replace(yard(**options), lamps=tuple(Lamp(matrix((x, 3, 1)), 1.0) for x in range(-5, 5)))
+    level = completed(pipeline.optimizing(scene, PlainMaterials(), EvenLight(), read_settings(options),
+                                          lambda _: [IMAGE]))
+    assert ran == set(STEPS) and len(ran) >= 16
+    assert len(level.survey.culled) and level.chains and any(batch.instances for batch in level.batches)
+    assert level.scene.lightmaps[0].image and level.report["materials"]["atlases"] and level.images[0].size == (4, 4)
+
+
+def test_mypy_refuses_steps_in_a_wrong_order(root, tmp_path):
+    (script := tmp_path / "orders.py").write_text("""
+from addon.model.stages import Batched, Planned, Surveyed
+from addon.settings import Settings
+from addon.steps.check_budgets import check_budgets
+from addon.steps.sort import sort
+
+def orders(surveyed: Surveyed, planned: Planned, batched: Batched, settings: Settings) -> None:
+    sort(planned, None, settings)
+    sort(batched, None, settings)  # wrong: its LODs are made
+    sort(surveyed, None, settings)  # wrong: nothing is merged
+    check_budgets(batched, settings)  # wrong: nothing is measured
+""")
+    found = subprocess.run([sys.executable, "-m", "mypy", "--cache-dir", tmp_path, script], cwd=root, text=True,
+                           capture_output=True).stdout
+    assert [int(line.split(":")[1]) for line in found.splitlines() if "[arg-type]" in line] == [
+        number for number, line in enumerate(script.read_text().splitlines(), 1) if "# wrong" in line]
 
 
 def test_an_atlas_splits_shared_vertices_within_their_placement():
@@ -85,11 +169,10 @@ def test_an_atlas_splits_shared_vertices_within_their_placement():
     level = combine_materials(before, PlainMaterials(), read_settings({"materials": "atlas"}))
     assert len(level.world.positions) > len(before.world.positions)
     assert_consistent(level)
-    assert np.array_equal(level.world.placement_bounds, before.world.placement_bounds)
     assert np.array_equal(level.world.positions[level.world.triangles], before.world.positions[before.world.triangles])
 
 
 @pytest.mark.parametrize(("budget", "problems"), [
-    (96, []), (95, ["Over budget: 96 triangles, and max-triangles is 95."])])
+    (236, []), (235, ["Over budget: 236 triangles, and max-triangles is 235."])])
 def test_budgets(budget, problems):
     assert check_budgets(optimized(yard()), read_settings({"max_triangles": budget})).report["problems"] == problems

@@ -1,23 +1,19 @@
 """Parts are compact, never divide what must stay whole, and are runs in their draws."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from levels import level_of, matrix, mesh_data, source
+from levels import culled, level_of, matrix, mesh_data, sorted_plan, source
 from solids import CUBE
 
 from drawless.core.arrays import run_starts
 from drawless.model.draw_calls import draw_calls
-from drawless.model.level import NO_PART
 from drawless.model.materials import Alpha, MaterialData, Shading
+from drawless.model.stages import NO_PART, Parts, Survey
 from drawless.settings import read_settings
 from drawless.steps.cut_parts import cut_parts
-from drawless.steps.divide import divide
-from drawless.steps.instance import instance
-from drawless.steps.look import look_around
-from drawless.steps.merge import merge
-from drawless.steps.sort import sort
 
 WALK = {"walk_start": (0, 0, 1)}
 THREE = {"engine": "three", "format": ["glb"]}
@@ -37,23 +33,25 @@ def united(*shapes):
 
 
 def cut(*placed, **options):
-    return cut_parts(level_of(*placed, **options), read_settings(WALK | options))
+    """A level whose parts are cut."""
+    settings = read_settings(WALK | options)
+    level = culled(replace(level_of(*placed, **options), viewpoint=np.array([50.0, 40, 2])), settings)
+    parts = cut_parts(level, settings)
+    return SimpleNamespace(culled=level, world=level.scene.world, parts=parts.numbers, part_boxes=parts.boxes)
 
 
 def parts_of(level, placement):
     return set(level.parts[level.world.owners == placement].tolist())
 
 
-def planned(level, **options):
-    settings = read_settings(WALK | options)
-    level = merge(instance(replace(level, viewpoint=np.array([50.0, 40, 2])), settings), settings)
-    seen = look_around(level, settings)
-    return sort(divide(level, seen, settings), seen, settings)
+def planned(level, with_parts=True, **options):
+    survey = Survey(parts=Parts(level.parts, level.part_boxes) if with_parts else None)
+    return sorted_plan(level.culled, survey, read_settings(WALK | options))
 
 
 def test_there_are_no_parts_without_a_walk():
-    level = cut_parts(level_of((source("Cube"), matrix())), read_settings({}))
-    assert level.parts.shape == (0,) and level.part_boxes.shape == (0, 2, 3)
+    settings = read_settings({})
+    assert cut_parts(culled(level_of((source("Cube"), matrix())), settings), settings) is None
 
 
 def test_what_is_kept_is_in_no_part():
@@ -103,7 +101,7 @@ def test_instances_and_blended_placements_are_one_part_however_large():
 def test_a_level_in_one_mesh_is_cut_although_it_has_glass():
     materials = [MaterialData("Stone"), MaterialData("Glass", Shading(Alpha.BLENDED))]
     level = cut((source("Level", mesh_data(ground(), slots=2), materials), matrix()))
-    is_glass = level.blended[level.world.materials]
+    is_glass = level.culled.scene.blended[level.world.materials]
     glass, stone = set(level.parts[is_glass]), set(level.parts[~is_glass])
     assert len(glass) == 1 and len(stone) > 10 and not glass & stone
 
@@ -111,20 +109,21 @@ def test_a_level_in_one_mesh_is_cut_although_it_has_glass():
 @pytest.mark.parametrize("options", [{}, THREE])
 def test_each_part_is_one_run_in_a_draw_and_near_ones_are_first(options):
     level = cut((source("Ground", mesh_data(ground(), slots=2), [MaterialData("A"), MaterialData("B")]), matrix()))
-    level = planned(level, **options)
-    draws = draw_calls(level)
+    result = planned(level, **options)
+    draws = draw_calls(result.scene, result.plan)
     assert sorted(draws.sequence) == list(range(7200))
-    assert not options or len(level.plan) == 1
+    assert not options or len(result.plan.batches) == 1
     for draw in np.split(draws.sequence, draws.starts[1:-1]):
         starts = run_starts(level.parts[draw])
         order = level.parts[draw[starts[:-1]]]
         assert len(set(order)) == len(order)
         assert all((np.diff(run) > 0).all() for run in np.split(draw, starts[1:-1]))
-        distances = np.linalg.norm(level.part_boxes[order].mean(axis=1) - level.viewpoint, axis=1)
+        distances = np.linalg.norm(level.part_boxes[order].mean(axis=1) - result.scene.viewpoint, axis=1)
         assert len(order) < 8 or distances[:3].mean() < distances[-3:].mean()
 
 
 @pytest.mark.parametrize("order", ["none", "exact"])
 def test_parts_do_not_disturb_an_order_that_was_asked_for(order):
     level, options = cut((source("Ground", mesh_data(ground(30))), matrix()), sort=order), {"sort": order}
-    assert np.array_equal(planned(level, **options).plan, planned(replace(level, parts=np.empty(0)), **options).plan)
+    (cut_up,), (whole,) = (planned(level, with_parts, **options).plan.batches for with_parts in (True, False))
+    assert np.array_equal(cut_up.triangles, whole.triangles)

@@ -58,6 +58,6 @@ def test_an_object_that_too_many_reach_keeps_those_that_light_it():
         middle = (some[:, 0].min(axis=0) + some[:, 1].max(axis=0)) / 2
         return set(np.argsort([np.linalg.norm(lamp.matrix[:3, 3] - middle) for lamp in lit])[:8])
 
-    groups = LampLimit(lit).groups(boxes)
+    groups = LampLimit(lit, 8).groups(boxes)
     assert len(groups) < len(boxes)
     assert all(chosen(boxes[[member]]) == chosen(boxes[group]) for group in groups for member in group)

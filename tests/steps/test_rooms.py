@@ -1,22 +1,19 @@
 """With a walk, batches follow the rooms and are sorted for where they are seen from."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from levels import level_of, matrix, mesh_data, optimized, source
+from levels import culled, level_of, matrix, mesh_data, optimized, sorted_plan, source
 from solids import CUBE
 
 from drawless.core.visibility.eye_space import EyeSpace
 from drawless.core.visibility.visible_sets import VisibleSets, Zones
 from drawless.model.materials import MaterialData
+from drawless.model.progress import completed
+from drawless.model.stages import Survey
 from drawless.settings import read_settings
 from drawless.steps.cut_parts import cut_parts
-from drawless.steps.divide import divide
-from drawless.steps.instance import instance
-from drawless.steps.look import look_around
-from drawless.steps.merge import merge
-from drawless.steps.sort import sort
+from drawless.steps.make_batches import make_batches
 
 ROOMS, PROPS = 4, 12
 EYES = np.array([(0.5, 0.5, 1), (23.5, 0.5, 1)] * 2)
@@ -31,22 +28,21 @@ def planned(cubes=30, materials=(None,), **options):
     """Props stand in one row. Every fourth is of one room, so only the visible sets can tell the rooms apart."""
     settings = read_settings({"walk_start": (0, 0, 1), "format": ["glb"], **options})
     prop = source("Prop", mesh_data(pile(cubes), len(materials)), materials)
-    level = level_of(*((prop, matrix((x / 2, 0, 0))) for x in range(ROOMS * PROPS)))
-    level, cells = cut_parts(level, settings), np.arange(ROOMS)
-    targets = np.empty(len(level.part_boxes), int)
-    targets[level.parts] = 1 + level.world.owners % ROOMS
+    level = culled(level_of(*((prop, matrix((x / 2, 0, 0))) for x in range(ROOMS * PROPS))), settings)
+    parts, cells = cut_parts(level, settings), np.arange(ROOMS)
+    targets = np.empty(len(parts.boxes), int)
+    targets[parts.numbers] = 1 + level.scene.world.owners % ROOMS
     space = EyeSpace(1.0, EYES[:, :2].astype(int), EYES[:, 2], EYES[:, 2])
-    level = replace(level, visibility=VisibleSets(space, cells, EYES, np.uint8(1 | 2 << cells)[:, None], targets,
-                                                  Zones(np.zeros(3), 1.0, np.zeros(3, int), ROOMS + 1)))
-    level = merge(instance(level, settings), settings)
-    seen = look_around(level, settings)
-    return sort(divide(level, seen, settings), seen, settings)
+    sets = VisibleSets(space, cells, EYES, np.uint8(1 | 2 << cells)[:, None], targets,
+                       Zones(np.zeros(3), 1.0, np.zeros(3, int), ROOMS + 1))
+    return completed(make_batches(sorted_plan(level, Survey(parts=parts, visibility=sets), settings), settings))
 
 
 def props(level):
     """Those of each batch, in the order in which they are drawn."""
-    return [(each.placements if (each := level.instances_of(batch)) else np.array(list(dict.fromkeys(
-        level.world.owners[batch])))) for batch in level.plan]
+    return [batch.instances.placements if batch.instances
+            else np.array(list(dict.fromkeys(level.scene.world.owners[batch.triangles])))
+            for batch in level.plan.batches]
 
 
 @pytest.mark.parametrize("options", [{}, {"engine": "unity"}, {"engine": "godot"},
@@ -66,7 +62,7 @@ def test_levels_of_detail_make_godots_batches_compact_with_no_walk():
     prop = source("Prop", mesh_data(pile(30)))
     level = level_of(*((prop, matrix((20 * x, 20 * y, 0))) for x in range(8) for y in range(8)))
     whole, compact = (optimized(level, engine="godot", lods=lods) for lods in (False, True))
-    assert len(whole.plan) == 1 and 4 <= len(compact.plan) <= 16
+    assert len(whole.batches) == 1 and 4 <= len(compact.batches) <= 16
     assert max(np.ptp(batch.instances.matrices[:, :2, 3], axis=0).prod() for batch in compact.batches) < 140**2 / 3
 
 
@@ -78,4 +74,4 @@ def test_each_batch_starts_where_it_is_seen_from():
 @pytest.mark.parametrize("options", [{"cubes": 1}, {"divide": "never"}, {"max_draw_calls": 1},
                                      {"engine": "three", "instancing": "never"}], ids=str)
 def test_rooms_take_no_draw_calls_that_do_not_pay_or_are_not_wanted(options):
-    assert len(planned(**options).plan) == 1
+    assert len(planned(**options).batches) == 1

@@ -95,7 +95,7 @@ IMPASSABLE = {
 def passes(course, turn):
     sources, floor, options = course
     eye = matrix(turn=turn)[:3, :3] @ (12, 0, floor + 1.6)
-    return holds(walked([*corridor(), *sources], turn, **options).walk, eye)[0]
+    return holds(walked([*corridor(), *sources], turn, **options).space, eye)[0]
 
 
 @pytest.mark.parametrize("name", PASSABLE)
@@ -110,7 +110,7 @@ def test_he_does_not_pass(name):
 
 @pytest.mark.parametrize("turn", np.linspace(0, 1.5, 7))
 def test_a_room_holds_every_eye_and_no_line_near_a_wall(turn):
-    space, turning = walked([room((-2, 3), (-1.63, 2.2), (0, 2.6))], turn).walk, matrix(turn=turn)[:3, :3]
+    space, turning = walked([room((-2, 3), (-1.63, 2.2), (0, 2.6))], turn).space, matrix(turn=turn)[:3, :3]
     eyes = np.random.default_rng(1).uniform((-3, -3, 0), (4, 3, 3), (3000, 3)).clip((-1.7, -1.33, 0.7), (2.7, 1.9, 2.5))
     assert holds(space, eyes @ turning.T).all()
     centres = space.centres @ turning[:2, :2]
@@ -119,7 +119,7 @@ def test_a_room_holds_every_eye_and_no_line_near_a_wall(turn):
 
 
 def test_every_eye_of_a_jump_off_a_ledge_is_held():
-    space = walked([NEAR, box((-20, 30), (-20, 20), (-11, -10))]).walk
+    space = walked([NEAR, box((-20, 30), (-20, 20), (-11, -10))]).space
     times, angles = (each.ravel() for each in np.meshgrid(np.linspace(0, 1.9, 30), np.linspace(0, 1.5, 6)))
     eyes = np.column_stack([3.2 + 7 * times * np.cos(angles), 1.7 + 7 * times * np.sin(angles),
                             1.7 + 4.43 * times - 4.9 * times ** 2])
@@ -130,16 +130,16 @@ def test_every_eye_of_a_jump_off_a_ledge_is_held():
 def test_storeys_are_spans_that_do_not_overlap():
     level = walked([*corridor(), FLOOR, ramp((3, 8), (0, 3)), box((8, 12), z=(2.8, 3)),
                     box((9, 11), z=(0, 0.5), merges=False)])
-    space = level.walk.only((level.walk.columns == (40, 0)).all(axis=1))
+    space = level.space.only((level.space.columns == (40, 0)).all(axis=1))
     assert np.column_stack([space.lows, space.highs]) == pytest.approx(np.array([(0.45, 2.74), (3.45, 5.9)]), abs=0.05)
 
 
 def test_starts_add_up_and_are_reported():
     rooms = [room((-2, 2), (-2, 2), (0, 3)), room((98, 102), (-2, 2), (0, 3))]
     level = walked(rooms, walk_start=[0, 0, 0, 100, 0, 2])
-    assert holds(level.walk, [(1, 1, 1), (99, 1, 1)]).all()
-    assert level.report["walk"]["starts"] == [[0, 0, 0], [100, 0, 2]]
-    assert 2 * 3.4 ** 2 < level.report["walk"]["floor_area"] < 2 * 4 ** 2
+    assert holds(level.space, [(1, 1, 1), (99, 1, 1)]).all()
+    assert level.entry["starts"] == [[0, 0, 0], [100, 0, 2]]
+    assert 2 * 3.4 ** 2 < level.entry["floor_area"] < 2 * 4 ** 2
 
 
 @pytest.mark.parametrize(("start", "message"), [
@@ -161,25 +161,25 @@ def test_a_walker_of_another_size_walks_a_level_of_that_size_alike(scale):
     sources, sizes = [*corridor(), NEAR, box((8, 14), z=(0, 1))], {"height": 1.8, "radius": 0.3, "step": 0.6, "jump": 1}
     options = {f"walk_{name}": size * scale for name, size in sizes.items()}
     level = level_of(*((each, matrix(turn=0.3, scale=[scale] * 3)) for each in sources))
-    space = completed(walk(level, read_settings({"walk_start": [0, 0, scale], **options}))).walk
-    usual = walked(sources, 0.3).walk
+    space = completed(walk(level, read_settings({"walk_start": [0, 0, scale], **options}))).space
+    usual = walked(sources, 0.3).space
     assert np.array_equal(space.columns, usual.columns)
     assert space.highs / scale == pytest.approx(usual.highs, abs=0.3)
 
 
 def test_a_room_that_faces_outward_is_no_solid_if_something_stands_in_it():
-    assert holds(walked([box((-2, 3), z=(0, 3)), box((1, 2), (0, 1), (0, 1))]).walk, (2.5, 0, 1)).all()
+    assert holds(walked([box((-2, 3), z=(0, 3)), box((1, 2), (0, 1), (0, 1))]).space, (2.5, 0, 1)).all()
 
 
 def test_he_does_not_land_on_a_backdrop_far_below():
     level = walked([NEAR, box((-5000, 5000), (-5000, 5000), (-501, -500))], walk_height=0.9)
-    assert level.report["walk"]["floor_area"] < 20
-    assert holds(level.walk, [(9, 0, -40), (9, 0, -60)]).tolist() == [True, False]
-    assert (level.walk.lows < level.walk.highs).all()
+    assert level.entry["floor_area"] < 20
+    assert holds(level.space, [(9, 0, -40), (9, 0, -60)]).tolist() == [True, False]
+    assert (level.space.lows < level.space.highs).all()
 
 
 def test_an_endless_ground_is_refused_and_a_backdrop_is_not():
     ground = box((-5000, 5000), (-5000, 5000))
     with pytest.raises(DrawlessError, match="1,024 m"):
         walked([ground])
-    assert walked([ground, *corridor()]).report["walk"]["floor_area"] < 48
+    assert walked([ground, *corridor()]).entry["floor_area"] < 48

@@ -107,20 +107,25 @@ def test_tangents_are_read_from_the_files(level, tmp_path, factor):
     (lambda key: key.with_mesh(properties="null"), "other mesh properties")])
 def test_properties_that_the_pipeline_loses_are_found(level, tmp_path, change, message):
     def spoil(level):
-        for batch in level.batches:
-            batch.key = change(batch.key)
+        return replace(level, batches=tuple(replace(batch, key=change(batch.key)) for batch in level.batches))
 
     assert f"24 triangles with {message}" in verified(tmp_path, ["obj"], in_level=spoil)["scene"]
 
 
 def node(name, /, **fields):
     def spoil(level):
-        vars(next(each for each in level.nodes if each.name == name)).update(fields)
+        vars(next(each for each in level.scene.nodes if each.name == name)).update(fields)
     return spoil
 
 
+def clear_mesh_properties(level):
+    for each in level.scene.nodes:
+        if each.mesh:
+            each.mesh.properties.clear()
+
+
 def clips(change):
-    return lambda level: vars(level).update(clips=tuple(map(change, level.clips)))
+    return lambda level: replace(level, scene=replace(level.scene, clips=tuple(map(change, level.scene.clips))))
 
 
 def channels(clip, change):
@@ -129,7 +134,7 @@ def channels(clip, change):
 
 @pytest.mark.parametrize(("spoil", "message"), [
     (node("Door", properties={}), "Door differs in its properties"),
-    (lambda level: [each.mesh.properties.clear() for each in level.nodes if each.mesh], "Door differs in its mesh's"),
+    (clear_mesh_properties, "Door differs in its mesh's"),
     (node("Door", name="Gate"), "Door is missing"),
     (node("Spawn", name="Spawn.001"), "Spawn is missing"),
     (node("Spawn", matrix=np.eye(4)), "Spawn differs in its place"),

@@ -87,7 +87,8 @@ def test_a_tile_that_is_mirrored_about_its_centre_is_found(tmp_path):
 
 def test_a_batch_on_another_lightmap_is_found(tiled, tmp_path):
     def renumber(level):
-        level.batches[0].key = level.batches[0].key.with_properties(lightmap_index=1)
+        first, *others = level.batches
+        return replace(level, batches=(replace(first, key=first.key.with_properties(lightmap_index=1)), *others))
 
     assert "4 triangles with another lightmap" in verified(tmp_path, ["glb"], in_level=renumber)["scene"]
 

@@ -157,11 +157,11 @@ def test_a_scene_with_nothing_to_show_passes(tmp_path):
 @pytest.mark.parametrize(("eye_x", "passes"), [(0, True), (3, False)])
 def test_with_a_region_only_its_views_count(boxes, tmp_path, eye_x, passes):
     def cull_the_blue_box(level):
-        in_every_batch(lambda geometry: without(geometry, geometry.materials == geometry.materials[
+        level = in_every_batch(lambda geometry: without(geometry, geometry.materials == geometry.materials[
             geometry.positions[geometry.triangles[:, 0], 0].argmax()]))(level)
         looking_down = np.array(Matrix.Translation((eye_x, 0, 3)))
-        vars(level)["region"] = SimpleNamespace(sample_views=lambda count, seed: [(looking_down, radians(50))])
-        level.report["culling"] = {}
+        region = SimpleNamespace(sample_views=lambda count, seed: [(looking_down, radians(50))])
+        return replace(level, scene=replace(level.scene, region=region)).reporting({"culling": {}})
 
     faults = verified(tmp_path, ["glb"], in_level=cull_the_blue_box)
     assert (not any(faults.values())) == passes, faults

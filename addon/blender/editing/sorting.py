@@ -10,9 +10,11 @@ from bpy.types import Mesh, Object
 from ...core.arrays import Array
 from ...core.batching.ordering import by_material
 from ...model.assembly import assemble
+from ...model.batches import BatchPlan
 from ...model.keys import KeyMaker
 from ...model.progress import Progress
 from ...model.sources import Source
+from ...model.stages import Plan, Planned, Survey
 from ...settings import Settings
 from ...steps.look import look_around
 from ...steps.sort import sort
@@ -70,9 +72,11 @@ def _orders(users: dict[Mesh, Object], to_cut: set[Mesh], eye: Array | None, set
             sources.append(Source(item.name, (), data, tuple(map(materials.read, slots)), key))
     finally:
         generated.remove()
-    level = assemble("", sources, np.arange(len(sources)), np.array([item.matrix_world for item in users.values()]),
-                     settings)
-    triangles = by_material(level.world, np.arange(len(level.world.triangles)))
-    level = replace(level, viewpoint=eye, plan=tuple(np.split(triangles, level.world.triangle_starts[1:-1])))
-    plan = sort(level, look_around(level, settings), settings).plan
-    return {mesh: level.source_triangles(number, batch) for number, (mesh, batch) in enumerate(zip(users, plan))}
+    scene = replace(assemble("", sources, np.arange(len(sources)),
+                             np.array([item.matrix_world for item in users.values()]), settings), viewpoint=eye)
+    world = scene.world
+    triangles = np.split(by_material(world, np.arange(len(world.triangles))), world.triangle_starts[1:-1])
+    level = Planned(scene, Survey(), Plan(tuple(BatchPlan(key, each) for each in triangles), np.empty(0, int)))
+    batches = sort(level, look_around(level, settings), settings).plan.batches
+    return {mesh: scene.source_triangles(number, batch.triangles)
+            for number, (mesh, batch) in enumerate(zip(users, batches))}

@@ -11,14 +11,14 @@ from ...outputs import Outputs
 from ..materials.images import image_block
 from ..materials.lightmap_images import carry_lightmaps
 from ..properties import attached
-from ..scene.level import SceneLevel
+from ..scene.level import SceneResult
 from ..temporary import Changes
 from .blend_file import open_on_scene
 from .file_scene import FileScene
 from .textures import TextureFiles
 
 
-def write_blend(read: SceneLevel, textures: TextureFiles, outputs: Outputs) -> None:
+def write_blend(read: SceneResult, textures: TextureFiles, outputs: Outputs) -> None:
     path, verdicts = outputs.stage(outputs.path(".blend")), read.verdicts
     with Changes() as changes:
         result = FileScene(read, changes)
@@ -27,7 +27,7 @@ def write_blend(read: SceneLevel, textures: TextureFiles, outputs: Outputs) -> N
                 changes.add_property(item, name, value)
         result.complete_remainders()
         carry_lightmaps(result.scene,
-                        {index: image_block(each) for index, each in read.level.unwired_lightmaps().items()})
+                        {index: image_block(each) for index, each in read.level.scene.unwired_lightmaps().items()})
         _limit_physics(result)
         _make_materials_local(result)
         result.claim_names()
@@ -99,7 +99,7 @@ def _needed_by(scene: Scene) -> set[ID]:
 
 def _name_material_copies(result: FileScene) -> None:
     """A copy that reads layers by other names takes its original's name, if the original is not in the file."""
-    materials, level = result.read.materials, result.read.level
+    materials, level = result.read.materials, result.read.contents
     in_file = {material for source in level.sources if not source.merges for material in source.materials}
     in_file |= {surface.material for surface in level.surfaces if not surface.renames}
     for surface in level.surfaces:

@@ -44,9 +44,9 @@ def translate_for_fbx(library: Materials, settings: Settings, textures: TextureF
         holders = {scene.add(attached(reference)): reference for reference in data}
         file = FbxFile(scene.export(
             bpy.ops.export_scene.fbx, ".fbx", use_custom_props=True, path_mode="STRIP", bake_anim=False,
-            **(UNREAL_OPTIONS if settings.engine == "unreal" else USUAL_OPTIONS)).read_bytes())
+            **(UNREAL_OPTIONS if settings.target.native_fbx else USUAL_OPTIONS)).read_bytes())
     centimetres = 100 * metres_per_unit(library.scene)
-    translation = FbxTranslation(file, np.diag([*[centimetres] * 3, 1]) if settings.engine == "unreal" else Y_UP, {},
+    translation = FbxTranslation(file, np.diag([*[centimetres] * 3, 1]) if settings.target.native_fbx else Y_UP, {},
                                  {})
     objects, links = file.root.one(b"Objects"), file.root.one(b"Connections")
     records, parts = {id_of(record): record for record in objects.children}, defaultdict(list)

@@ -8,7 +8,7 @@ from bpy.types import Collection, Object
 from ..kept.tree import INVISIBLE_TYPES
 from ..result.assembling import Assembly
 from ..result_record import RESULT_SUFFIX
-from ..scene.level import SceneLevel
+from ..scene.level import SceneResult
 from ..scene.prefabs import instanced_collection, is_template
 from ..scene_copies import emptied_copy, resume_physics
 from ..temporary import Changes, Generated
@@ -16,7 +16,7 @@ from .kept_objects import update_kept_objects
 
 
 class FileScene(Assembly):
-    def __init__(self, read: SceneLevel, changes: Changes) -> None:
+    def __init__(self, read: SceneResult, changes: Changes) -> None:
         generated = Generated()
         changes.callback(generated.remove)
         super().__init__(read, generated.add(emptied_copy(read.scene), read.scene.name + RESULT_SUFFIX), generated)
@@ -29,7 +29,7 @@ class FileScene(Assembly):
         if items := list(self.scene.objects):
             self._add_ancestors(self.collection("Kept"), set(items), items)
         update_kept_objects(read, changes, generated)
-        self.batches = self.add_batches()
+        self.batches = self.add_batches(read.level.batches)
         resume_physics(self.scene)
 
     def complete_remainders(self) -> None:

@@ -25,8 +25,6 @@ from ..temporary import Changes
 from .plain_materials import following, patterns
 from .proxies import COLOUR_STEP, ProxyScene
 
-UNITLESS_LIGHTS = ("godot", "three")  # they take glTF's lux for a plain factor, which makes a sun 683 times too bright
-
 Triangle = tuple[Use, tuple[int, int] | None]  # of a proxy, with the UDIM tile that it lies in
 
 
@@ -43,8 +41,8 @@ def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use],
             bpy.ops.export_scene.gltf, ".glb", export_format="GLB", use_active_scene=True, export_extras=True,
             export_cameras=True, export_lights=True, export_animations=False, export_normals=False,
             export_all_vertex_colors=False,
-            export_import_convert_lighting_mode="COMPAT" if settings.engine in UNITLESS_LIGHTS
-            else "SPEC").read_bytes())
+            export_import_convert_lighting_mode="COMPAT" if settings.target.unitless_lights else "SPEC",
+        ).read_bytes())
     appearances: dict[Use, Appearance] = {}
     node_fields = {}
     for node in document.json.get("nodes", ()):

@@ -12,12 +12,12 @@ from ...model.sources import Source
 from ..editing.reordering import editing
 from ..properties import plain
 from ..scene.instances import Part
-from ..scene.level import SceneLevel
+from ..scene.level import SceneResult
 from ..scene.meshes import MeshReader, read_array
 from ..temporary import Changes, Generated
 
 
-def update_kept_objects(read: SceneLevel, changes: Changes, generated: Generated) -> None:
+def update_kept_objects(read: SceneResult, changes: Changes, generated: Generated) -> None:
     firsts: dict[Object, tuple[Part, Source]] = {}
     for part, source in read.parts:
         if not source.merges:
@@ -26,7 +26,7 @@ def update_kept_objects(read: SceneLevel, changes: Changes, generated: Generated
     swapped = {}
     for item, (part, source) in firsts.items():
         own = {name: plain(item[name]) for name in (LIGHTMAP, TILE) if name in item}
-        if (bound := with_lightmap_binding(own, source, read.level)) != own:
+        if (bound := with_lightmap_binding(own, source, read.level.scene)) != own:
             for name, value in own.items():
                 del item[name]
                 changes.callback(item.__setitem__, name, value)

@@ -11,9 +11,10 @@ from bpy.types import Image
 
 from ...formats.lightmap_table import LightmapFile
 from ...formats.texture_folder import TextureFolder
-from ...model.level import Level
 from ...model.materials import ImageData, shading_of
+from ...model.scene import Scene
 from ...outputs import Outputs
+from ...settings.engines import Engine, Support
 from ..materials.baked_images import BAKED, save_on_curve
 from ..materials.image_sets import file_of, files_of, is_unsaved_set, tile_name, unsaved_tiles
 from ..materials.images import image_block, is_painted, pixels_of
@@ -23,18 +24,18 @@ EXTENSIONS = {"JPEG": ".jpg", "OPEN_EXR": ".exr", "TARGA": ".tga", "TARGA_RAW": 
 
 
 class TextureFiles(TextureFolder):
-    def __init__(self, level: Level, outputs: Outputs) -> None:
+    def __init__(self, scene: Scene, outputs: Outputs) -> None:
         super().__init__(outputs)
-        self.images = sorted({image_block(image) for surface in level.surfaces for image in surface.shading.images},
+        self.images = sorted({image_block(image) for surface in scene.surfaces for image in surface.shading.images},
                              key=lambda image: image.name_full)
         self._copies: dict[Image, Path | None] = {}
         self._by_source: dict[object, Path] = {}
         self._files: dict[str, str] = {}  # the file in the folder that each name or pattern stands for
-        lightmaps = [image_block(each.image) for each in level.lightmaps.values() if each.image]
-        of_slots = {image_block(image) for material in {each for source in level.sources for each in source.materials}
+        lightmaps = [image_block(each.image) for each in scene.lightmaps.values() if each.image]
+        of_slots = {image_block(image) for material in {each for source in scene.sources for each in source.materials}
                     for image in shading_of(material).images}
         outputs.protect(path for image in {*self.images, *lightmaps, *of_slots} for path in files_of(image))
-        atlases = {image_block(image) for surface in level.surfaces if surface.material and surface.material.is_atlas
+        atlases = {image_block(image) for surface in scene.surfaces if surface.material and surface.material.is_atlas
                    for image in surface.shading.images}
         for image in filter(atlases.__contains__, self.images):
             self.copy(image)  # they exist nowhere else, so they are saved also beside formats that embed them
@@ -46,9 +47,9 @@ class TextureFiles(TextureFolder):
             self._copies[image] = self._write_set(image) if is_set else self._write(image)
         return self._copies[image]
 
-    def copy_lightmap(self, lightmap: ImageData, engine: str) -> LightmapFile | None:
+    def copy_lightmap(self, lightmap: ImageData, engine: Engine) -> LightmapFile | None:
         """What Drawless baked is made small for three.js. A user's image stays as it is."""
-        if (image := image_block(lightmap)).get(BAKED) and engine == "three":
+        if (image := image_block(lightmap)).get(BAKED) and engine.support("light curve") == Support.DEFAULT:
             small = self.free_path(PureWindowsPath(image.filepath).stem, ".webp")
             return self.lightmap_entry(small, False, save_on_curve(image, self.outputs.stage(small)))
         if not (path := self.copy(image)):

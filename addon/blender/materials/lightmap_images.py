@@ -9,7 +9,7 @@ from bpy.types import Image, Material, Scene
 
 from ...core.texture.light_curve import LightCurve
 from ...formats.lightmap_table import lightmap_path, no_such_lightmap, read_lightmap_table
-from ...model.level import Lightmap
+from ...model.scene import Lightmap
 from ..compat import node_tree
 from ..temporary import Generated
 from .baked_images import load_from_curve

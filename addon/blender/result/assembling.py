@@ -1,12 +1,13 @@
 """A new scene with a level's kept objects and batches. Kept objects are the source's own, linked into both scenes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
 from bpy.types import Collection, Mesh, Object, Scene
 
+from ...model.batches import Batch, Copy
 from ...model.keys import LIGHTMAP
-from ...model.level import Copy
 from ...model.loose import loose_nodes
 from ...model.materials import ImageData
 from ..compat import share_action
@@ -14,7 +15,7 @@ from ..materials.images import image_block
 from ..materials.lightmap_images import IMAGE
 from ..membership import instanced_members
 from ..properties import RENDER_SETTINGS, attached, plain, storable
-from ..scene.level import SceneLevel
+from ..scene.level import SceneLevel, SceneResult
 from ..scene.prefabs import instanced_collection
 from ..temporary import Generated
 from .meshes import build_loose_mesh, build_mesh
@@ -30,7 +31,7 @@ def stand_in_name(item: Object) -> str:
 class Assembly:
     """Fills `scene`. Everything that it makes goes into `generated`."""
 
-    def __init__(self, read: SceneLevel, scene: Scene, generated: Generated) -> None:
+    def __init__(self, read: SceneLevel | SceneResult, scene: Scene, generated: Generated) -> None:
         self.read, self.verdicts, self.scene, self.generated = read, read.verdicts, scene, generated
         self.stand_ins: dict[Object, Object] = {}
         self.collections: dict[str, Collection] = {}
@@ -67,7 +68,7 @@ class Assembly:
             home.hide_render = home.hide_viewport = True
 
     def _add_loose(self) -> None:
-        for node, source in loose_nodes(self.read.level).items():
+        for node, source in loose_nodes(self.read.contents).items():
             mesh = build_loose_mesh(node.name, source.mesh, self.read.materials.block(source.materials[0]))
             item = self.generated.add(bpy.data.objects.new(node.name, self.generated.add(mesh, node.name)), node.name)
             item.location = node.matrix[:3, 3].tolist()
@@ -88,12 +89,13 @@ class Assembly:
         for instancer in self.verdicts.partly_kept:
             self.collection("Kept").objects.link(self._instancer_of_remainder(instancer))
 
-    def add_batches(self) -> list[Object]:
-        level = self.read.level
-        materials, lightmaps = list(map(self.read.materials.showing, level.surfaces)), level.unwired_lightmaps()
+    def add_batches(self, batches: Sequence[Batch]) -> list[Object]:
+        contents = self.read.contents
+        materials, lightmaps = list(map(self.read.materials.showing, contents.surfaces)), contents.unwired_lightmaps()
         items = []
-        for batch in level.batches:
-            mesh = self.generated.add(build_mesh(batch.name, batch.geometry, materials, level.layer_names), batch.name)
+        for batch in batches:
+            mesh = self.generated.add(build_mesh(batch.name, batch.geometry, materials, contents.layer_names),
+                                      batch.name)
             for name, value in batch.key.mesh.all_properties.items():
                 mesh[name] = storable(value)
             items += [self._add_copy(copy, mesh, lightmaps.get(copy.key.properties[LIGHTMAP])) for copy in batch.copies]

@@ -31,7 +31,7 @@ from ..result_record import (
     listed,
     result_of,
 )
-from ..scene.level import SceneLevel
+from ..scene.level import SceneResult
 from ..scene_copies import emptied_copy
 from .assembling import Assembly, stand_in_name
 from .edits import reshaped_batches, stamp
@@ -41,7 +41,7 @@ HELD_KINDS = ("Excluded", "Outside the scope")
 INHERITED = "inherited"  # in the record: the names of the markers and properties that came from the source
 
 
-def build_scene(read: SceneLevel) -> Scene:
+def build_scene(read: SceneResult) -> Scene:
     """Takes over the level's data-blocks. Replaces the earlier result, and carries over what the user added to it.
 
     The scene's record has the report.
@@ -50,7 +50,7 @@ def build_scene(read: SceneLevel) -> Scene:
     scene = read.generated.add(emptied_copy(read.scene))
     assembly = Assembly(read, scene, read.generated)
     assembly.add_kept()
-    batches = assembly.add_batches()
+    batches = assembly.add_batches(read.level.batches)
     _hide_as_in_source(read, scene)
     del read.generated.names[scene]
     made, read.generated.names = read.generated.names, {}
@@ -61,7 +61,7 @@ def build_scene(read: SceneLevel) -> Scene:
         INHERITED: json.dumps([*scene.keys(), *(marker.name for marker in scene.timeline_markers)])}
     edited = False
     if earlier:
-        read = read.warned(*_carry_over_objects(earlier, scene))
+        read = read.at_stage(read.level.warned(*_carry_over_objects(earlier, scene)))
         edited = _carry_over_settings(earlier, scene, read.scene)
         _remove(earlier, scene)
     scene.name = read.scene.name + RESULT_SUFFIX
@@ -73,9 +73,9 @@ def build_scene(read: SceneLevel) -> Scene:
     return scene
 
 
-def _lightmap_entries(read: SceneLevel) -> dict[str, Any]:
+def _lightmap_entries(read: SceneResult) -> dict[str, Any]:
     """What an export of the edited result needs to stay bound to its lightmaps."""
-    images = read.level.unwired_lightmaps()
+    images = read.level.scene.unwired_lightmaps()
     lit = [(part, each)
            for part, each in (read.parts if images else ()) if not each.merges and each.lightmap_index in images]
     return {LIGHTMAPS: {str(index): image_block(image) for index, image in images.items()},
@@ -84,7 +84,7 @@ def _lightmap_entries(read: SceneLevel) -> dict[str, Any]:
             UNWRAPPED: [part.item for part, source in lit if source.layout.unwrapped]}
 
 
-def _hide_as_in_source(read: SceneLevel, scene: Scene) -> None:
+def _hide_as_in_source(read: SceneResult, scene: Scene) -> None:
     sources = with_backgrounds(view_layer_of(read.scene))
     layer = scene.view_layers[sources[0].name]
     hidden = [item for item in read.verdicts.kept if not any(item.visible_get(view_layer=each) for each in sources)]

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
+from ...core.arrays import stable_order, starts_of
 from ...core.mesh.transforms import is_scaled, is_solid
 from ...model.engine_names import is_unseen_collider
 from ...model.keeping import OWN_PROPERTY, ZERO_SCALE, Reason, ShownMesh, as_ancestor, is_large, repeated_meshes
@@ -140,8 +141,10 @@ class Classifier:
             if part.mesh.faults:
                 verdicts.warnings += [f"{part.owner.name} {fault}." for fault in part.mesh.faults]
         self._scaled, self._solid = (instances.parts_where(test(instances.matrices)) for test in (is_scaled, is_solid))
-        times = np.bincount(instances.part_numbers, minlength=len(instances.parts)).tolist()
-        plain = {part: shown for part, shown in zip(instances.parts, times) if is_large(part.mesh)
+        order = stable_order(instances.part_numbers)
+        starts = starts_of(np.bincount(instances.part_numbers, minlength=len(instances.parts)))
+        plain = {part: instances.matrices[order[starts[number]:starts[number + 1]]]
+                 for number, part in enumerate(instances.parts) if is_large(part.mesh)
                  and part.item == part.holder and part.item.type == "MESH" and not part.item.modifiers}
         repeated = repeated_meshes(((part.item.data, part.mesh, shown) for part, shown in plain.items()), settings)
         self._repeats = {part: repeated.get(part.item.data, 0) for part in plain}

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import bpy
 import numpy as np
@@ -10,9 +11,10 @@ from bpy.types import Scene
 
 from ...model.assembly import assemble, with_region
 from ...model.keys import as_json
-from ...model.level import Level
 from ...model.report import Report
+from ...model.scene import Scene as ModelScene
 from ...model.sources import FREE, Source
+from ...model.stages import Batched
 from ...settings import Settings
 from ..materials.images import read_image
 from ..materials.library import Materials
@@ -25,12 +27,15 @@ from .instances import Instances, Part
 from .regions import read_view_volumes
 from .viewpoint import find_viewpoint
 
+L = TypeVar("L", bound=ModelScene | Batched, covariant=True)
+M = TypeVar("M", bound=ModelScene | Batched)
+
 
 @dataclass(frozen=True)
-class SceneLevel:
-    """A level, with the data-blocks behind it. It owns some, until `discard` or until `build_scene` takes them."""
+class InBlender(Generic[L]):
+    """A level with the data-blocks behind it. It owns some, until `discard` or until `build_scene` takes them."""
 
-    level: Level
+    level: L
     scene: Scene
     verdicts: Verdicts
     instances: Instances  # its parts are the level's sources, in order
@@ -42,14 +47,24 @@ class SceneLevel:
         return self.level.report
 
     @property
-    def parts(self) -> Iterator[tuple[Part, Source]]:
-        return zip(self.instances.parts, self.level.sources, strict=True)
+    def contents(self) -> ModelScene:
+        """The model's scene, at whichever stage the level is."""
+        level: ModelScene | Batched = self.level
+        return level.scene if isinstance(level, Batched) else level
 
-    def warned(self, *warnings: str) -> "SceneLevel":
-        return replace(self, level=self.level.warned(*warnings))
+    @property
+    def parts(self) -> Iterator[tuple[Part, Source]]:
+        return zip(self.instances.parts, self.contents.sources, strict=True)
+
+    def at_stage(self, level: M) -> "InBlender[M]":
+        return InBlender(level, self.scene, self.verdicts, self.instances, self.materials, self.generated)
 
     def discard(self) -> None:
         self.generated.remove()
+
+
+SceneLevel = InBlender[ModelScene]  # as it was read
+SceneResult = InBlender[Batched]
 
 
 def read_level(scene: Scene, settings: Settings, scope: Scope | None, materials: Materials) -> SceneLevel:
@@ -70,7 +85,7 @@ def read_level(scene: Scene, settings: Settings, scope: Scope | None, materials:
                  for item, reason in (verdicts.kept_members | verdicts.kept).items()],
         "not_rendered": [item.name for item in verdicts.members if item in verdicts.unrendered],
         "warnings": verdicts.warnings}).warned(*level.report["warnings"], *_missing_libraries(verdicts), *missing)
-    return SceneLevel(level, scene, verdicts, instances, materials, materials.generated)
+    return InBlender(level, scene, verdicts, instances, materials, materials.generated)
 
 
 def _sources(classifier: Classifier, materials: Materials) -> list[Source]:

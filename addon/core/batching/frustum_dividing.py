@@ -19,7 +19,6 @@ from ..mesh.placing import World
 from ..visibility.frusta import Frusta
 from .metrics import Draws, draw_bounds
 
-DRAW_COST = 200
 DRAW_GAIN, OBJECT_GAIN = 500, 100  # the least that a further draw call or object must save, after its own cost
 TOLERATED_LOSS, TOLERATED_SHARE = 10_000, 0.15  # batches that cost no more than this over their sources stay whole
 GOAL = 0.85  # of the sources' cost, since the model is no more exact than that
@@ -28,7 +27,8 @@ CUTS = 15  # tried along each axis
 Part = tuple[Array, float]  # its members, and its cost as an object of its own
 
 
-def divide_for_frusta(world: World, draws: Draws, batches: Array, frusta: Frusta, budget: float) -> Array:
+def divide_for_frusta(world: World, draws: Draws, batches: Array, frusta: Frusta, draw_cost: float,
+                      budget: float) -> Array:
     """For each place in the sequence, which new object it goes into, or 0 if it stays in its batch.
 
     `batches` has a number for each draw. At most `budget` draw calls are added. A unit, which is one material of one
@@ -37,10 +37,10 @@ def divide_for_frusta(world: World, draws: Draws, batches: Array, frusta: Frusta
     units = Draws(draws.sequence, distinct(run_starts(world.owners.take(draws.sequence)), draws.starts))
     triangles, boxes = np.diff(units.starts), draw_bounds(world.positions, world.triangles, units)
     firsts, batch_starts = units.starts.searchsorted(draws.starts), run_starts(batches)
-    draw_costs, draw_boxes = np.diff(draws.starts) + float(DRAW_COST), joined(boxes, firsts)
+    draw_costs, draw_boxes = np.diff(draws.starts) + float(draw_cost), joined(boxes, firsts)
     # Engines cull an object whole, whatever its materials.
     costs = draw_costs * frusta.share_seeing(joined(draw_boxes, batch_starts)).take(run_numbers(batch_starts))
-    source_cost = frusta.mean_drawn(boxes, triangles + DRAW_COST)
+    source_cost = frusta.mean_drawn(boxes, triangles + draw_cost)
     if costs.sum() - source_cost <= max(TOLERATED_LOSS, TOLERATED_SHARE * source_cost):
         return np.zeros(len(draws.sequence), np.int32)
 
@@ -49,7 +49,7 @@ def divide_for_frusta(world: World, draws: Draws, batches: Array, frusta: Frusta
     for members, cost in by_draws.halves(batch_starts, np.add.reduceat(costs, batch_starts[:-1]), GOAL * source_cost):
         groups[members], costs[members] = next(numbers), draw_costs[members] * cost / draw_costs[members].sum()
     unit_parts = groups.repeat(np.diff(firsts))
-    by_units = _Search(triangles, boxes, frusta, DRAW_COST, DRAW_GAIN)
+    by_units = _Search(triangles, boxes, frusta, draw_cost, DRAW_GAIN)
     for members, _ in by_units.halves(firsts, costs, GOAL * source_cost, budget):
         unit_parts[members] = next(numbers)
     return unit_parts.repeat(triangles)

@@ -16,7 +16,6 @@ from ..mesh.welding import Shapes
 # The cost model, in bytes.
 VERTEX_COST, TRIANGLE_COST = 32, 6
 INSTANCE_COST = 256  # its matrix, and culling it in every frame
-DRAW_COST = 8192
 
 LIGHTMAP_UV = uv_stream(LIGHTMAP_SLOT)
 TILE_ERROR = 2e-6
@@ -25,24 +24,29 @@ VERTICES_AT_ONCE = 1 << 18
 
 @dataclass(frozen=True, eq=False)
 class Instances:
-    """All mirror, or none does."""
+    """Placements that one stored mesh shows. Either all of them mirror it, or none does."""
 
     placements: Array
     matrices: Array  # (n, 4, 4) from the shape's space to the world
     tiles: Array | None = None  # (n, 4) scales and offsets of the shape's lightmap UVs, if those differ
+    share_draws: bool = True  # else each is a node that the engine draws by itself
 
     @property
     def is_mirrored(self) -> bool:
         return bool(np.linalg.det(self.matrices[0]) < 0)
 
     def only(self, chosen: Array) -> "Instances":
-        return Instances(self.placements[chosen], self.matrices[chosen],
-                         None if self.tiles is None else self.tiles[chosen])
+        return replace(self, placements=self.placements[chosen], matrices=self.matrices[chosen],
+                       tiles=None if self.tiles is None else self.tiles[chosen])
 
 
-def pays(instances: Array | int, vertices: Array | int, triangles: Array | int, draws: int) -> Array:
-    saved = (instances - 1) * (VERTEX_COST * np.int64(vertices) + TRIANGLE_COST * np.int64(triangles))
-    return np.asarray(saved > instances * INSTANCE_COST + draws * DRAW_COST)
+def mesh_bytes(vertices: Array | int, triangles: Array | int) -> Array:
+    return np.asarray(VERTEX_COST * np.int64(vertices) + TRIANGLE_COST * np.int64(triangles))
+
+
+def pays(copies: int, size: Array | int, draw_bytes: float) -> bool:
+    """Whether storing a mesh of `size` bytes once saves more than its instances and their draw calls cost."""
+    return bool((copies - 1) * size > copies * INSTANCE_COST + draw_bytes)
 
 
 def alike(world: World, shapes: Shapes, placements: Placements, members: Array, tiled: bool) -> Iterator[Instances]:

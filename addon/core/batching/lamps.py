@@ -8,7 +8,6 @@ import numpy as np
 from ..arrays import Array, spans
 from ..mesh.transforms import moved_boxes
 
-MOST_LAMPS = 8  # of a kind, on one mesh: Godot's Mobile and Compatibility renderers, and Unity's URP
 NEAREST = 2  # how many of its lamps an object must keep if more than the most reach it
 BRIGHT = 0.8  # it keeps any other of its own that is within this share of a set range; beyond, little light is left
 DEFAULT_RANGE = 4096.0  # the range that Godot gives a lamp that has none
@@ -33,7 +32,8 @@ class Lamp(NamedTuple):
 
 
 class _Kind:
-    def __init__(self, lamps: list[Lamp]) -> None:
+    def __init__(self, lamps: list[Lamp], limit: int) -> None:
+        self.limit = limit
         self.boxes = np.array([lamp.box for lamp in lamps])
         self.bright = BRIGHT * np.array([lamp.reach or 0 for lamp in lamps])
         self.positions = np.array([lamp.matrix[:3, 3] for lamp in lamps])
@@ -48,28 +48,28 @@ class _Kind:
         return np.argsort(np.where(self.reaching(boxes), distances, np.inf), kind="stable")[:, :count]
 
     def needs(self, boxes: Array) -> Array:
-        """(boxes, MOST_LAMPS): the lamps, with repeats, that a box must keep if too many reach it, and else -1."""
-        needed = np.full((len(boxes), MOST_LAMPS), -1)
+        """(boxes, limit): the lamps, with repeats, that a box must keep if too many reach it, and else -1."""
+        needed = np.full((len(boxes), self.limit), -1)
         for some in spans(len(boxes), max(1, PAIRS_AT_ONCE // len(self.boxes))):
-            crowded = some.start + np.flatnonzero(self.reaching(boxes[some]).sum(axis=1) > MOST_LAMPS)
-            own = self.nearest(boxes[crowded], MOST_LAMPS)
+            crowded = some.start + np.flatnonzero(self.reaching(boxes[some]).sum(axis=1) > self.limit)
+            own = self.nearest(boxes[crowded], self.limit)
             places = self.positions[own]
             gaps = np.linalg.norm(places.clip(boxes[crowded, :1], boxes[crowded, 1:]) - places, axis=2)
-            needed[crowded] = np.where((np.arange(MOST_LAMPS) < NEAREST) | (gaps < self.bright[own]), own, own[:, :1])
+            needed[crowded] = np.where((np.arange(self.limit) < NEAREST) | (gaps < self.bright[own]), own, own[:, :1])
         return needed
 
     def serves(self, box: Array, needed: Array) -> bool:
         """Of too many lamps, engines prefer the near ones."""
-        return bool(self.reaching(box[None]).sum() <= MOST_LAMPS
-                    or set(needed.ravel().tolist()).issubset(self.nearest(box[None], MOST_LAMPS)[0].tolist()))
+        return bool(self.reaching(box[None]).sum() <= self.limit
+                    or set(needed.ravel().tolist()).issubset(self.nearest(box[None], self.limit)[0].tolist()))
 
 
 class LampLimit:
-    """It is false if there are too few lamps to matter."""
+    """The limit of point lamps, and of spots, on one mesh. It is false if there are too few lamps to matter."""
 
-    def __init__(self, lamps: Sequence[Lamp]) -> None:
+    def __init__(self, lamps: Sequence[Lamp], limit: int | None) -> None:
         kinds = ([lamp for lamp in lamps if (lamp.cone is None) == is_point] for is_point in (True, False))
-        self._kinds = [_Kind(each) for each in kinds if len(each) > MOST_LAMPS]
+        self._kinds = [_Kind(each, limit) for each in kinds if limit and len(each) > limit]
 
     def __bool__(self) -> bool:
         return bool(self._kinds)

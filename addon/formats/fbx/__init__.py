@@ -9,11 +9,12 @@ import numpy as np
 from ...core.arrays import Array, in_parallel
 from ...core.mesh.geometry import used_in_order
 from ...core.mesh.transforms import IDENTITY, Y_UP, continuous_angles, decomposed, euler_angles
+from ...model.batches import Batch
 from ...model.kept_meshes import KeptMesh, kept_meshes, node_properties
 from ...model.keys import Reference, as_json
-from ...model.level import Batch, Level
 from ...model.materials import MaterialData
 from ...model.nodes import Channel, Node, bind_matrix, local_matrices
+from ...model.stages import Batched
 from ...outputs import Outputs
 from ...settings import Settings
 from .deformers import add_morphs, add_skins
@@ -43,25 +44,25 @@ class FbxTranslation:
     attributes: dict[Reference, tuple[Long, list[Record]]]  # with the properties that a model needs beside each
 
 
-def write_fbx(level: Level, translate: Callable[[list[MaterialData | None], list[Reference]], FbxTranslation],
+def write_fbx(level: Batched, translate: Callable[[list[MaterialData | None], list[Reference]], FbxTranslation],
               settings: Settings, outputs: Outputs) -> list[str]:
     """`translate` gets what the file shows of the level's materials, lights and cameras. Returns warnings."""
     kept = kept_meshes(level)
-    shown: Shown = {node: kept[node.mesh] if node.mesh else None for node in level.nodes}
+    shown: Shown = {node: kept[node.mesh] if node.mesh else None for node in level.scene.nodes}
     for batch in level.batches:
         shown |= {Node(copy.name, None, copy.matrix, properties=as_json(copy.key.properties)): batch
                   for copy in batch.copies}
     groups = grouped(level, shown, settings.lod_error) if settings.holds_lods("fbx") else Grouped(shown, {}, {}, [])
-    of_surfaces = [surface.material for surface in level.surfaces]  # FBX materials do not name layers
+    of_surfaces = [surface.material for surface in level.scene.surfaces]  # FBX materials do not name layers
     meshes: dict[KeptMesh | Batch, tuple[Polygons, Sequence[MaterialData | None], bool]] = {
-        mesh: (batch_polygons(mesh, level.layer_names), of_surfaces, False) if isinstance(mesh, Batch)
+        mesh: (batch_polygons(mesh, level.scene.layer_names), of_surfaces, False) if isinstance(mesh, Batch)
         else (kept_polygons(mesh), mesh.materials, True) for mesh in dict.fromkeys(groups.shown.values()) if mesh}
     geometries = dict(zip(meshes, in_parallel(lambda mesh: _geometry(*mesh, settings), meshes.values())))
     translation = translate(list(dict.fromkeys(each for _, materials in geometries.values() for each in materials)),
-                            list(dict.fromkeys(node.data for node in level.nodes if node.data)))
+                            list(dict.fromkeys(node.data for node in level.scene.nodes if node.data)))
     writer = _Writer(level, translation, geometries, groups)
     writer.add_models(groups.shown)
-    add_takes(writer.objects, translation.file.root.one(b"Takes"), level.clips, writer.curves_of)
+    add_takes(writer.objects, translation.file.root.one(b"Takes"), level.scene.clips, writer.curves_of)
     writer.objects.count_types()
     creator = translation.file.root.one(b"FBXHeaderExtension").one(b"Creator")
     creator.encoded = encode_value(decode_text(creator.encoded) + CREATOR_MARK)
@@ -84,11 +85,11 @@ def _geometry(polygons: Polygons, by_slot: Sequence[MaterialData | None], keeps_
     places = np.array([materials.index(by_slot[slot]) for slot in used],
                       np.int32).take(slots) if any(materials) else None
     # Unreal warns of meshes without smoothing groups.
-    return geometry_records(polygons, places, settings.engine == "unreal"), materials if any(materials) else []
+    return geometry_records(polygons, places, settings.target.native_fbx), materials if any(materials) else []
 
 
 class _Writer:
-    def __init__(self, level: Level, translation: FbxTranslation,
+    def __init__(self, level: Batched, translation: FbxTranslation,
                  geometries: dict[KeptMesh | Batch, tuple[list[Record], list[MaterialData | None]]],
                  groups: Grouped) -> None:
         self._groups = groups
@@ -101,7 +102,7 @@ class _Writer:
         self._curves: dict[object, list[dict[str, Array]]] = {}  # instances of one object share theirs
 
     def add_models(self, shown: Shown) -> None:
-        moving, blinking = ({channel.node for clip in self._level.clips if clip.take for channel in clip.channels
+        moving, blinking = ({channel.node for clip in self._level.scene.clips if clip.take for channel in clip.channels
                              if channel.path == path} for path in ("matrix", "visible"))
         # Some importers move a skinned child twice: with its armature, and with its bones.
         needs_parent = moving | {node.parent for node in shown} - self._groups.levels.keys()
@@ -130,7 +131,7 @@ class _Writer:
                 self._add_mesh(node, mesh)
 
     def _properties(self, node: Node) -> dict[str, object]:
-        return node_properties(self._level, node) | self._groups.properties.get(node, {})
+        return node_properties(self._level.scene, node) | self._groups.properties.get(node, {})
 
     def _axes_of(self, node: Node | None) -> Array:
         return AXES.get(node.kind, IDENTITY) if node else self._world_axes

@@ -14,13 +14,14 @@ from ...core.lod.chains import Chain, combined
 from ...core.mesh.streams import gathered
 from ...core.mesh.vertex_order import FirstUse
 from ...core.mesh.welding import Corners
+from ...model.batches import Batch
 from ...model.engine_names import named_for_engines
 from ...model.kept_meshes import KeptMesh
 from ...model.keys import ENGINE_PROPERTIES
-from ...model.level import Batch, Level
 from ...model.lods import with_corners
 from ...model.nodes import Deformation, Node
 from ...model.report import some
+from ...model.stages import Batched
 from .lod_groups import as_properties
 
 HEIGHTS = "drawless_lod_heights"  # for Unity: the share of the screen's height below which each level gives way
@@ -38,14 +39,14 @@ class Grouped(NamedTuple):
     warnings: list[str]
 
 
-def grouped(level: Level, shown: Shown, pixels: float) -> Grouped:
+def grouped(level: Batched, shown: Shown, pixels: float) -> Grouped:
     """A group's children are all levels, and engines find colliders and switch visibility on the mesh itself."""
-    fixed = {*(node.parent for node in shown), *named_for_engines(dict.fromkeys(level.nodes, "")),
-             *(channel.node for clip in level.clips for channel in clip.channels if channel.path == "visible")}
+    fixed = {*(node.parent for node in shown), *named_for_engines(dict.fromkeys(level.scene.nodes, "")),
+             *(channel.node for clip in level.scene.clips for channel in clip.channels if channel.path == "visible")}
     found, versions, left = Grouped(dict(shown), {}, {}, []), dict[object, tuple[list[Any], list[float]]](), []
     for node, mesh in shown.items():
         if mesh and mesh not in versions:
-            versions[mesh] = _versions(level, mesh)
+            versions[mesh] = _versions(mesh)
         meshes, errors = versions[mesh] if mesh else ([], [])
         if len(meshes) > 1 and (node in fixed or not node.visible):
             left.append(node.name)
@@ -73,10 +74,9 @@ def _switching(levels: list[Node], errors: list[float], sides: Array, pixels: fl
         HEIGHTS: " ".join(f"{height:.6g}" for height in [*heights, 0][:len(levels)])}
 
 
-def _versions(level: Level, mesh: KeptMesh | Batch) -> tuple[list[Any], list[float]]:
+def _versions(mesh: KeptMesh | Batch) -> tuple[list[Any], list[float]]:
     """The mesh and its simpler versions. And their errors, which may end with the one at which it vanishes."""
-    parts: tuple[Chain, ...] = (level.batch_lods.get(mesh.name, ()) if isinstance(mesh, Batch)
-                                else (mesh.lods,) if mesh.lods else ())
+    parts: tuple[Chain, ...] = mesh.lods if isinstance(mesh, Batch) else (mesh.lods,) if mesh.lods else ()
     lods = combined(parts, BUDGET * sum(len(part.triangles) for part in parts)).lods[:MOST_LEVELS - 1] if parts else []
     return [mesh, *(_batch(mesh, lod.corners) if isinstance(mesh, Batch) else _kept(mesh, lod.corners, number)
                     for number, lod in enumerate(lods, 1) if len(lod.corners))], [lod.error for lod in lods]

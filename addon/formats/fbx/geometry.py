@@ -9,9 +9,9 @@ import numpy as np
 from ...core.arrays import Array, first_equal_row, ranges, rows, run_numbers
 from ...core.mesh.geometry import to_srgb
 from ...core.mesh.streams import TANGENT, VertexData
+from ...model.batches import Batch
 from ...model.kept_meshes import KeptMesh
 from ...model.layers import LayerNames
-from ...model.level import Batch
 from .file import Record, Value, encode_value, fields, new_record
 
 

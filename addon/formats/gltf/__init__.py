@@ -1,8 +1,5 @@
-"""Writes a level as a GLB file."""
+"""Makes a glTF document of a level. finishing.py writes that as a GLB file."""
 
-import hashlib
-import json
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import filterfalse
@@ -14,50 +11,39 @@ from ...core.mesh.placing import unit_columns
 from ...core.mesh.welding import welded_each
 from ...model.kept_meshes import kept_meshes, node_properties
 from ...model.keys import Reference
-from ...model.level import Level
 from ...model.nodes import Node, NodeMesh, local_matrices
-from ...outputs import Outputs
+from ...model.stages import Batched
 from ...settings import Settings
-from ..colliders import COLLIDERS_SUFFIX
-from ..lightmap_table import TABLE_SUFFIX
-from ..visibility import VISIBILITY_SUFFIX
+from ..lightmap_table import table_meshes
 from .animations import FROM_Y_UP, add_animations, axes_of, transform_fields, write_visibility
 from .batches import batch_nodes
-from .document import SIDE_FILES, Document, Json, add_extras, extras_of
-from .finishing import write_document
+from .document import Document, add_extras, extras_of
 from .meshes import add_kept_mesh, batch_uses, deformed_corners, kept_uses, present
 from .pruning import Pins, prune
-from .recoding import ImageCodec
 from .references import LOD_ERROR, LODS
 from .translation import GltfTranslation, Use
 
 Translate = Callable[[list[Use], list[Reference]], GltfTranslation]
 
 
-def write_glb(level: Level, translate: Translate, settings: Settings, outputs: Outputs,
-              images: ImageCodec | None = None) -> list[str]:
-    """Returns warnings."""
-    return write_document(gltf_document(level, translate, settings, outputs), level, settings, outputs, images)
-
-
-def gltf_document(level: Level, translate: Translate, settings: Settings, outputs: Outputs) -> Document:
+def gltf_document(level: Batched, translate: Translate, settings: Settings) -> Document:
     """`translate` gets what the file shows of the level's materials, lights and cameras."""
     kept = kept_meshes(level)
     meshes = [mesh for mesh in dict.fromkeys(kept.values()) if mesh.used_slots]
     uses = [*(use for batch in level.batches for use in batch_uses(level, batch).values()),
             *(use for mesh in meshes for use in kept_uses(mesh).values())]
     translation = translate(list(dict.fromkeys(uses)),
-                            list(dict.fromkeys(node.data for node in level.nodes if node.data)))
+                            list(dict.fromkeys(node.data for node in level.scene.nodes if node.data)))
     document, numbers = translation.document, {}
     for mesh, welded in zip(meshes, welded_each(list(map(deformed_corners, meshes)))):
         unit_columns(welded.normals.T)
         numbers[mesh] = add_kept_mesh(translation, mesh, welded)
     indices = _add_nodes(level, translation, {mesh: numbers.get(shared) for mesh, shared in kept.items()})
     _add_skins(document, indices)
-    add_animations(document, level.clips, indices)
-    _forget_side_files(document.json["asset"])
-    _note_lightmaps(document, settings, outputs)
-    _note_side_files(document, outputs)
+    add_animations(document, level.scene.clips, indices)
+    if settings.target.import_script and table_meshes(level, settings) is not None:
+        for each in document.json.get("nodes", ()):  # the importer renames nodes, and the lightmap table goes by name
+            add_extras(each, drawless_name=each.get("name", ""))
     for node in batch_nodes(translation, level, settings):
         _add_root(document, node)
     extras_of(document.json["asset"]).pop(LOD_ERROR, None)  # from an earlier run
@@ -72,16 +58,16 @@ def _add_root(document: Document, node: int) -> None:
     document.json["scenes"][document.json.get("scene", 0)].setdefault("nodes", []).append(node)
 
 
-def _add_nodes(level: Level, translation: GltfTranslation, meshes: dict[NodeMesh, int | None]) -> dict[Node, int]:
+def _add_nodes(level: Batched, translation: GltfTranslation, meshes: dict[NodeMesh, int | None]) -> dict[Node, int]:
     """Bones that a clip moves stand at rest, since engines take a skeleton's rest pose from its nodes."""
-    document, nodes, indices = translation.document, level.nodes, dict[Node, int]()
-    moved = {channel.node for clip in level.clips if clip.name for channel in clip.channels}
+    document, nodes, indices = translation.document, level.scene.nodes, dict[Node, int]()
+    moved = {channel.node for clip in level.scene.clips if clip.name for channel in clip.channels}
     matrices, own, above = (np.reshape(each, (-1, 4, 4)) for each in (
         [node.rest if node.rest is not None and node in moved else node.matrix for node in nodes],
         [axes_of(node) for node in nodes], [axes_of(node.parent) for node in nodes]))
     for node, transform in zip(nodes, transform_fields(local_matrices(matrices, own, above))):
         fields = present(name=node.name, mesh=node.mesh and meshes[node.mesh],
-                         extras=node.extras | node_properties(level, node))
+                         extras=node.extras | node_properties(level.scene, node))
         fields |= transform
         indices[node] = document.add("nodes", fields | (translation.node_fields[node.data] if node.data else {}))
         if not node.visible:
@@ -112,32 +98,3 @@ def _add_skins(document: Document, indices: dict[Node, int]) -> None:
     skinning = {node.skins[0].armature for node in nodes if node.skins}
     for armature in filterfalse(skinning.__contains__, bare):
         document.add("skins", {"name": armature.name, "joints": bare[armature]})
-
-
-def _forget_side_files(asset: Json) -> None:
-    """An input that Drawless wrote has the digests of its own. Other values under these names are the user's."""
-    for name in SIDE_FILES:
-        if re.fullmatch("[0-9a-f]{64}", str(extras_of(asset).get(name))):
-            del asset["extras"][name]
-
-
-def _note_side_files(document: Document, outputs: Outputs) -> None:
-    """A digest tells a loader that there is such a file, and makes Godot import again when only that changes."""
-    for name, suffix in (("collision", COLLIDERS_SUFFIX), ("visibility", VISIBILITY_SUFFIX)):
-        if (path := outputs.path(suffix)) in outputs.paths:
-            add_extras(document.json["asset"], **{name: hashlib.sha256(outputs.staged(path).read_bytes()).hexdigest()})
-
-
-def _note_lightmaps(document: Document, settings: Settings, outputs: Outputs) -> None:
-    """The digest tells a loader that there are lightmaps, and makes Godot import again after a new bake."""
-    if outputs.path(TABLE_SUFFIX) not in outputs.paths:
-        return
-    table = outputs.staged(outputs.path(TABLE_SUFFIX)).read_bytes()
-    digest = hashlib.sha256(table)
-    for lightmap in json.loads(table)["lightmaps"]:
-        if lightmap["image"]:
-            digest.update(outputs.staged(outputs.folder / lightmap["image"]).read_bytes())
-    add_extras(document.json["asset"], lightmaps=digest.hexdigest())
-    if settings.engine == "godot":  # it renames nodes, and the table goes by name
-        for node in document.json.get("nodes", []):
-            add_extras(node, drawless_name=node.get("name", ""))

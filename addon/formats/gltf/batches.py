@@ -8,8 +8,9 @@ from ...core.arrays import Array
 from ...core.batching.instancing import Instances
 from ...core.mesh.geometry import y_up
 from ...core.mesh.transforms import Y_UP, decomposed, translation_matrix
+from ...model.batches import Batch
 from ...model.keys import as_json
-from ...model.level import Batch, Level
+from ...model.stages import Batched
 from ...settings import Settings
 from .animations import FROM_Y_UP, NO_TRANSFORM, transform_fields
 from .document import Document, Json
@@ -21,7 +22,7 @@ from .translation import GltfTranslation
 MIRROR = (-1.0, 1.0, 1.0)
 
 
-def batch_nodes(translation: GltfTranslation, level: Level, settings: Settings) -> Iterator[int]:
+def batch_nodes(translation: GltfTranslation, level: Batched, settings: Settings) -> Iterator[int]:
     document, meshes = translation.document, dict[object, int]()
     for batch in level.batches:
         if (content := batch.content if batch.instances else batch) not in meshes:

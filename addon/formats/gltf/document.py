@@ -18,7 +18,6 @@ WIDTHS = {name: width for width, name in TYPES.items()} | {"MAT2": 4, "MAT3": 9}
 SIZES = {code: np.dtype(name).itemsize for code, name in DTYPES.items()}
 VERTEX_BUFFER, INDEX_BUFFER = 34962, 34963
 POINTS, LINES, LOOP, LINE_STRIP, TRIANGLES, STRIP, FAN = range(7)  # a primitive's modes
-SIDE_FILES = ("lightmaps", "collision", "visibility")  # the asset's extras hold a digest of each that there is
 MESHOPT_EXTENSION = "EXT_meshopt_compression"
 
 ALL = slice(None)
@@ -36,6 +35,7 @@ class Document:
     views: list[memoryview] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # about the file that it was loaded from
     files: set[Path] = field(default_factory=set)  # the others that that file names
+    gpu_bytes: int | None = None  # what that file's buffers took on the GPU as it stored them
 
     @staticmethod
     def of_glb(data: bytes) -> "Document":

@@ -32,11 +32,6 @@ def read_asset(path: Path) -> tuple[Json, memoryview | None]:
         return content, memoryview(file.read(min(length, path.stat().st_size)))
 
 
-def read_content(path: Path) -> Json:
-    with path.open("rb") as file:
-        return _read_json(file)
-
-
 def outside_files(content: Json, folder: Path) -> set[Path]:
     """Those of the buffers and images, also if they are missing."""
     uris = (item.get("uri") for kind in ("buffers", "images") for item in content.get(kind, ()))

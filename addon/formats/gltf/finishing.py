@@ -1,21 +1,27 @@
 """Makes a finished document as small as the settings ask, and writes it."""
 
+import hashlib
+import json
+import re
+
 from ...errors import DrawlessError
 from ...libraries import library
-from ...model.level import Level
+from ...model.stages import Measured
 from ...outputs import Outputs
 from ...settings import Settings
+from ..level_files import SIDE_FILES, TABLE_SUFFIX
 from .compressing import compress
-from .document import Document
-from .recoding import ImageCodec, recode_images
+from .document import Document, Json, add_extras, extras_of
+from .level_images import with_images
 
 
-def write_document(document: Document, level: Level, settings: Settings, outputs: Outputs,
-                   images: ImageCodec | None) -> list[str]:
-    """Returns warnings. `document` stays exact, and verification gets a file of it."""
-    path, small, warnings = outputs.path(".glb"), document, []
-    if images and settings.recodes_images:
-        warnings += recode_images(small := small.copy(), images, settings)
+def write_glb(document: Document, level: Measured, settings: Settings, outputs: Outputs) -> tuple[Json, list[str]]:
+    """Returns the JSON as it was written, and warnings. The side files must be staged already.
+
+    The document's geometry and images stay exact, and verification gets a file of it.
+    """
+    _note_side_files(document.json["asset"], outputs)
+    path, small, warnings = outputs.path(".glb"), with_images(document, level.images), []
     if settings.compresses:
         try:
             meshopt = library("meshopt")
@@ -29,4 +35,17 @@ def write_document(document: Document, level: Level, settings: Settings, outputs
     small.write(outputs.stage(path))
     if settings.verify and small is not document:
         document.write(outputs.stage_exact(path))
-    return warnings
+    return small.json, warnings
+
+
+def _note_side_files(asset: Json, outputs: Outputs) -> None:
+    """Gives the asset a digest of each side file. That tells a loader of it, and makes Godot import a changed one."""
+    for name, suffix in SIDE_FILES.items():
+        if re.fullmatch("[0-9a-f]{64}", str(extras_of(asset).get(name))):  # an earlier run's, and not the user's own
+            del asset["extras"][name]
+        if (path := outputs.path(suffix)) in outputs.paths:
+            digest = hashlib.sha256(data := outputs.staged(path).read_bytes())
+            for lightmap in json.loads(data)["lightmaps"] if suffix == TABLE_SUFFIX else ():
+                if lightmap["image"]:
+                    digest.update(outputs.staged(outputs.folder / lightmap["image"]).read_bytes())
+            add_extras(asset, **{name: digest.hexdigest()})

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from ...core.texture.light_curve import LightCurve
 from ...errors import DrawlessError
-from ...model.level import Lightmap
 from ...model.materials import ImageData
+from ...model.scene import Lightmap
+from ...settings.engines import Engine, Support
 from ..images import file_fault
-from ..lightmap_table import TABLE_SUFFIX, LightmapFile, lightmap_path, no_such_lightmap, read_lightmap_table
+from ..level_files import TABLE_SUFFIX
+from ..lightmap_table import LightmapFile, lightmap_path, no_such_lightmap, read_lightmap_table
 from ..texture_folder import TextureFolder
 from .document import Document
 
@@ -47,11 +49,11 @@ class GltfLightmaps:
     def files(self) -> set[Path]:
         return {path for path, _, data in self._contents.values() if data is None}
 
-    def copy(self, image: ImageData, folder: TextureFolder, engine: str) -> LightmapFile | None:
+    def copy(self, image: ImageData, folder: TextureFolder, engine: Engine) -> LightmapFile | None:
         if image.fault:
             return None
         path, is_srgb, data = self._contents[image]
-        if (curve := self._curves.get(path)) and engine not in ("three", "none"):
+        if (curve := self._curves.get(path)) and engine.support("light curve") == Support.REFUSED:
             raise DrawlessError(f"{path.name} was baked for three.js, and other engines cannot read it. "
                                 "Bake the level again from its source.")
         copy = folder.free_path(path.stem, path.suffix)

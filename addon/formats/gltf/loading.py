@@ -7,6 +7,7 @@ from .checking import check_accessors, check_uses
 from .decompressing import decode_draco, dequantize
 from .document import WIDTHS, Document, Json, element_size
 from .files import outside_files, read_asset
+from .gpu_bytes import buffer_bytes
 from .images import embed_images
 from .limits import MAX_BYTES, MAX_UNSTORED_BYTES, check_size
 from .references import PRIMITIVE, follow
@@ -21,7 +22,8 @@ def load_gltf(path: Path) -> Document:
     content, binary = read_asset(path)
     check_json(content)
     _check_sizes(content)
-    document = Document(content, read_views(content, binary, path.parent), files=outside_files(content, path.parent))
+    document = Document(content, read_views(content, binary, path.parent), files=outside_files(content, path.parent),
+                        gpu_bytes=buffer_bytes(content))
     outside, used = outside_views(content), used_views(content)
     used |= decode_draco(document)
     check_accessors(document)

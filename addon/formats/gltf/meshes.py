@@ -13,9 +13,10 @@ from ...core.mesh.splitting import split_vertices
 from ...core.mesh.streams import NORMAL, POSITION, Stream, Streams, VertexData, filled, gathered, uv_stream
 from ...core.mesh.vertex_order import FirstUse
 from ...core.mesh.welding import Corners
+from ...model.batches import Batch
 from ...model.kept_meshes import KeptMesh
-from ...model.level import Batch, Level
 from ...model.materials import Surface
+from ...model.stages import Batched
 from .document import LINES, POINTS, Document, Json
 from .lods import MeshLods
 from .references import VARIANTS
@@ -25,9 +26,9 @@ INFLUENCES = 4  # joints for each vertex
 JOINTS, WEIGHTS = Stream("JOINTS_0", "plain", (0,) * INFLUENCES), Stream("WEIGHTS_0", "plain", (0,) * INFLUENCES)
 
 
-def batch_uses(level: Level, batch: Batch) -> dict[int, Use]:
+def batch_uses(level: Batched, batch: Batch) -> dict[int, Use]:
     """By material number."""
-    return {number: Use(level.surfaces[number], level.layer_names)
+    return {number: Use(level.scene.surfaces[number], level.scene.layer_names)
             for number in used_in_order(batch.geometry.materials)[0]}
 
 
@@ -38,12 +39,12 @@ def kept_uses(mesh: KeptMesh) -> dict[int | tuple[int, str], Use]:
     return {key: Use(Surface(material), mesh.layer_names) for key, material in materials.items()}
 
 
-def add_batch_mesh(translation: GltfTranslation, level: Level, batch: Batch) -> int:
+def add_batch_mesh(translation: GltfTranslation, level: Batched, batch: Batch) -> int:
     """Its primitives share one vertex buffer."""
     appearances = {number: translation.appearances[use] for number, use in batch_uses(level, batch).items()}
     geometry, appearances = _by_tile(batch.geometry, appearances)
     traits = batch.key.mesh
-    lods = MeshLods(level.batch_lods.get(batch.name, ()) if geometry is batch.geometry else (), geometry.positions,
+    lods = MeshLods(batch.lods if geometry is batch.geometry else (), geometry.positions,
                     geometry.triangles)
     if not traits.has_normals:
         geometry = replace(geometry, streams={key: each for key, each in geometry.streams.items() if key != NORMAL})

@@ -32,7 +32,7 @@ INSTANCE_COLOUR = "_COLOR_0"  # which three.js multiplies the base colour by
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class PrimitiveGroup:
     """Those primitives of a mesh that may merge with each other. Each is a material slot."""
 
     primitives: list[Json]
@@ -60,8 +60,8 @@ def triangle_count(content: Json, primitive: Json) -> int:
     return length // 3 if mode == TRIANGLES else max(length - 2, 0)
 
 
-def read_pieces(document: Document, mesh: Json, keys: KeyMaker, more: Iterable[Stream], *, needs_normals: bool,
-                by_corner: bool) -> list[Piece]:
+def read_groups(document: Document, mesh: Json, keys: KeyMaker, more: Iterable[Stream], *, needs_normals: bool,
+                by_corner: bool) -> list[PrimitiveGroup]:
     """`more` are streams to fill in if it lacks them. With `by_corner`, no two triangles share a corner."""
     alike = defaultdict(list)
     for primitive in (each for each in mesh["primitives"] if triangle_count(document.json, each)):
@@ -69,19 +69,19 @@ def read_pieces(document: Document, mesh: Json, keys: KeyMaker, more: Iterable[S
             stream for stream in _streams(document, primitive).values() if not is_layer(stream)) - {POSITION, NORMAL},
             needs_normals or "NORMAL" in primitive["attributes"])
         alike[traits].append(primitive)
-    return [_piece(document, primitives, traits, more, by_corner) for traits, primitives in alike.items()]
+    return [_group(document, primitives, traits, more, by_corner) for traits, primitives in alike.items()]
 
 
-def read_motions(document: Document, piece: Piece) -> Array | None:
+def read_motions(document: Document, group: PrimitiveGroup) -> Array | None:
     """How its morph targets and its joints move each of its points. None if it has neither."""
-    corners, influences = piece.mesh.corners, []
+    corners, influences = group.mesh.corners, []
     offsets = defaultdict[int, Array](lambda: np.zeros(corners.points.shape))
-    for slot, primitive in enumerate(piece.primitives):
+    for slot, primitive in enumerate(group.primitives):
         own, attributes = np.unique(corners.triangles[corners.slots == slot]), primitive["attributes"]
         for number, target in (each for each in enumerate(primitive.get("targets", ())) if "POSITION" in each[1]):
-            offsets[number][own] = document.floats(target["POSITION"], piece.vertices[own])
+            offsets[number][own] = document.floats(target["POSITION"], group.vertices[own])
         for name in (name[6:] for name in attributes if name[:7] == "JOINTS_" and f"WEIGHTS{name[6:]}" in attributes):
-            joints, weights = (document.floats(attributes[kind + name], piece.vertices[own])
+            joints, weights = (document.floats(attributes[kind + name], group.vertices[own])
                                for kind in ("JOINTS", "WEIGHTS"))
             influences.append((own.repeat(joints.shape[1]), joints.ravel().astype(int), weights.ravel()))
     return motions(corners.points, offsets.values(), influences) if offsets or influences else None
@@ -108,8 +108,8 @@ def _streams(document: Document, primitive: Json) -> dict[str, Stream]:
             if not name.startswith(("JOINTS_", "WEIGHTS_"))}
 
 
-def _piece(document: Document, primitives: list[Json], traits: MeshTraits, more: Iterable[Stream],
-           by_corner: bool) -> Piece:
+def _group(document: Document, primitives: list[Json], traits: MeshTraits, more: Iterable[Stream],
+           by_corner: bool) -> PrimitiveGroup:
     tables, faces, vertices, total = [], [], [], 0
     for primitive in primitives:
         attributes, triangles = primitive["attributes"], _triangles(document, primitive)
@@ -135,7 +135,7 @@ def _piece(document: Document, primitives: list[Json], traits: MeshTraits, more:
     faults = tuple(drop_faulty(corners))
     data = MeshData(corners, names.uvs, names.colours, next(iter(names.uvs), ""), next(iter(names.colours), ""),
                     faults=faults)
-    return Piece(primitives, data, np.concatenate(vertices), traits)
+    return PrimitiveGroup(primitives, data, np.concatenate(vertices), traits)
 
 
 def _triangles(document: Document, primitive: Json) -> Array:

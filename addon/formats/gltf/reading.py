@@ -15,12 +15,13 @@ from ...model.assembly import assemble
 from ...model.engine_names import has_own_detail, is_stand_in
 from ...model.keeping import HANDS_OFF, Reason, ShownMesh, as_ancestor, may_reorder, repeated_meshes
 from ...model.keys import WHOLE_TILE, KeyMaker, UnreadableValue
-from ...model.level import Level
 from ...model.limits import check_counts
 from ...model.materials import MaterialData
 from ...model.report import some
+from ...model.scene import Scene
 from ...model.sources import Freedom, Source
 from ...settings import Settings
+from ...settings.engines import Support
 from ...settings.option import no_such_camera
 from ..fbx.lod_groups import is_lod_group
 from ..names import distinct_names
@@ -38,26 +39,26 @@ from .nodes import (
     placements,
     scene_nodes,
 )
-from .primitives import INSTANCE_COLOUR, Piece, in_model, read_motions, read_pieces, stream_of, triangle_count
+from .primitives import INSTANCE_COLOUR, PrimitiveGroup, in_model, read_groups, read_motions, stream_of, triangle_count
 from .pruning import Pins
 from .references import LIGHTS
 from .walking import with_walk_inputs
 
 
 @dataclass(frozen=True)
-class GltfLevel:
+class GltfScene:
     """A level, with the document behind it."""
 
-    level: Level
+    scene: Scene
     document: Document
     pins: Pins
     materials: GltfMaterials
     nodes: list[GltfNode]
     kept: Container[GltfNode]
-    parts: list[tuple[GltfNode, Piece]]  # for each of the level's sources
+    parts: list[tuple[GltfNode, PrimitiveGroup]]  # for each of the level's sources
 
 
-def read_gltf(document: Document, settings: Settings) -> GltfLevel:
+def read_gltf(document: Document, settings: Settings) -> GltfScene:
     """Camera regions that objects give, and lightmap images, are left to the caller."""
     content, keys = document.json, KeyMaker(settings.ignore_property)
     nodes, pins = scene_nodes(content), Pins(content)
@@ -66,12 +67,12 @@ def read_gltf(document: Document, settings: Settings) -> GltfLevel:
     _check_size(document, drawn, settings.max_realized_triangles)
     by_index = {node.index: node for node in nodes}
     matrices = {node: placements(document, node, by_index) for node in drawn}
-    pieces = _pieces(document, drawn, keys, settings)
+    groups = _groups(document, drawn, keys, settings)
 
     @cache
-    def slots(piece: Piece, is_tinted: bool) -> tuple[MaterialData | None, ...]:
+    def slots(group: PrimitiveGroup, is_tinted: bool) -> tuple[MaterialData | None, ...]:
         return tuple(materials.read(each.get("material"), is_tinted or "COLOR_0" in each["attributes"])
-                     for each in piece.primitives)
+                     for each in group.primitives)
 
     sources, unreadable = {}, {}
     for node in drawn:
@@ -79,44 +80,45 @@ def read_gltf(document: Document, settings: Settings) -> GltfLevel:
             key, tile = keys.key_and_tile(rules.own_properties(node), {}, {})
         except UnreadableValue as error:
             key, tile, unreadable[node] = None, None, Reason("Unreadable value", str(error))
-        sources[node] = [Source(node.name, (), piece.mesh, slots(piece, INSTANCE_COLOUR in node.instance_attributes),
-                                key and replace(key, mesh=piece.traits), tile=tile,
+        sources[node] = [Source(node.name, (), group.mesh, slots(group, INSTANCE_COLOUR in node.instance_attributes),
+                                key and replace(key, mesh=group.traits), tile=tile,
                                 varies=bool(node.instance_attributes.keys() - INSTANCE_TRANSFORM))
-                         for piece in pieces[node]]
+                         for group in groups[node]]
     kept = _judge(nodes, sources, matrices, unreadable, rules)
-    parts = [(node, piece) for node in drawn for piece in pieces[node]]
+    parts = [(node, group) for node in drawn for group in groups[node]]
     names = distinct_names([node.name for node in drawn if node in kept])
     motions = cache(partial(read_motions, document))
     for node, name in zip((node for node in drawn if node in kept), names):
-        sources[node] = [_as_kept(replace(source, name=name), node, pieces[node], kept[node], rules, pins, motions)
+        sources[node] = [_as_kept(replace(source, name=name), node, groups[node], kept[node], rules, pins, motions)
                          for source in sources[node]]
     counts = np.array([len(matrices[node]) for node, _ in parts], int)
-    level = assemble(default_scene(content).get("name", "Scene"),
+    scene = assemble(default_scene(content).get("name", "Scene"),
                      [source for node in drawn for source in sources[node]],
                      np.arange(len(parts)).repeat(counts),
                      np.concatenate([np.empty((0, 4, 4)), *(matrices[node] for node, _ in parts)]), settings)
-    _add_instance_values(level, document, parts, matrices)
+    _add_instance_values(scene, document, parts, matrices)
     elsewhere = {node.get("name", "") for index, node in enumerate(content.get("nodes", ())) if index not in by_index}
-    level = replace(level, viewpoint=_viewpoint(nodes, settings), lamps=tuple(lamps(content, nodes)),
+    scene = replace(scene, viewpoint=_viewpoint(nodes, settings), lamps=tuple(lamps(content, nodes)),
                     has_shadows=any(LIGHTS in node.json.get("extensions", ()) for node in nodes),
                     taken_names=frozenset(node.name for node in kept) | elsewhere)
     if settings.walks:
-        level = with_walk_inputs(level, document, nodes, pieces, settings)
-    faults = [f"{node.name} {fault}." for node, piece in parts if node not in kept for fault in piece.mesh.faults]
-    level = level.reporting({
+        scene = with_walk_inputs(scene, document, nodes, groups, settings)
+    faults = [f"{node.name} {fault}." for node, group in parts if node not in kept for fault in group.mesh.faults]
+    scene = scene.reporting({
         "kept": [{"name": node.name, "kind": reason.kind, "reason": reason.text} for node, reason in kept.items()
                  if node.mesh or node.index not in rules.joints],
         "not_rendered": [node.name for node in nodes if node.mesh and node not in matrices],
     }).warned(*document.warnings, *rules.unmatched_patterns(nodes), *faults, *_uncarried(pins, kept, settings))
-    return GltfLevel(level, document, pins, materials, nodes, kept, parts)
+    return GltfScene(scene, document, pins, materials, nodes, kept, parts)
 
 
 def _uncarried(pins: Pins, kept: Iterable[GltfNode], settings: Settings) -> Iterator[str]:
     for uri, extension in pins.files.items():
         yield f"The extension {extension} names the file {uri}. Copy it beside the output."
-    if settings.engine == "godot" and (names := [node.name
-                                                 for node in kept if INSTANCE_COLOUR in node.instance_attributes]):
-        yield f"Godot does not show the colours of the instances of {some(names)}. They are in their extras."
+    if settings.target.support("gpu instancing") == Support.REFUSED and (
+            names := [node.name for node in kept if INSTANCE_COLOUR in node.instance_attributes]):
+        yield (f"{settings.target.title} does not show the colours of the instances of {some(names)}. "
+               "They are in their extras.")
 
 
 def _check_size(document: Document, nodes: list[GltfNode], limit: int) -> None:
@@ -127,12 +129,12 @@ def _check_size(document: Document, nodes: list[GltfNode], limit: int) -> None:
     check_counts(np.reshape(counts, (-1, 2)), nodes, limit)
 
 
-def _pieces(document: Document, nodes: list[GltfNode], keys: KeyMaker,
-            settings: Settings) -> dict[GltfNode, list[Piece]]:
-    """Nodes that share a mesh share its pieces, unless their instances add other streams to it."""
+def _groups(document: Document, nodes: list[GltfNode], keys: KeyMaker,
+            settings: Settings) -> dict[GltfNode, list[PrimitiveGroup]]:
+    """Nodes that share a mesh share its groups of primitives, unless their instances add other streams to it."""
     @cache
-    def read(index: int, more: tuple[Stream, ...]) -> list[Piece]:
-        return read_pieces(document, document.json["meshes"][index], keys, more, by_corner=settings.bake_lightmaps,
+    def read(index: int, more: tuple[Stream, ...]) -> list[PrimitiveGroup]:
+        return read_groups(document, document.json["meshes"][index], keys, more, by_corner=settings.bake_lightmaps,
                            needs_normals=settings.bake_lightmaps or settings.formats != ("glb",))
 
     return {node: read(node.json["mesh"], tuple(_instance_streams(document, node))) for node in nodes}
@@ -144,11 +146,11 @@ def _instance_streams(document: Document, node: GltfNode) -> dict[Stream, int]:
             for name, accessor in node.instance_attributes.items() if name not in (*INSTANCE_TRANSFORM, INSTANCE_TILE)}
 
 
-def _add_instance_values(level: Level, document: Document, parts: list[tuple[GltfNode, Piece]],
+def _add_instance_values(scene: Scene, document: Document, parts: list[tuple[GltfNode, PrimitiveGroup]],
                          matrices: dict[GltfNode, Array]) -> None:
-    starts, world = level.placement_sources.searchsorted(np.arange(len(parts) + 1)), level.world
-    tiles = np.tile(WHOLE_TILE, (len(level.placement_sources), 1))
-    for number, (node, piece) in (each for each in enumerate(parts) if each[1][0].instance_attributes):
+    starts, world = scene.placement_sources.searchsorted(np.arange(len(parts) + 1)), scene.world
+    tiles = np.tile(WHOLE_TILE, (len(scene.placement_sources), 1))
+    for number, (node, group) in (each for each in enumerate(parts) if each[1][0].instance_attributes):
         vertices = world.vertex_starts[starts[number]:starts[number + 1] + 1]
         placed = np.flatnonzero(np.isfinite(matrices[node]).all(axis=(1, 2)))
         if (accessor := node.instance_attributes.get(INSTANCE_TILE)) is not None:
@@ -158,7 +160,7 @@ def _add_instance_values(level: Level, document: Document, parts: list[tuple[Glt
             values, target = np.nan_to_num(values).repeat(np.diff(vertices), axis=0), slice(vertices[0], vertices[-1])
             if is_layer(stream):
                 world.streams[stream][target] *= values
-            elif stream not in piece.traits.streams:
+            elif stream not in group.traits.streams:
                 world.streams[stream][target] = values
     fold_tiles(world, tiles)
 
@@ -170,8 +172,7 @@ def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrice
     firsts = starts_of(np.array(list(map(len, matrices.values())), int))[:-1]
     scaled, solid = (dict(zip(matrices, np.logical_or.reduceat(test(every), firsts).tolist()))
                      for test in (is_scaled, is_solid))
-    repeats = repeated_meshes(((each.mesh, each.mesh, len(matrices[node])) for node in sources
-                               for each in sources[node]),
+    repeats = repeated_meshes(((each.mesh, each.mesh, matrices[node]) for node in sources for each in sources[node]),
                               rules.settings)
 
     def of_contents(node: GltfNode) -> Reason | None:
@@ -191,13 +192,13 @@ def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrice
             if node in kept or (node in below and not node.mesh)}
 
 
-def _as_kept(source: Source, node: GltfNode, pieces: list[Piece], reason: Reason, rules: GltfRules,
-             pins: Pins, motions_of: Callable[[Piece], Array | None]) -> Source:
+def _as_kept(source: Source, node: GltfNode, groups: list[PrimitiveGroup], reason: Reason, rules: GltfRules,
+             pins: Pins, motions_of: Callable[[PrimitiveGroup], Array | None]) -> Source:
     """A mesh that an extension describes is left alone, since that may count its vertices or its primitives."""
     primitives = node.mesh["primitives"]
     is_pointed_at = node.json["mesh"] in pins.pointed["meshes"]
     is_plain = not (is_pointed_at or mesh_extensions(node.mesh) or source.mesh.faults) and (
-        len(pieces[0].primitives) == len(primitives))
+        len(groups[0].primitives) == len(primitives))
     is_even = len({(frozenset(each["attributes"]), *map(frozenset, each.get("targets", ())))
                    for each in primitives}) == 1
     blocks_light = not rules.moves(node) and not is_stand_in(node.name)
@@ -206,7 +207,7 @@ def _as_kept(source: Source, node: GltfNode, pieces: list[Piece], reason: Reason
         node, lambda each: is_lod_group(extras_of(each.json)) or "MSFT_lod" in each.json.get("extensions", ()))
     return replace(source, merges=False, blocks_light=blocks_light, freedom=Freedom(
         is_plain and may_reorder(source.mesh, reason), is_plain, is_plain and is_even and reason.kind not in HANDS_OFF,
-        tile, tile, lods), motions=motions_of(pieces[0]) if lods else None)
+        tile, tile, lods), motions=motions_of(groups[0]) if lods else None)
 
 
 def _viewpoint(nodes: list[GltfNode], settings: Settings) -> Array | None:

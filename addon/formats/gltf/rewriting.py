@@ -12,8 +12,9 @@ from ...core.mesh.vertex_order import FirstUse
 from ...model.kept_meshes import finished, in_slot_order, source_orders, with_lightmap_binding
 from ...model.materials import Surface
 from ...model.sources import Source
-from ...outputs import Outputs
+from ...model.stages import Batched
 from ...settings import Settings
+from ...settings.engines import Engine, Support
 from . import gltf_document
 from .document import TRIANGLES, Document, Json, add_extras, extras_of
 from .instances import instances_as_children, remove_instancing
@@ -21,34 +22,33 @@ from .lods import MeshLods
 from .materials import TranslateAtlases
 from .meshes import flipped_v, present
 from .nodes import default_scene
-from .primitives import Piece, triangle_count
+from .primitives import PrimitiveGroup, triangle_count
 from .pruning import prune, unreferenced
-from .reading import GltfLevel
+from .reading import GltfScene
 from .references import LIGHTS
 from .translation import Appearance, GltfTranslation, Use
 
 
-def rewritten(read: GltfLevel, translate_atlases: TranslateAtlases | None, settings: Settings,
-              outputs: Outputs) -> Document:
+def rewritten(read: GltfScene, level: Batched, translate_atlases: TranslateAtlases | None,
+              settings: Settings) -> Document:
     """The level's own document, changed: merged nodes leave it, batches join it, and kept meshes follow the steps."""
-    level, document, spared = read.level, read.document, unreferenced(read.document.json)
-    kept = {number: source for number, source in enumerate(level.sources) if not source.merges}
+    document, spared = read.document, unreferenced(read.document.json)
+    kept = {number: source for number, source in enumerate(level.scene.sources) if not source.merges}
 
     def translate(uses: list[Use], _: object) -> GltfTranslation:
         own = [Use(Surface(material), source.layout.names) for source in kept.values() for material in source.materials]
         appearances = read.materials.appearances(list(dict.fromkeys((*uses, *own))), translate_atlases)
-        _update_kept(read, kept, appearances)
+        _update_kept(read, level, kept, appearances)
         _remove_merged(read, settings)
-        if settings.engine == "godot":
-            _adapt_to_godot(read)
+        _adapt_to_engine(read, settings.target)
         return GltfTranslation(document, appearances, {})
 
-    gltf_document(level, translate, settings, outputs)
+    gltf_document(level, translate, settings)
     prune(document, read.pins, spared)
     return document
 
 
-def _remove_merged(read: GltfLevel, settings: Settings) -> None:
+def _remove_merged(read: GltfScene, settings: Settings) -> None:
     """A node that merged stays, with no triangles, if it holds points, lines or a node that stays."""
     content, staying, remains = read.document.json, set(), dict[int, int | None]()
     for node in reversed(read.nodes):
@@ -69,38 +69,38 @@ def _remove_merged(read: GltfLevel, settings: Settings) -> None:
     scene["nodes"] = [index for index in scene.get("nodes", ()) if index in staying]
 
 
-def _adapt_to_godot(read: GltfLevel) -> None:
-    """It cannot read instancing, so it gets a node for each instance. Its import script must leave the lights alone."""
+def _adapt_to_engine(read: GltfScene, engine: Engine) -> None:
+    """Tells an import script to leave the file's own lights alone, and makes nodes of instances if it must."""
     for node in read.nodes:
-        if LIGHTS in node.json.get("extensions", ()):
+        if engine.import_script and LIGHTS in node.json.get("extensions", ()):
             add_extras(node.json, drawless_light_as_is=True)
-        if node.instance_attributes and "mesh" in node.json:
+        if engine.support("gpu instancing") == Support.REFUSED and node.instance_attributes and "mesh" in node.json:
             instances_as_children(read.document, node)
 
 
-def _update_kept(read: GltfLevel, sources: dict[int, Source], appearances: dict[Use, Appearance]) -> None:
+def _update_kept(read: GltfScene, level: Batched, sources: dict[int, Source],
+                 appearances: dict[Use, Appearance]) -> None:
     """Nodes that share a mesh and its treatment go on sharing it, in the order of the first."""
-    level, meshes = read.level, dict[object, int]()
-    orders = source_orders(level)
+    meshes, orders = dict[object, int](), source_orders(level)
     for number, source in sources.items():
-        node, piece = read.parts[number]
-        if (bound := with_lightmap_binding(extras_of(node.json), source, level)) != extras_of(node.json):
+        node, group = read.parts[number]
+        if (bound := with_lightmap_binding(extras_of(node.json), source, level.scene)) != extras_of(node.json):
             node.json["extras"] = bound
         if source.is_lightmapped:  # the lightmap table goes by name
             node.json["name"] = source.name
         if source.freedom.materials:
-            chain = level.kept_lods.get(number)
-            if (key := (piece, source.mesh, source.materials, source.layout, source.freedom, chain)) not in meshes:
+            chain = level.kept_lods.get(source)
+            if (key := (group, source.mesh, source.materials, source.layout, source.freedom, chain)) not in meshes:
                 indices = [appearances[Use(Surface(each), source.layout.names)].materials[None]
                            for each in source.materials]
-                primitives = list(_primitives(read.document, piece, source, orders.get(number), chain, indices))
+                primitives = list(_primitives(read.document, group, source, orders.get(number), chain, indices))
                 is_same = primitives == node.mesh["primitives"]
                 meshes[key] = node.json["mesh"] if is_same else read.document.add("meshes", node.mesh | {
                     "primitives": primitives})
             node.json["mesh"] = meshes[key]
 
 
-def _primitives(document: Document, piece: Piece, source: Source, order: Array | None, chain: Chain | None,
+def _primitives(document: Document, group: PrimitiveGroup, source: Source, order: Array | None, chain: Chain | None,
                 materials: list[int | None]) -> Iterator[Json]:
     """Each keeps its accessors, unless its UVs changed or others joined it."""
     corners, own = finished(source, source.mesh), source.mesh.corners
@@ -110,12 +110,12 @@ def _primitives(document: Document, piece: Piece, source: Source, order: Array |
     for first, last in pairwise(run_starts(corners.slots.take(order))):
         triangles = order[first:last]
         slot, origins, chosen = corners.slots[triangles[0]], own.slots[triangles], corners.triangles[triangles].ravel()
-        primitive = piece.primitives[slot] | present(material=materials[slot])
-        vertices = piece.vertices[chosen]
+        primitive = group.primitives[slot] | present(material=materials[slot])
+        vertices = group.vertices[chosen]
         if has_new_uvs or (origins != slot).any():
             uvs = [rows(layer, chosen) for layer in corners.uvs]
             used, vertices = FirstUse(len(chosen)).renumber(first_equal_row(origins.repeat(3), vertices, *uvs))
-            primitive |= _gathered(document, piece.primitives, origins[used // 3], piece.vertices[chosen[used]],
+            primitive |= _gathered(document, group.primitives, origins[used // 3], group.vertices[chosen[used]],
                                    [rows(layer, used) for layer in uvs])
         elif (np.diff(triangles) > 0).all() and not chain:
             yield primitive

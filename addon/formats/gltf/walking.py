@@ -8,19 +8,19 @@ import numpy as np
 from ...core.arrays import Array, distinct
 from ...core.mesh.transforms import composed, continuous
 from ...model.carriers import Carrier, travels
-from ...model.level import Level
+from ...model.scene import Scene
 from ...settings import Settings
 from ...settings.walking import no_such_start
 from .animations import NO_TRANSFORM, PATHS
 from .document import Document, Json
 from .nodes import GltfNode, instance_transforms, z_up
-from .primitives import Piece
+from .primitives import PrimitiveGroup
 
 BETWEEN_KEYS = 8  # poses, so that a turn is followed along its arc
 
 
-def with_walk_inputs(level: Level, document: Document, nodes: list[GltfNode], pieces: Mapping[GltfNode, list[Piece]],
-                     settings: Settings) -> Level:
+def with_walk_inputs(scene: Scene, document: Document, nodes: list[GltfNode],
+                     groups: Mapping[GltfNode, list[PrimitiveGroup]], settings: Settings) -> Scene:
     """Every node that has the name of a start is one."""
     names = [node.name for node in nodes]
     for name in settings.walk_from:
@@ -29,10 +29,10 @@ def with_walk_inputs(level: Level, document: Document, nodes: list[GltfNode], pi
     by_index = {node.index: node for node in nodes}
     motions = (_motion(document, clip, by_index) for clip in document.json.get("animations", ()))
     return replace(
-        level, starts=tuple((node.name, node.world[:3, 3]) for node in nodes if node.name in settings.walk_from),
-        carriers=tuple(Carrier(piece.mesh, poses @ instance) for node, poses in travels(nodes, motions)
-                       if node in pieces and "skin" not in node.json
-                       for instance in z_up(composed(*instance_transforms(document, node))) for piece in pieces[node]))
+        scene, starts=tuple((node.name, node.world[:3, 3]) for node in nodes if node.name in settings.walk_from),
+        carriers=tuple(Carrier(group.mesh, poses @ instance) for node, poses in travels(nodes, motions)
+                       if node in groups and "skin" not in node.json
+                       for instance in z_up(composed(*instance_transforms(document, node))) for group in groups[node]))
 
 
 def _motion(document: Document, clip: Json, nodes: dict[int, GltfNode]) -> dict[GltfNode, Array]:

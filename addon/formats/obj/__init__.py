@@ -12,8 +12,8 @@ from ...core.arrays import Array, in_parallel, run_starts, spans, starts_of
 from ...core.mesh.geometry import Geometry, to_srgb, y_up
 from ...core.mesh.streams import LIGHTMAP_SLOT
 from ...core.mesh.vertex_order import FirstUse
-from ...model.level import Level
 from ...model.materials import MaterialData
+from ...model.stages import Batched
 from ...outputs import Outputs
 from ..names import distinct_names
 from .text import decimal, joined, lines, whole
@@ -28,14 +28,14 @@ class _Object:
     geometry: Geometry
 
 
-def write_obj(level: Level, translate: Callable[[dict[MaterialData | None, str]], str], outputs: Outputs) -> None:
+def write_obj(level: Batched, translate: Callable[[dict[MaterialData | None, str]], str], outputs: Outputs) -> None:
     """`translate` gets the level's materials with their names in the file, and returns the MTL text."""
     library = outputs.folder / f"{_word(outputs.name, spaces=True)}.mtl"
-    materials = list(dict.fromkeys(surface.material for surface in level.surfaces))
+    materials = list(dict.fromkeys(surface.material for surface in level.scene.surfaces))
     words = dict(zip(materials, _distinct_words([each.name if each else "Default" for each in materials])))
-    material_names = [words[surface.material] for surface in level.surfaces]
+    material_names = [words[surface.material] for surface in level.scene.surfaces]
     outputs.stage(library).write_text(translate(words) if words else "", "utf-8")
-    sources = (*level.sources, *(source for batch in level.batches for source in batch.sources))
+    sources = (*level.scene.sources, *(source for batch in level.batches for source in batch.sources))
     suffixes = [".obj", ".lightmap.obj"][:1 + any(source.layout.has_lightmap for source in sources)]
     objects = [*(_Object(copy.name, *batch.placed(copy)) for batch in level.batches for copy in batch.copies),
                *_kept(level)]
@@ -56,10 +56,10 @@ def write_obj(level: Level, translate: Callable[[dict[MaterialData | None, str]]
             file.write(loose)
 
 
-def _kept(level: Level) -> Iterator[_Object]:
-    first_use = FirstUse(len(level.world.positions))
+def _kept(level: Batched) -> Iterator[_Object]:
+    first_use = FirstUse(len(level.scene.world.positions))
     for _, triangles in level.kept_placements():
-        origin, geometry, (source,) = level.extracted(triangles, first_use)
+        origin, geometry, (source,) = level.scene.extracted(triangles, first_use)
         yield _Object(source.name, origin, geometry)
 
 
@@ -83,10 +83,10 @@ def _object_text(item: _Object, name: str, first: int, material_names: list[str]
     return f"o {name}\n".encode() + points + normals, uvs, b"".join(faces)
 
 
-def _loose_text(level: Level, first: int) -> Iterator[bytes]:
+def _loose_text(level: Batched, first: int) -> Iterator[bytes]:
     """Loose points and edges come last, since they have no normals or UVs to keep the numbers in step."""
-    for number in np.flatnonzero(level.by_placement(lambda source: source.mesh.loose is not None)):
-        source, matrix = level.sources[level.placement_sources[number]], level.placements.matrices[number]
+    for number in np.flatnonzero(level.scene.by_placement(lambda source: source.mesh.loose is not None)):
+        source, matrix = level.scene.source_of(number), level.scene.placements.matrices[number]
         corners, loose = source.mesh.corners, source.mesh.loose
         used = np.union1d(*loose)
         points, edges = corners.points[corners.corner_points[used]], used.searchsorted(loose.edges)

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from ...core.visibility.view_samples import ViewSamples
 from ...model.advice import advice, best
-from ...model.level import Level
 from ...model.report import INSTANCE_BYTES, Advice
+from ...model.stages import Measured
 from ...settings import Settings
 from .draws import fewer_draws
 from .triangles import fewer_triangles
 
 
-def advise(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
+def advise(level: Measured, seen: ViewSamples | None, settings: Settings) -> Measured:
     if not level.view_costs:
         return level
     return level.reporting({"advice": best([
@@ -19,8 +19,8 @@ def advise(level: Level, seen: ViewSamples | None, settings: Settings) -> Level:
         *_less_memory(level, settings)])})
 
 
-def _less_memory(level: Level, settings: Settings) -> Iterator[Advice]:
+def _less_memory(level: Measured, settings: Settings) -> Iterator[Advice]:
     if not settings.instances and settings.formats[0] != "obj":
         yield advice(level.report, "Store repeated shapes once", {"instancing": "always"}, "gpu_bytes",
-                     level.report["before"]["gpu_bytes"] + INSTANCE_BYTES * len(level.placement_sources),
+                     level.report["before"]["gpu_bytes"] + INSTANCE_BYTES * len(level.scene.placement_sources),
                      "That costs draw calls: one for each shape, or for each copy if the engine does not instance.")

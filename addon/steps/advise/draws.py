@@ -13,9 +13,9 @@ from ...model.advice import LEAST_GAINS, advice
 from ...model.draw_calls import draw_calls
 from ...model.keeping import OWN_PROPERTY
 from ...model.keys import ENGINE_PROPERTIES, RenderKey, matches
-from ...model.level import Level
 from ...model.materials import DEFAULT_COLOUR
 from ...model.report import Advice
+from ...model.stages import Measured
 from ...settings import Settings
 
 UV_SAMPLE = 4096  # triangles
@@ -23,7 +23,7 @@ ATLAS = "Materials lose their names, and any that fit no atlas stay apart."
 GLASS = "Transparent faces then blend in the right order only near the viewpoint."
 
 
-def fewer_draws(level: Level, settings: Settings) -> Iterator[Advice]:
+def fewer_draws(level: Measured, settings: Settings) -> Iterator[Advice]:
     report = level.report
     if report["after"]["draw_calls"] <= LEAST_GAINS["draw_calls"]:
         return
@@ -32,7 +32,7 @@ def fewer_draws(level: Level, settings: Settings) -> Iterator[Advice]:
     with_glass = draws.with_glass() if draws.calls.blended.any() and not settings.merge_transparent else None
     alone = [report["after"]["draw_calls"]]
     if families is not None:
-        alone.append(draws.count(draws.homes, families, settings))
+        alone.append(draws.count(draws.bins, families, settings))
         yield advice(report, "Use an atlas", {"materials": "atlas"}, "draw_calls", alone[-1], ATLAS)
     if with_glass is not None:
         merging = replace(settings, merge_transparent=True)
@@ -42,33 +42,35 @@ def fewer_draws(level: Level, settings: Settings) -> Iterator[Advice]:
             yield advice(report, "Use an atlas, and merge transparent faces",
                          {"materials": "atlas", "merge_transparent": True}, "draw_calls", both, f"{ATLAS} {GLASS}")
     if found := draws.without_properties():
-        names, homes = found
+        names, bins = found
         yield advice(report, "Ignore a custom property", {"ignore_property": [*settings.ignore_property, *names]},
-                     "draw_calls", draws.count(homes, draws.surfaces, settings),
+                     "draw_calls", draws.count(bins, draws.surfaces, settings),
                      "The property is lost, and its objects merge: do so only if the game does not look for them.")
 
 
 class _Draws:
-    """A draw's home is its render key if it merges, and else its own object. Equal homes and surfaces can be one."""
+    """Sorts draws into bins: by render key if they merge, else one for each object. One bin and surface is one draw."""
 
-    def __init__(self, level: Level, settings: Settings) -> None:
-        self.level, self.settings, self.calls = level, settings, (calls := draw_calls(level))
-        firsts, world = calls.sequence.take(calls.starts[:-1]), level.world
+    def __init__(self, level: Measured, settings: Settings) -> None:
+        self.level, self.settings, self.calls = level, settings, (calls := draw_calls(level.scene, level.plan))
+        firsts, world = calls.sequence.take(calls.starts[:-1]), level.scene.world
         self.placements, self.surfaces = world.owners.take(firsts), world.materials.take(firsts)
-        self.homes = np.where(calls.in_batch & ~calls.instanced, level.groups.take(firsts), -1 - calls.objects)
-        self.numbers = {key: number for number, key in enumerate(level.keys)}
+        self.numbers: dict[RenderKey, int] = {}
+        of_batches = np.array([*(self._bin(batch.key) for batch in level.plan.batches), 0])
+        self.bins = np.where(calls.in_batch & ~calls.instanced, of_batches.take(calls.objects, mode="clip"),
+                             -1 - calls.objects)
         density = np.diff(world.vertex_starts) / np.maximum(np.diff(world.triangle_starts), 1)
         densities = [len(batch.geometry.positions) / len(batch.geometry.triangles) for batch in level.batches]
         self.vertices = np.diff(calls.starts) * np.append(densities, density).take(calls.objects)
 
-    def count(self, homes: Array, surfaces: Array, settings: Settings) -> int:
+    def count(self, bins: Array, surfaces: Array, settings: Settings) -> int:
         """Draws that join stay under the cap. They are split as often as before, unless the settings end that."""
-        old, new = first_equal_row(self.homes, self.surfaces), first_equal_row(homes, surfaces)
-        counts = np.ceil(np.bincount(new, np.where(homes < 0, 1e-9, self.vertices / settings.vertex_cap)))
+        old, new = first_equal_row(self.bins, self.surfaces), first_equal_row(bins, surfaces)
+        counts = np.ceil(np.bincount(new, np.where(bins < 0, 1e-9, self.vertices / settings.vertex_cap)))
         if (settings.merge_transparent == self.settings.merge_transparent or settings.divide != "auto"
-                or (settings.engine != "three" and LampLimit(self.level.lamps))):
+                or LampLimit(self.level.scene.lamps, settings.target.lamp_limit)):
             np.maximum.at(counts, new, np.bincount(old).take(old))
-        return int(counts.sum())
+        return int(counts.sum()) + self.calls.total - len(self.calls.objects)
 
     def in_atlases(self) -> Array:
         """For each draw, a number that materials share which are likely to share an atlas."""
@@ -78,15 +80,15 @@ class _Draws:
             number if not each.material or each.shading.needs_object or each.shading.needs_scale
             or (tiling[number] and each.shading.layers - {DEFAULT_COLOUR})
             else (each.shading.alpha, each.shading.refracts, each.shading.two_sided), len(kinds))
-            for number, each in enumerate(self.level.surfaces)])
-        sources = self.level.placement_sources.take(self.placements).tolist()
-        is_free = [self.level.sources[number].freedom.faces for number in sources]
+            for number, each in enumerate(self.level.scene.surfaces)])
+        sources = self.level.scene.placement_sources.take(self.placements).tolist()
+        is_free = [self.level.scene.sources[number].freedom.faces for number in sources]
         return np.where(is_free, families.take(self.surfaces), -1 - self.surfaces)
 
     def _tiling(self) -> Array:
         """For each surface, whether a sample of its UVs shows a texture more than once."""
-        world, sequence = self.level.world, self.calls.sequence
-        tiling = np.zeros(len(self.level.surfaces), bool)
+        world, sequence = self.level.scene.world, self.calls.sequence
+        tiling = np.zeros(len(self.level.scene.surfaces), bool)
         if world.uvs:
             some = sequence[distinct((scattered(UV_SAMPLE) * len(sequence)).astype(int), self.calls.starts[:-1])]
             some = some[world.materials.take(some).argsort(kind="stable")]
@@ -96,36 +98,36 @@ class _Draws:
         return tiling
 
     def with_glass(self) -> Array:
-        """The homes if blended faces merged."""
-        homes, level = self.homes.copy(), self.level
+        """Returns the bins as they would be if blended faces merged."""
+        bins, level = self.bins.copy(), self.level
         for draw in np.flatnonzero(self.calls.blended & self.calls.in_batch).tolist():
-            key = level.keys[homes[draw]]
-            homes[draw] = self._home(replace(key, marks=tuple(mark for mark in key.marks if mark[0] != "blended")))
+            key = level.plan.batches[self.calls.objects[draw]].key
+            bins[draw] = self._bin(replace(key, marks=tuple(mark for mark in key.marks if mark[0] != "blended")))
         for draw, key in self._kept_as("Transparent"):
-            homes[draw] = self._home(key)
-        return homes
+            bins[draw] = self._bin(key)
+        return bins
 
     def without_properties(self) -> tuple[list[str], Array] | None:
-        """The custom properties that keep the most draws, and the homes if those were ignored."""
+        """The custom properties that keep the most draws, and the bins if those were ignored."""
         settings = self.settings
         own = {draw: frozenset(name for name in key.properties.keys() - ENGINE_PROPERTIES
                                if not matches(name, settings.merge_property))
                for draw, key in self._kept_as(OWN_PROPERTY) if not self.calls.blended[draw]}
         if not (counts := Counter(filter(None, own.values()))):
             return None
-        names, homes = counts.most_common(1)[0][0], self.homes.copy()
-        usual = np.bincount(homes[homes >= 0], minlength=1).argmax()
-        homes[[draw for draw, each in own.items() if each == names]] = usual
-        return sorted(names), homes
+        names, bins = counts.most_common(1)[0][0], self.bins.copy()
+        usual = np.bincount(bins[bins >= 0], minlength=1).argmax()
+        bins[[draw for draw, each in own.items() if each == names]] = usual
+        return sorted(names), bins
 
-    def _home(self, key: RenderKey) -> int:
-        return self.numbers.setdefault(key, len(self.level.keys) + len(self.numbers))
+    def _bin(self, key: RenderKey) -> int:
+        return self.numbers.setdefault(key, len(self.numbers))
 
     def _kept_as(self, kind: str) -> Iterator[tuple[int, RenderKey]]:
         """The draws of the objects that are kept for a kind of reason, with their keys."""
         level = self.level
         names = {each["name"] for each in level.report.get("kept", ()) if each["kind"] == kind}
         for draw in np.flatnonzero(~self.calls.in_batch).tolist() if names else ():
-            source = level.sources[level.placement_sources[self.placements[draw]]]
+            source = level.scene.source_of(self.placements[draw])
             if source.key and not names.isdisjoint((source.name, source.owner)):
                 yield draw, source.key

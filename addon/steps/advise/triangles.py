@@ -9,8 +9,9 @@ from ...core.batching.metrics import depth_keys
 from ...core.visibility.detail_choice import distances
 from ...core.visibility.view_samples import ViewSamples
 from ...model.advice import advice
-from ...model.level import Level, ViewCosts
 from ...model.report import Advice
+from ...model.scene import Scene
+from ...model.stages import Measured, ViewCosts
 from ...settings import Settings
 from ..measure_views import LENS
 
@@ -21,25 +22,26 @@ LEAST_SEEN, SET_GROWTH = 0.1, 3.0  # the mean view cell's set, against what one 
 TRIANGLES_PER_PIXEL, FALL = 6, 1 / 3  # of a mesh's width; a denser mesh keeps this power of the ratio
 
 
-def fewer_triangles(level: Level, worst: ViewCosts, seen: ViewSamples | None, settings: Settings) -> Iterator[Advice]:
+def fewer_triangles(level: Measured, worst: ViewCosts, seen: ViewSamples | None,
+                    settings: Settings) -> Iterator[Advice]:
     report = level.report
     if not worst.triangles.any():
         return
-    if settings.has_runtime and not (settings.walks or level.region):
-        if seen and (share := _left_by_walls(level, worst, seen)) is not None:
+    if settings.target.has_runtime and not (settings.walks or level.scene.region):
+        if seen and (share := _left_by_walls(level.scene, worst, seen)) is not None:
             yield advice(report, "Walk from the viewpoint", {"walk_start": seen.eyes[0].round(2).tolist()}, FIGURE,
                          share * report["after"]["triangles_in_view"],
                          "That is judged from this one place. The export takes longer.")
         else:
             yield advice(report, "Name the player's start", {}, FIGURE, None,
                          "With walk-from, only what can be seen from each place is drawn. That gains most indoors.")
-    if settings.engine != "none" and not settings.lods:
+    if settings.target.switches_lods and not settings.lods:
         yield advice(report, "Add LODs", {"lods": True}, FIGURE,
-                     _left_by_lods(level, worst, settings) * report["after"]["triangles_in_view"],
+                     _left_by_lods(level.scene, worst, settings) * report["after"]["triangles_in_view"],
                      "The files grow by their indices.")
 
 
-def _left_by_walls(level: Level, worst: ViewCosts, seen: ViewSamples) -> float | None:
+def _left_by_walls(scene: Scene, worst: ViewCosts, seen: ViewSamples) -> float | None:
     """By the objects that own a pixel around the viewpoint. None if it has no floor."""
     fragments = seen.from_first_eye()
     order = depth_keys(fragments.pixels, fragments.depths).argsort()
@@ -47,13 +49,13 @@ def _left_by_walls(level: Level, worst: ViewCosts, seen: ViewSamples) -> float |
     below = seen.pixels_per_eye - seen.size**2 // 2 + seen.size // 2
     if not (nearest.depths[nearest.pixels == below] <= HIGHEST_EYE).any():
         return None
-    shown = np.bincount(level.world.owners.take(nearest.triangles), minlength=len(level.boxes)) > 0
+    shown = np.bincount(scene.world.owners.take(nearest.triangles), minlength=len(scene.boxes)) > 0
     return float(LEAST_SEEN + SET_GROWTH * np.average(shown.take(worst.placements), weights=worst.triangles))
 
 
-def _left_by_lods(level: Level, worst: ViewCosts, settings: Settings) -> float:
-    widths = np.linalg.norm(np.ptp(rows(level.boxes, worst.placements), axis=1), axis=1)
+def _left_by_lods(scene: Scene, worst: ViewCosts, settings: Settings) -> float:
+    widths = np.linalg.norm(np.ptp(rows(scene.boxes, worst.placements), axis=1), axis=1)
     allowed = LENS.pixel * distances(worst.boxes, worst.eye) * settings.lod_error
     enough = TRIANGLES_PER_PIXEL * widths / np.maximum(allowed, 1e-9)
-    shares = np.minimum(enough / level.triangle_counts.take(worst.placements), 1) ** FALL
+    shares = np.minimum(enough / scene.triangle_counts.take(worst.placements), 1) ** FALL
     return float(np.average(shares, weights=worst.triangles))

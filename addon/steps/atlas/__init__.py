@@ -14,10 +14,10 @@ from ...core.mesh.streams import LIGHTMAP_SLOT, filled, uv_stream
 from ...core.texture.atlas_layout import Limits, lay_out
 from ...model.atlas_tiles import Tile, in_atlases, uv_slot
 from ...model.layers import LayerNames
-from ...model.level import Level
 from ...model.materials import MaterialData, Surface
 from ...model.recipes import Family, Unfit
 from ...model.report import AtlasEntry
+from ...model.scene import Scene
 from ...model.services import MaterialLibrary
 from ...model.sources import Source
 from .families import sort_into_families, why_alone
@@ -41,8 +41,8 @@ class Atlases:
     left_out: dict[str, str] = field(default_factory=dict)  # the reason for each material's name
 
 
-def make_atlases(level: Level, library: MaterialLibrary, limits: Limits) -> tuple[Level, Atlases]:
-    maker = _Maker(level, library, limits)
+def make_atlases(scene: Scene, library: MaterialLibrary, limits: Limits) -> tuple[Scene, Atlases]:
+    maker = _Maker(scene, library, limits)
     maker.find_tiles()
     return maker.make(), maker.result
 
@@ -57,9 +57,9 @@ def _gains_from_atlas(source: Source) -> bool:
 
 
 class _Maker:
-    def __init__(self, level: Level, library: MaterialLibrary, limits: Limits) -> None:
-        self.level, self.world, self.library, self.limits = level, level.world, library, limits
-        self.sources, self.surfaces, self.layer_names = list(level.sources), list(level.surfaces), level.layer_names
+    def __init__(self, scene: Scene, library: MaterialLibrary, limits: Limits) -> None:
+        self.scene, self.world, self.library, self.limits = scene, scene.world, library, limits
+        self.sources, self.surfaces, self.layer_names = list(scene.sources), list(scene.surfaces), scene.layer_names
         self.starts = run_starts(self.world.owners, self.world.materials)
         self.counts = np.diff(self.starts)
         self.uses: dict[Tile, list[_Use]] = {}
@@ -87,20 +87,20 @@ class _Maker:
 
     def _appearances(self) -> dict[MaterialData, list[tuple[int, Array, list[int]]]]:
         """For each material: the surface, runs and sources of each arrangement of layers that it appears on."""
-        level = self.level
+        scene = self.scene
         kinds: dict[object, int] = {}
-        source_kinds = np.full(len(level.sources), -1)
-        for number, source in enumerate(level.sources):
+        source_kinds = np.full(len(scene.sources), -1)
+        for number, source in enumerate(scene.sources):
             if source.merges or _gains_from_atlas(source):
                 kind = source.layout, source.mesh.render_uv, source.mesh.render_colour
                 source_kinds[number] = kinds.setdefault(kind, len(kinds))
-        run_sources = level.placement_sources[self.world.owners[self.starts[:-1]]]
+        run_sources = scene.placement_sources[self.world.owners[self.starts[:-1]]]
         surfaces, run_kinds = self.world.materials[self.starts[:-1]], source_kinds[run_sources]
         order = np.lexsort((run_kinds, surfaces))
         order = order[run_kinds[order] >= 0]
         found = defaultdict(list)
         for runs in np.split(order, run_starts(surfaces[order], run_kinds[order])[1:-1]) if len(order) else ():
-            if material := level.surfaces[surfaces[runs[0]]].material:
+            if material := scene.surfaces[surfaces[runs[0]]].material:
                 found[material].append((int(surfaces[runs[0]]), runs, np.unique(run_sources[runs]).tolist()))
         return dict(sorted(found.items(), key=lambda pair: pair[0].name))
 
@@ -116,7 +116,7 @@ class _Maker:
         return all((rows(self.world.colours[0], self.triangles(use.runs)) == 1).all()
                    for use in self.uses[tile] if self.sources[use.sources[0]].layout.colours)
 
-    def make(self) -> Level:
+    def make(self) -> Scene:
         groups = sort_into_families(list(self.uses), self.is_white)
         placed: dict[Tile, int] = {}
         for family, tiles in groups:
@@ -128,7 +128,7 @@ class _Maker:
                     self.leave_out(page[0].material, "no other material fits beside it within the atlas size")
                 else:
                     placed |= dict.fromkeys(page, self._add_surface(family, page))
-        return replace(self.level, sources=tuple(self.sources), surfaces=tuple(self.surfaces),
+        return replace(self.scene, sources=tuple(self.sources), surfaces=tuple(self.surfaces),
                        layer_names=self.layer_names, world=self._moved(placed) if placed else self.world)
 
     def _pages(self, tiles: list[Tile]) -> list[list[Tile]]:

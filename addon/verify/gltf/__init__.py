@@ -10,10 +10,11 @@ from ...formats.gltf.document import Document
 from ...formats.gltf.loading import load_gltf
 from ...model.comparison import RESULT, Comparison
 from ...model.keys import KeyMaker, as_json
-from ...model.level import Level
 from ...model.report import some
+from ...model.stages import Batched
 from ...outputs import Outputs
 from ...settings import Settings
+from ...settings.engines import Support
 from ..batches import batch_faults
 from ..matching import Leeway, differences, paired
 from .file import GltfFile, extras
@@ -21,7 +22,7 @@ from .flattening import INDEX, LIGHTMAP_UVS, MATERIAL, TEXTURE_UVS, Drawn, Flatt
 from .structure import clip_faults, file_faults, node_faults
 
 
-def verify_gltf(source: Path, finished: Document, level: Level, settings: Settings, outputs: Outputs) -> Comparison:
+def verify_gltf(source: Path, finished: Document, level: Batched, settings: Settings, outputs: Outputs) -> Comparison:
     """Checks the written GLB. If the run writes none, it checks the document that the other formats come from."""
     path = outputs.path(".glb")
     subject = path.name if path in outputs.paths else RESULT
@@ -32,7 +33,7 @@ def verify_gltf(source: Path, finished: Document, level: Level, settings: Settin
     return Comparison(subject, list(_faults(GltfFile(load_gltf(source)), GltfFile(output), level, settings)))
 
 
-def _faults(source: GltfFile, output: GltfFile, level: Level, settings: Settings) -> Iterator[str]:
+def _faults(source: GltfFile, output: GltfFile, level: Batched, settings: Settings) -> Iterator[str]:
     report, keys = level.report, KeyMaker(settings.ignore_property)
     yield from batch_faults(level.batches, glb_batches(output, level.batches), settings.max_vertices)
     written = {output.name(index): extras(node) for index, node in enumerate(output.nodes)}
@@ -46,7 +47,7 @@ def _faults(source: GltfFile, output: GltfFile, level: Level, settings: Settings
     equal = [name for each in report.get("materials", {}).get("equal", ())
              for name in (each["name"], *each["replaces"])]
     in_extras = {name for index in range(len(source.nodes)) for name in source.instances(index)
-                 if name.startswith("_") and settings.engine == "godot"}
+                 if name.startswith("_") and settings.target.support("gpu instancing") == Support.REFUSED}
     before, after = Flattener(source, keys, equal), Flattener(output, keys, equal, in_extras)
     roots = [[*(scene.get("nodes", []) for scene in file.scenes), file.strays] for file in (source, output)]
     for number, (old, new) in enumerate(zip(*roots)):
@@ -59,7 +60,7 @@ def _faults(source: GltfFile, output: GltfFile, level: Level, settings: Settings
                                 settings)
 
 
-def _excuse(expected: Drawn, actual: Drawn, output: GltfFile, level: Level, settings: Settings) -> None:
+def _excuse(expected: Drawn, actual: Drawn, output: GltfFile, level: Batched, settings: Settings) -> None:
     """Exempts from the comparison what an atlas or a new lightmap layout rightly changes."""
     atlases = {each["name"] for each in level.report.get("materials", {}).get("atlases", ())}
     in_atlas = np.array([*(each.get("name") in atlases for each in output.json.get("materials", ())), False])

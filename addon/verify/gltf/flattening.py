@@ -1,6 +1,6 @@
 """What some nodes of a glTF file draw, as loose triangles."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,8 +9,8 @@ import numpy as np
 from ...core.arrays import Array, scattered, unit
 from ...core.mesh.transforms import composed, thickened
 from ...formats.gltf.document import FAN, LINE_STRIP, LINES, LOOP, POINTS, STRIP, TRIANGLES, Json, extras_of
+from ...model.batches import Batch
 from ...model.keys import LIGHTMAP, NO_LIGHTMAP, WHOLE_TILE, KeyMaker, UnreadableValue
-from ...model.level import Batch
 from ..batches import StoredBatch
 from ..digests import digest, key_digest
 from ..faces import Faces, Table, are_sound, fronts_of, joined, placed
@@ -170,7 +170,7 @@ def _fill_in(faces: Faces) -> None:
     colours[np.isnan(colours).all(axis=(1, 2))] = 1
 
 
-def glb_batches(file: GltfFile, batches: list[Batch]) -> dict[str, StoredBatch]:
+def glb_batches(file: GltfFile, batches: Sequence[Batch]) -> dict[str, StoredBatch]:
     names, stored = {batch.name for batch in batches}, {}
     for index in file.scenes[file.default_scene].get("nodes", ()):
         holder = index if file.mesh(index) else file.nodes[index].get("children", [index])[0]  # its first instance

@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from ...formats.gltf.document import SIDE_FILES, Json, extras_of
+from ...formats.gltf.document import Json, extras_of
 from ...formats.gltf.references import INSTANCING, KNOWN_EXTENSIONS, LIGHTS, LOD_ERROR
+from ...formats.level_files import SIDE_FILES
 from ...model.keys import ENGINE_PROPERTIES, KEEP, LIGHTMAP, TILE, KeyMaker, matches
 from ...model.report import Report, some
 from ...settings import Settings
+from ...settings.engines import Support
 from ..digests import digest
 from .file import GltfFile, extras, without
 
@@ -158,7 +160,7 @@ class _Aspects:
         for number, scene in enumerate(file.scenes):
             for index in file.below(scene.get("nodes", [])):
                 self._scenes[index].append(number)
-        self._keeps_instancing = settings.engine != "godot"  # there, each instance is a child
+        self._keeps_instancing = settings.target.support("gpu instancing") != Support.REFUSED  # else they are children
 
     def of(self, index: int) -> Json:
         """Its lightmap and tile are compared on its faces, and lights and cameras with the file's lists of them."""

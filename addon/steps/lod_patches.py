@@ -1,4 +1,4 @@
-"""The pieces of a level that get levels of detail, and the distinct meshes that they show."""
+"""The patches of a level that are simplified, and the distinct meshes that they show."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -18,16 +18,17 @@ from ..core.mesh.geometry import area_vectors
 from ..core.mesh.streams import NORMAL, POSITION
 from ..core.mesh.vertex_order import FirstUse
 from ..core.mesh.welding import Corners, welded_each
+from ..model.batches import Batch
 from ..model.kept_meshes import finished
-from ..model.level import Batch, Level
 from ..model.nodes import Deformation
+from ..model.scene import Scene
 from ..model.sources import Source
 
 MIRRORED = (0, 2, 1)
 
 
 @dataclass(frozen=True)
-class Piece:
+class Patch:
     """The triangles that one placement has in one part, or a kept mesh."""
 
     key: Hashable  # of its mesh: equal ones are simplified once
@@ -43,29 +44,29 @@ class Piece:
         return Chain(self.corners[:, 0] // 3, [*own, Lod(self.vanishing, NOTHING)] if self.vanishing < np.inf else own)
 
 
-class PieceFinder:
-    """Finds the pieces of a level, and gathers their distinct meshes, each in its shape's own space."""
+class PatchFinder:
+    """Finds the patches of a level, and gathers their distinct meshes, each in its shape's own space."""
 
-    def __init__(self, level: Level) -> None:
+    def __init__(self, scene: Scene) -> None:
         self.meshes: dict[Hashable, Original] = {}
-        self._level, linear = level, level.placements.matrices[:, :3, :3].astype(float)
+        self._scene, linear = scene, scene.placements.matrices[:, :3, :3].astype(float)
         self.stretches, self._mirrors = np.linalg.norm(linear, 2, axis=(1, 2)), np.linalg.det(linear) < 0
 
     @cached_property
     def _vanishing(self) -> Array:
         """For each placement, in its shape's units."""
-        level, shapes = self._level, self._level.shapes
+        scene, shapes = self._scene, self._scene.shapes
         areas = np.linalg.norm(area_vectors(shapes.geometry.positions, shapes.geometry.triangles), axis=1) / 2
         areas = np.bincount(run_numbers(shapes.triangle_starts), areas, len(shapes.triangle_starts))
-        errors: Array = vanishing_errors(level.boxes, areas[level.placements.shapes] * self.stretches**2,
-                                         np.zeros(len(level.boxes))) / np.maximum(self.stretches, 1e-30)
+        errors: Array = vanishing_errors(scene.boxes, areas[scene.placements.shapes] * self.stretches**2,
+                                         np.zeros(len(scene.boxes))) / np.maximum(self.stretches, 1e-30)
         return errors
 
     @cached_property
     def _clearances(self) -> Array:
         """For each triangle of the shapes that are the first of their kind: the least of all copies, in its units."""
-        world, shapes = self._level.world, self._level.shapes
-        own = self._level.placements.shapes.take(world.owners)
+        world, shapes = self._scene.world, self._scene.shapes
+        own = self._scene.placements.shapes.take(world.owners)
         # An atlas gives one material to what looks different.
         looks = first_equal_row(world.materials, shapes.first_equals.take(own),
                                 shapes.geometry.materials.take(world.source_ranks))
@@ -76,14 +77,15 @@ class PieceFinder:
 
     def _clearances_of(self, placement: int) -> Array:
         """By triangle of its shape."""
-        shapes = self._level.shapes
-        first = shapes.first_equals[self._level.placements.shapes[placement]]
+        shapes = self._scene.shapes
+        first = shapes.first_equals[self._scene.placements.shapes[placement]]
         return self._clearances[slice(*shapes.triangle_starts[first:first + 2])]
 
-    def parts(self, batch: Batch, triangles: Array) -> Iterator[list[Piece]]:
-        level, shapes, geometry = self._level, self._level.shapes, batch.geometry
-        parts, owners, ranks = (each.take(triangles) for each in (level.parts, level.world.owners,
-                                                                  level.world.source_ranks))
+    def parts(self, batch: Batch, triangles: Array, part_numbers: Array) -> Iterator[list[Patch]]:
+        """Yields the patches of each part of a batch. `triangles` are the world's that the batch was made of."""
+        scene, shapes, geometry = self._scene, self._scene.shapes, batch.geometry
+        parts, owners, ranks = (each.take(triangles) for each in (part_numbers, scene.world.owners,
+                                                                  scene.world.source_ranks))
         order = np.lexsort((ranks, owners, parts))
         parts, owners, ranks = parts.take(order), owners.take(order), ranks.take(order)
         starts, corners = run_starts(parts, owners), order[:, None] * 3 + np.arange(3)
@@ -97,7 +99,7 @@ class PieceFinder:
         first_use, found = FirstUse(len(geometry.positions)), defaultdict(list)
         for first, last in pairwise(starts.tolist()):
             placement, own = owners[first], slice(first, last)
-            shape, is_whole = level.placements.shapes[placement], last - first == level.triangle_counts[placement]
+            shape, is_whole = scene.placements.shapes[placement], last - first == scene.triangle_counts[placement]
             in_shape = ranks[own] - shapes.triangle_starts[shape]
             key = (shapes.first_equals[shape], in_shape.tobytes(), (seams[3 * first:3 * last] - 3 * first).tobytes())
             if key not in self.meshes and last - first > LEAST_GAIN:
@@ -108,29 +110,29 @@ class PieceFinder:
                 self.meshes[key] = Original(mesh, is_whole, self._clearances_of(placement).take(in_shape))
             stretch = 1 if batch.instances else self.stretches[placement]
             vanishing = self._vanishing[batch.instances.placements if batch.instances else placement].max()
-            found[parts[first]].append(Piece(key, corners[own], stretch, vanishing * stretch if is_whole else np.inf))
+            found[parts[first]].append(Patch(key, corners[own], stretch, vanishing * stretch if is_whole else np.inf))
         yield from found.values()
 
-    def kept(self) -> list[tuple[Piece, list[int], float]]:
+    def kept(self) -> list[tuple[Patch, list[int], float]]:
         """Each with the sources that show it, and their largest scale."""
-        level, users = self._level, defaultdict[tuple[Hashable, Deformation | None], list[int]](list)
-        deformations = {node.mesh.source: node.mesh.deformation for node in level.nodes if node.mesh}
-        stretches, vanishing = np.zeros((2, len(level.sources)))
-        np.maximum.at(stretches, level.placement_sources, self.stretches)
-        np.maximum.at(vanishing, level.placement_sources, self._vanishing)
-        for number, source in enumerate(level.sources):
+        scene, users = self._scene, defaultdict[tuple[Hashable, Deformation | None], list[int]](list)
+        deformations = {node.mesh.source: node.mesh.deformation for node in scene.nodes if node.mesh}
+        stretches, vanishing = np.zeros((2, len(scene.sources)))
+        np.maximum.at(stretches, scene.placement_sources, self.stretches)
+        np.maximum.at(vanishing, scene.placement_sources, self._vanishing)
+        for number, source in enumerate(scene.sources):
             if not source.merges and source.freedom.lods and stretches[number] and len(source.mesh.corners.triangles):
                 users[(source.mesh, source.materials, source.layout, source.atlas_tiles, source.freedom),
                       deformations.get(number)].append(number)
-        meshes = welded_each([_at_rest(level.sources[numbers[0]], key[1]) for key, numbers in users.items()])
-        placements = dict(zip(level.placement_sources.tolist(), range(len(level.placement_sources))))
+        meshes = welded_each([_at_rest(scene.sources[numbers[0]], key[1]) for key, numbers in users.items()])
+        placements = dict(zip(scene.placement_sources.tolist(), range(len(scene.placement_sources))))
         for (key, numbers), mesh in zip(users.items(), meshes):
             if MOTION in mesh.streams:
                 vanishing[numbers] += growth(mesh.streams[MOTION], np.zeros(len(mesh.positions), int))
             if len(mesh.triangles) > LEAST_GAIN:
                 room = self._clearances_of(placements[numbers[0]])  # a modifier may change a mesh after its armature
                 self.meshes[key] = Original(mesh, True, room if len(room) == len(mesh.triangles) else np.inf)
-        return [(Piece(key, np.arange(mesh.triangles.size).reshape(-1, 3), 1, vanishing[numbers].max()), numbers,
+        return [(Patch(key, np.arange(mesh.triangles.size).reshape(-1, 3), 1, vanishing[numbers].max()), numbers,
                  stretches[numbers].max()) for (key, numbers), mesh in zip(users.items(), meshes)]
 
 

@@ -12,8 +12,8 @@ from ..core.visibility.view_costs import Cullables, PvsCulling
 from ..core.visibility.visible_sets import VisibleSets
 from ..settings import Settings
 from .draw_calls import DrawCalls
-from .level import Level
 from .lod_table import lod_table
+from .stages import Batched, Parts
 
 TRIANGLES_TRACED = 1 << 20  # to their placements; in a larger level, a sample
 
@@ -38,13 +38,15 @@ class _Table(NamedTuple):
     is_merged: Array
 
 
-class PieceMaker:
-    def __init__(self, level: Level, settings: Settings) -> None:
-        self.level, self.engine, self.lod_error = level, settings.engine, settings.lod_error
-        self.has_runtime, self.has_parts = settings.has_runtime, settings.has_runtime and len(level.parts) > 0
+class CullableMaker:
+    def __init__(self, level: Batched, settings: Settings) -> None:
+        self.level, self.scene, self.engine, self.lod_error = level, level.scene, settings.target, settings.lod_error
+        self.parts = level.survey.parts if self.engine.has_runtime else None
+        self.by_parts = self.engine.hides == "parts"
         # three.js culls a mesh by its sphere unless the script says otherwise. A plain GLB is judged as it would be.
-        self.by_spheres = self.engine == "three" or (self.engine == "none" and settings.formats[0] == "glb")
-        shapes, placements = level.shapes, level.placements
+        spheres = self.engine.culls_spheres
+        self.by_spheres = settings.formats[0] == "glb" if spheres is None else spheres
+        shapes, placements = level.scene.shapes, level.scene.placements
         filled = np.diff(shapes.vertex_starts) > 0
         own = np.zeros((len(filled), 2, 3))
         own[filled] = np.stack(run_bounds(shapes.geometry.positions, distinct(shapes.vertex_starts)), axis=1)
@@ -62,56 +64,54 @@ class PieceMaker:
     def of_result(self, draws: DrawCalls) -> tuple[Cullables, Contents]:
         """A piece is a part of a merged draw, an instance in a draw, or a kept draw."""
         level, table = self.level, self._table(draws)
-        shares_draw = ~table.is_copy | self.has_runtime
+        shares_draw = ~draws.per_copy.take(table.draws)
         boxes, numbers = self._culled_by(draws, table), run_numbers(run_starts(
             table.draws, np.where(shares_draw, 0, table.placements)))
         pieces = Cullables(boxes, np.zeros(len(boxes)), numbers, np.diff(table.starts).take(table.runs))
-        if self.has_parts and level.visibility:
-            groups = draws.objects.take(table.draws) if self.engine == "godot" else np.arange(len(boxes))
-            pieces = replace(pieces, pvs=PvsCulling(level.visibility, groups,
-                                                    self._targets(level.visibility, table.firsts, table.placements)))
-        if (level.batch_lods or level.kept_lods) and self.engine != "none":
+        if self.parts and (sets := level.survey.visibility):
+            groups = np.arange(len(boxes)) if self.by_parts else draws.objects.take(table.draws)
+            pieces = replace(pieces, pvs=PvsCulling(sets, groups, self._targets(sets, self.parts, table)))
+        if level.chains and self.engine.switches_lods:
             pieces = replace(pieces, lods=self._lod_table(pieces, table))
-        is_scripted = draws.in_batch.take(table.draws) & (self.engine == "three")
+        is_scripted = draws.in_batch.take(table.draws) & self.by_parts
         radii = np.where(table.is_merged, _radii(boxes), self.radii.take(table.placements))
         return _as_spheres(pieces, ~is_scripted & self.by_spheres, radii), self._contents(draws, table)
 
     def _table(self, draws: DrawCalls) -> _Table:
-        level, world, starts = self.level, self.level.world, draws.starts
-        if self.has_parts:
-            starts = distinct(starts, run_starts(level.parts.take(draws.sequence)))
+        world, starts = self.scene.world, draws.starts
+        if self.parts:
+            starts = distinct(starts, run_starts(self.parts.numbers.take(draws.sequence)))
         run_draws = draws.numbers(starts[:-1])
         times = (draws.times * draws.shown).take(run_draws)
         runs = np.arange(len(times)).repeat(times)
         numbers, firsts = run_draws.take(runs), draws.sequence.take(starts.take(runs))
         placements, is_copy = world.owners.take(firsts), draws.instanced.take(numbers)
         placements[is_copy] = np.concatenate([placements[:0], *(
-            members for number, members in draws.instances.items() if draws.shown[number])])
-        firsts[is_copy] = world.triangle_starts.take(level.originals.take(placements[is_copy]))
+            each.placements for number, each in draws.instances.items() if draws.shown[number])])
+        firsts[is_copy] = world.triangle_starts.take(self.scene.originals.take(placements[is_copy]))
         return _Table(starts, runs, numbers, firsts, placements, is_copy, draws.in_batch.take(numbers) & ~is_copy)
 
     def _culled_by(self, draws: DrawCalls, table: _Table) -> Array:
         """The box that the engine holds against the frustum, for each piece."""
-        level, merged, boxes = self.level, table.is_merged, rows(self.boxes, table.placements)
-        if self.engine == "three":
-            boxes[merged] = (rows(level.part_boxes, level.parts.take(table.firsts[merged])) if self.has_parts
+        merged, boxes = table.is_merged, rows(self.boxes, table.placements)
+        if self.by_parts:
+            boxes[merged] = (rows(self.parts.boxes, self.parts.numbers.take(table.firsts[merged])) if self.parts
                              else rows(draws.boxes, table.draws[merged]))
-        else:  # it culls a batch as a whole, and Godot a multimesh too
-            whole = draws.in_batch.take(table.draws) if self.engine == "godot" else merged
+        else:  # it culls a batch as a whole, and a multimesh too
+            whole = (draws.in_batch & ~draws.per_copy).take(table.draws)
             boxes[whole] = rows(self._batch_boxes(), draws.objects.take(table.draws[whole]))
         return boxes
 
     def _lod_table(self, pieces: Cullables, table: _Table) -> LodTable:
-        is_three = self.engine == "three"
-        errors, counts = (rows(each, table.runs) for each in lod_table(self.level, table.starts, is_three))
+        errors, counts = (rows(each, table.runs) for each in lod_table(self.level, table.starts, self.by_parts))
         scales = np.where(table.is_merged, 1, self.scales.take(table.placements)) / self.lod_error
-        if self.engine == "godot":  # it has one level for a whole multimesh, and none that is empty
+        if self.engine.instances == "multimeshes":  # it has one level for a whole multimesh, and none that is empty
             scales = np.maximum.reduceat(scales, run_starts(pieces.draws)[:-1]).take(pieces.draws)
             counts = np.maximum(counts, 1)
-        return LodTable(pieces.boxes, errors * scales[:, None], counts, table.is_copy & is_three)
+        return LodTable(pieces.boxes, errors * scales[:, None], counts, table.is_copy & self.by_parts)
 
     def _contents(self, draws: DrawCalls, table: _Table) -> Contents:
-        owners, step = self.level.world.owners, len(draws.sequence) // TRIANGLES_TRACED + 1
+        owners, step = self.scene.world.owners, len(draws.sequence) // TRIANGLES_TRACED + 1
         cuts = distinct(table.starts, run_starts(owners.take(draws.sequence[::step]))[:-1] * step)
         first_cuts = cuts.searchsorted(table.starts)
         counts = np.diff(first_cuts).take(table.runs)
@@ -126,10 +126,11 @@ class PieceMaker:
                            else bounds(batch.geometry.positions) + batch.origin for batch in self.level.batches],
                           (-1, 2, 3))
 
-    def _targets(self, sets: VisibleSets, triangles: Array, placements: Array) -> Array:
-        """From a triangle and the placement of each piece."""
-        level, merges = self.level, self.level.merging.take(placements)
-        pairs = [np.column_stack([np.flatnonzero(merges), sets.part_targets.take(level.parts.take(triangles[merges]))])]
+    def _targets(self, sets: VisibleSets, parts: Parts, table: _Table) -> Array:
+        """Returns (n, 2) pairs of a piece and one of its targets in the visible sets."""
+        triangles, placements, merges = table.firsts, table.placements, self.scene.merging.take(table.placements)
+        own_parts = parts.numbers.take(triangles[merges])
+        pairs = [np.column_stack([np.flatnonzero(merges), sets.part_targets.take(own_parts)])]
         pairs += [np.column_stack(np.broadcast_arrays(piece, sets.zones.targets(self.boxes[placements[piece]])))
                   for piece in np.flatnonzero(~merges)]
         return np.concatenate(pairs)

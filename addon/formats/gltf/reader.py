@@ -1,0 +1,87 @@
+"""A glTF file as the input of an export. It needs Blender only for what `Job.needs_blender` lists."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from ...core.visibility.view_volumes import ViewVolume, box_volumes
+from ...model.assembly import with_region
+from ...model.progress import Progress
+from ...model.scene import Scene
+from ...model.services import Baker, MaterialComparer, MaterialLibrary
+from ...model.stages import Batched
+from ...outputs import Outputs
+from ...settings import Settings
+from ..level_files import side_files_of
+from ..lightmap_table import CopyImage
+from ..stream_losses import stream_losses
+from ..texture_folder import TextureFolder
+from .document import Document
+from .lightmaps import GltfLightmaps
+from .loading import load_gltf
+from .losses import losses
+from .reading import GltfScene, read_gltf
+from .rewriting import rewritten
+from .translation import GltfTranslation, Use
+
+
+class Host(MaterialLibrary, Protocol):
+    """Blender, with the document imported."""
+
+    baker: Baker
+
+    def view_volumes(self) -> tuple[list[ViewVolume], list[str]]:
+        """Returns the camera regions that the settings name, and warnings."""
+
+    def write_textures(self, scene: Scene, outputs: Outputs) -> CopyImage:
+        """Writes the images of atlases, and returns what writes a baked lightmap."""
+
+    def translate_atlases(self, uses: list[Use]) -> GltfTranslation: ...
+
+    def write_models(self, level: Batched, document: Document, formats: Sequence[str],
+                     outputs: Outputs) -> Generator[Progress, None, list[str]]:
+        """Writes the finished document's level in formats other than GLB, and returns warnings."""
+
+
+class GltfInput:
+    """A loaded file, and the paths of all that belongs to it."""
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self.document = load_gltf(path)
+        self.lightmaps = GltfLightmaps(path, settings.lightmaps, self.document)
+        self.files = {path} | self.document.files | self.lightmaps.files | side_files_of(path)
+
+
+class GltfReader:
+    """A `Reader`. The input's document becomes that of the result."""
+
+    metres_per_unit = 1.0
+
+    def __init__(self, source: GltfInput, settings: Settings,
+                 host_for: Callable[[GltfScene], Host] | None = None) -> None:
+        self._read = read = read_gltf(source.document, settings)
+        self._host = host = host_for(read) if host_for else None
+        self._lightmaps, self._settings = source.lightmaps, settings
+        self.files, self.gpu_bytes = source.files, source.document.gpu_bytes
+        self.materials: MaterialComparer = host or read.materials
+        self.baker = host.baker if host else None
+        volumes, warnings = host.view_volumes() if host else (box_volumes(settings.cull_box or ()), [])
+        self.scene = replace(with_region(read.scene, volumes), lightmaps=source.lightmaps.by_index).warned(
+            *warnings, *source.lightmaps.warnings)
+
+    def gltf_document(self, level: Batched) -> Document:
+        return rewritten(self._read, level, self._host.translate_atlases if self._host else None, self._settings)
+
+    def write_textures(self, scene: Scene, outputs: Outputs) -> CopyImage:
+        copy_baked = self._host.write_textures(scene, outputs) if self._host else lambda _: None
+        return lambda image: (self._lightmaps.copy(image, TextureFolder(outputs), self._settings.target)
+                              if image in self._lightmaps else copy_baked(image))
+
+    def write_models(self, level: Batched, formats: Sequence[str],
+                     outputs: Outputs) -> Generator[Progress, None, list[str]]:
+        assert self._host
+        document = self._read.document if "glb" in self._settings.formats else self.gltf_document(level)
+        warnings = [warning for extension in formats for warning in (
+            *losses(document.json, extension), *stream_losses(level.scene.sources, extension, from_gltf=True))]
+        return [*warnings, *(yield from self._host.write_models(level, document, formats, outputs))]

@@ -1,0 +1,104 @@
+"""What each engine can do. To add an engine, add a record here and a folder of scripts to engines/.
+
+Code asks the record and never the name. No field has a default, so a new engine has to answer every question.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+# "light curve" is the small WebP encoding of baked light, which core/texture/light_curve.py defines.
+Codec = Literal["meshopt", "webp", "gpu instancing", "light curve"]
+# Godot's way is a suffix such as `-colonly`, and Unreal's is a hull such as `UCX_Wall`.
+ColliderNaming = Literal["suffix", "hull"]
+
+
+class Support(IntEnum):
+    """How well an engine reads a codec."""
+
+    REFUSED = 0  # it fails on such a file
+    UNKNOWN = 1  # it depends on the importer that the user has
+    READ = 2  # Drawless may advise it
+    DEFAULT = 3  # Drawless uses it unasked
+
+
+class DrawCost(NamedTuple):
+    """What one more draw call must save to be worth making, for each of the three ways to spend one."""
+
+    instancing: int  # bytes of vertices and indices
+    dividing: int  # triangles in the mean view, when a batch is split for frustum culling
+    rooms: int  # triangles in the mean view, when a batch is split into rooms
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    title: str  # for messages
+    description: str
+    format: str  # the one that it reads best
+    codecs: Mapping[Codec, Support]
+
+    # How it draws.
+    hides: Literal["nothing", "objects", "parts"]  # the smallest thing that its script hides by the visible sets
+    instances: Literal["nodes", "multimeshes", "gpu"]  # nodes share a mesh, but each takes its own draw calls
+    lod_formats: tuple[str, ...]  # the formats in which it gets LODs
+    switches_lods: bool
+    culls_spheres: bool | None  # whether it culls a mesh by its sphere and not its box; None if the format decides
+    lamp_limit: int | None  # the most point lamps, and the most spots, that light one mesh
+    draw_cost: DrawCost
+
+    # How it imports.
+    vertex_headroom: float  # the share of the vertex cap that is left for vertices that it splits for tangents
+    collider_names: tuple[ColliderNaming, ...] | None  # those that it makes colliders of; None if the format decides
+    unitless_lights: bool  # it takes glTF's lux for a plain factor, which makes a sun 683 times too bright
+    native_fbx: bool  # it wants centimetres, Z up and smoothing groups
+    import_script: str | None  # it rebuilds the file's nodes, once the model's import settings name it
+    project_folders: tuple[str, str] | None  # the two that mark a project; the first may hold each script only once
+
+    @property
+    def has_runtime(self) -> bool:
+        """Whether its script works while the game runs, to hide what cannot be seen."""
+        return self.hides != "nothing"
+
+    def support(self, codec: Codec) -> Support:
+        return self.codecs.get(codec, Support.UNKNOWN)
+
+
+ENGINES = {
+    "none": Engine(
+        title="The engine", description="Plain files and no script", format="fbx",
+        codecs={"meshopt": Support.READ, "webp": Support.READ, "light curve": Support.READ},
+        hides="nothing", instances="nodes", lod_formats=("glb",), switches_lods=False, culls_spheres=None,
+        lamp_limit=8, draw_cost=DrawCost(8192, 200, 2000),
+        vertex_headroom=0.0, collider_names=None, unitless_lights=False, native_fbx=False, import_script=None,
+        project_folders=None),
+    "unity": Engine(
+        title="Unity", description="FBX, an import script and a component that restores lightmaps", format="fbx",
+        codecs={"light curve": Support.REFUSED},
+        hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
+        lamp_limit=8, draw_cost=DrawCost(8192, 200, 2000),
+        vertex_headroom=0.1, collider_names=(), unitless_lights=False, native_fbx=False, import_script=None,
+        project_folders=("Assets", "ProjectSettings")),
+    "godot": Engine(
+        title="Godot", description="GLB and an import script", format="glb",
+        codecs={"meshopt": Support.REFUSED, "webp": Support.READ, "gpu instancing": Support.REFUSED,
+                "light curve": Support.REFUSED},
+        hides="objects", instances="multimeshes", lod_formats=("glb",), switches_lods=True, culls_spheres=False,
+        lamp_limit=8, draw_cost=DrawCost(8192, 200, 1000),  # its script skips rooms, so more of them pay
+        vertex_headroom=0.0, collider_names=("suffix",), unitless_lights=True, native_fbx=False,
+        import_script="drawless_import.gd", project_folders=None),
+    "unreal": Engine(
+        title="Unreal", description="FBX in centimetres", format="fbx",
+        codecs={"light curve": Support.REFUSED},
+        hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
+        lamp_limit=8, draw_cost=DrawCost(8192, 200, 2000),
+        vertex_headroom=0.1, collider_names=("hull",), unitless_lights=False, native_fbx=True, import_script=None,
+        project_folders=None),
+    "three": Engine(
+        title="three.js", description="GLB and a module for three.js that binds lightmaps, layers and shadows",
+        format="glb", codecs={"meshopt": Support.DEFAULT, "webp": Support.READ, "light curve": Support.DEFAULT},
+        hides="parts", instances="gpu", lod_formats=("glb",), switches_lods=True, culls_spheres=True,
+        lamp_limit=None, draw_cost=DrawCost(8192, 200, 2000),
+        vertex_headroom=0.0, collider_names=(), unitless_lights=True, native_fbx=False, import_script=None,
+        project_folders=None),
+}
