@@ -24,14 +24,15 @@ def yard():
 
 def walked(file, **options):
     settings = read_settings({"walk_from": "Spawn", **options})
-    return completed(walk(read_gltf(file, settings).level, settings))
+    return completed(walk(read_gltf(file, settings).scene, settings))
 
 
 def test_a_start_stays_and_its_mesh_is_not_in_the_way():
     level = walked(yard()[0])
-    assert level.report["walk"]["starts"] == [[1, 1, 1]]
-    assert level.walk.highs.max() == pytest.approx(2.9, abs=0.1)
-    assert "Spawn" in [each["name"] for each in level.report["kept"]]
+    assert level.entry["starts"] == [[1, 1, 1]]
+    assert level.space.highs.max() == pytest.approx(2.9, abs=0.1)
+    kept = read_gltf(yard()[0], read_settings({"walk_from": "Spawn"})).scene.report["kept"]
+    assert "Spawn" in [each["name"] for each in kept]
 
 
 def test_a_wrong_name_gets_a_suggestion():
@@ -48,4 +49,4 @@ def test_a_lift_carries_all_the_way_if_it_is_wide_enough(interpolation, width, t
     keys = np.array([(3, 0, 0), (3, 12, 0)])
     file.clip({"node": lift, "path": "translation"}, [0, 1], keys.repeat(3, axis=0) * np.tile([0, 1, 0], 2)[:, None]
               if interpolation == "CUBICSPLINE" else keys, interpolation)
-    assert walked(file).walk.highs.max() == pytest.approx(top + 2.9, abs=0.1)
+    assert walked(file).space.highs.max() == pytest.approx(top + 2.9, abs=0.1)

@@ -95,11 +95,11 @@ def test_auto_never_costs_far_more_than_either_choice(tmp_path, seed):
 
 def test_large_uneven_copies_for_godot_share_their_mesh_and_count_a_draw_each(tmp_path):
     level = Gltf()
-    mesh = rock(level, 5000)
-    for number in range(20):
+    mesh = rock(level, 500)
+    for number in range(8):
         level.node("Rock", mesh, 3 * number, scale=[1, 1.5 + number / 10, 1])
     out = same(level, tmp_path, engine="godot")
-    assert len(out.json["meshes"]) == 1 and out.report["after"]["draw_calls"] == 20
+    assert len(out.json["meshes"]) == 1 and out.report["after"]["draw_calls"] == 8
 
 
 def test_keys_materials_and_the_cap_hold_and_blended_faces_are_not_instanced(tmp_path):

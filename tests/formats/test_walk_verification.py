@@ -37,13 +37,13 @@ def run(tmp_path, monkeypatch):
 
 
 def of_crate(level):
-    return level.by_placement(lambda source: source.name == "Crate")[level.world.owners]
+    return level.scene.by_placement(lambda source: source.name == "Crate")[level.scene.world.owners]
 
 
 def seeing_only(level, targets):
-    sets = level.visibility
+    sets = level.survey.visibility
     mask = np.packbits(np.isin(np.arange(8 * sets.bits.shape[1]), targets), bitorder="little")
-    return replace(level, visibility=replace(sets, bits=sets.bits & mask))
+    return replace(level, survey=replace(level.survey, visibility=replace(sets, bits=sets.bits & mask)))
 
 
 @pytest.mark.parametrize("removes", [False, True])
@@ -54,16 +54,19 @@ def test_a_sound_walk_passes(run, removes):
 
 
 def test_a_part_that_is_hidden_in_sight_fails(run):
-    result = run(lambda level: seeing_only(level, [0, *range(level.visibility.zones.first, 999)]))
+    result = run(lambda level: seeing_only(level, [0, *range(level.survey.visibility.zones.first, 999)]))
     assert re.search(r"Verification of the walk failed: an eye at .* would miss Room", result.error)
     assert not result.job.stem.with_suffix(".glb").exists()
 
 
 def test_a_kept_object_that_is_hidden_in_sight_fails(run):
     assert "would miss Chest." in run(
-        lambda level: seeing_only(level, range(level.visibility.zones.first))).error
+        lambda level: seeing_only(level, range(level.survey.visibility.zones.first))).error
 
 
 def test_a_triangle_that_is_removed_in_sight_fails(run):
-    assert "would miss Crate." in run(lambda level: replace(
-        level, culled=np.union1d(level.culled, np.flatnonzero(of_crate(level)))), remove_unseen=True).error
+    def spoil(level):
+        culled = np.union1d(level.survey.culled, np.flatnonzero(of_crate(level)))
+        return replace(level, survey=replace(level.survey, culled=culled))
+
+    assert "would miss Crate." in run(spoil, remove_unseen=True).error

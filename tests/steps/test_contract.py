@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import re
 import subprocess
 import sys
 from dataclasses import fields, is_dataclass, replace
@@ -160,7 +161,7 @@ def orders(surveyed: Surveyed, planned: Planned, batched: Batched, settings: Set
 """)
     found = subprocess.run([sys.executable, "-m", "mypy", "--cache-dir", tmp_path, script], cwd=root, text=True,
                            capture_output=True).stdout
-    assert [int(line.split(":")[1]) for line in found.splitlines() if "[arg-type]" in line] == [
+    assert [int(line) for line in re.findall(r"orders.py:(\d+): error", found)] == [
         number for number, line in enumerate(script.read_text().splitlines(), 1) if "# wrong" in line]
 
 
