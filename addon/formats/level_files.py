@@ -19,7 +19,7 @@ def level_files(outputs: Outputs, extension: str) -> list[Path]:
 
 def side_files_of(model: Path) -> set[Path]:
     """Returns where the side files of an exported model would be, for when that is an input."""
-    return {model.with_name(model.stem + suffix) for suffix in SIDE_FILES.values()}
+    return {model.parent / (model.stem + suffix) for suffix in SIDE_FILES.values()}
 
 
 def retire_side_files(outputs: Outputs) -> None:

@@ -6,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, distinct, first_equal, rows, scattered
-from ..core.visibility.frusta import upright_axes, weighted_sample
-from ..core.visibility.view_costs import Cullables, Drawn, Lens, Views
+from ..core.visibility.frusta import LENS, Lens, upright_axes, weighted_sample
+from ..core.visibility.view_costs import Cullables, Drawn, Views
 from ..model.cullables import Contents
 from ..model.report import Figures, ObjectCost, ViewEntry, ViewsEntry
 from ..model.scene import Scene
 from ..model.stages import Batched, ViewCosts
 
-HALF_HEIGHT = np.radians(35)
-LENS = Lens(np.arctan(np.tan(HALF_HEIGHT) * 16 / 9), HALF_HEIGHT)
 HEADINGS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 ALL_AROUND = upright_axes(HEADINGS)
 # From the costliest places: twice the headings, and also down and up.

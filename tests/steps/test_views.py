@@ -13,8 +13,8 @@ from levels import level_of, matrix, optimized, source
 from drawless.batch.job import run_job
 from drawless.core.visibility import view_costs
 from drawless.core.visibility.eye_space import EyeSpace
-from drawless.core.visibility.frusta import upright_axes
-from drawless.core.visibility.view_costs import Cullables, Lens, Views
+from drawless.core.visibility.frusta import Lens, upright_axes
+from drawless.core.visibility.view_costs import Cullables, Views
 from drawless.model.jobs import Job
 from drawless.pages.cost_map import storeys_of
 from drawless.pages.summary import costs, headline, summary

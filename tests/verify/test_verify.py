@@ -169,9 +169,7 @@ def test_with_a_region_only_its_views_count(boxes, tmp_path, eye_x, passes):
 
 def test_a_failed_scene_leaves_its_report_and_pictures_but_no_model(boxes, tmp_path, monkeypatch):
     def faulty(*arguments):
-        level = measure(*arguments)
-        in_every_batch(materials_swapped)(level)
-        return level
+        return in_every_batch(materials_swapped)(measure(*arguments))
 
     monkeypatch.setattr("drawless.pipeline.measure", faulty)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "boxes.blend"))

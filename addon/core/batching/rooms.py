@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, rows, spans
-from ..visibility.frusta import HALF_WIDTH
+from ..visibility.frusta import LENS
 from ..visibility.visible_sets import VisibleSets
 from .frustum_dividing import cut_sizes, leading, plane_orders
 
@@ -97,7 +97,7 @@ def _leading_costs(boxes: Array, triangles: Array, materials: Array, draw_cost: 
     radii = np.linalg.norm(around[:, :, 1] - around[:, :, 0], axis=2, keepdims=True) / 2
     distances = np.linalg.norm(around.mean(axis=2)[:, :, None] - eyes[:, :2], axis=3)
     # The share of the headings at which the circle around the object is in view.
-    half_angles = HALF_WIDTH + np.arcsin(radii / np.maximum(distances, radii + 1e-9))
+    half_angles = LENS.half_width + np.arcsin(radii / np.maximum(distances, radii + 1e-9))
     shares = (np.where(distances > radii, half_angles / np.pi, 1) * any_leading(seen)).mean(axis=2)
     costs: Array = shares * (weights + draw_cost * any_leading(materials).sum(axis=2))
     return costs

@@ -3,13 +3,31 @@
 Boxes are (..., 2, 3): the lowest and the highest corner.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..arrays import Array, scattered
 
 VIEWS = 64
-HALF_WIDTH, HALF_HEIGHT = np.radians([45.7, 30])  # 60 degrees high at 16:9
 SAMPLE = 2048  # a cost over more boxes than this is estimated from a sample
+
+
+class Lens(NamedTuple):
+    """A camera's half angles, in radians."""
+
+    half_width: float
+    half_height: float
+    lines: int = 1080  # of pixels
+
+    @property
+    def pixel(self) -> float:
+        """The size of a pixel at a distance of 1."""
+        return float(2 * np.tan(self.half_height) / self.lines)
+
+
+# The one camera that dividing, rooms, LOD distances and the report's figures assume: 70 degrees high at 16:9.
+LENS = Lens(np.arctan(np.tan(np.radians(35)) * 16 / 9), np.radians(35))
 
 
 class Frusta:
@@ -43,7 +61,7 @@ def panorama(eyes: Array, stray: float = 0) -> Frusta:
     """Returns horizontal views in all directions. They take turns among the eyes, each moved by up to `stray`."""
     headings = np.arange(VIEWS) * (2 * np.pi / VIEWS)
     offsets = _level(2 * np.pi * scattered(VIEWS)) * stray * (np.arange(VIEWS) % 5 / 4)[:, None]
-    return Frusta(np.resize(eyes, (VIEWS, 3)) + offsets, upright_axes(headings), HALF_WIDTH, HALF_HEIGHT)
+    return Frusta(np.resize(eyes, (VIEWS, 3)) + offsets, upright_axes(headings), LENS.half_width, LENS.half_height)
 
 
 def upright_axes(headings: Array, pitch: float = 0) -> Array:

@@ -11,21 +11,10 @@ import numpy as np
 
 from ..arrays import Array, distinct, run_starts, spans
 from .detail_choice import LodTable
-from .frusta import Frusta
+from .frusta import Frusta, Lens
 from .visible_sets import VisibleSets
 
 TESTS_AT_ONCE = 1 << 20  # pairs of a piece and a direction
-
-
-class Lens(NamedTuple):
-    half_width: float
-    half_height: float
-    lines: int = 1080  # of pixels
-
-    @property
-    def pixel(self) -> float:
-        """The size of a pixel at a distance of 1."""
-        return float(2 * np.tan(self.half_height) / self.lines)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 An engine switches a whole mesh, so the parts of a batch are combined. FBX cannot share vertices between meshes.
 """
 
-import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from ...core.lod.chains import Chain, combined
 from ...core.mesh.streams import gathered
 from ...core.mesh.vertex_order import FirstUse
 from ...core.mesh.welding import Corners
+from ...core.visibility.frusta import LENS
 from ...model.batches import Batch
 from ...model.engine_names import named_for_engines
 from ...model.kept_meshes import KeptMesh
@@ -27,7 +27,6 @@ from .lod_groups import as_properties
 HEIGHTS = "drawless_lod_heights"  # for Unity: the share of the screen's height below which each level gives way
 BUDGET = 0.8  # the triangles of all simpler levels, as a share of the full mesh's
 MOST_LEVELS = 8  # in both engines
-LINES, HALF_ANGLE = 1080, math.radians(30)  # of the screen that distances are meant for
 
 Shown = dict[Node, KeptMesh | Batch | None]
 
@@ -65,9 +64,9 @@ def grouped(level: Batched, shown: Shown, pixels: float) -> Grouped:
 
 def _switching(levels: list[Node], errors: list[float], sides: Array, pixels: float) -> dict[str, str]:
     """Engines measure to the middle of a mesh, and its nearest corner counts."""
-    per_error = LINES / (2 * math.tan(HALF_ANGLE) * pixels)
+    per_error = 1 / (LENS.pixel * pixels)
     distances = [error * per_error + float(np.linalg.norm(sides)) / 2 for error in errors]
-    heights = [sides.max() / (2 * math.tan(HALF_ANGLE) * distance) for distance in distances]
+    heights = [sides.max() / (LENS.pixel * LENS.lines * distance) for distance in distances]
     thresholds = [[f"Thresholds|Level{number}", "Distance", "", "", round(100 * distance, 2), "cm"]
                   for number, distance in enumerate(distances[:len(levels) - 1])]
     return as_properties([each.name for each in levels], thresholds) | {

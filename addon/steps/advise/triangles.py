@@ -7,13 +7,13 @@ import numpy as np
 from ...core.arrays import rows, run_starts
 from ...core.batching.metrics import depth_keys
 from ...core.visibility.detail_choice import distances
+from ...core.visibility.frusta import LENS
 from ...core.visibility.view_samples import ViewSamples
 from ...model.advice import advice
 from ...model.report import Advice
 from ...model.scene import Scene
 from ...model.stages import Measured, ViewCosts
 from ...settings import Settings
-from ..measure_views import LENS
 
 FIGURE = "triangles_in_view"
 HIGHEST_EYE = 4.0  # metres above its floor; a higher viewpoint is no player's
