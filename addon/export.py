@@ -32,7 +32,7 @@ class Reader(Protocol):
     scene: Scene
     materials: MaterialComparer
     baker: Baker | None
-    files: set[Path]  # that it was read from
+    files: set[Path]  # those that the scene was read from
     gpu_bytes: int | None  # of the input's buffers, if it is a file that a GPU gets as it is
     metres_per_unit: float
 
@@ -40,7 +40,7 @@ class Reader(Protocol):
         """Returns the whole level as glTF, with exact values and its images as they came. It is called only once."""
 
     def write_textures(self, scene: Scene, outputs: Outputs) -> CopyImage:
-        """Stages the images that exist nowhere else, such as atlases. Returns what stages a lightmap."""
+        """Stages the images that exist nowhere else, such as atlases. Returns a function that stages a lightmap."""
 
     def write_models(self, level: Batched, formats: Sequence[str],
                      outputs: Outputs) -> Generator[Progress, None, list[str]]:
@@ -48,7 +48,7 @@ class Reader(Protocol):
 
 
 def exporting(reader: Reader, settings: Settings, outputs: Outputs) -> Generator[Progress, None, Measured]:
-    """If the report has `problems`, the caller must not let the staged files take their places."""
+    """Optimizes a scene and stages its files. If the report has `problems`, the caller must discard the files."""
     document = None
 
     def images_of(batched: Batched) -> Sequence[LevelImage]:

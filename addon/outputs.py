@@ -43,7 +43,7 @@ class Outputs:
         return list(self._staged)
 
     def path(self, suffix: str) -> Path:
-        """Where a file ends up. The suffix may lead into a folder: `.textures/brick.png`."""
+        """Returns a file's final path. The suffix may lead into a folder: `.textures/brick.png`."""
         return self.folder / f"{self.name}{suffix}"
 
     def protect(self, sources: Iterable[Path]) -> None:
@@ -57,9 +57,10 @@ class Outputs:
             raise DrawlessError(f"Writing {path} would replace an input. Choose another output folder.")
 
     def stage(self, path: Path, *, unless_equal: bool = False) -> Path:
-        """The file to write now, which becomes `path`. It lies in the output folder, so relative paths hold.
+        """Returns a temporary file to write, which later becomes `path`.
 
-        With `unless_equal`, a file that has this content already is not touched.
+        It lies in the output folder, so relative paths hold. With `unless_equal`, an existing file with the same
+        content is not touched.
         """
         self.check(path)
         if unless_equal:
@@ -67,20 +68,20 @@ class Outputs:
         return self._staged.setdefault(path, self.folder / f"{self._prefix}{secrets.token_hex(8)}{path.suffix}")
 
     def retire(self, path: Path) -> None:
-        """Has an earlier run's file removed when the new ones take their places. An input always stays."""
+        """Marks an earlier run's file for removal once the new files are in place. An input is never removed."""
         if path.is_file() and _identity(path) not in self._protected:
             self.retired.add(path)
 
     def staged(self, path: Path) -> Path:
-        """The file that was written for `path`, to read back before the block ends."""
+        """Returns the temporary file that was written for `path`, to read back before the block ends."""
         return self._staged[path]
 
     def stage_exact(self, path: Path) -> Path:
-        """A file for what `path` held before it was compressed. It is there until the block ends."""
+        """Returns a temporary file for the uncompressed version of `path`. It exists until the block ends."""
         return self._exact.setdefault(path, self.staged(path).with_suffix(f".exact{path.suffix}"))
 
     def exact(self, path: Path) -> Path:
-        """That file, or else the staged one."""
+        """Returns the uncompressed version of `path` if one was staged, or else the staged file."""
         return self._exact.get(path) or self.staged(path)
 
     def discard(self) -> None:
@@ -119,7 +120,7 @@ class Outputs:
             raise _unwritable(self.folder, error) from error
 
     def _check_free(self, path: Path) -> None:
-        """Windows renames no file that is open, not even to its own name. That shows before any file is replaced."""
+        """Fails if the file is open elsewhere, before any is replaced. Windows refuses even to rename it to itself."""
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists() and not self._is_spared(path):
             path.replace(path)
@@ -158,7 +159,7 @@ def abandon(stem: Path) -> None:
 
 @contextlib.contextmanager
 def _claimed(stem: Path) -> Iterator[None]:
-    """Within the block no other run writes this scene. Before and after it, the scene has no staged files."""
+    """Locks a scene's output against other runs, and removes its staged files before and after the block."""
     lock = _lock_of(stem)
     with contextlib.ExitStack() as undo:
         try:
@@ -181,7 +182,7 @@ def _patiently(act: Callable[[], object], passing: type[OSError]) -> object:
 
 
 def _clear(stem: Path) -> None:
-    """Other scenes may be writing to the same folder."""
+    """Removes only this scene's staged files, since other scenes may be writing to the same folder."""
     with contextlib.suppress(OSError):
         for path in stem.parent.glob(f"{_staged_prefix(stem)}*"):
             path.unlink(missing_ok=True)

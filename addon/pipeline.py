@@ -1,4 +1,4 @@
-"""The steps from a scene as it was read to a measured level. Every interface steps through `optimizing`."""
+"""Lists the steps from a scene as it was read to a measured level. Every interface runs `optimizing`."""
 
 from collections.abc import Callable, Generator, Sequence
 from itertools import accumulate
@@ -70,7 +70,7 @@ def _batching(level: Surveyed, images_of: ImagesOf, settings: Settings) -> Gener
 
 
 def _milestones(settings: Settings) -> list[float]:
-    """Returns the shares that are done after walking, baking and surveying, by how long each takes beside batching."""
+    """Returns the progress after walking, baking and surveying, from their rough durations relative to batching."""
     surveys = bool(settings.walks or settings.cull_region or settings.cull_box)
     *ends, whole = accumulate((settings.walks, 20 * settings.bake_lightmaps, 5 * surveys, 1))
     return [READ + (1 - READ) * end / whole for end in ends]

@@ -57,7 +57,7 @@ PROXY, ABSENT = "~materials", "~absent"
 
 
 class GltfHost:
-    """A `Host`. It opens files in place of whatever is open."""
+    """Implements `Host` with Blender. It replaces whatever file is open."""
 
     def __init__(self, read: GltfScene, settings: Settings) -> None:
         self._read, self._settings = read, settings
@@ -73,7 +73,7 @@ class GltfHost:
         self.first_equals, self.texels = read.materials.first_equals, self._library.texels
 
     def recipe(self, material: MaterialData) -> Recipe:
-        """What the importer does not understand must be equal too, and the atlas gets it as it is."""
+        """Returns a material's recipe. Data that Blender's importer ignores must also be equal within an atlas."""
         carried, recipe = self._read.materials.carried(material), self._library.recipe(material)
         return replace(recipe, family=replace(recipe.family, properties_text=json.dumps(carried, sort_keys=True)))
 
@@ -112,7 +112,10 @@ class GltfHost:
 
 def open_document(document: Document, materials: list[tuple[int | None, bool]],
                   left_out: Container[int] = ()) -> list[Any]:
-    """Opens its default scene, less some roots. Returns Blender's material for each index, with or without a tint."""
+    """Opens the default scene in Blender, without the root nodes in `left_out`.
+
+    Returns Blender's material for each of `materials`: a glTF index, and whether vertex colours tint it.
+    """
     shown = Document(only_default_scene(document.json, left_out, ABSENT), list(document.views))
     drop_custom_attributes(shown.json)
     if materials:
@@ -167,7 +170,7 @@ def open_result(level: Batched, document: Document, settings: Settings, outputs:
 
 
 def _kept_alone(imported: ModelScene, level: Batched, settings: Settings) -> Batched:
-    """The importer numbers a mesh's corners anew, so the kept meshes that have LODs in `level` are simplified again."""
+    """Batches the imported kept objects. Their LODs are made again, since the importer renumbers corners."""
     names = {source.name for source in level.kept_lods}
     sources = tuple(replace(each, freedom=each.freedom._replace(lods=each.name in names)) for each in imported.sources)
     planned = merge(Surveyed(replace(imported, sources=sources), Survey(), imported.grouping, ()), settings)
@@ -175,14 +178,14 @@ def _kept_alone(imported: ModelScene, level: Batched, settings: Settings) -> Bat
 
 
 def _primitives_of(content: Json, index: int) -> list[Json]:
-    """Of a batch's node, or of its instances."""
+    """Returns the primitives of a batch's node, or of its first child if its instances are nodes."""
     node = content["nodes"][index]
     return content["meshes"][node["mesh"]]["primitives"] if "mesh" in node else _primitives_of(content,
                                                                                                node["children"][0])
 
 
 def _with_materials(batch: Batch, numbers: Array) -> Batch:
-    """One for each run of its triangles."""
+    """Gives a batch new material numbers, one for each run of triangles with the same material."""
     counts = np.diff(run_starts(batch.geometry.materials))
     return replace(batch, geometry=replace(batch.geometry, materials=numbers.repeat(counts)))
 

@@ -10,7 +10,7 @@ from .checksums import COMMENT_MARKS, is_edited, stated_checksum, with_checksum
 
 TEMPLATES = Path(__file__).parent
 GODOT_SETTINGS = '[remap]\n\nimporter="scene"\nimporter_version=1\n\n[params]\n\nimport_script/path="{script}"\n'
-# Godot takes settings that lack these for an old project's.
+# Without these lines, Godot treats the import settings as those of an old project.
 GODOT_CURRENT = {".glb": "gltf/naming_version=2\n", ".fbx": "fbx/importer=0\nfbx/naming_version=2\n"}
 
 
@@ -36,7 +36,10 @@ def write_companions(settings: Settings, outputs: Outputs) -> list[str]:
 
 
 def _write_script(template: Path, path: Path, outputs: Outputs, warnings: list[str]) -> None:
-    """One that is up to date is not touched, whatever its line endings, or the engine would compile it again."""
+    """Stages a script, unless the user edited it.
+
+    An up-to-date script is not touched, whatever its line endings, or the engine would compile it again.
+    """
     text = with_checksum(bundled(template) if path.suffix == ".js" else template.read_text("utf-8"), path.suffix)
     is_current = path.is_file() and stated_checksum(path.read_text("utf-8-sig", "replace")) == stated_checksum(text)
     if not path.is_file() or not is_edited(path):
@@ -47,14 +50,14 @@ def _write_script(template: Path, path: Path, outputs: Outputs, warnings: list[s
 
 
 def _copy_in_project(path: Path, assets_name: str, beside: str) -> Path | None:
-    """Where an earlier run, or the user, put this script."""
+    """Returns the copy of this script that the engine's project already has, or None."""
     assets = (folder for folder in path.parents
               if folder.name == assets_name and folder.with_name(beside).is_dir())
     return next((copy for folder in assets for copy in sorted(folder.rglob(path.name))), None)
 
 
 def _name_import_script(name: str, suffix: str, outputs: Outputs, warnings: list[str]) -> None:
-    """Godot completes this file of import settings, and from then on it is the user's."""
+    """Writes Godot's import settings, naming the import script. Existing settings are the user's, and stay."""
     path = outputs.path(f"{suffix}.import")
     script = Path(os.path.relpath(outputs.root / name, outputs.folder)).as_posix()
     if not path.exists():

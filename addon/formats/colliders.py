@@ -29,14 +29,20 @@ def write_colliders(scene: Scene, settings: Settings, outputs: Outputs, fbx_scal
 
 
 def _collides(source: Source, settings: Settings) -> bool:
-    """What blocks light stands still, and is no stand-in. Godot makes its own body for a kept object with a hint."""
+    """Whether a source gets a collider. `blocks_light` marks those that are static and are no stand-in.
+
+    A kept object with an import hint gets none, since Godot makes its own body for it.
+    """
     has_own = "suffix" in (settings.target.collider_names or ()) and not source.merges and any(
         map(GODOT_SUFFIX.search, (source.name, *source.instancers)))
     return source.blocks_light and not has_own
 
 
 def _shapes(scene: Scene, chosen: Array) -> list[dict[str, Any]]:
-    """Physics engines take only an even, positive scale, so any other distortion becomes a shape of its own."""
+    """Lists each collision shape with its placements.
+
+    Physics engines take only a uniform, positive scale, so any other distortion becomes a shape of its own.
+    """
     matrices = scene.placements.matrices[chosen].astype(float)
     scales, turns, distortions = _separated(matrices[:, :3, :3])
     matrices[:, :3, :3] = turns
@@ -53,7 +59,7 @@ def _shapes(scene: Scene, chosen: Array) -> list[dict[str, Any]]:
 
 
 def _separated(linear: Array) -> tuple[Array, Array, Array]:
-    """Each (3, 3) matrix as the product of an even scale, a rotation and the rest."""
+    """Factors each (3, 3) matrix into a uniform scale, a rotation and the remaining distortion."""
     turns, rest = np.linalg.qr(linear)
     signs = np.sign(np.diagonal(rest, axis1=1, axis2=2))
     signs[:, 0] *= np.sign(np.linalg.det(linear))
@@ -62,7 +68,7 @@ def _separated(linear: Array) -> tuple[Array, Array, Array]:
 
 
 def _surface(scene: Scene, shape: int, distortion: Array) -> tuple[Array, Array]:
-    """Its distinct points with Y up, and its counter-clockwise triangles that have three of them."""
+    """Returns a distorted shape's distinct points with Y up, and its non-degenerate, counter-clockwise triangles."""
     shapes = scene.shapes
     corners = shapes.geometry.positions[shapes.geometry.triangles[slice(*shapes.triangle_starts[shape:shape + 2])]]
     corners = corners[np.isfinite(corners).all(axis=(1, 2))].reshape(-1, 3) @ distortion.T

@@ -11,12 +11,12 @@ from .gltf.document import Json
 from .gltf.level_images import COLOURS
 from .gltf.references import named_texture_infos, texture_images
 
-# What is left after gzip, on public game levels.
+# The share of the gzipped size that each codec leaves, measured on public game levels.
 MESHOPT_SHARE, WEBP_SHARE = 0.35, 0.2
 
 
 def smaller_download(report: Report, content: Json, gzipped: int, settings: Settings) -> Iterator[Advice]:
-    """`gzipped` is the GLB's own part of the download."""
+    """Yields advice on codecs. `content` is the GLB's JSON, and `gzipped` is the GLB's gzipped size."""
     total = report["after"]["gzip_bytes"]
     sizes = {index: content["bufferViews"][image["bufferView"]]["byteLength"]
              for index, image in enumerate(content.get("images", ())) if "bufferView" in image}

@@ -23,17 +23,17 @@ from .level_files import TABLE_SUFFIX
 class LightmapFile(NamedTuple):
     path: Path
     colour_space: str
-    curve: LightCurve | None = None  # that its values lie on. Only drawless.js decodes it
+    curve: LightCurve | None = None  # the encoding of its values, which only drawless.js decodes
 
 
 # Writes an image beside the level. Returns it with its path from there, or None if it is missing.
 CopyImage = Callable[[ImageData], LightmapFile | None]
-# By its name and its instancer's: whether a mesh is kept, its index and its tile.
+# Maps a mesh's name and its instancer's name to whether it is kept, its lightmap index and its tile.
 Meshes = dict[tuple[str, str | None], tuple[bool, int, tuple[float, ...]]]
 
 
 def read_lightmap_table(table: Path) -> dict[int, LightmapFile]:
-    """By index. Empty if there is no such file."""
+    """Returns the table's lightmap files by index, or nothing if the table does not exist."""
     try:
         return {int(entry["index"]): LightmapFile(table.parent / entry["image"], entry["color_space"], _curve(entry))
                 for entry in (json.loads(table.read_bytes())["lightmaps"] if table.is_file() else ()) if entry["image"]}
@@ -52,7 +52,7 @@ def _curve(entry: dict[str, Any]) -> LightCurve | None:
 
 
 def lightmap_path(name: str, folder: Path) -> Path:
-    """Of one that the settings name: from the scene's folder, else from the working folder, as in a shell."""
+    """Resolves a lightmap path from the settings: against the scene's folder, or else the working folder."""
     typed = Path(name.strip().removeprefix("//").replace("\\", "/"))
     return (typed if os.path.isfile(typed) and not os.path.isfile(folder / typed) else folder / typed).absolute()
 
@@ -96,7 +96,7 @@ def write_lightmap_table(level: Batched, copy_image: CopyImage, settings: Settin
 
 
 def _told_apart(sources: list[Source]) -> Meshes:
-    """Where one object shows, by the scene's instancers. If one shows it with two tiles, by the nearest instancers."""
+    """Returns the entries of one object, keyed by outermost instancer, or by the nearest if that is ambiguous."""
     def name(source: Source, depth: int) -> tuple[str, str | None]:
         return source.name, source.instancers[depth] if source.instancers else None
 

@@ -1,4 +1,4 @@
-"""What a level weighs as files: on disk, gzipped, and in a GLB's vertex, index and instance buffers."""
+"""Measures a level's size: on disk, gzipped, and in a GLB's vertex, index and instance buffers."""
 
 import zlib
 from collections.abc import Iterable
@@ -15,14 +15,14 @@ from .gltf.document import Json
 from .gltf.gpu_bytes import buffer_bytes
 from .level_files import level_files
 
-SAMPLES, SAMPLE_BYTES = 64, 2**13  # a file that is larger than all of them is gzipped only in part
+SAMPLES, SAMPLE_BYTES = 64, 2**13  # a file larger than all samples together has its gzipped size estimated
 WINDOW = 2**15  # how far back gzip looks
 FILES_NAMED = 5
 
 
 def with_sizes(report: Report, inputs: Iterable[Path], glb: Json | None, outputs: Outputs,
                settings: Settings) -> Report:
-    """Adds what the inputs weigh, and what the level weighs in the first format, which may miss its budget.
+    """Adds the sizes of the inputs and of the level in its first format, and checks the download budget.
 
     `glb` is the JSON of the GLB as it was written, if one was.
     """

@@ -44,16 +44,17 @@ def _entry(batch: Batch) -> dict[str, object]:
 
 
 def _runs(keys: Array, values: Array) -> list[int]:
-    """The length and the value of each run of equal keys."""
+    """Returns the length and the value of each run of equal keys, as one flat list."""
     starts = run_starts(keys)
     pairs: list[int] = np.column_stack([np.diff(starts), values[starts[:-1]]]).ravel().tolist()
     return pairs
 
 
 def _lookup(sets: VisibleSets) -> dict[str, object]:
-    """Each row of columns as runs of stacks. A stack lists the low, the high and the view cell of each span.
+    """Encodes the grid that maps a position to its view cell. Each row is a run-length coded list of stack numbers.
 
-    Where every part is seen, the camera may as well be outside.
+    A stack lists the bottom, the top and the view cell of each span in a column. Cells that see every part are left
+    out, since a camera outside all cells draws everything too.
     """
     hides = ~np.array([sets.seen(cell)[:sets.zones.first].all() for cell in range(len(sets.bits))])
     space, cells = sets.lookup.space.only(own := hides.take(sets.lookup.cells)), sets.lookup.cells[own]

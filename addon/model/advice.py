@@ -1,4 +1,4 @@
-"""Which pieces of advice are worth giving. It needs no numpy."""
+"""Chooses the advice that is worth giving. This module needs no numpy."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,21 +12,21 @@ LEAST_GAINS = {"draw_calls": 4, "triangles_in_view": 10_000, "gpu_bytes": 10**6,
 
 def advice(report: Report, title: str, settings: dict[str, Any], figure: str, estimate: float | None,
            caution: str) -> Advice:
-    """A large estimate keeps two digits, since it is no better than that."""
+    """Builds one piece of advice. The estimate is rounded to two digits, since it is no more exact than that."""
     return {"title": title, "settings": settings, "caution": caution, "figure": figure,
             "now": figure_of(report, "after", figure),
             "estimate": None if estimate is None else round(float(f"{estimate:.2g}"))}
 
 
 def restated(each: Advice, report: Report) -> Advice:
-    """With the same share gained of its figure, which the written file has since given exactly."""
+    """Rescales advice to the exact figure of the written file, keeping the share that it gains."""
     now = figure_of(report, "after", each["figure"])
     return advice(report, each["title"], each["settings"], each["figure"],
                   each["estimate"] and each["estimate"] * now / each["now"], each["caution"])
 
 
 def best(candidates: Iterable[Advice]) -> list[Advice]:
-    """By the share that each gains, but every figure's best comes before any figure's second."""
+    """Returns the advice that gains the largest shares. The best for each figure comes before any runner-up."""
     worthy = sorted((each for each in candidates if _share(each) >= LEAST_SHARE
                      and _share(each) * each["now"] >= LEAST_GAINS[each["figure"]]), key=_share, reverse=True)
     firsts = {each["figure"]: each for each in reversed(worthy)}

@@ -1,4 +1,4 @@
-"""Why each batch is not merged with the others, in words for the report."""
+"""Explains, for the report, why each batch is not merged with the others."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ MARKS = {"instanced": "its shape is stored once, and instanced",
 
 
 def reasons_apart(level: Batched, settings: Settings) -> list[str]:
-    """Keys are held against that of the largest batch, which may need no reason itself."""
+    """Returns a reason for each batch, by comparing its key with the largest batch's. A reason may be empty."""
     keys = [batch.key for batch in level.plan.batches]
     sizes: dict[RenderKey, list[int]] = defaultdict(list)
     for key, batch in zip(keys, level.batches):

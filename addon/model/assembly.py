@@ -31,7 +31,7 @@ from .sources import Source
 
 def assemble(name: str, sources: Sequence[Source], placement_sources: Array, matrices: Array,
              settings: Settings) -> Scene:
-    """`matrices` is (placements, 4, 4). The level's sources are these, in this order, each with its layout."""
+    """Builds the Scene. It keeps the sources' order, and gives each a layout. `matrices` is (placements, 4, 4)."""
     laid_out = _laid_out(sources, settings.bake_lightmaps)
     layer_names = name_layers((source.layout, source.layers_read) for source in laid_out if source.merges)
     surfaces, palette = _surfaces(laid_out, layer_names)
@@ -68,7 +68,7 @@ def assemble(name: str, sources: Sequence[Source], placement_sources: Array, mat
 
 
 def with_region(scene: Scene, volumes: list[ViewVolume]) -> Scene:
-    """With the camera held to these, if there are any."""
+    """Returns the scene with its camera confined to these volumes, if there are any."""
     opaque = scene.by_surface(lambda surface: surface.shading.hides)
     return replace(scene, region=Region(volumes, scene.world, opaque)) if volumes else scene
 
@@ -83,7 +83,7 @@ def _boxes(world: World, matrices: Array, standing_in: Array) -> Array:
 
 
 def _laid_out(sources: Sequence[Source], baking: bool) -> tuple[Source, ...]:
-    """To bake, sources with no lightmap layer get a mesh that has one."""
+    """Gives each source its layout. For a bake, it first unwraps the meshes that have no lightmap layer."""
     lacking = {source: source.mesh for source in sources if baking and _lacks_lightmap_layer(source)}
     meshes = list(dict.fromkeys(lacking.values()))
     unwrapped = dict(zip(meshes,
@@ -108,7 +108,7 @@ def _laid_out(sources: Sequence[Source], baking: bool) -> tuple[Source, ...]:
 
 
 def _lacks_lightmap_layer(source: Source) -> bool:
-    """A layer that is zero on some faces, as after a join with a mesh that had none, counts as none."""
+    """Whether a bake must unwrap this source. A layer that is zero on some faces, as after a join, counts as none."""
     mesh, corners = source.mesh, source.mesh.corners
     if not (source.key and source.freedom.lightmap_layer and len(corners.triangles)) or (
             len(mesh.uv_names) >= MOST_UV_LAYERS):
@@ -122,7 +122,7 @@ def _lacks_lightmap_layer(source: Source) -> bool:
 
 
 def _surfaces(sources: Sequence[Source], names: LayerNames) -> tuple[tuple[Surface, ...], list[int]]:
-    """The distinct surfaces, and the number of the one in each slot of each source."""
+    """Returns the distinct surfaces, and the surface number for each material slot of each source."""
     numbers: dict[Surface, int] = {}
 
     @cache

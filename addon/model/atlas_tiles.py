@@ -1,4 +1,4 @@
-"""A material's place in an atlas, and how its UVs get there."""
+"""Describes a material's place in an atlas, and moves its UVs there."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ def _pair() -> Array:
 
 @dataclass(eq=False)
 class Tile:
-    """The arrays hold x and y, in texels."""
+    """One material's rectangle in an atlas. The arrays hold x and y, in texels."""
 
     material: MaterialData
     recipe: Recipe
@@ -61,7 +61,7 @@ class Tile:
         return centre
 
     def in_atlas(self, uvs: Array) -> Array:
-        """(n, 3, 2) UVs of triangles, from the layer that the material reads."""
+        """Maps (n, 3, 2) triangle UVs from the layer that the material reads into the atlas."""
         if not self.recipe.sampler:
             return np.broadcast_to(self.centre, uvs.shape)
         uvs = self._on_image(uvs)
@@ -77,7 +77,10 @@ class Tile:
 
 
 def in_atlases(uvs: Array, moves: Iterable[tuple[Tile, Array, Array]]) -> Array:
-    """New (n, 2) UVs. Each move is a tile, the layer that its material read, and the (k, 3) rows that go into it."""
+    """Returns (n, 2) UVs with some triangles moved into their atlas tiles.
+
+    Each move is a tile, the UV layer that its material read, and the (k, 3) triangles that use it.
+    """
     moved = uvs.copy()
     for tile, layer, triangles in moves:
         moved[triangles] = tile.in_atlas(rows(layer, triangles))
@@ -85,7 +88,7 @@ def in_atlases(uvs: Array, moves: Iterable[tuple[Tile, Array, Array]]) -> Array:
 
 
 def uv_slot(recipe: Recipe, layout: Layout, mesh: MeshData) -> int:
-    """The position of the UV layer that the material reads on this mesh. Raises Unfit."""
+    """Returns the position of the UV layer that the material reads on this mesh. Raises Unfit."""
     for name in recipe.tint_layers:
         if layout.slots.get(mesh.render_colour if name == DEFAULT_COLOUR else name) != ("colour", 0):
             raise Unfit("it reads an attribute that is not a mesh's main colour attribute")

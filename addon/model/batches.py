@@ -23,12 +23,12 @@ class BatchPlan:
     """What a batch will hold. Steps may still split it, or reorder its triangles."""
 
     key: RenderKey
-    triangles: Array  # of the world, in the order in which they are drawn; of instances, those of the first
+    triangles: Array  # indices into the world, in draw order; with instances, only the first one's
     instances: Instances | None = None
 
 
 class Copy(NamedTuple):
-    """A place where a batch's mesh shows."""
+    """One occurrence of a batch's mesh in the level."""
 
     name: str
     matrix: Array  # (4, 4)
@@ -36,7 +36,7 @@ class Copy(NamedTuple):
 
 
 class BatchTargets(NamedTuple):
-    """Where a batch is in the visible sets. Both arrays have a value for each instance, or else for each triangle."""
+    """Links a batch to the visible sets. Both arrays have a value per instance, or else per triangle."""
 
     parts: Array
     targets: Array  # the bit that says whether that part is seen

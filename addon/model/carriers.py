@@ -1,4 +1,4 @@
-"""What carries a walker although the world does not show it there: hidden colliders, and lifts on their way."""
+"""Finds floors that the world's triangles do not show: hidden colliders, and lifts along their paths."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -28,7 +28,10 @@ def carriers_of(nodes: Sequence[Node], clips: Iterable[Clip], sources: Sequence[
 
 
 def travels(nodes: Iterable[T], motions: Iterable[Mapping[T, Array]]) -> Iterator[tuple[T, Array]]:
-    """Each node that a motion moves, with its world matrices. A motion has equally many local ones for some nodes."""
+    """Yields each node that a motion moves, descendants included, with its world matrices over time.
+
+    A motion maps some nodes to their local matrices, all sampled at the same times.
+    """
     children = defaultdict(list)
     for node in nodes:
         children[node.parent].append(node)

@@ -1,4 +1,4 @@
-"""What verification saw of the merged scene or of one file."""
+"""Holds the result of verifying the merged scene or one file."""
 
 from dataclasses import dataclass
 

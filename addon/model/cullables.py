@@ -1,4 +1,4 @@
-"""A level as the pieces that the chosen engine and its script cull: the source's, and the result's."""
+"""Turns a level, before and after optimizing, into cullables: the units that the engine and its script cull."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,19 +15,22 @@ from .draw_calls import DrawCalls
 from .lod_table import lod_table
 from .stages import Batched, Parts
 
-TRIANGLES_TRACED = 1 << 20  # to their placements; in a larger level, a sample
+TRIANGLES_TRACED = 1 << 20  # the most that are traced to their placements; a larger level is sampled
 
 
 class Contents(NamedTuple):
-    """A row for each placement in each piece."""
+    """Says which placements each cullable holds, with one row for each such pair."""
 
-    pieces: Array
+    cullables: Array
     placements: Array
-    shares: Array  # of the piece's triangles
+    shares: Array  # of the cullable's triangles
 
 
 class _Table(NamedTuple):
-    """The draws' sequence, cut into runs. A run is a piece, or one for each instance. All but `starts` go by piece."""
+    """Cuts the draws' triangle sequence into runs. A run gives one cullable, or one for each instance.
+
+    `starts` has a value per run, and the other arrays have one per cullable.
+    """
 
     starts: Array  # of the runs
     runs: Array
@@ -56,26 +59,26 @@ class CullableMaker:
         self.radii = _radii(own) * self.scales
 
     def of_source(self, placements: Array, triangles: Array) -> Cullables:
-        """From the placement and the triangle count of each draw."""
-        pieces = Cullables(rows(self.boxes, placements), np.zeros(len(placements)), np.arange(len(placements)),
+        """Makes a cullable of each draw of the source, given the draw's placement and triangle count."""
+        cullables = Cullables(rows(self.boxes, placements), np.zeros(len(placements)), np.arange(len(placements)),
                            triangles)
-        return _as_spheres(pieces, np.full(len(placements), self.by_spheres), self.radii.take(placements))
+        return _as_spheres(cullables, np.full(len(placements), self.by_spheres), self.radii.take(placements))
 
     def of_result(self, draws: DrawCalls) -> tuple[Cullables, Contents]:
-        """A piece is a part of a merged draw, an instance in a draw, or a kept draw."""
+        """Makes a cullable of each part of a merged draw, each instance in a draw, and each kept draw."""
         level, table = self.level, self._table(draws)
         shares_draw = ~draws.per_copy.take(table.draws)
         boxes, numbers = self._culled_by(draws, table), run_numbers(run_starts(
             table.draws, np.where(shares_draw, 0, table.placements)))
-        pieces = Cullables(boxes, np.zeros(len(boxes)), numbers, np.diff(table.starts).take(table.runs))
+        cullables = Cullables(boxes, np.zeros(len(boxes)), numbers, np.diff(table.starts).take(table.runs))
         if self.parts and (sets := level.survey.visibility):
             groups = np.arange(len(boxes)) if self.by_parts else draws.objects.take(table.draws)
-            pieces = replace(pieces, pvs=PvsCulling(sets, groups, self._targets(sets, self.parts, table)))
+            cullables = replace(cullables, pvs=PvsCulling(sets, groups, self._targets(sets, self.parts, table)))
         if level.chains and self.engine.switches_lods:
-            pieces = replace(pieces, lods=self._lod_table(pieces, table))
+            cullables = replace(cullables, lods=self._lod_table(cullables, table))
         is_scripted = draws.in_batch.take(table.draws) & self.by_parts
         radii = np.where(table.is_merged, _radii(boxes), self.radii.take(table.placements))
-        return _as_spheres(pieces, ~is_scripted & self.by_spheres, radii), self._contents(draws, table)
+        return _as_spheres(cullables, ~is_scripted & self.by_spheres, radii), self._contents(draws, table)
 
     def _table(self, draws: DrawCalls) -> _Table:
         world, starts = self.scene.world, draws.starts
@@ -92,23 +95,23 @@ class CullableMaker:
         return _Table(starts, runs, numbers, firsts, placements, is_copy, draws.in_batch.take(numbers) & ~is_copy)
 
     def _culled_by(self, draws: DrawCalls, table: _Table) -> Array:
-        """The box that the engine holds against the frustum, for each piece."""
+        """Returns the box that the engine tests against the frustum, for each cullable."""
         merged, boxes = table.is_merged, rows(self.boxes, table.placements)
         if self.by_parts:
             boxes[merged] = (rows(self.parts.boxes, self.parts.numbers.take(table.firsts[merged])) if self.parts
                              else rows(draws.boxes, table.draws[merged]))
-        else:  # it culls a batch as a whole, and a multimesh too
+        else:  # the engine culls a batch or a multimesh as a whole
             whole = (draws.in_batch & ~draws.per_copy).take(table.draws)
             boxes[whole] = rows(self._batch_boxes(), draws.objects.take(table.draws[whole]))
         return boxes
 
-    def _lod_table(self, pieces: Cullables, table: _Table) -> LodTable:
+    def _lod_table(self, cullables: Cullables, table: _Table) -> LodTable:
         errors, counts = (rows(each, table.runs) for each in lod_table(self.level, table.starts, self.by_parts))
         scales = np.where(table.is_merged, 1, self.scales.take(table.placements)) / self.lod_error
-        if self.engine.instances == "multimeshes":  # it has one level for a whole multimesh, and none that is empty
-            scales = np.maximum.reduceat(scales, run_starts(pieces.draws)[:-1]).take(pieces.draws)
+        if self.engine.instances == "multimeshes":  # a multimesh has one LOD for all instances, never an empty one
+            scales = np.maximum.reduceat(scales, run_starts(cullables.draws)[:-1]).take(cullables.draws)
             counts = np.maximum(counts, 1)
-        return LodTable(pieces.boxes, errors * scales[:, None], counts, table.is_copy & self.by_parts)
+        return LodTable(cullables.boxes, errors * scales[:, None], counts, table.is_copy & self.by_parts)
 
     def _contents(self, draws: DrawCalls, table: _Table) -> Contents:
         owners, step = self.scene.world.owners, len(draws.sequence) // TRIANGLES_TRACED + 1
@@ -127,12 +130,12 @@ class CullableMaker:
                           (-1, 2, 3))
 
     def _targets(self, sets: VisibleSets, parts: Parts, table: _Table) -> Array:
-        """Returns (n, 2) pairs of a piece and one of its targets in the visible sets."""
+        """Returns (n, 2) pairs of a cullable and one of its targets in the visible sets."""
         triangles, placements, merges = table.firsts, table.placements, self.scene.merging.take(table.placements)
         own_parts = parts.numbers.take(triangles[merges])
         pairs = [np.column_stack([np.flatnonzero(merges), sets.part_targets.take(own_parts)])]
-        pairs += [np.column_stack(np.broadcast_arrays(piece, sets.zones.targets(self.boxes[placements[piece]])))
-                  for piece in np.flatnonzero(~merges)]
+        pairs += [np.column_stack(np.broadcast_arrays(number, sets.zones.targets(self.boxes[placements[number]])))
+                  for number in np.flatnonzero(~merges)]
         return np.concatenate(pairs)
 
 
@@ -141,6 +144,6 @@ def _radii(boxes: Array) -> Array:
     return radii
 
 
-def _as_spheres(pieces: Cullables, chosen: Array, radii: Array) -> Cullables:
-    centres = pieces.boxes.mean(axis=1, keepdims=True)
-    return replace(pieces, boxes=np.where(chosen[:, None, None], centres, pieces.boxes), margins=radii * chosen)
+def _as_spheres(cullables: Cullables, chosen: Array, radii: Array) -> Cullables:
+    centres = cullables.boxes.mean(axis=1, keepdims=True)
+    return replace(cullables, boxes=np.where(chosen[:, None, None], centres, cullables.boxes), margins=radii * chosen)

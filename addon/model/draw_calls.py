@@ -1,4 +1,4 @@
-"""A level's plan as the draw calls that an engine gets: what dividing, sorting and measuring work on."""
+"""Lists the draw calls that a level's plan gives an engine. Dividing, sorting and measuring work on them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +16,7 @@ from .stages import Plan
 
 @dataclass
 class DrawCalls(Draws):
-    """Those of the batches, then those of the kept placements. The further arrays have a value for each."""
+    """The draws of the batches, followed by those of the kept placements. Each array has a value per draw."""
 
     objects: Array  # its batch's place in the plan; kept placements have higher numbers
     in_batch: Array
@@ -31,7 +31,7 @@ class DrawCalls(Draws):
 
     @cached_property
     def times(self) -> Array:
-        """How often each shows its triangles."""
+        """The number of instances in each draw, or 1 if it is not instanced."""
         times = np.ones(len(self.objects), int)
         times[self.instanced] = [len(each.placements) for each in self.instances.values()]
         return times
@@ -49,7 +49,7 @@ class DrawCalls(Draws):
 
     @cached_property
     def boxes(self) -> Array:
-        """(draws, 2, 3); of an instanced one, the first instance's."""
+        """The (draws, 2, 3) bounding boxes. An instanced draw has the box of its first instance."""
         return draw_bounds(self.world.positions, self.world.triangles, self)
 
     @property
@@ -73,7 +73,7 @@ def draw_calls(scene: Scene, plan: Plan) -> DrawCalls:
 
 
 def by_batch(values: Array, plan: Plan) -> list[Array]:
-    """Values for the places of the draw calls' sequence: those of each batch, and last those of all kept placements."""
+    """Splits values that follow the draw sequence into an array per batch, and a last one for all kept placements."""
     return np.split(values, _batch_starts(plan)[1:])
 
 

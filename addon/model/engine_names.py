@@ -25,7 +25,7 @@ def is_unseen_collider(name: str) -> bool:
 
 
 def is_stand_in(name: str) -> bool:
-    """Whether it is a collider or a lower level of detail, either of which would wrap what it stands for."""
+    """Whether the name marks a collider or a lower level of detail. Both overlap the mesh that they stand for."""
     return is_unseen_collider(name) or bool(re.search(r"_LOD0*[1-9]\d*(\.\d+)?$", name, re.IGNORECASE))
 
 
@@ -37,9 +37,9 @@ def has_own_detail(item: Any, is_lod_group: Callable[[Any], object]) -> bool:
 
 
 def named_for_engines(mesh_names: dict[Any, str], has_colliders: bool = False) -> dict[Any, str]:
-    """Of some objects, those that have such a name or that one points at, each with the explanation.
+    """Maps each object whose name an engine acts on, or that such a name refers to, to an explanation.
 
-    If the level `has_colliders` for all that stands still, a name that only asks for one says nothing more.
+    With `has_colliders`, all static geometry gets a collider anyway, so Godot's `-col` suffix is ignored.
     """
     def meant(name: str) -> str:
         return GODOT_STATIC.sub("", name) if has_colliders else name

@@ -33,7 +33,7 @@ def may_be_instances(sources: Sequence[Source], placement_sources: Array, matric
 
 
 def placed_alike(matrices: Array) -> Array:
-    """A number that is equal for matrices that one batch can hold: all mirror or none does, and they lie near."""
+    """Labels the matrices that can share a batch: they agree in mirroring, and lie in one cube of WIDEST metres."""
     return first_equal_row(np.linalg.det(matrices) < 0, np.rint(matrices[:, :3, 3] / WIDEST))
 
 

@@ -1,4 +1,4 @@
-"""One scene to process, and what became of it. It needs no numpy."""
+"""Describes one scene to process, and the result. This module needs no numpy."""
 
 import dataclasses
 import json
@@ -59,7 +59,7 @@ class Result:
         return [Path(os.path.normpath(self.job.stem.parent / name)) for name in self.report.get("outputs", ())]
 
     def to_json(self) -> str:
-        """All but the job, which the receiver has."""
+        """Serializes everything but the job, which the receiver already has."""
         return json.dumps([self.status, self.error, self.report, self.seconds])
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""Why an object is kept as it is, whichever reader found it. To add a reason, add it to a method that lists them."""
+"""Decides why an object is kept as it is, for every reader. To add a reason, add it to a method that yields them."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -22,7 +22,7 @@ from .meshes import MeshData
 FEWEST_TRIANGLES_TO_ORDER = 64  # a smaller mesh gains too little
 FEWEST_TRIANGLES_PER_DRAW = 4096
 FEWEST_SPARED_TRIANGLES = 65536
-# The user asked for the first two as they are. The slots of the third say in which order its faces blend.
+# Objects kept for these reasons are not changed: the user excluded them, or their slot order is their blend order.
 HANDS_OFF = {"Excluded", "Outside the scope", "Transparent"}
 OWN_PROPERTY = "Custom property"
 
@@ -64,41 +64,44 @@ class KeepRules(ABC, Generic[T]):
 
     @abstractmethod
     def mesh_name(self, item: T) -> str:
-        """Empty if it has no mesh."""
+        """Returns the name of the item's mesh, or an empty string if it has none."""
 
     @abstractmethod
     def motion(self, item: T) -> str:
-        """Why it moves or deforms; empty if it stands still."""
+        """Returns why the item moves or deforms, or an empty string if it stands still."""
 
     @abstractmethod
     def keep_value(self, item: T) -> object:
-        """Its own `drawless_keep`, or the one that it inherits from a collection, as typed. None if there is none."""
+        """Returns the item's `drawless_keep` as typed, whether its own or a collection's, or None."""
 
     @abstractmethod
     def own_properties(self, item: T) -> dict[str, Any]:
-        """As `KeyMaker.users` leaves them."""
+        """Returns the item's custom properties, filtered by `KeyMaker.users`."""
 
     @abstractmethod
     def needs(self, item: T) -> Iterator[Reason]:
-        """The reader's own reasons that also keep the item's descendants, such as that something refers to it."""
+        """Yields the reader's own reasons that also keep the item's descendants, such as a reference to it."""
 
     @abstractmethod
     def nature(self, item: T) -> Iterator[Reason]:
-        """The reader's own reasons that say nothing of the item's descendants, such as that it is a light."""
+        """Yields the reader's own reasons that keep only the item itself, such as that it is a light."""
 
     def property_names(self, item: T) -> Iterable[str]:
-        """For `keep_property`. A reader adds those that `own_properties` leaves out, and those of collections."""
+        """Returns the names that `keep_property` is matched against.
+
+        A reader adds those that `own_properties` leaves out, and those of collections.
+        """
         return self.own_properties(item)
 
     def of_object(self, item: T) -> Reason | None:
         return self.decide(item, (*self.for_whole_branch(item), *self.nature(item), *self._inherited(item)))
 
     def decide(self, item: T, reasons: Iterable[Reason]) -> Reason | None:
-        """The first reason that the user has not overridden."""
+        """Returns the first reason that the user has not overridden."""
         return next((each for each in reasons if not each.caution or self._keep_switch(item) is not False), None)
 
     def for_whole_branch(self, item: T) -> Iterator[Reason]:
-        """Reasons that also keep the item's descendants."""
+        """Yields the reasons that also keep the item's descendants."""
         if motion := self.motion(item):
             yield Reason("Animated or deformed", motion)
         keep = self._keep_switch(item)
@@ -121,7 +124,7 @@ class KeepRules(ABC, Generic[T]):
             yield Reason("Marker", "the walk starts from it")
 
     def of_mesh(self, shown: ShownMesh) -> Iterator[Reason]:
-        """Reasons that show only once one of an item's meshes is read."""
+        """Yields the reasons that are known only after one of the item's meshes has been read."""
         for material in filter(None, shown.materials):
             shading = material.shading
             attribute = min(shading.layers & shown.mesh.other_attributes, default="")
@@ -131,7 +134,7 @@ class KeepRules(ABC, Generic[T]):
                              caution=True)
 
     def of_meshes(self, shown: Sequence[ShownMesh]) -> Iterator[Reason]:
-        """Reasons that lie in all that an item shows."""
+        """Yields the reasons that depend on all of an item's meshes together."""
         alphas = {shading_of(material).alpha for each in shown for material in each.materials}
         if not alphas:
             yield Reason("No faces", "it shows no faces")
@@ -144,12 +147,12 @@ class KeepRules(ABC, Generic[T]):
                                      f"{times} times", caution=True)
 
     def of_empty(self, item: T, has_children: bool) -> Reason | None:
-        """One that only groups merged objects has no use afterwards."""
+        """Keeps an empty that marks something. One that only groups merged objects is of no use afterwards."""
         is_marker = not has_children or self.own_properties(item)
         return Reason("Marker", "it is an empty that marks something") if is_marker else None
 
     def unmatched_patterns(self, items: Iterable[T]) -> list[str]:
-        """A warning for each."""
+        """Returns a warning for each keep pattern that matches no item."""
         items = list(items)
         return [*(f"No object's name matches the keep pattern {pattern}." for pattern in self.settings.keep
                   if not any(matches(item.name, [pattern]) for item in items)),
@@ -161,7 +164,7 @@ class KeepRules(ABC, Generic[T]):
         return min((name for name in names if matches(name, patterns) and not is_internal(name)), default="")
 
     def _inherited(self, item: T) -> list[Reason]:
-        """The strongest reason among the item's ancestors, if there is one."""
+        """Returns the strongest reason among the item's ancestors, in a list that is empty if there is none."""
         unjudged = []
         ancestor = item.parent
         while ancestor and ancestor not in self._passed_down:
@@ -189,16 +192,16 @@ def as_ancestor(of: Item) -> Reason:
 
 
 def may_reorder(mesh: MeshData, reason: Reason | None) -> bool:
-    """Whether the triangles of a kept object's own mesh are worth sorting, and may be."""
+    """Whether a kept object's triangles may be sorted, and are numerous enough to gain from it."""
     return bool(reason and reason.kind not in HANDS_OFF and not mesh.faults
                 and len(mesh.corners.triangles) >= FEWEST_TRIANGLES_TO_ORDER)
 
 
 def repeated_meshes(uses: Iterable[tuple[K, MeshData, Array]], settings: Settings) -> dict[K, int]:
-    """Finds the large meshes that many objects share, and counts those. Merging them would cost too much memory.
+    """Maps each large mesh that would cost too much memory to merge to the number of its copies.
 
-    A use is what the file calls the mesh, its content, and the (n, 4, 4) matrices by which one object shows it.
-    Where instancing is on, only the copies that no engine can instance count, since the others will be.
+    A use is the mesh's identity in the file, its data, and the (n, 4, 4) matrices at which one object shows it. With
+    instancing on, only copies that cannot be instanced count towards the cost.
     """
     if (settings.cull_region or settings.cull_box or settings.bake_lightmaps or settings.materials == "atlas"
             or settings.sort == "exact"):  # these need batches

@@ -1,4 +1,4 @@
-"""The meshes of kept nodes as files get them: with what the steps made of their layers, materials and order."""
+"""Prepares the meshes of kept nodes for writing, with the layers, materials and order that the steps chose."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -37,12 +37,12 @@ class KeptMesh:
 
     @property
     def used_slots(self) -> list[int]:
-        """Loose geometry has the first."""
+        """The material slots in use. Loose edges and points use slot 0."""
         return sorted({*np.unique(self.corners.slots).tolist(), *([0] if self.loose else [])})
 
 
 def kept_meshes(level: Batched) -> dict[NodeMesh, KeptMesh]:
-    """Objects that share a mesh and its materials go on sharing it, in the order of the first."""
+    """Finishes each node's mesh. Objects that shared a mesh and materials still do, in the first one's order."""
     orders = source_orders(level) if level.scene.nodes else {}
     shared: dict[object, KeptMesh] = {}
 
@@ -62,7 +62,7 @@ def kept_meshes(level: Batched) -> dict[NodeMesh, KeptMesh]:
 
 
 def source_orders(level: Batched) -> dict[object, Array]:
-    """By the number of each kept source that may be sorted: its mesh's triangles, as its first placement has them."""
+    """Maps the number of each sortable kept source to its triangle order, taken from its first placement."""
     orders: dict[object, Array] = {}
     for placement, triangles in level.kept_placements():
         if (number := int(level.scene.placement_sources[placement])) not in orders and (
@@ -76,9 +76,9 @@ def in_slot_order(corners: Corners, order: Array | None) -> Array:
 
 
 def finished(source: Source, mesh: MeshData) -> Corners:
-    """A kept source's mesh, or another state of it, with its layers in position and its faces in their atlas tiles.
+    """Returns a kept source's mesh, or its rest pose, with its layers in position and its UVs in their atlas tiles.
 
-    If its faces may change, each is in the first slot that holds its material.
+    If its faces may change, each face moves to the first slot that holds its material.
     """
     corners = arranged(mesh, source.layout)
     slots = corners.slots.clip(max=len(source.materials) - 1)
@@ -92,11 +92,11 @@ def finished(source: Source, mesh: MeshData) -> Corners:
 
 
 def with_lightmap_binding(properties: Mapping[str, Any], source: Source, scene: Scene) -> dict[str, Any]:
-    """A kept object's properties, with the index and the tile that Drawless may have chosen."""
+    """Returns a kept object's properties, plus the lightmap index and tile that Drawless chose, if any."""
     bound = dict(properties)
     if not source.instancers and source.lightmap_index in scene.lightmaps:
         bound |= {LIGHTMAP: source.lightmap_index, TILE: list(source.tile or WHOLE_TILE)}
-        if bound[TILE] == list(WHOLE_TILE):  # which would outrank the tile of an instance of its collection
+        if bound[TILE] == list(WHOLE_TILE):  # it would override the tile of a collection instance
             del bound[TILE]
     return bound
 

@@ -19,7 +19,7 @@ SHADOWS_ONLY = "shadows_only"
 NO_LIGHTMAP = -1
 WHOLE_TILE = (1.0, 1.0, 0.0, 0.0)
 BOOKKEEPING = {"cycles", "cycles_visibility", "_RNA_UI"}
-# What tools leave on objects unasked. It keeps no object and sets none apart, but a kept object carries it.
+# Properties that tools add unasked. They neither keep an object nor split batches, but a kept object retains them.
 LEFT_BY_TOOLS = (
     "MaxHandle", "MapChannel:*", "mr displacement *",  # 3ds Max
     "currentUVSet", "lockInfluenceWeights", "filmboxTypeID",  # Maya
@@ -98,13 +98,13 @@ class MeshTraits(NamedTuple):
 
     @property
     def all_properties(self) -> dict[str, Any]:
-        """For a format that has no primitives."""
+        """The mesh's and the primitive's properties in one dictionary, for a format that has no primitives."""
         tables = (json.loads(text) for text in (self.properties, self.primitive_properties) if text[0] == "{")
         return {name: value for table in tables for name, value in table.items()}
 
     @property
     def described(self) -> dict[str, Any]:
-        """What is not as usual, for the report."""
+        """The traits that differ from the defaults, for the report."""
         traits = {"mesh_properties": json.loads(self.properties), "primitive_properties": json.loads(
             self.primitive_properties), "streams": sorted(stream.name for stream in self.streams)}
         return {name: value for name, value in traits.items() if value}
@@ -122,7 +122,7 @@ class RenderKey:
     settings: dict[str, Any] = field(compare=False)  # attributes of the Blender object
     light_links: dict[str, Any] = field(compare=False)
     mesh: MeshTraits = PLAIN_MESH
-    marks: tuple[tuple[str, int], ...] = ()  # why steps have set it apart, each with a number
+    marks: tuple[tuple[str, int], ...] = ()  # why steps split it off: pairs of a reason and a label
 
     def with_properties(self, **properties: object) -> "RenderKey":
         return _key(self.properties | properties, self.settings, self.light_links, self.mesh)
@@ -134,7 +134,7 @@ class RenderKey:
         return replace(self, mesh=self.mesh._replace(**traits))
 
     def set_apart(self, mark: tuple[str, int]) -> "RenderKey":
-        """The same key, equal only to those set apart by the same mark."""
+        """Returns a copy of the key that equals only keys with the same mark."""
         return replace(self, marks=(*self.marks, mark))
 
 
@@ -153,7 +153,7 @@ class KeyMaker:
 
     def users(self, properties: Iterable[tuple[str, Any]], read: Callable[[Any], Any] = lambda value: value,
               holder: str = "") -> dict[str, Any]:
-        """Those that are the user's own, are not ignored and have a value. `holder` is the name of what has them."""
+        """Returns the user's own properties, without ignored and empty ones. `holder` is the name of their owner."""
         found = {name: read(value) for name, value in properties if self.is_users(name)}
         return {name: value for name, value in found.items()
                 if _says_something(value) and not (value == "" and name in ENGINE_PROPERTIES)
@@ -161,7 +161,7 @@ class KeyMaker:
 
     def key_and_tile(self, values: dict[str, Any], settings: dict[str, Any],
                      light_links: dict[str, Any]) -> tuple[RenderKey, tuple[float, ...] | None]:
-        """Raises UnreadableValue."""
+        """Returns the render key and the lightmap tile that these properties give. Raises UnreadableValue."""
         tile = read_property(TILE, _tile, values[TILE]) if TILE in values else None
         values = {name: value for name, value in values.items() if name != TILE}
         typed = repr(values), *settings.values(), *light_links.values()
@@ -184,7 +184,10 @@ def is_internal(name: str) -> bool:
 
 
 def _says_something(value: object) -> bool:
-    """Converters put what other tools left into groups. An empty group within another is a tag, as for a component."""
+    """Whether a value holds user data. Converters nest other tools' leftovers in groups, and those do not count.
+
+    An empty group inside another does count, since it may be a tag, as for a component.
+    """
     if isinstance(value, dict):
         return any((item == {} or _says_something(item)) and not matches(name, LEFT_BY_TOOLS)
                    for name, item in value.items())
@@ -192,12 +195,12 @@ def _says_something(value: object) -> bool:
 
 
 def _bare(name: object) -> str:
-    """Without what tools change in a name: punctuation, and the number of a copy."""
+    """Strips what tools change in a name: punctuation, and the number of a copy."""
     return re.sub(r"[\W_]|[\d._]+$", "", str(name))
 
 
 def _with_defaults(values: dict[str, Any], casts_shadows: bool) -> dict[str, Any]:
-    """The properties of a key, read from what was typed. Raises UnreadableValue."""
+    """Parses the typed values into a key's properties, and fills in the defaults. Raises UnreadableValue."""
     typed = {"cast_shadows": casts_shadows} | values
     known = {name: read_property(name, read, typed[name]) if name in typed else default
              for name, (read, default) in KEY_PROPERTIES.items()}
@@ -213,12 +216,12 @@ def read_property(name: str, read: Callable[[object], Any], value: object) -> An
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
-    """A pattern also matches itself, since names may hold brackets."""
+    """Whether a name fits any wildcard pattern. An equal name always does, since names may hold brackets."""
     return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def as_json(value: Any) -> Any:
-    """A plain value for a file: a reference becomes its name, and what JSON cannot hold becomes text."""
+    """Converts a value for JSON: a reference becomes its name, and what JSON cannot hold becomes text."""
     if isinstance(value, dict):
         return {name: as_json(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
@@ -229,7 +232,7 @@ def as_json(value: Any) -> Any:
 
 
 def _as_typed(value: object) -> object:
-    """1, 1.0 and "1" are one value. "007" is a name."""
+    """Normalizes a value, so that 1, 1.0 and "1" are equal. "007" stays text."""
     if isinstance(value, str):
         for number in (int, float):
             with contextlib.suppress(ValueError):

@@ -43,13 +43,13 @@ class Layout:
 
     @cached_property
     def names(self) -> "LayerNames":
-        """Distinct names, by which materials find what `slots` says."""
+        """A distinct name for each position. A layer that fills two keeps its name at the one that materials read."""
         return LayerNames(tuple(name if self.slots[name] == ("uv", slot) else _spare_name(name, self.uvs)
                                 for slot, name in enumerate(self.uvs)), self.colours)
 
     @cached_property
     def slots(self) -> dict[str, Slot]:
-        """Where materials find each layer. Of two copies, it is the one that no tile moves."""
+        """Maps each layer's name to its position. A layer that fills two maps to the one that is not the lightmap's."""
         by_preference = sorted(enumerate(self.uvs), key=lambda pair: pair[0] != LIGHTMAP_SLOT)
         return ({name: ("uv", slot) for slot, name in by_preference}
                 | {name: ("colour", slot) for slot, name in enumerate(self.colours)})
@@ -60,19 +60,22 @@ def is_lightmap_name(name: str) -> bool:
 
 
 def lightmap_layer(uv_names: tuple[str, ...], lightmapped: bool) -> str | None:
-    """Like Unity, an object with lightmap properties and one UV layer uses that layer for both."""
+    """Returns the name of the lightmap's UV layer. As in Unity, a lightmapped mesh with one layer uses that one."""
     named = next(filter(is_lightmap_name, uv_names), None)
     return named or (uv_names[:2][-1] if lightmapped and uv_names else None)
 
 
 def with_lightmap(mesh: MeshData, uvs: Array) -> MeshData:
-    """A mesh without UVs also gets a first layer, which holds the zeros that its materials read before."""
+    """Adds a lightmap layer. A mesh without UVs first gets a layer of zeros, which its materials read before."""
     first = {} if mesh.uv_names else {"UVMap": np.zeros_like(uvs)}
     return mesh.with_uv_layers(first | {_spare_name(NEW_LIGHTMAP, mesh.uv_names): uvs})
 
 
 def arrange(mesh: MeshData, reads: set[str], lightmapped: bool, tiled: bool, unwrapped: bool = False) -> Layout:
-    """`reads` are the layers that the mesh's materials read. `tiled` says that the lightmap's layer will move."""
+    """Chooses a position for each of a mesh's layers.
+
+    `reads` are the layers that its materials read. `tiled` says that the lightmap UVs will move into a tile.
+    """
     lightmap = mesh.uv_names[-1] if unwrapped else lightmap_layer(mesh.uv_names, lightmapped)
     uvs = [name for name in mesh.uv_names if name != lightmap]
     if unwrapped:  # the new layer takes the place of an old one
@@ -101,7 +104,7 @@ def _first(name: str, names: list[str]) -> list[str]:
 
 
 def arranged(mesh: MeshData, layout: Layout) -> Corners:
-    """The corners with their layers in position. A layer that the mesh lacks is filled in."""
+    """Returns the corners with their layers in position. A layer that the mesh lacks is filled in."""
     corners = mesh.corners
     if (layout.uvs, layout.colours) == (mesh.uv_names, mesh.colour_names) and not layout.tangent_slot:
         return corners
@@ -119,7 +122,7 @@ class LayerNames:
     colours: tuple[str, ...] = ()
 
     def renames(self, layout: Layout, reads: set[str]) -> dict[str, str]:
-        """How a material must change to read the same values on a batch."""
+        """Returns the layer names that a material must change to read the same values on a batch."""
         names = {"uv": self.uvs, "colour": self.colours}
         renames = {}
         for name in sorted(reads):
@@ -134,7 +137,7 @@ class LayerNames:
 
 
 def name_layers(uses: Iterable[tuple[Layout, set[str]]]) -> LayerNames:
-    """For each position, the name that most materials read there, so that few need a copy."""
+    """Gives each position the name that most materials read there, so that few materials need a copy."""
     votes: dict[Slot, Counter[str]] = {}
     for layout, reads in uses:
         for kind, names in (("uv", layout.uvs), ("colour", layout.colours)):

@@ -12,7 +12,7 @@ ALWAYS_ALLOWED_INSTANCES = 1_000_000
 
 
 def check_counts(counts: Array, items: Sequence[Item], limit: int) -> None:
-    """`counts` is (items, 2): the instances and the triangles of each. Raises DrawlessError."""
+    """Raises DrawlessError if the level is too large. `counts` is (items, 2): instances and triangles."""
     instances, triangles = counts.sum(axis=0)
     most_instances = max(limit // TRIANGLES_PER_INSTANCE, ALWAYS_ALLOWED_INSTANCES)
     if triangles > limit:

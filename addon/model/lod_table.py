@@ -1,4 +1,4 @@
-"""The chains of a level as one table, for working out what a view costs."""
+"""Gathers a level's LOD chains into one table, for working out what a view costs."""
 
 from collections.abc import Iterator
 
@@ -11,9 +11,10 @@ from .stages import Batched
 
 
 def lod_table(level: Batched, starts: Array, by_parts: bool) -> tuple[Array, Array]:
-    """For each run of the draws' sequence: (runs, levels - 1) errors in its mesh's units, and (runs, levels) triangles.
+    """Returns the LOD errors and triangle counts of each run of the draw sequence.
 
-    Unless the engine switches `by_parts`, a batch has one chain.
+    Errors are (runs, levels - 1), in the mesh's units, and counts are (runs, levels). Unless the engine switches LODs
+    `by_parts`, a batch's chains are combined into one.
     """
     chains = list(_chains(level, run_numbers(starts), by_parts))
     errors = np.full((len(starts) - 1, max((len(chain.lods) for chain, _ in chains), default=0)), np.inf)
@@ -27,7 +28,7 @@ def lod_table(level: Batched, starts: Array, by_parts: bool) -> tuple[Array, Arr
 
 
 def _chains(level: Batched, runs: Array, by_parts: bool) -> Iterator[tuple[Chain, Array]]:
-    """Each with the run of every triangle of its mesh."""
+    """Yields each LOD chain, with the run number of every triangle of its mesh."""
     *of_batches, of_kept = by_batch(runs, level.plan)
     for batch, own in zip(level.batches, of_batches):
         if parts := batch.lods:

@@ -22,7 +22,7 @@ def with_corners(geometry: Geometry, corners: Array) -> Geometry:
 
 
 def batch_at_lod(batch: Batch, lod: int) -> Geometry:
-    """With all its vertices. A part with a shorter chain shows its last level that is not empty."""
+    """Returns a batch's mesh at one LOD, with all vertices. A shorter chain gives its last non-empty LOD."""
     if not batch.lods:
         return batch.geometry
     corners = np.vstack([part.drawn(lod) for part in batch.lods])
@@ -30,7 +30,7 @@ def batch_at_lod(batch: Batch, lod: int) -> Geometry:
 
 
 def triangles_at_lod(level: Batched, lod: int) -> Array:
-    """(n, 3, 3) in the world, of batches, instances and kept meshes."""
+    """Returns the (n, 3, 3) world-space triangles of all batches, instances and kept meshes at one LOD."""
     shown = [(rows(geometry.positions, geometry.triangles), np.array([copy.matrix for copy in batch.copies]))
              for batch in level.batches for geometry in [batch_at_lod(batch, lod)]]
     for number, source in ((number, source) for number, source in enumerate(level.scene.sources) if not source.merges):

@@ -1,4 +1,4 @@
-"""The loose edges and points of the sources whose faces merge. They merge too, apart from the batches."""
+"""Merges the loose edges and points of merging sources into nodes of their own, apart from the batches."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -19,7 +19,7 @@ from .sources import Freedom, Source
 
 
 def loose_nodes(scene: Scene) -> dict[Node, Source]:
-    """`Loose_001` and so on: one for each key, material and set of layers."""
+    """Makes a node for each combination of key, material and layers, named `Loose_001` and so on."""
     groups = defaultdict(list)
     for number in np.flatnonzero(scene.by_placement(lambda source: source.merges and bool(source.mesh.loose))):
         source = scene.sources[scene.placement_sources[number]]

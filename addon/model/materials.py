@@ -47,7 +47,7 @@ class Shading:
 class MaterialData:
     name: str
     shading: Shading = field(default_factory=Shading)
-    lightmap: ImageData | None = None  # that it shows already
+    lightmap: ImageData | None = None  # the lightmap that it already shows
     is_atlas: bool = False
 
 
@@ -61,7 +61,7 @@ def shading_of(material: MaterialData | None) -> Shading:
 
 @dataclass(frozen=True)
 class Surface:
-    """A material as some triangles show it: on a batch, the layers that it reads may have other names."""
+    """A material together with the layer renames that it needs on a batch."""
 
     material: MaterialData | None
     renames: tuple[tuple[str, str], ...] = ()
@@ -76,7 +76,7 @@ class Surface:
 
     @property
     def layers(self) -> set[str]:
-        """Those that it reads, by their names on the mesh."""
+        """The layers that the material reads, after renaming."""
         return {dict(self.renames).get(name, name) for name in self.shading.layers}
 
     @property
@@ -86,11 +86,11 @@ class Surface:
 
 
 def stem(name: str) -> str:
-    """The name without the numbers that Blender gives to copies."""
+    """Returns the name without the numbers that Blender gives to copies."""
     return re.sub(r"(\.\d{3,})+$", "", name)
 
 
 def replacements(equals: Iterable[M]) -> dict[M, M]:
-    """Of equal materials, each but the one with the shortest and earliest name, with that one."""
+    """Maps each duplicate material to the one that replaces it: the first by name, preferring one without `.001`."""
     first, *others = sorted(equals, key=lambda each: (each.name != stem(each.name), each.name))
     return dict.fromkeys(others, first)

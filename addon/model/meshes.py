@@ -36,7 +36,7 @@ class MeshData:
 
     @cached_property
     def vectors(self) -> dict[str, Array]:
-        """(corners, 2) of each further attribute that a material could read as UVs."""
+        """The other attributes that a material could read as UVs, each as (corners, 2)."""
         return {stream.label: values[:, :2] for stream, values in self.corners.streams.items()
                 if stream.label and len(stream.missing) in (2, 3)}
 
@@ -54,7 +54,7 @@ class MeshData:
 
 
 def drop_faulty(corners: Corners) -> Iterator[str]:
-    """Takes the triangles that cannot be drawn out of a mesh that was just read, and yields its `faults`."""
+    """Removes the triangles that cannot be drawn from a mesh that was just read, and yields a text for each fault."""
     if not np.isfinite(corners.points).all():
         sound = np.isfinite(corners.points[corners.corner_points[corners.triangles]]).all(axis=(1, 2))
         corners.triangles, corners.slots = corners.triangles[sound], corners.slots[sound]

@@ -37,7 +37,7 @@ class Deformation:
 @dataclass(frozen=True, eq=False)
 class NodeMesh:
     name: str
-    source: int | Source  # a number in the level's sources, unless it shows no faces there, like a hidden collider
+    source: int | Source  # an index into the scene's sources, or a Source outside them, like a hidden collider
     properties: dict[str, Any] = field(default_factory=dict)
     deformation: Deformation | None = None
     variants: tuple[tuple[int, str, MaterialData], ...] = ()  # a slot, a variant's name, and its material there
@@ -80,14 +80,14 @@ class Channel(NamedTuple):
     node: Node
     path: Literal["matrix", "weights", "lens", "visible"]
     values: Array  # for each time: a matrix, a weight for each morph, a focal length and a focus distance, or a bool
-    keyed: Mapping[str, str] = {}  # STEP or LINEAR, for what has keys of translation, rotation, scale and weights
+    keyed: Mapping[str, str] = {}  # STEP or LINEAR, for each of translation, rotation, scale and weights that has keys
 
 
 @dataclass(frozen=True)
 class Clip:
     """The motion of one object, or of the whole scene. Clips of one name play together."""
 
-    name: str  # in glTF, which gets none that has no name
+    name: str  # in glTF; a clip without one is not written there
     take: str  # the same for FBX
     times: Array  # seconds
     channels: tuple[Channel, ...]
@@ -95,7 +95,7 @@ class Clip:
 
 
 def local_matrices(matrices: Array, own_axes: Array, parent_axes: Array) -> Array:
-    """In a format that turns the axes of some nodes. Each of those matrices is from the format's to the model's."""
+    """Converts local matrices for a format that turns some nodes' axes. Both axes map the format's to the model's."""
     return np.linalg.inv(parent_axes) @ matrices @ own_axes
 
 
@@ -104,7 +104,7 @@ def world_matrix(node: Posed) -> Array:
 
 
 def bind_matrix(node: Node | None) -> Array:
-    """Its world matrix with no scale of 0 on the way, so that a skin that is bound there can grow again."""
+    """Returns the world matrix with any zero scale replaced, so that a skin that is bound there can grow again."""
     matrix = IDENTITY
     while node:
         own = np.nan_to_num(node.matrix, posinf=0, neginf=0)

@@ -4,7 +4,7 @@ from ..core.arrays import Array
 from .keys import SHADOWS_ONLY
 from .scene import Scene
 
-BASE_LAYER = 0  # it hides every layer, and any other hides only itself
+BASE_LAYER = 0  # its occluders hide every layer; those of another layer hide only that layer
 
 
 def on_layer(scene: Scene, layer: int) -> Array:
@@ -26,10 +26,10 @@ def hiding(scene: Scene) -> Array:
 
 
 def backed(scene: Scene, is_walked: bool) -> Array:
-    """Returns a mask of the triangles whose back blocks sight too.
+    """Returns a mask of the triangles that block sight from behind too.
 
-    So do the faces of a closed solid, whose inside no camera region reaches. That does not hold on a walk, which may
-    lead into a room whose faces point outward.
+    These are the two-sided ones, and the faces of closed solids that no camera region enters. Solids do not count on a
+    walk, which may lead into a room whose faces point outward.
     """
     has_back: Array = scene.by_surface(lambda surface: surface.has_back).take(scene.world.materials)
     return has_back | scene.region.solid if scene.region and not is_walked else has_back

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def unwatched(*_: object) -> None:
-    """Progress that nobody is shown."""
+    """Ignores progress, for callers that show none."""
 
 
 def completed(work: Generator[Progress, None, R], show: Callable[[float, str], object] = unwatched) -> R:
@@ -26,12 +26,12 @@ def completed(work: Generator[Progress, None, R], show: Callable[[float, str], o
 
 
 def labelled(doing: str, work: Generator[float, None, R]) -> Generator[Progress, None, R]:
-    """Work of the core, which yields only the share that is done."""
+    """Adds a label to the progress of work from core/, which yields only the share that is done."""
     return _relayed(work, lambda share: (share, doing))
 
 
 def within(low: float, high: float, work: Generator[Progress, None, R]) -> Generator[Progress, None, R]:
-    """Work whose progress fills only this part of the whole."""
+    """Rescales the progress of some work to the range from `low` to `high`."""
     return _relayed(work, lambda progress: (low + (high - low) * progress[0], progress[1]))
 
 

@@ -1,4 +1,4 @@
-"""A material as an atlas sees it: the channels that may differ within an atlas, and the family that must not."""
+"""Describes a material for atlasing: its channels may differ within an atlas, but its family must be equal."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -36,7 +36,7 @@ class Texture:
 
 @dataclass(frozen=True, eq=False)
 class Signal:
-    """`weights` times a texel's linear RGBA, plus `offset`; all that times a colour attribute, if `tint` names one."""
+    """A channel's value: `weights` times a texel's linear RGBA, plus `offset`, all times the `tint` if there is one."""
 
     offset: Array  # (3,)
     texture: Texture | None = None
@@ -57,7 +57,7 @@ class Signal:
         return self.bounds[0] > -1e-4 and self.bounds[1] < 1 + 1e-4
 
     def mixed(self, row: Array) -> "Signal":
-        """One number in all three channels: their sum with these weights."""
+        """Returns a grey signal: the sum of the three channels, weighted by `row`."""
         if self.tint and self.tint[1] == "Color":
             raise Unfit("it takes a colour attribute apart")
         return replace(self, offset=np.full(3, row @ self.offset), weights=np.tile(row @ self.weights, (3, 1)))

@@ -107,12 +107,12 @@ class Report(TypedDict, total=False):
 
 
 def figure_of(report: Report, side: str, name: str) -> Any:
-    """For tables, which go by names. None if it was not measured."""
+    """Looks up a figure by name on the "before" or "after" side. Returns None if it was not measured."""
     return cast(dict[str, Any], report)[side].get(name)
 
 
 def view_text(view: ViewEntry, figure: Literal["draw_calls", "triangles"]) -> str:
-    """The end of a sentence, and one more on what costs most of the figure there."""
+    """Ends a sentence with where the view is, and adds one that names the costliest objects there."""
     objects = ", ".join(f"{object_text(each)} ({each[figure]:,})" for each in view["objects"])
     return f"{place_text(view)}." + (f" Most costly there: {objects}." if objects else "")
 
@@ -132,6 +132,6 @@ def bytes_text(size: float) -> str:
 
 
 def some(names: list[str]) -> str:
-    """The first few, for a sentence."""
+    """Lists the first five distinct names for a message, and counts the rest."""
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:5]) + (f" and {len(distinct) - 5} more" if len(distinct) > 5 else "")

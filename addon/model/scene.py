@@ -46,7 +46,7 @@ class Scene:
     shapes: Shapes  # the distinct meshes, as they were read
     placements: Placements
     placement_sources: Array  # (placements,) indices into `sources`
-    originals: Array  # (placements,) itself, or the equal one that stands for it in the world to save memory
+    originals: Array  # (placements,) each one's own index, or that of the copy whose triangles it shares
     boxes: Array  # (placements, 2, 3) the lowest and the highest corner of each
     world: World  # kept objects too: they hide things, and count in the figures
     grouping: Grouping
@@ -58,7 +58,7 @@ class Scene:
     has_shadows: bool = False  # whether any light casts them
     viewpoint: Array | None = None
     region: Region | None = None  # where the camera stays, if the user said
-    starts: tuple[tuple[str, Array], ...] = ()  # of the walk: the name and the place of each object that gives one
+    starts: tuple[tuple[str, Array], ...] = ()  # the name and the position of each object that the walk starts from
     carriers: tuple[Carrier, ...] = ()  # read only for a walk
     taken_names: frozenset[str] = frozenset()  # that no batch may have
 
@@ -84,7 +84,7 @@ class Scene:
 
     @cached_property
     def triangle_counts(self) -> Array:
-        """The triangles of each placement, also of one that another stands for in the world."""
+        """The triangle count of each placement, including copies that have no triangles of their own in the world."""
         return np.diff(self.world.triangle_starts).take(self.originals)
 
     @cached_property

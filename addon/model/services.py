@@ -1,4 +1,4 @@
-"""What steps ask of the reader that made a level: the work on materials and light that needs more than the model."""
+"""Declares what steps need from a reader: the work on materials and light that the model alone cannot do."""
 
 from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
@@ -13,38 +13,38 @@ from .scene import Scene
 
 class MaterialComparer(Protocol):
     def first_equals(self, materials: Iterable[MaterialData], by_name: bool) -> dict[MaterialData, MaterialData]:
-        """For each material that has an equal with a shorter or earlier name, the first of them."""
+        """Maps each duplicate material to the equal one that replaces it, as `materials.replacements` chooses."""
 
 
 @runtime_checkable
 class MaterialLibrary(MaterialComparer, Protocol):
-    """It can make atlases too."""
+    """A comparer that can also make atlases."""
 
     def recipe(self, material: MaterialData) -> Recipe:
-        """Raises Unfit."""
+        """Describes a material for atlasing. Raises Unfit if it cannot go into an atlas."""
 
     def texels(self, image: ImageData) -> Array:
-        """(height, width, 4), with straight alpha: the file's own bytes, or linear floats if it has more bits."""
+        """Returns (height, width, 4) texels with straight alpha: the file's bytes, or linear floats if it is deeper."""
 
     def add_atlas(self, family: Family, tiles: list[Tile], images: dict[str, Array], glow: float) -> MaterialData:
-        """A new material with these texels in its channels. `glow` is the strength of its emission."""
+        """Creates a material with these images in its channels. `glow` is the strength of its emission."""
 
 
 class Baker(Protocol):
     def size_of(self, image: ImageData) -> tuple[int, int] | None:
-        """None if it cannot be read."""
+        """Returns the image's size in texels, or None if it cannot be read."""
 
     def prepare(self, scene: Scene, lightmaps: Array, coverages: dict[int, Coverage]) -> None:
-        """Sets up what the calls below bake. `lightmaps` has each triangle's index."""
+        """Sets up the scene for baking. `lightmaps` has each triangle's lightmap index."""
 
     def light(self, lightmap: int, size: tuple[int, int], samples: int, seed: int) -> Array:
-        """(height, width, 4) diffuse light. Alpha is 0 where nothing was baked."""
+        """Bakes (height, width, 4) diffuse light. Alpha is 0 where nothing was baked."""
 
     def burial(self, lightmap: int, size: tuple[int, int], near: float, light_samples: int) -> Array:
-        """(height, width) how much of each texel's view is the back of a face, or is nearer than `near`."""
+        """Returns, as (height, width), the share of each texel's view that hits a back face or is within `near`."""
 
     def add_image(self, name: str, light: Array) -> ImageData:
-        """A finished lightmap, from (height, width, 3) light."""
+        """Creates a lightmap image from (height, width, 3) light."""
 
     def close(self) -> None:
         """Takes down what `prepare` set up."""

@@ -12,10 +12,10 @@ from .meshes import MeshData
 
 
 class Freedom(NamedTuple):
-    """What steps may change. A source that merges allows everything; a kept one, what its reader can carry out."""
+    """What steps may change. A merging source allows everything, and a kept one only what its reader can apply."""
 
     triangle_order: bool = False
-    materials: bool = False  # for equal ones
+    materials: bool = False  # replacing them with equal ones
     faces: bool = False  # their slots and their first UV layer, as for an atlas
     tile: bool = False
     lightmap_layer: bool = False
@@ -35,12 +35,12 @@ class Source:
     merges: bool = True
     freedom: Freedom = FREE
     tile: tuple[float, ...] | None = None  # its part of its lightmap: scales and offsets
-    lightmap: ImageData | None = None  # that the object names, as a batch of an earlier run does
-    blocks_light: bool = True  # in a bake
+    lightmap: ImageData | None = None  # named by a property of the object, as on a batch of an earlier run
+    blocks_light: bool = True  # whether it casts shadows in a bake; it also decides whether it gets a collider
     varies: bool = False  # whether its placements have vertex data of their own
     motions: Array | None = None  # how its points deform, for simplifying, unless its node says
     layout: Layout = Layout()
-    atlas_tiles: tuple[tuple[int, str, Tile], ...] = ()  # of a kept one: a slot, the UV layer that it read, its tile
+    atlas_tiles: tuple[tuple[int, str, Tile], ...] = ()  # if kept: a slot, the UV layer that it read, its tile
 
     @property
     def owner(self) -> str:
@@ -61,7 +61,7 @@ class Source:
 
     @property
     def shown_lightmap(self) -> ImageData | None:
-        """The one that its materials show already."""
+        """The lightmap that its materials already show, if any."""
         return next((each.lightmap for each in self.used_materials if each and each.lightmap), None)
 
     @property

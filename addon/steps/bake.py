@@ -31,8 +31,8 @@ SAMPLES_AT_ONCE = 16_000_000  # between two reports of progress
 SMALLEST_SIZE = 64
 MOST_PASSES = 8  # each prepares the scene anew
 PASSES_UNTIL_QUIET = (4, 4, 8, 16, 16, 16)
-QUIET = 0.05  # sunlit streets reach it with 8 samples, torchlit rooms with about 64
-CHEAP_SAMPLES = 3_000_000  # take seconds, so a small lightmap gets them even if it is quiet
+QUIET = 0.05  # the noise to stop at: sunlit streets need 8 samples, torchlit rooms about 64
+CHEAP_SAMPLES = 3_000_000  # these take only seconds, so a small lightmap gets them even if it has little noise
 NEAR = 0.25  # texels: what lies this close above a texel buries it
 
 
@@ -79,7 +79,7 @@ def bake_lightmaps(laid_out: LaidOut, baker: Baker | None, settings: Settings) -
 
 
 def _charts(scene: Scene, joined: JoinedCharts | None) -> JoinedCharts:
-    """Those that were laid out, and after their numbers the islands of the rest."""
+    """Returns each vertex's chart: the one that was laid out, or else its UV island, numbered after all of those."""
     islands = lightmap_charts(scene.world) + len(scene.world.positions)
     if not joined:
         return JoinedCharts(islands, np.zeros(len(islands), np.float32))
@@ -87,7 +87,7 @@ def _charts(scene: Scene, joined: JoinedCharts | None) -> JoinedCharts:
 
 
 def _as_lit(world: World, joined: JoinedCharts, borrows: Array) -> World:
-    """Faces that borrow their light get their chart's normal, so that pieces are stitched across their bevels."""
+    """Gives faces that borrow their light the normal of their chart, so that stitching crosses bevels."""
     baked = world.triangles[~borrows]
     facings = sums(joined.charts.take(baked[:, 0]), area_vectors(world.positions, baked), joined.charts.max() + 1)
     normals, chosen = world.normals.copy(), np.isnan(joined.heights)
@@ -96,7 +96,7 @@ def _as_lit(world: World, joined: JoinedCharts, borrows: Array) -> World:
 
 
 def _light(bake: _Bake, baker: Baker, settings: Settings) -> Iterator[float]:
-    """In two independent halves, whose difference tells noise from detail."""
+    """Bakes one lightmap and yields progress. It bakes two independent halves, whose difference measures noise."""
     charts = bake.coverage.charts
     halves = np.zeros((2, *charts.shape, 4), np.float32)
     texels = int(np.count_nonzero(charts != NOBODY))
@@ -118,7 +118,7 @@ def _light(bake: _Bake, baker: Baker, settings: Settings) -> Iterator[float]:
 
 
 def _passes(texels: int, samples: int) -> Sequence[int]:
-    """The samples that each pass adds to each half."""
+    """Returns the number of samples that each pass adds to each half."""
     if not samples:
         return PASSES_UNTIL_QUIET
     count = max(min(math.ceil(texels * samples / SAMPLES_AT_ONCE / 2), samples // 2, MOST_PASSES), 1)
@@ -126,7 +126,7 @@ def _passes(texels: int, samples: int) -> Sequence[int]:
 
 
 def _indices_to_bake(scene: Scene) -> Array:
-    """Each triangle's lightmap. Materials that show a lightmap already would light the scene twice."""
+    """Returns each triangle's lightmap index. Lightmaps that materials show are skipped, or light would count twice."""
     owners, grouping = scene.world.owners, scene.grouping
     of_keys = np.array([*(key.properties[LIGHTMAP] for key in grouping.keys), NO_LIGHTMAP]).take(grouping.groups)
     of_sources = scene.by_placement(lambda source: source.lightmap_index, int).take(owners)
@@ -138,7 +138,7 @@ def _indices_to_bake(scene: Scene) -> Array:
 
 def _plan(scene: Scene, index: int, triangles: Array, charts: JoinedCharts, baker: Baker,
           settings: Settings) -> _Bake:
-    """An earlier layout keeps the size of its image, since its margins were made for that."""
+    """Chooses a lightmap's size and finds its coverage. An existing image keeps its size, which its margins assume."""
     inside = np.zeros(len(scene.world.positions), np.int64)
     inside[rows(scene.world.triangles, triangles)] = 1
     whole = measure_regions(scene.world, inside, triangles)

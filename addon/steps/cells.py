@@ -1,4 +1,4 @@
-"""The cubes of `cell_size`, within which alone placements merge or share a mesh."""
+"""Assigns placements to cubes of `cell_size`. Only placements in the same cube merge or share a mesh."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Check budgets: hold the measured level against the budgets in the settings. That for downloads needs the files."""
+"""Check budgets: compare the measured level with the settings' budgets. formats/sizes.py checks the download."""
 
 from ..model.report import view_text
 from ..model.stages import Measured
@@ -6,7 +6,7 @@ from ..settings import Settings
 
 
 def check_budgets(level: Measured, settings: Settings) -> Measured:
-    """The report's `problems` get a sentence for each budget that is exceeded, and for a view, where and why."""
+    """Adds a sentence to the report's `problems` for each exceeded budget. For a view, it says where and why."""
     figures = level.report["after"]
     budgets = [
         (figures["draw_calls"], settings.max_draw_calls, "draw calls", "max-draw-calls", ""),

@@ -37,7 +37,7 @@ def combine_materials(scene: Scene, library: MaterialComparer, settings: Setting
 
 
 def _replace_equals(scene: Scene, firsts: dict[MaterialData, MaterialData]) -> tuple[Scene, dict[int, int]]:
-    """Also returns the number of the surface that takes the place of each."""
+    """Replaces duplicate materials. Also returns a map from each replaced surface's number to its successor's."""
     numbers = {surface: number for number, surface in enumerate(scene.surfaces)}
     successors = {number: numbers.setdefault(replace(surface, material=firsts[surface.material]), len(numbers))
                   for number, surface in enumerate(scene.surfaces) if surface.material in firsts}
@@ -51,7 +51,7 @@ def _replace_equals(scene: Scene, firsts: dict[MaterialData, MaterialData]) -> t
 
 
 def _retired(scene: Scene, *successors: dict[int, int]) -> Scene:
-    """A surface that nothing shows any more gives its number to its successor, so that it is not exported."""
+    """Overwrites each surface that no triangle uses any more with its successor, so that it is not exported."""
     surfaces, shown = list(scene.surfaces), set(used_in_order(scene.world.materials)[0])
     for step in successors:
         for number, successor in step.items():

@@ -13,7 +13,7 @@ from .find_unseen import Unseen
 
 
 def cull(scene: Scene, unseen: Unseen | None, instances: Sequence[Instances], settings: Settings) -> Culled:
-    """An instance that is partly seen stays whole, since it shares its mesh."""
+    """Applies what `find_unseen` found. An instance that is partly seen stays whole, since it shares its mesh."""
     if not unseen:
         return Culled(scene, scene.grouping, tuple(instances), np.empty(0, np.int64))
     owners, stays_whole = scene.world.owners, np.zeros(len(scene.boxes), bool)

@@ -21,7 +21,7 @@ FEWEST_TRIANGLES = 5000  # a smaller level is cheap however it is drawn
 
 
 def divide(level: Planned, seen: ViewSamples | None, settings: Settings) -> Planned:
-    """The parts that leave a batch become batches of their own."""
+    """Splits batches where that pays. The triangles that are split off become batches of their own."""
     if settings.divide == "never" or sum(len(each.triangles) for each in level.plan.batches) < FEWEST_TRIANGLES:
         return level
     if settings.divide == "auto" and settings.target.hides == "parts" and level.survey.parts:

@@ -18,7 +18,7 @@ from ..model.scene import Scene
 from ..settings import Settings
 from .walk import Walk
 
-WIDE_REGIONS = 600.0  # square metres: the flood of core/visibility/culling.py is finer, but slow from more
+WIDE_REGIONS = 600.0  # square metres; above this, the finer flood of core/visibility/culling.py is too slow
 MARGIN = 640  # voxels around the eyes. What lies further out is always drawn
 MOST_TILES = 20_000_000
 MOST_REGION_TILES = 1_000_000
@@ -64,12 +64,15 @@ def find_portals(scene: Scene, walked: Walk | None, settings: Settings) -> Gener
 
 
 def _coarsest_step(settings: Settings) -> float:
-    """At which the voxels still look through every opening that the walker is sure to pass."""
+    """Returns the largest voxel size that still leaves open every gap that the player can pass."""
     return min(2 * settings.walk_radius, settings.walk_height / 2) / SURE_GAP
 
 
 def _grid(eyes: Array, extent: Array, step: float, is_walked: bool) -> VoxelGrid:
-    """Around two boxes. Camera regions alone get a coarser grid when they are vast."""
+    """Returns a voxel grid around the eyes' box, clipped to about the level's `extent`.
+
+    If it is too large, a walk fails, and camera regions alone get a coarser grid.
+    """
     while True:
         room = np.array([[-step], [step]])
         box = extent.clip(*(eyes + MARGIN * room))

@@ -18,7 +18,7 @@ from ..settings import Settings
 from .find_portals import Portals
 from .walk import Walk
 
-OWN_PASS_SHARE = 0.2  # of the area that hides: a layer with less is not worth looking past by itself
+OWN_PASS_SHARE = 0.2  # of the occluders' area; a layer with less gets no pass of its own
 
 
 class Unseen(NamedTuple):
@@ -49,7 +49,7 @@ def find_unseen(scene: Scene, walk: Walk | None, portals: Portals | None,
 
 def _beyond_portals(scene: Scene, occlusion: CullingScene, portals: Portals,
                     is_walked: bool) -> Generator[float, None, Array]:
-    """The triangles that no eye sees."""
+    """Returns a mask of the triangles that no eye sees through the portals."""
     hidden, (low, high) = drawn(scene), portals.viewpoints.space.box
     around = RegionCell(np.eye(3), low[None], high[None])
     asked = np.flatnonzero(hidden & (occlusion.two_sided | around.faced_by(occlusion.planes)))
@@ -73,7 +73,10 @@ def _beyond_flood(scene: Scene, occlusion: CullingScene, cells: list[RegionCell]
 
 
 def _passes(scene: Scene, occlusion: CullingScene, apart: bool) -> Iterator[tuple[Array, Array]]:
-    """Triangles, and those that may hide them: the ones of their own layer, and of the base layer unless `apart`."""
+    """Yields masks for each culling pass: the triangles to test, and their occluders.
+
+    The occluders are those of the same layer, plus those of the base layer unless `apart` is set.
+    """
     hides, rest = hiding(scene), drawn(scene)
     areas = np.linalg.norm(occlusion.planes[:, :3], axis=1) * hides
     shared = hides & on_layer(scene, BASE_LAYER) & (not apart)

@@ -25,7 +25,7 @@ OWN_DRAWS_FACTOR = 4
 
 
 def choose_instances(scene: Scene, unseen: Unseen | None, settings: Settings) -> list[Instances]:
-    """Returns the sets of placements that share a mesh. A copy that culling takes most of is in none."""
+    """Returns the sets of placements that share a mesh. A copy that is mostly culled is usually merged instead."""
     if not settings.instances or not len(scene.world.triangles):
         return []
     chooser = _Chooser(scene, settings)
@@ -37,7 +37,7 @@ class _Chooser:
         self.scene, self.settings, self.is_forced = scene, settings, settings.instancing == "always"
         self.triangles, self.vertices = np.diff(scene.world.triangle_starts), np.diff(scene.world.vertex_starts)
         self.sizes = mesh_bytes(self.vertices, self.triangles)
-        self.has_copies = np.bincount(scene.originals) > 1  # whether it stands for placements outside the world
+        self.has_copies = np.bincount(scene.originals) > 1  # whether copies with no triangles of their own rely on it
 
     def repeats(self, unseen: Unseen | None) -> Iterator[Array]:
         """Yields the placements of each shape that agree in key, cell and mirroring, and are worth a closer look."""
@@ -54,7 +54,7 @@ class _Chooser:
         return (members for members in sets if self._is_worth(members, 1))
 
     def sets(self, members: Array) -> Iterator[Instances]:
-        """Splits repeats by what atlases and lightmaps have made of them, and yields the sets that pay."""
+        """Splits repeats that atlases or lightmaps have made different, and yields the sets that are worth it."""
         scene, world = self.scene, self.scene.world
         is_tiled = _has_own_tile(scene.source_of(members[0])) and LIGHTMAP_UV in scene.shapes.geometry.streams
         for each in alike(world, scene.shapes, scene.placements, members, is_tiled):
@@ -84,7 +84,7 @@ class _Chooser:
             yield from (each for each in (joined, replace(apart, share_draws=False)) if len(each.placements))
 
     def _is_worth(self, members: Array, draws: int) -> bool:
-        """Whether storing their shape once pays. There is no choice if some stand for copies outside the world."""
+        """Whether storing the shape once pays. It is required if copies with no triangles of their own rely on it."""
         draw_bytes = draws * self.settings.target.draw_cost.instancing
         return bool(self.has_copies[members].any()) or (len(members) > 1 and (
             self.is_forced or pays(len(members), self.sizes[members[0]], draw_bytes)))

@@ -50,9 +50,9 @@ def _unused_indices(sources: Sequence[Source], lightmaps: Container[int]) -> Ite
 
 
 def _with_attached(scene: Scene) -> Scene:
-    """Each image that objects bring with them gets an index of its own.
+    """Gives each lightmap image that objects bring an index of its own.
 
-    The Lightmapper's objects have no index, and the batches of different levels may have the same.
+    The Lightmapper's objects have no index, and batches from different levels may use the same one.
     """
     sources, lightmaps = list(scene.sources), dict(scene.lightmaps)
     unused, named = _unused_indices(sources, lightmaps), {index for index, each in lightmaps.items() if each.named}
@@ -74,7 +74,7 @@ def _with_attached(scene: Scene) -> Scene:
 
 
 def _free_placements(scene: Scene, settings: Settings) -> Array:
-    """Those whose lightmap UVs may move: nothing was baked for them, and nothing else reads them."""
+    """Returns a mask of the placements whose lightmap UVs may move: no baked image or material depends on them."""
     baking = settings.bake_lightmaps
     bound = {index for index, lightmap in scene.lightmaps.items() if lightmap.wired or not baking}
 
@@ -136,7 +136,7 @@ class _Layouts:
             self.sources[number] = self.sources[number].on_lightmap(index)
 
     def _pack(self, moves: list[tuple[Array, int | None]]) -> None:
-        """Each move is some placements, and the index that they had if nothing else uses it."""
+        """Packs placements into lightmaps. Each move is a mask of placements, and an index to reuse or None."""
         scene, world, settings = self.scene, self.scene.world, self.settings
         moving = np.logical_or.reduce([placements for placements, _ in moves])
         triangles = measured = np.flatnonzero(moving.take(world.owners))
@@ -147,19 +147,19 @@ class _Layouts:
             kits = [kit for kit in found.kits if len(kit) > 1]
             measured = triangles[np.isfinite(found.joined.heights.take(world.triangles[triangles, 0]))]
             self.charts = found.joined
-        vertex_pieces, piece_placements, smallest = self._pieces(charts)
+        vertex_regions, region_owners, smallest = self._regions(charts)
         paddings = np.where(smallest == SMALLEST_CHART, settings.chart_padding, settings.tile_padding)
         report: list[PackingEntry] = []
-        pieces = measure_regions(world, vertex_pieces, measured)
+        regions = measure_regions(world, vertex_regions, measured)
         tiles = np.tile([1.0, 1.0, 0.0, 0.0], (len(smallest), 1))
         indices = np.full(len(smallest), NO_LIGHTMAP)
         for placements, index in moves:
-            chosen = np.flatnonzero(placements.take(piece_placements) & (smallest > 0))
-            owners = piece_placements.take(chosen)
+            chosen = np.flatnonzero(placements.take(region_owners) & (smallest > 0))
+            owners = region_owners.take(chosen)
             ties = np.where(scene.merging.take(owners), UNTIED, owners)
-            tiling = pack_tiles(pieces[chosen], smallest.take(chosen), ties, settings.lightmap_density,
+            tiling = pack_tiles(regions[chosen], smallest.take(chosen), ties, settings.lightmap_density,
                                 settings.lightmap_size, paddings.take(chosen),
-                                [_rows_of_pieces(kit[placements[kit]], owners)
+                                [_kit_regions(kit[placements[kit]], owners)
                                  for kit in kits if placements[kit].any()])
             # An index that is not needed would stop these objects merging with those that have no layer.
             needs_number = settings.bake_lightmaps or len(tiling.sides) > 1
@@ -179,11 +179,11 @@ class _Layouts:
 
         uvs = world.uvs[LIGHTMAP_SLOT].copy()
         for axis, column in enumerate(uvs.T):
-            column[:] = column * tiles[:, axis].take(vertex_pieces) + tiles[:, 2 + axis].take(vertex_pieces)
+            column[:] = column * tiles[:, axis].take(vertex_regions) + tiles[:, 2 + axis].take(vertex_regions)
         self.world = world.with_stream(uv_stream(LIGHTMAP_SLOT), uvs)
         if kits:
             self._share_layouts(kits)
-        self.triangle_indices[triangles] = indices.take(vertex_pieces.take(world.triangles[:, 0].take(triangles)))
+        self.triangle_indices[triangles] = indices.take(vertex_regions.take(world.triangles[:, 0].take(triangles)))
         for placement in np.flatnonzero(moving & ~scene.merging).tolist():
             source = self.sources[number := scene.placement_sources[placement]]
             tile = tuple(tiles[placement].tolist())
@@ -193,7 +193,7 @@ class _Layouts:
                                                       tile)
 
     def _packed(self, mesh: MeshData, placement: int) -> MeshData:
-        """A kept object's mesh, with its packed UVs in the layer that unwrapping added."""
+        """Returns a kept object's mesh with its packed UVs in the layer that unwrapping added."""
         world, corners = self.world, mesh.corners
         triangles = np.arange(*world.triangle_starts[placement:placement + 2])
         own = corners.triangles[self.scene.source_triangles(placement, triangles)]
@@ -202,23 +202,23 @@ class _Layouts:
         uvs[own[:, (0, 2, 1)] if is_mirrored else own] = world.uvs[LIGHTMAP_SLOT][world.triangles[triangles]]
         return replace(mesh, corners=replace(corners, streams=corners.streams | {uv_stream(len(corners.uvs) - 1): uvs}))
 
-    def _pieces(self, charts: Array | None) -> tuple[Array, Array, Array]:
-        """Each vertex's piece, and each piece's placement and least side, which is 0 if it has no vertices.
+    def _regions(self, charts: Array | None) -> tuple[Array, Array, Array]:
+        """Returns each vertex's region, and each region's placement and least side, which is 0 if it is empty.
 
-        The first pieces are the placements. To bake, those whose UVs we write are taken apart into `charts`, so that
-        each has its own padding and density.
+        A region is what gets packed as one rectangle. The first regions are whole placements. For a bake, placements
+        whose UVs Drawless writes are split into `charts`, so that each chart has its own padding and density.
         """
         owners, placements = run_numbers(self.world.vertex_starts), np.arange(len(self.free))
         if charts is None:
             return owners, placements, np.full(len(placements), SMALLEST_TILE)
-        pieces = np.where(charts < 0, owners, np.unique(charts, return_inverse=True)[1] + len(placements))
-        piece_placements, smallest = np.zeros((2, pieces.max() + 1), np.int64)
-        piece_placements[pieces] = owners
-        smallest[pieces] = np.where(pieces < len(placements), SMALLEST_BAKED_TILE, SMALLEST_CHART)
-        return pieces, piece_placements, smallest
+        regions = np.where(charts < 0, owners, np.unique(charts, return_inverse=True)[1] + len(placements))
+        region_owners, smallest = np.zeros((2, regions.max() + 1), np.int64)
+        region_owners[regions] = owners
+        smallest[regions] = np.where(regions < len(placements), SMALLEST_BAKED_TILE, SMALLEST_CHART)
+        return regions, region_owners, smallest
 
     def _share_layouts(self, kits: list[Array]) -> None:
-        """Gives shapes the layout of their placements, so that each of those is the shape with a tile."""
+        """Copies each kit's packed UVs to its shape, so that its placements can be instances with a tile each."""
         shapes, stream = self.scene.shapes, uv_stream(LIGHTMAP_SLOT)
         uvs = shapes.geometry.streams[stream].copy()
         for kit in kits:
@@ -229,8 +229,8 @@ class _Layouts:
         self.scene = replace(self.scene, shapes=replace(shapes, geometry=shapes.geometry.with_stream(stream, uvs)))
 
 
-def _rows_of_pieces(kit: Array, owners: Array) -> Array:
-    """(placements, charts) indices into `owners`, which has each piece's placement."""
+def _kit_regions(kit: Array, owners: Array) -> Array:
+    """Returns the regions of a kit as (placements, charts) indices. `owners` has each region's placement."""
     order = np.argsort(owners, kind="stable")
     firsts = owners.searchsorted(kit, sorter=order)
     return order[firsts[:, None] + np.arange(owners.searchsorted(kit[0], "right", order) - firsts[0])]

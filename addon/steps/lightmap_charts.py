@@ -1,4 +1,4 @@
-"""Takes placements apart into the charts that a bake packs. Those of one shape and a like scale get the same charts."""
+"""Splits placements into the charts that a bake packs. Copies of a shape at a similar scale get the same charts."""
 
 import math
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class BakeCharts:
 
 
 def bake_charts(scene: Scene, apart: Array, settings: Settings) -> BakeCharts:
-    """`apart` marks the placements whose UVs may be written anew."""
+    """Finds the charts of the placements in the mask `apart`, whose lightmap UVs may be rewritten."""
     world, shapes = scene.world, scene.shapes
     found = BakeCharts(world.uvs[LIGHTMAP_SLOT].copy(), JoinedCharts(
         np.full(len(world.positions), -1), np.zeros(len(world.positions), np.float32)), [])
@@ -54,7 +54,7 @@ def bake_charts(scene: Scene, apart: Array, settings: Settings) -> BakeCharts:
 
 def _kinds(scene: Scene, placements: Array, unwrapped: Array,
            settings: Settings) -> Iterator[tuple[Array, Array, bool]]:
-    """Placements of one shape, their scale, and whether that is the shape's usual one."""
+    """Groups placements by shape and scale. Yields each group, its scale, and whether that is the shape's usual one."""
     scales = np.linalg.norm(scene.placements.matrices[:, :3, :3].astype(np.float64), axis=1).clip(1e-9)
     for same in _grouped(placements, scene.shapes.first_equals[scene.placements.shapes[placements]],
                          unwrapped[placements]):

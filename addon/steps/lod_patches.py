@@ -1,4 +1,4 @@
-"""The patches of a level that are simplified, and the distinct meshes that they show."""
+"""Cuts a level into the patches that get LODs, and collects their distinct meshes for simplifying."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -34,7 +34,7 @@ class Patch:
     key: Hashable  # of its mesh: equal ones are simplified once
     corners: Array  # (triangles, 3) where that mesh's corners are in the batch, or in the kept mesh
     stretch: float  # from that mesh's units to those of the batch
-    vanishing: float  # in the latter
+    vanishing: float  # the error at which the patch disappears, in the batch's units
 
     def chain(self, lods: list[Lod]) -> Chain:
         own = [Lod(error * self.stretch, self.corners.ravel().take(corners)) for error, corners in lods
@@ -54,7 +54,7 @@ class PatchFinder:
 
     @cached_property
     def _vanishing(self) -> Array:
-        """For each placement, in its shape's units."""
+        """The error at which each placement may disappear, in its shape's units."""
         scene, shapes = self._scene, self._scene.shapes
         areas = np.linalg.norm(area_vectors(shapes.geometry.positions, shapes.geometry.triangles), axis=1) / 2
         areas = np.bincount(run_numbers(shapes.triangle_starts), areas, len(shapes.triangle_starts))
@@ -64,7 +64,10 @@ class PatchFinder:
 
     @cached_property
     def _clearances(self) -> Array:
-        """For each triangle of the shapes that are the first of their kind: the least of all copies, in its units."""
+        """How far each shape triangle may move, in the shape's units: the least over all its copies.
+
+        Among equal shapes, only the first has values.
+        """
         world, shapes = self._scene.world, self._scene.shapes
         own = self._scene.placements.shapes.take(world.owners)
         # An atlas gives one material to what looks different.
@@ -76,7 +79,7 @@ class PatchFinder:
         return least
 
     def _clearances_of(self, placement: int) -> Array:
-        """By triangle of its shape."""
+        """Returns the clearance of each triangle of a placement's shape."""
         shapes = self._scene.shapes
         first = shapes.first_equals[self._scene.placements.shapes[placement]]
         return self._clearances[slice(*shapes.triangle_starts[first:first + 2])]
@@ -114,7 +117,7 @@ class PatchFinder:
         yield from found.values()
 
     def kept(self) -> list[tuple[Patch, list[int], float]]:
-        """Each with the sources that show it, and their largest scale."""
+        """Returns a patch for each kept mesh, with the numbers of the sources that show it and their largest scale."""
         scene, users = self._scene, defaultdict[tuple[Hashable, Deformation | None], list[int]](list)
         deformations = {node.mesh.source: node.mesh.deformation for node in scene.nodes if node.mesh}
         stretches, vanishing = np.zeros((2, len(scene.sources)))
@@ -137,7 +140,7 @@ class PatchFinder:
 
 
 def _at_rest(source: Source, deformation: Deformation | None) -> Corners:
-    """A kept mesh as files get it, with how it deforms."""
+    """Returns a kept mesh at rest as it will be written, with a stream that says how it deforms."""
     corners, moves = finished(source, deformation.rest if deformation else source.mesh), source.motions
     if deformation:
         moves = motions(corners.points, [morph.offsets for morph in deformation.morphs], deformation.influences)

@@ -18,12 +18,12 @@ from ..model.sources import Source
 from ..model.stages import Batched, Planned
 from .lod_patches import Patch, PatchFinder
 
-SMALL = 1.0  # metres. What can only vanish, and at a larger error, does so too far away to be worth a chain
-TRIANGLES_PER_REPORT = 1 << 19  # of progress, where a run can be stopped
+SMALL = 1.0  # metres; a mesh whose only LOD is to vanish gets no chain if that error is larger
+TRIANGLES_PER_REPORT = 1 << 19  # between reports of progress, at which a run can be stopped
 
 
 def with_lods(level: Planned, batches: Sequence[Batch]) -> Generator[Progress, None, Batched]:
-    """Finishes the batches that were just made of the plan."""
+    """Adds LOD chains to the batches that were just made from the plan, and to the kept meshes."""
     scene, finder, cut = level.scene, PatchFinder(level.scene), level.survey.parts
     parts = {batch: list(finder.parts(batch, plan.triangles, cut.numbers)) if cut else []
              for batch, plan in zip(batches, level.plan.batches)}

@@ -13,7 +13,7 @@ STRAY = 0.1  # how far the camera moves, as a share of the median distance of th
 
 
 def expected_views(level: Planned, seen: ViewSamples | None) -> Frusta:
-    """The frusta that batches are divided for. With no viewpoint and no region, the camera may be anywhere."""
+    """Returns the frusta to divide batches for. With no viewpoint and no region, the camera may be anywhere."""
     scene, sets = level.scene, level.survey.visibility
     if sets:
         return panorama(sets.space.random_eyes(VIEWS, seed=0))
@@ -27,7 +27,7 @@ def expected_views(level: Planned, seen: ViewSamples | None) -> Frusta:
 
 
 def look_around(level: Planned, settings: Settings) -> ViewSamples | None:
-    """What is seen from the viewpoint, and from places all over the walk or the camera's region. None without those."""
+    """Samples what is seen from the viewpoint and from across the walk or region. Returns None without any eye."""
     scene, sets = level.scene, level.survey.visibility
     eyes = np.empty((0, 3)) if scene.viewpoint is None else scene.viewpoint[None]
     if sets:

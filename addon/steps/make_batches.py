@@ -15,7 +15,7 @@ from .lods import with_lods
 
 
 def make_batches(level: Planned, settings: Settings) -> Generator[Progress, None, Batched]:
-    """Names ascend, since Blender is slow to create data-blocks in any other order. No engine acts on such a name."""
+    """Makes and names the meshes. Names ascend, since Blender is slow to create data-blocks in any other order."""
     digits = max(3, len(str(len(level.plan.batches))))
     names = (name for number in count(1) if (name := f"Batch_{number:0{digits}}") not in level.scene.taken_names)
     first_use = FirstUse(len(level.scene.world.positions))

@@ -54,7 +54,7 @@ def measure(level: Batched, recoded: Recoded, seen: ViewSamples | None, settings
 
 
 def _buffer_bytes(streams: Streams, vertices: Array, triangles: Array) -> int:
-    """Of meshes with these counts. Indices take two bytes where they can."""
+    """Returns the GPU bytes of meshes with these counts. Indices take two bytes where they can."""
     size = sum(values.itemsize * values.shape[1] for values in streams.values())
     return int((vertices.astype(np.int64) * size + triangles * np.where(vertices > 0xFFFF, 12, 6)).sum())
 
@@ -83,7 +83,7 @@ def _entry(scene: Scene, batch: Batch, apart: str) -> BatchEntry:
 
 
 def _source_draws(scene: Scene, order: Array) -> tuple[Array, Array]:
-    """The placement and the triangle count of each draw as Blender's exporters write it: one for each material."""
+    """Returns the placement and triangle count of each source draw. Blender's exporters write one per material."""
     shapes, used = scene.shapes, scene.placements.shapes
     starts = run_starts(run_numbers(shapes.triangle_starts), shapes.geometry.materials.take(order))
     firsts = starts.searchsorted(shapes.triangle_starts)
@@ -92,7 +92,7 @@ def _source_draws(scene: Scene, order: Array) -> tuple[Array, Array]:
 
 
 def _before(scene: Scene, order: Array, draw_placements: Array) -> Figures:
-    """`order` is the shapes' `slot_order`."""
+    """Returns the figures of the source. `order` is the shapes' `slot_order`."""
     world, shapes, placements = scene.world, scene.shapes, scene.placements
     slots = shapes.geometry.materials.take(order)
     figures: Figures = {"objects": len(run_starts(draw_placements)) - 1, "draw_calls": len(draw_placements),
@@ -125,7 +125,7 @@ def _after(level: Batched, draws: DrawCalls) -> Figures:
 
 
 def _with_every_instance(scene: Scene, draws: DrawCalls) -> tuple[Draws, Array]:
-    """The shown draws, then each further instance as one more, since they go near to far too; and their boxes."""
+    """Returns the shown draws and their boxes, with an extra draw per further instance, since those are sorted too."""
     shown, starts = draws.only(np.flatnonzero(draws.shown)), scene.world.triangle_starts
     further = distinct(np.empty(0, int), *(each.placements[1:] for number, each in draws.instances.items()
                                            if draws.shown[number]))
@@ -137,7 +137,7 @@ def _with_every_instance(scene: Scene, draws: DrawCalls) -> tuple[Draws, Array]:
 
 
 def _seen_source_draws(scene: Scene, seen: ViewSamples, order: Array) -> tuple[Draws, Array]:
-    """The draws of the placements that have any fragment, and their boxes."""
+    """Returns the source draws of the placements that cover any sampled pixel, and their boxes."""
     world, shapes = scene.world, scene.shapes
     owners = distinct(world.owners.take(seen.fragments.triangles))
     counts = np.diff(world.triangle_starts)[owners]
@@ -153,7 +153,7 @@ def _seen_source_draws(scene: Scene, seen: ViewSamples, order: Array) -> tuple[D
 
 
 def _vertex_figures(figures: Figures, windows: Array, draw_numbers: Array) -> Figures:
-    """`overfetch` is how many times over the vertex buffers are read."""
+    """Returns ACMR and overfetch, which is how many times over the vertex buffers are read."""
     costs = vertex_costs(windows, draw_numbers)
     if costs is None:
         return {"acmr": None, "overfetch": None}
@@ -163,14 +163,14 @@ def _vertex_figures(figures: Figures, windows: Array, draw_numbers: Array) -> Fi
 
 
 def _overdraw(scene: Scene, shaded: Array | None) -> Figures:
-    """Copies that were never made real leave no fragments, so a level with those has none."""
+    """Returns the mean overdraw. It is None if some copies have no triangles in the world, and so no fragments."""
     is_real = scene.triangle_counts.sum() == len(scene.world.triangles)
     mean = overdraw(shaded) if shaded is not None and is_real else None
     return {"overdraw": mean and round(mean, 3)}
 
 
 def _shaded(scene: Scene, seen: ViewSamples, draws: Draws, boxes: Array) -> Array:
-    """(6, n, n) how often each pixel around the first eye is shaded."""
+    """Returns a (6, n, n) cube map of how often each pixel around the first eye is shaded."""
     world = scene.world
     fragments = seen.from_first_eye()
     places = draws.places(fragments.triangles, len(world.triangles))

@@ -44,16 +44,16 @@ def measure_views(level: Batched, source: Cullables, result: Cullables, contents
     step = len(source.draws) * len(places[0].eyes) // MOST_SOURCE_TESTS + 1
     before = _sweep(level, source, [views.only(np.s_[::step]) for views in places])
     drawn = [_drawn(result, contents, view) for view in after.worst]
-    placements, (pieces, _, triangles) = drawn[TRIANGLES]
+    placements, (cullables, _, triangles) = drawn[TRIANGLES]
     entries = [_entry(level.scene, after.worst[by], *drawn[by], by) for by in (DRAWS, TRIANGLES)]
     entry: ViewsEntry = {"basis": basis, "places": len(after.costs), "worst_draw_calls": entries[DRAWS],
                          "worst_triangles": entries[TRIANGLES]}
     return MeasuredViews(before.figures, after.figures, entry, ViewCosts(
-        after.costs, after.worst[TRIANGLES].eyes[0], placements, triangles, rows(result.boxes, pieces)))
+        after.costs, after.worst[TRIANGLES].eyes[0], placements, triangles, rows(result.boxes, cullables)))
 
 
 def _places(level: Batched) -> tuple[str, list[Views]]:
-    """The views that count, and what they come from."""
+    """Returns the report's name for where the views come from, and the views to measure."""
     scene = level.scene
     if sets := level.survey.visibility:
         return "walk", [Views(sets.eyes, ALL_AROUND, LENS)]
@@ -69,13 +69,13 @@ def _places(level: Batched) -> tuple[str, list[Views]]:
     return "level", [Views(places, ALL_AROUND, LENS)]
 
 
-def _sweep(level: Batched, pieces: Cullables, places: list[Views]) -> _Sweep:
-    measured = [(views, pieces.costs(views)) for views in places]
+def _sweep(level: Batched, cullables: Cullables, places: list[Views]) -> _Sweep:
+    measured = [(views, cullables.costs(views)) for views in places]
     every = np.concatenate([costs for _, costs in measured])
     most = every.max(axis=1)
     if every.shape[1] > 1:  # else they are cameras, which look nowhere else
         views = _closer(level, places[0], most)
-        measured.append((views, pieces.costs(views)))
+        measured.append((views, cullables.costs(views)))
     (draws, by_draws), (triangles, by_triangles) = _worst(measured, DRAWS), _worst(measured, TRIANGLES)
     means = every.mean(axis=(0, 1))
     return _Sweep({"draw_calls_in_view": round(means[DRAWS]), "triangles_in_view": round(means[TRIANGLES]),
@@ -84,7 +84,7 @@ def _sweep(level: Batched, pieces: Cullables, places: list[Views]) -> _Sweep:
 
 
 def _worst(measured: list[tuple[Views, Array]], by: int) -> tuple[int, Views]:
-    """The highest of one cost, and its view. A tie goes to the other cost, and then to the earlier view."""
+    """Returns the highest value of one cost, and its view. Ties go to the other cost, then to the earlier view."""
     ranks = [costs[..., by] << 32 | costs[..., 1 - by] for _, costs in measured]
     number = int(np.argmax([each.max() for each in ranks]))
     (views, costs), (eye, direction) = measured[number], divmod(int(ranks[number].argmax()), ranks[number].shape[1])
@@ -92,7 +92,7 @@ def _worst(measured: list[tuple[Views, Array]], by: int) -> tuple[int, Views]:
 
 
 def _closer(level: Batched, views: Views, costs: Array) -> Views:
-    """More directions from the costliest places, and on a walk from all over their view cells."""
+    """Returns more views from the costliest places: in more directions, and on a walk from all over their cells."""
     count = min(len(costs) // PLACES_PER_CLOSER + 1, CLOSER_PLACES)
     eyes = rows(views.eyes, distinct(*costs.argsort(axis=0, kind="stable")[-count:]))
     if sets := level.survey.visibility:
@@ -104,17 +104,20 @@ def _closer(level: Batched, views: Views, costs: Array) -> Views:
     return replace(views, eyes=eyes, axes=CLOSER)
 
 
-def _drawn(pieces: Cullables, contents: Contents, view: Views) -> tuple[Array, Drawn]:
-    """Each placement in each piece that a view draws, with its own triangles there."""
-    drawn, places = pieces.drawn(view), np.full(len(pieces.draws), -1)
+def _drawn(cullables: Cullables, contents: Contents, view: Views) -> tuple[Array, Drawn]:
+    """Returns a row for each placement in each cullable that the view draws, with its share of the triangles."""
+    drawn, places = cullables.drawn(view), np.full(len(cullables.draws), -1)
     places[drawn.pieces] = np.arange(len(drawn.pieces))
-    kept = places.take(contents.pieces) >= 0
-    drawn = drawn.only(places.take(contents.pieces[kept]))
+    kept = places.take(contents.cullables) >= 0
+    drawn = drawn.only(places.take(contents.cullables[kept]))
     return contents.placements[kept], drawn._replace(triangles=drawn.triangles * contents.shares[kept])
 
 
 def _entry(scene: Scene, view: Views, placements: Array, drawn: Drawn, by: int) -> ViewEntry:
-    """Copies of a shape, and objects whose names differ only in a number, are listed as one: as the costliest."""
+    """Describes a view and its costliest objects for the report.
+
+    Copies of a shape, and objects whose names differ only in a number, are listed once under the costliest's name.
+    """
     _, draws, triangles = drawn
     counts, shapes = np.bincount(placements, triangles), scene.placements.shapes
     shown = np.flatnonzero(counts)

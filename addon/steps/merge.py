@@ -18,7 +18,7 @@ from .cells import cell_numbers
 from .multimeshes import multimesh_groups
 from .rooms import follows_rooms, instance_rooms, room_numbers
 
-DRAW_COST_FACTORS = (1, 4, 16, 64)  # fewer and fewer rooms, until they are within the budget of draw calls
+DRAW_COST_FACTORS = (1, 4, 16, 64)  # tried in turn, for fewer and fewer rooms, until the draw calls fit the budget
 
 
 def merge(level: Surveyed, settings: Settings) -> Planned:

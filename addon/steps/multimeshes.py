@@ -16,7 +16,7 @@ UNEVEN = 1.001  # as in drawless_building.gd
 
 
 def fits_multimesh(scene: Scene, instances: Instances) -> Array:
-    """Returns a mask of the instances that a multimesh draws right. It has no lightmap, and bends uneven normals."""
+    """Returns a mask of the instances that a multimesh can draw. It supports neither lightmaps nor uneven scales."""
     scales = np.linalg.norm(instances.matrices[:, :3, :3], axis=1)
     is_even: Array = scales.max(axis=1) <= UNEVEN * scales.min(axis=1)
     return is_even & (not scene.source_of(instances.placements[0]).is_lightmapped)

@@ -16,7 +16,7 @@ from ..settings import Settings
 
 
 def follows_rooms(survey: Survey, settings: Settings) -> bool:
-    """Whether batches are split into rooms. They are for a walk, and for a script that gives a whole object one LOD.
+    """Whether batches are split into rooms, as they are for a walk, or if the script picks one LOD per object.
 
     A script that hides parts within a draw needs no rooms.
     """

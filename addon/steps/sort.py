@@ -68,9 +68,9 @@ def _for_the_walk(level: Planned, draws: DrawCalls, free: Array) -> Array:
 
 
 def _restore_stacks(scene: Scene, draws: DrawCalls, order: Array) -> Array:
-    """Faces of one mesh that lie on each other get their source's order back, so that the same one shows.
+    """Restores the source's order among coincident faces of one mesh, so that the same face ends up on top.
 
-    They trade places within their draw call. Returns the order of the draw calls, after those have done the same.
+    Within a draw, the faces swap places in `draws`. Across draws, the draws swap places in the returned order.
     """
     world, stack_of = scene.world, stacks(scene.shapes)
     places = np.flatnonzero((stack_of >= 0).take(world.source_ranks).take(draws.sequence))

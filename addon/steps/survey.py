@@ -17,7 +17,7 @@ from .cut_parts import cut_parts
 from .find_portals import ZONE, Portals
 from .walk import Walk
 
-RUN = 16  # triangles that share a box: those boxes follow a part more closely than its own does
+RUN = 16  # triangles per box; several small boxes fit a part more closely than one
 
 
 def survey(level: Culled, walk: Walk | None, portals: Portals | None,
@@ -51,7 +51,7 @@ def _visible_sets(scene: Scene, parts: Parts, portals: Portals) -> Generator[flo
 
 
 def _zones(scene: Scene, portals: Portals) -> Zones:
-    """Around the eyes, and within the grid. There are none if nothing is kept."""
+    """Returns the grid of zones by which kept objects are hidden, around the eyes. It is empty if nothing is kept."""
     grid, eyes = portals.viewpoints.graph.grid, portals.viewpoints.space.box
     size = ZONE * grid.step
     low, high = np.clip((eyes[0] - size / 2, eyes[1] + size), *grid.box)

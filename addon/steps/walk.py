@@ -19,7 +19,7 @@ from ..model.scene import Scene
 from ..settings import Settings
 
 FURTHEST = 1e7  # metres
-HALF_DONE_AREA = 10_000  # square metres: the whole is not known until it is found
+HALF_DONE_AREA = 10_000  # square metres at which progress shows half, since the total is not known in advance
 
 
 class Walk(NamedTuple):
@@ -59,7 +59,10 @@ def walker_of(settings: Settings) -> Walker:
 
 
 def _obstacles(scene: Scene, walker: Walker) -> Obstacles:
-    """Only what merges is sure to stay where it is, and only what is opaque is sure to be solid."""
+    """Collects what the player stands on and bumps into.
+
+    Only opaque, merging faces block the way: a kept object may move, and a transparent face may not be solid.
+    """
     world, names = scene.world, {name for name, _ in scene.starts}
     present = ~scene.by_placement(lambda source: source.owner in names and not source.merges).take(world.owners)
     opaque = scene.by_surface(lambda surface: surface.shading.hides).take(world.materials)
@@ -84,7 +87,7 @@ def _start_span(scene: Scene, field: Heightfield, name: str, point: Array) -> in
 
 
 def _is_in_solid(scene: Scene, field: Heightfield, span: int) -> bool:
-    """A room may face outward too, but then it has a way out, or something stands in it."""
+    """Whether a start is inside a solid. A room with outward faces differs by having a way out, or contents."""
     walker = field.walker
     eye = np.append(field.places(np.array([span])) * walker.side, field.base + field.floors[span] + walker.lowest_eye)
     if (box := enclosure(field.blockers_near(eye), eye)) is None:

@@ -46,15 +46,15 @@ class Assembly:
     def add_kept(self) -> None:
         """Objects that take something from their collections get a collection that gives them the same."""
         verdicts = self.verdicts
-        homes: dict[tuple[str, str], Collection] = {}
+        by_kind: dict[tuple[str, str], Collection] = {}
         for item in verdicts.kept:
             is_hidden = item in verdicts.unrendered and not item.hide_render
             name, properties = "Not Rendered" if is_hidden else "Kept", verdicts.inherited.get(item, {})
-            if (kind := (name, repr(properties))) not in homes:
-                home = self.collection(name)
-                home.hide_render = is_hidden
-                homes[kind] = self._holder_of(properties, item, home) if properties else home
-            homes[kind].objects.link(item)
+            if (kind := (name, repr(properties))) not in by_kind:
+                parent = self.collection(name)
+                parent.hide_render = is_hidden
+                by_kind[kind] = self._holder_of(properties, item, parent) if properties else parent
+            by_kind[kind].objects.link(item)
         self.add_remainders()
         self._add_bodies()
         self._add_loose()
@@ -62,10 +62,10 @@ class Assembly:
     def _add_bodies(self) -> None:
         """A batch shows their meshes. Blender simulates them whether or not they are hidden."""
         for item in self.verdicts.bodies:
-            home = self.collection("Rigid Bodies")
-            home.objects.link(item)
+            parent = self.collection("Rigid Bodies")
+            parent.objects.link(item)
         if self.verdicts.bodies:
-            home.hide_render = home.hide_viewport = True
+            parent.hide_render = parent.hide_viewport = True
 
     def _add_loose(self) -> None:
         for node, source in loose_nodes(self.read.contents).items():

@@ -1,4 +1,4 @@
-"""Reads a scene as a level."""
+"""Reads a Blender scene into the model's Scene."""
 
 import json
 from collections.abc import Iterator
@@ -33,7 +33,10 @@ M = TypeVar("M", bound=ModelScene | Batched)
 
 @dataclass(frozen=True)
 class InBlender(Generic[L]):
-    """A level with the data-blocks behind it. It owns some, until `discard` or until `build_scene` takes them."""
+    """A level at any stage, with the Blender data behind it.
+
+    It owns the generated data-blocks until `discard` removes them or `build_scene` takes them.
+    """
 
     level: L
     scene: Scene

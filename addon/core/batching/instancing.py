@@ -50,9 +50,9 @@ def pays(copies: int, size: Array | int, draw_bytes: float) -> bool:
 
 
 def alike(world: World, shapes: Shapes, placements: Placements, members: Array, tiled: bool) -> Iterator[Instances]:
-    """Sorts placements of one shape, with equal counts, by what the steps have made of their streams and materials.
+    """Splits placements of one shape and equal counts into sets whose streams and materials are still equal.
 
-    With `tiled`, their lightmap UVs need only be the shape's own after a scale and an offset.
+    With `tiled`, their lightmap UVs may differ from the shape's by a scale and an offset.
     """
     vertices, triangles = (int(np.diff(starts[members[0]:][:2])[0])
                            for starts in (world.vertex_starts, world.triangle_starts))
@@ -79,13 +79,13 @@ def alike(world: World, shapes: Shapes, placements: Placements, members: Array, 
 
 
 def _hashes(values: Array, count: int) -> Array:
-    """Of each of `count` equal parts."""
+    """Splits the values into `count` parts of equal length, and returns a hash of each."""
     parts = values.reshape(count, -1).astype(np.uint64)
     return parts @ (np.random.default_rng(0).integers(1 << 63, size=parts.shape[1], dtype=np.uint64) * 2 + 1)
 
 
 def _tiles(own: Array, placed: Array) -> Array:
-    """(n, 4) what takes (vertices, 2) UVs to each of (n, vertices, 2). Not a number where nothing does."""
+    """Returns (n, 4) scales and offsets that map (vertices, 2) UVs to each of (n, vertices, 2), or NaN if none do."""
     low, high = own.argmin(axis=0), own.argmax(axis=0)
     start, size = own[low, (0, 1)].astype(np.float64), np.ptp(own, axis=0).astype(np.float64)
     scales = (placed[:, high, (0, 1)] - placed[:, low, (0, 1)]) / np.where(size > 0, size, 1)
@@ -95,7 +95,7 @@ def _tiles(own: Array, placed: Array) -> Array:
 
 
 def _shape_vertices(world: World, shapes: Shapes, placements: Placements, placement: int) -> Array:
-    """Where each vertex of a placement came from. Steps may have split some."""
+    """Returns the shape vertex that each vertex of a placement came from. Steps may have split some."""
     faces, (low, high) = slice(*world.triangle_starts[placement:][:2]), world.vertex_starts[placement:][:2]
     origins, corners = np.full(high - low, shapes.vertex_starts[placements.shapes[placement]]), world.triangles[faces]
     mirrors = np.linalg.det(placements.matrices[placement]) < 0
@@ -106,7 +106,7 @@ def _shape_vertices(world: World, shapes: Shapes, placements: Placements, placem
 
 def in_shape_space(world: World, shapes: Shapes, placements: Placements, instances: Instances,
                    triangles: Array) -> Geometry:
-    """Some triangles of the first instance, as all of them share those, with vertices in order of first use."""
+    """Builds the shared mesh from triangles of the first instance, in shape space and in order of first use."""
     low, high = world.vertex_starts[instances.placements[0]:][:2]
     corners = rows(world.triangles, triangles) - np.int32(low)
     used, corners = FirstUse(high - low).renumber(corners[:, (0, 2, 1)] if instances.is_mirrored else corners)

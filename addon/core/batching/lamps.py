@@ -1,4 +1,4 @@
-"""Groups objects so that a renderer with few lamps for each mesh still gives every object its own."""
+"""Groups objects so that each keeps its lamps in a renderer that limits the lamps per mesh."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,8 +8,8 @@ import numpy as np
 from ..arrays import Array, spans
 from ..mesh.transforms import moved_boxes
 
-NEAREST = 2  # how many of its lamps an object must keep if more than the most reach it
-BRIGHT = 0.8  # it keeps any other of its own that is within this share of a set range; beyond, little light is left
+NEAREST = 2  # an object that too many lamps reach must keep this many of the nearest
+BRIGHT = 0.8  # it also keeps lamps within this share of their range; further out, little light is left
 DEFAULT_RANGE = 4096.0  # the range that Godot gives a lamp that has none
 NEIGHBOURS = 8
 PAIRS_AT_ONCE = 1 << 20
@@ -22,7 +22,7 @@ class Lamp(NamedTuple):
 
     @property
     def box(self) -> Array:
-        """(2, 3), as Godot finds the meshes in reach: it turns with the lamp, and ignores its scale."""
+        """The (2, 3) box in which Godot looks for meshes to light. It turns with the lamp, and ignores its scale."""
         reach, matrix = min(self.reach or DEFAULT_RANGE, DEFAULT_RANGE), self.matrix.astype(float)
         side = reach if self.cone is None else reach * np.sin(self.cone)
         matrix[:3, :3] /= np.maximum(np.linalg.norm(matrix[:3, :3], axis=0), 1e-30)
@@ -39,16 +39,16 @@ class _Kind:
         self.positions = np.array([lamp.matrix[:3, 3] for lamp in lamps])
 
     def reaching(self, boxes: Array) -> Array:
-        """(boxes, lamps)"""
+        """Returns a (boxes, lamps) mask of which lamps reach which boxes."""
         return np.asarray(((boxes[:, None, 0] <= self.boxes[:, 1]) & (boxes[:, None, 1] >= self.boxes[:, 0])).all(2))
 
     def nearest(self, boxes: Array, count: int) -> Array:
-        """(boxes, count) lamps, of those in reach."""
+        """Returns (boxes, count) indices of the nearest lamps, with those in reach first."""
         distances = np.linalg.norm(boxes.mean(axis=1)[:, None] - self.positions, axis=2)
         return np.argsort(np.where(self.reaching(boxes), distances, np.inf), kind="stable")[:, :count]
 
     def needs(self, boxes: Array) -> Array:
-        """(boxes, limit): the lamps, with repeats, that a box must keep if too many reach it, and else -1."""
+        """Returns (boxes, limit) indices of the lamps that each box must keep, with repeats; -1 if few reach it."""
         needed = np.full((len(boxes), self.limit), -1)
         for some in spans(len(boxes), max(1, PAIRS_AT_ONCE // len(self.boxes))):
             crowded = some.start + np.flatnonzero(self.reaching(boxes[some]).sum(axis=1) > self.limit)
@@ -59,7 +59,7 @@ class _Kind:
         return needed
 
     def serves(self, box: Array, needed: Array) -> bool:
-        """Of too many lamps, engines prefer the near ones."""
+        """Whether a mesh with this box gets all the needed lamps. If too many reach it, engines pick the nearest."""
         return bool(self.reaching(box[None]).sum() <= self.limit
                     or set(needed.ravel().tolist()).issubset(self.nearest(box[None], self.limit)[0].tolist()))
 
@@ -75,9 +75,9 @@ class LampLimit:
         return bool(self._kinds)
 
     def groups(self, boxes: Array, most: float = np.inf) -> list[Array]:
-        """Ascending indices into (n, 2, 3) boxes, at most `most` in a group.
+        """Groups (n, 2, 3) boxes within the lamp limit. Returns ascending indices, at most `most` per group.
 
-        It halves in space. Each part that fits then joins a near group that has room, since halving cuts blindly.
+        Groups are halved in space until they fit. Since that cuts blindly, each then joins a near group that has room.
         """
         needs, centres = [kind.needs(boxes) for kind in self._kinds], boxes.mean(axis=1)
 
@@ -104,7 +104,7 @@ def _around(boxes: Array) -> Array:
 
 
 def _first_half(boxes: Array, centres: Array) -> Array:
-    """Objects that span most of the group leave it first, since any part that held one would stay as large."""
+    """Returns a mask of one half of a group. Very large objects split off first, or their half would not shrink."""
     extent = np.ptp(_around(boxes), axis=0)
     large: Array = (boxes[:, 1] - boxes[:, 0])[:, extent.argmax()] > 0.75 * extent.max()
     along = centres[:, np.ptp(centres, axis=0).argmax()]

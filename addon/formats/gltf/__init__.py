@@ -27,7 +27,7 @@ Translate = Callable[[list[Use], list[Reference]], GltfTranslation]
 
 
 def gltf_document(level: Batched, translate: Translate, settings: Settings) -> Document:
-    """`translate` gets what the file shows of the level's materials, lights and cameras."""
+    """Builds the document. `translate` converts the materials, lights and cameras that the level uses to glTF."""
     kept = kept_meshes(level)
     meshes = [mesh for mesh in dict.fromkeys(kept.values()) if mesh.used_slots]
     uses = [*(use for batch in level.batches for use in batch_uses(level, batch).values()),
@@ -59,7 +59,7 @@ def _add_root(document: Document, node: int) -> None:
 
 
 def _add_nodes(level: Batched, translation: GltfTranslation, meshes: dict[NodeMesh, int | None]) -> dict[Node, int]:
-    """Bones that a clip moves stand at rest, since engines take a skeleton's rest pose from its nodes."""
+    """Adds the kept nodes. Animated bones are written at rest, since engines take the rest pose from the nodes."""
     document, nodes, indices = translation.document, level.scene.nodes, dict[Node, int]()
     moved = {channel.node for clip in level.scene.clips if clip.name for channel in clip.channels}
     matrices, own, above = (np.reshape(each, (-1, 4, 4)) for each in (

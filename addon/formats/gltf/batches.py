@@ -43,7 +43,7 @@ def _around(origin: Array, matrices: Array) -> Array:
 
 
 def _gpu_instances(document: Document, instances: Instances, origin: Array) -> Json:
-    """Engines turn faces over for a node that mirrors, but not for an instance."""
+    """Returns a node's instancing fields. A mirror goes on the node, since engines flip no winding per instance."""
     matrices = _around(origin, instances.matrices)
     parts = decomposed(np.diag((*MIRROR, 1)) @ matrices if instances.is_mirrored else matrices)
     values = {name: part for name, part, usual in zip(INSTANCE_TRANSFORM, parts, NO_TRANSFORM)

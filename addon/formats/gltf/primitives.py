@@ -42,7 +42,7 @@ class PrimitiveGroup:
 
 
 def layer_name(stem: str, slot: int) -> str:
-    """glTF has only positions, so layers are called as Blender's importer calls them."""
+    """Names a layer as Blender's importer does, since glTF only numbers its layers."""
     return f"{stem}.{slot:03}" if slot else stem
 
 
@@ -52,7 +52,7 @@ def layer_names(uvs: int, colours: int) -> LayerNames:
 
 
 def triangle_count(content: Json, primitive: Json) -> int:
-    """0 for points and lines."""
+    """Returns the number of triangles in a primitive, which is 0 for points and lines."""
     mode, position = primitive.get("mode", TRIANGLES), primitive["attributes"].get("POSITION")
     if position is None or mode not in (TRIANGLES, STRIP, FAN):
         return 0
@@ -62,7 +62,10 @@ def triangle_count(content: Json, primitive: Json) -> int:
 
 def read_groups(document: Document, mesh: Json, keys: KeyMaker, more: Iterable[Stream], *, needs_normals: bool,
                 by_corner: bool) -> list[PrimitiveGroup]:
-    """`more` are streams to fill in if it lacks them. With `by_corner`, no two triangles share a corner."""
+    """Reads a mesh as groups of primitives that may merge.
+
+    Streams in `more` are filled in where the mesh lacks them. With `by_corner`, no two triangles share a corner.
+    """
     alike = defaultdict(list)
     for primitive in (each for each in mesh["primitives"] if triangle_count(document.json, each)):
         traits = MeshTraits(_properties(mesh, keys), _properties(primitive, keys), frozenset(
@@ -73,7 +76,7 @@ def read_groups(document: Document, mesh: Json, keys: KeyMaker, more: Iterable[S
 
 
 def read_motions(document: Document, group: PrimitiveGroup) -> Array | None:
-    """How its morph targets and its joints move each of its points. None if it has neither."""
+    """Returns how morph targets and joints move each point of a group, or None if it has neither."""
     corners, influences = group.mesh.corners, []
     offsets = defaultdict[int, Array](lambda: np.zeros(corners.points.shape))
     for slot, primitive in enumerate(group.primitives):
@@ -103,7 +106,7 @@ def stream_of(document: Document, name: str, accessor: int) -> Stream:
 
 
 def _streams(document: Document, primitive: Json) -> dict[str, Stream]:
-    """By attribute. Joints and weights mean nothing without a skin, and a skinned mesh stays in the document."""
+    """Maps attribute names to streams. Joints and weights are skipped, since skinned meshes stay in the document."""
     return {name: stream_of(document, name, accessor) for name, accessor in primitive["attributes"].items()
             if not name.startswith(("JOINTS_", "WEIGHTS_"))}
 
@@ -116,7 +119,7 @@ def _group(document: Document, primitives: list[Json], traits: MeshTraits, more:
         is_flat = traits.has_normals and "NORMAL" not in attributes
         low, high = (int(triangles.min()), int(triangles.max()) + 1) if len(triangles) else (0, 0)
         chosen: Array | slice = slice(low, high)
-        if by_corner or is_flat or high - low > triangles.size:  # the last: it uses little of what others share
+        if by_corner or is_flat or high - low > triangles.size:  # or it uses few of a shared accessor's vertices
             chosen, triangles = triangles.ravel(), np.arange(low, low + triangles.size, dtype=np.int32).reshape(-1, 3)
         table = {stream: in_model(stream, document.floats(attributes[name], chosen))
                  for name, stream in _streams(document, primitive).items()}
@@ -147,11 +150,11 @@ def _triangles(document: Document, primitive: Json) -> Array:
     first = np.arange(length)
     a, b, c = indices[np.array([first, first + 1 + first % 2, first + 2 - first % 2] if mode == STRIP
                                else [first + 1, first + 2, 0 * first])]
-    return np.stack([a, b, c], axis=1)[(a != b) & (b != c) & (c != a)]  # those join one strip to the next
+    return np.stack([a, b, c], axis=1)[(a != b) & (b != c) & (c != a)]  # degenerate triangles only join strips
 
 
 def in_model(stream: Stream, values: Array) -> Array:
-    """With Z up and V up, and colours with an alpha."""
+    """Converts glTF values to the model's conventions: Z up, V up, and colours with an alpha."""
     if stream.name.startswith("TEXCOORD_"):
         return flipped_v(values)
     if stream.kind != "plain":

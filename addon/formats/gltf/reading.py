@@ -59,7 +59,7 @@ class GltfScene:
 
 
 def read_gltf(document: Document, settings: Settings) -> GltfScene:
-    """Camera regions that objects give, and lightmap images, are left to the caller."""
+    """Reads the default scene. The caller adds the lightmap images, and the camera regions that objects define."""
     content, keys = document.json, KeyMaker(settings.ignore_property)
     nodes, pins = scene_nodes(content), Pins(content)
     materials, rules = GltfMaterials(document, pins, keys), GltfRules(content, nodes, pins, keys, settings)
@@ -131,7 +131,7 @@ def _check_size(document: Document, nodes: list[GltfNode], limit: int) -> None:
 
 def _groups(document: Document, nodes: list[GltfNode], keys: KeyMaker,
             settings: Settings) -> dict[GltfNode, list[PrimitiveGroup]]:
-    """Nodes that share a mesh share its groups of primitives, unless their instances add other streams to it."""
+    """Reads each node's primitive groups. Nodes that share a mesh share them, unless their instances add streams."""
     @cache
     def read(index: int, more: tuple[Stream, ...]) -> list[PrimitiveGroup]:
         return read_groups(document, document.json["meshes"][index], keys, more, by_corner=settings.bake_lightmaps,
@@ -141,7 +141,7 @@ def _groups(document: Document, nodes: list[GltfNode], keys: KeyMaker,
 
 
 def _instance_streams(document: Document, node: GltfNode) -> dict[Stream, int]:
-    """The accessor of each. Merging gives every vertex its instance's value."""
+    """Maps each per-instance stream to its accessor. Merging gives every vertex its instance's value."""
     return {colour_stream(0) if name == INSTANCE_COLOUR else stream_of(document, name, accessor): accessor
             for name, accessor in node.instance_attributes.items() if name not in (*INSTANCE_TRANSFORM, INSTANCE_TILE)}
 
@@ -167,7 +167,7 @@ def _add_instance_values(scene: Scene, document: Document, parts: list[tuple[Glt
 
 def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrices: dict[GltfNode, Array],
            unreadable: dict[GltfNode, Reason], rules: GltfRules) -> dict[GltfNode, Reason]:
-    """The nodes that are kept, and why."""
+    """Returns the nodes that are kept, each with the reason."""
     every = np.concatenate([np.empty((0, 4, 4)), *matrices.values()])
     firsts = starts_of(np.array(list(map(len, matrices.values())), int))[:-1]
     scaled, solid = (dict(zip(matrices, np.logical_or.reduceat(test(every), firsts).tolist()))
@@ -194,7 +194,10 @@ def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrice
 
 def _as_kept(source: Source, node: GltfNode, groups: list[PrimitiveGroup], reason: Reason, rules: GltfRules,
              pins: Pins, motions_of: Callable[[PrimitiveGroup], Array | None]) -> Source:
-    """A mesh that an extension describes is left alone, since that may count its vertices or its primitives."""
+    """Marks a source as kept, and decides what steps may change in it.
+
+    A mesh that an extension describes is left alone, since the extension may refer to its vertices or primitives.
+    """
     primitives = node.mesh["primitives"]
     is_pointed_at = node.json["mesh"] in pins.pointed["meshes"]
     is_plain = not (is_pointed_at or mesh_extensions(node.mesh) or source.mesh.faults) and (
@@ -211,7 +214,7 @@ def _as_kept(source: Source, node: GltfNode, groups: list[PrimitiveGroup], reaso
 
 
 def _viewpoint(nodes: list[GltfNode], settings: Settings) -> Array | None:
-    """glTF does not say which camera is the scene's."""
+    """Returns the viewpoint or the named camera's position, or None. glTF has no active camera to fall back on."""
     named = next((node for node in nodes if node.name == settings.camera), None)
     if settings.camera and not named:
         raise no_such_camera(settings.camera, [node.name for node in nodes if not node.mesh])

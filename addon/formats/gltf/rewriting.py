@@ -1,4 +1,4 @@
-"""Carries what the steps made of a level over to the glTF document that it was read from."""
+"""Applies the optimized level to the glTF document that it was read from."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -31,7 +31,7 @@ from .translation import Appearance, GltfTranslation, Use
 
 def rewritten(read: GltfScene, level: Batched, translate_atlases: TranslateAtlases | None,
               settings: Settings) -> Document:
-    """The level's own document, changed: merged nodes leave it, batches join it, and kept meshes follow the steps."""
+    """Changes the input's document in place: it removes merged nodes, adds the batches and updates kept meshes."""
     document, spared = read.document, unreferenced(read.document.json)
     kept = {number: source for number, source in enumerate(level.scene.sources) if not source.merges}
 
@@ -49,7 +49,7 @@ def rewritten(read: GltfScene, level: Batched, translate_atlases: TranslateAtlas
 
 
 def _remove_merged(read: GltfScene, settings: Settings) -> None:
-    """A node that merged stays, with no triangles, if it holds points, lines or a node that stays."""
+    """Removes the merged nodes. One that holds points, lines or a remaining child stays, without its triangles."""
     content, staying, remains = read.document.json, set(), dict[int, int | None]()
     for node in reversed(read.nodes):
         if node.mesh and (node not in read.kept or node.name in settings.cull_region):
@@ -70,7 +70,7 @@ def _remove_merged(read: GltfScene, settings: Settings) -> None:
 
 
 def _adapt_to_engine(read: GltfScene, engine: Engine) -> None:
-    """Tells an import script to leave the file's own lights alone, and makes nodes of instances if it must."""
+    """Marks the file's own lights for an import script to leave alone, and expands instances the engine cannot read."""
     for node in read.nodes:
         if engine.import_script and LIGHTS in node.json.get("extensions", ()):
             add_extras(node.json, drawless_light_as_is=True)
@@ -80,7 +80,7 @@ def _adapt_to_engine(read: GltfScene, engine: Engine) -> None:
 
 def _update_kept(read: GltfScene, level: Batched, sources: dict[int, Source],
                  appearances: dict[Use, Appearance]) -> None:
-    """Nodes that share a mesh and its treatment go on sharing it, in the order of the first."""
+    """Updates the kept nodes. Those that shared a mesh and are changed alike still share it, in the first's order."""
     meshes, orders = dict[object, int](), source_orders(level)
     for number, source in sources.items():
         node, group = read.parts[number]
@@ -102,7 +102,7 @@ def _update_kept(read: GltfScene, level: Batched, sources: dict[int, Source],
 
 def _primitives(document: Document, group: PrimitiveGroup, source: Source, order: Array | None, chain: Chain | None,
                 materials: list[int | None]) -> Iterator[Json]:
-    """Each keeps its accessors, unless its UVs changed or others joined it."""
+    """Yields a kept mesh's primitives. Each keeps its accessors, unless its UVs changed or others merged into it."""
     corners, own = finished(source, source.mesh), source.mesh.corners
     has_new_uvs = source.atlas_tiles or source.layout.unwrapped or source.layout.uvs != source.mesh.uv_names
     order = in_slot_order(corners, order)
@@ -125,7 +125,7 @@ def _primitives(document: Document, group: PrimitiveGroup, source: Source, order
 
 
 def _gathered(document: Document, primitives: list[Json], origins: Array, vertices: Array, uvs: list[Array]) -> Json:
-    """The attributes and morph targets of these vertices, each of which is from one of the primitives."""
+    """Writes new attributes and morph targets for these vertices. `origins` has the primitive of each."""
     numbers = np.unique(origins).tolist()
 
     def accessors(tables: list[Json], left_out: tuple[str, ...] = ()) -> Json:

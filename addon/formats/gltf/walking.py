@@ -1,4 +1,4 @@
-"""Reads what a walk needs of a glTF document: where it starts, and the travel of what is animated."""
+"""Reads what a walk needs from a glTF document: the starts, and the paths of animated meshes."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -21,7 +21,7 @@ BETWEEN_KEYS = 8  # poses, so that a turn is followed along its arc
 
 def with_walk_inputs(scene: Scene, document: Document, nodes: list[GltfNode],
                      groups: Mapping[GltfNode, list[PrimitiveGroup]], settings: Settings) -> Scene:
-    """Every node that has the name of a start is one."""
+    """Adds the starts and the moving floors to the scene. Every node that `walk_from` names is a start."""
     names = [node.name for node in nodes]
     for name in settings.walk_from:
         if name not in names:
@@ -36,7 +36,7 @@ def with_walk_inputs(scene: Scene, document: Document, nodes: list[GltfNode],
 
 
 def _motion(document: Document, clip: Json, nodes: dict[int, GltfNode]) -> dict[GltfNode, Array]:
-    """Local matrices at the same times. They go straight from key to key."""
+    """Samples the local matrices of a clip's nodes at common times, interpolating linearly between keys."""
     curves = dict(_curves(document, clip, nodes))
     if not curves:
         return {}

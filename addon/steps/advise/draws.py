@@ -1,4 +1,4 @@
-"""Advice for fewer draw calls. An estimate counts the draws again, as if those that a change lets merge had done so."""
+"""Advises on fewer draw calls. Each estimate recounts the draws as if the change had let them merge."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -49,7 +49,10 @@ def fewer_draws(level: Measured, settings: Settings) -> Iterator[Advice]:
 
 
 class _Draws:
-    """Sorts draws into bins: by render key if they merge, else one for each object. One bin and surface is one draw."""
+    """Sorts draws into bins: one per render key for merged draws, and one per object for the others.
+
+    Draws with the same bin and surface count as one.
+    """
 
     def __init__(self, level: Measured, settings: Settings) -> None:
         self.level, self.settings, self.calls = level, settings, (calls := draw_calls(level.scene, level.plan))
@@ -64,7 +67,10 @@ class _Draws:
         self.vertices = np.diff(calls.starts) * np.append(densities, density).take(calls.objects)
 
     def count(self, bins: Array, surfaces: Array, settings: Settings) -> int:
-        """Draws that join stay under the cap. They are split as often as before, unless the settings end that."""
+        """Estimates the draw calls with these bins and surfaces.
+
+        Merged draws stay under the vertex cap, and are split as often as before unless the settings stop that.
+        """
         old, new = first_equal_row(self.bins, self.surfaces), first_equal_row(bins, surfaces)
         counts = np.ceil(np.bincount(new, np.where(bins < 0, 1e-9, self.vertices / settings.vertex_cap)))
         if (settings.merge_transparent == self.settings.merge_transparent or settings.divide != "auto"
@@ -73,7 +79,7 @@ class _Draws:
         return int(counts.sum()) + self.calls.total - len(self.calls.objects)
 
     def in_atlases(self) -> Array:
-        """For each draw, a number that materials share which are likely to share an atlas."""
+        """Returns a label for each draw, which is equal for materials that are likely to share an atlas."""
         kinds: dict[object, int] = {}
         tiling = self._tiling()
         families = np.array([kinds.setdefault(
@@ -86,7 +92,7 @@ class _Draws:
         return np.where(is_free, families.take(self.surfaces), -1 - self.surfaces)
 
     def _tiling(self) -> Array:
-        """For each surface, whether a sample of its UVs shows a texture more than once."""
+        """Returns a mask of the surfaces whose texture repeats, judged from a sample of their UVs."""
         world, sequence = self.level.scene.world, self.calls.sequence
         tiling = np.zeros(len(self.level.scene.surfaces), bool)
         if world.uvs:
@@ -108,7 +114,7 @@ class _Draws:
         return bins
 
     def without_properties(self) -> tuple[list[str], Array] | None:
-        """The custom properties that keep the most draws, and the bins if those were ignored."""
+        """Returns the custom properties that keep the most draws apart, and the bins if those were ignored."""
         settings = self.settings
         own = {draw: frozenset(name for name in key.properties.keys() - ENGINE_PROPERTIES
                                if not matches(name, settings.merge_property))
@@ -124,7 +130,7 @@ class _Draws:
         return self.numbers.setdefault(key, len(self.numbers))
 
     def _kept_as(self, kind: str) -> Iterator[tuple[int, RenderKey]]:
-        """The draws of the objects that are kept for a kind of reason, with their keys."""
+        """Yields the draws of the objects that are kept for this kind of reason, with their keys."""
         level = self.level
         names = {each["name"] for each in level.report.get("kept", ()) if each["kind"] == kind}
         for draw in np.flatnonzero(~self.calls.in_batch).tolist() if names else ():

@@ -1,4 +1,4 @@
-"""Advice for fewer triangles in view. An estimate is the share that the change would leave of the worst view."""
+"""Advises on fewer triangles in view. Each estimate is the share of the worst view that the change would leave."""
 
 from collections.abc import Iterator
 
@@ -42,7 +42,10 @@ def fewer_triangles(level: Measured, worst: ViewCosts, seen: ViewSamples | None,
 
 
 def _left_by_walls(scene: Scene, worst: ViewCosts, seen: ViewSamples) -> float | None:
-    """By the objects that own a pixel around the viewpoint. None if it has no floor."""
+    """Estimates the share of triangles that a walk would leave, from the objects visible around the viewpoint.
+
+    Returns None if the viewpoint has no floor below it.
+    """
     fragments = seen.from_first_eye()
     order = depth_keys(fragments.pixels, fragments.depths).argsort()
     nearest = fragments.only(order[run_starts(fragments.pixels.take(order))[:-1]])

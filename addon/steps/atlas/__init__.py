@@ -48,7 +48,7 @@ def make_atlases(scene: Scene, library: MaterialLibrary, limits: Limits) -> tupl
 
 
 def _gains_from_atlas(source: Source) -> bool:
-    """A kept object does only if it has several materials, and its first layers are free to serve the atlas."""
+    """Whether a kept object gains from an atlas: it needs several materials, and first layers that may change."""
     mesh, layout = source.mesh, source.layout
     first_is_lightmap = layout.has_lightmap and layout.uvs[0] == layout.uvs[LIGHTMAP_SLOT]
     uvs_free = not mesh.uv_names or (mesh.uv_names[0] == mesh.render_uv == layout.uvs[0] and not first_is_lightmap)
@@ -86,7 +86,7 @@ class _Maker:
                 self.leave_out(material, reason)
 
     def _appearances(self) -> dict[MaterialData, list[tuple[int, Array, list[int]]]]:
-        """For each material: the surface, runs and sources of each arrangement of layers that it appears on."""
+        """Maps each material to its uses: a surface, triangle runs and sources for each layout that it appears on."""
         scene = self.scene
         kinds: dict[object, int] = {}
         source_kinds = np.full(len(scene.sources), -1)

@@ -18,7 +18,10 @@ DIFFERENCES = {"shader": "shader", "alpha": "blend mode", "cutoff": "alpha cutof
 
 
 def sort_into_families(tiles: list[Tile], is_white: Callable[[Tile], bool]) -> list[tuple[Family, list[Tile]]]:
-    """`is_white` tells whether a tile's faces have no vertex colours but white, so that a tint would not show."""
+    """Groups the tiles that may share an atlas.
+
+    `is_white` tells whether a tile's vertex colours are all white, so that it can join a tinted family.
+    """
     tinted = {replace(tile.recipe.family, tints=()): tile.recipe.family for tile in tiles if tile.recipe.family.tints}
     families: dict[Family, list[Tile]] = defaultdict(list)
     for tile in tiles:
@@ -29,7 +32,7 @@ def sort_into_families(tiles: list[Tile], is_white: Callable[[Tile], bool]) -> l
 
 
 def _by_filter(tiles: list[Tile]) -> list[list[Tile]]:
-    """Plain values look the same under every filter, and join the largest group."""
+    """Groups tiles by texture filter. Untextured tiles look the same under any, so they join the largest group."""
     groups: dict[str, list[Tile]] = defaultdict(list)
     for tile in tiles:
         groups[tile.recipe.sampler.interpolation if tile.recipe.sampler else ""].append(tile)
@@ -43,9 +46,9 @@ def _by_glow(tiles: list[Tile]) -> list[list[Tile]]:
     groups: list[list[Tile]] = []
     for tile in sorted((tile for tile in tiles if tile.recipe.glow), key=lambda tile: -tile.recipe.glow):
         dimmest = DIMMEST_TEXTURE if tile.recipe.channels["emission"].texture else DIMMEST_VALUE
-        home = next((group for group in groups if tile.recipe.glow * dimmest >= group[0].recipe.glow), None)
-        if home:
-            home.append(tile)
+        similar = next((group for group in groups if tile.recipe.glow * dimmest >= group[0].recipe.glow), None)
+        if similar:
+            similar.append(tile)
         else:
             groups.append([tile])
     groups = groups or [[]]
@@ -54,7 +57,7 @@ def _by_glow(tiles: list[Tile]) -> list[list[Tile]]:
 
 
 def why_alone(tile: Tile, largest: Tile) -> str:
-    """What keeps a tile from the atlas of another."""
+    """Explains why a tile cannot share an atlas with `largest`, a tile of the largest group."""
     def flat(family: Family) -> dict[str, object]:
         named = {each.name: getattr(family, each.name) for each in fields(family) if each.name in DIFFERENCES}
         return named | dict((*family.settings, *family.cycles, *family.shader_settings, *family.inputs))

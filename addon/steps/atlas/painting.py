@@ -1,4 +1,4 @@
-"""The images of one atlas."""
+"""Paints the images of one atlas."""
 
 from collections.abc import Callable
 from functools import cache
@@ -17,9 +17,9 @@ ONE_IMAGE = (("base_color", "alpha"), ("metallic", "roughness", "occlusion"))  #
 
 
 def paint(tiles: list[Tile], glow: float, limits: Limits, texels_of: Callable[[ImageData], Array]) -> dict[str, Array]:
-    """(height, width, 1, 3 or 4) bytes for each channel that needs an image. Alpha is part of the base colour.
+    """Returns (height, width, 1, 3 or 4) bytes for each channel that needs an image.
 
-    Emission is stored as a share of `glow`.
+    Alpha is part of the base colour. Emission is stored as a share of `glow`.
     """
     channels = [channel for channel in tiles[0].recipe.channels if varies(tiles, channel)]
     if "alpha" in channels and "base_color" not in channels:
@@ -54,13 +54,13 @@ def paint(tiles: list[Tile], glow: float, limits: Limits, texels_of: Callable[[I
 
 
 def _is_coarse(tiles: list[Tile], channel: str) -> bool:
-    """Whether an image holds only plain values in the layout of other images' textures, and so can be smaller."""
+    """Whether a channel's image can be smaller, since it holds only flat values while other channels have textures."""
     textured = {name for tile in tiles for name, signal in tile.recipe.channels.items() if signal.texture}
     return bool(textured) and textured.isdisjoint(next((each for each in ONE_IMAGE if channel in each), [channel]))
 
 
 def _coverage(recipe: Recipe) -> Signal:
-    """An alpha that nothing reads still darkens an image in Blender, though not in engines. So it is carried along."""
+    """Returns the alpha to store. Blender darkens an image by an alpha that nothing reads, so the atlas keeps it."""
     texture = recipe.channels["base_color"].texture
     if texture and texture.has_coverage and not any(
             signal.texture == texture and signal.weights[:, 3].any() for signal in recipe.channels.values()):
@@ -69,7 +69,7 @@ def _coverage(recipe: Recipe) -> Signal:
 
 
 def _texels(signal: Signal, channel: str, recipe: Recipe, source: Callable[[ImageData], Array]) -> Array:
-    """(height, width, 3) bytes, at the size of the signal's own image."""
+    """Evaluates a signal as (height, width, 3) bytes, at the size of its own image."""
     srgb = channel in COLOURS
     if not signal.texture:
         return encoded(signal.offset.reshape(1, 1, 3), srgb)
@@ -91,7 +91,7 @@ def _texels(signal: Signal, channel: str, recipe: Recipe, source: Callable[[Imag
 
 
 def _strengthened(colours: Array, strength: float) -> Array:
-    """The normal map that gives at strength 1 what Blender makes of this one."""
+    """Bakes a strength into a normal map, so that it looks the same in Blender at strength 1."""
     normals = colours * 2 - 1
     normals[..., :2] *= strength
     normals[..., 2] = 1 + (normals[..., 2] - 1) * min(strength, 1)
