@@ -38,6 +38,7 @@ from ..outputs import Outputs
 from ..settings import Settings
 from ..steps.make_batches import make_batches
 from ..steps.merge import merge
+from ..steps.sort import sort
 from .baking import CyclesBaker
 from .export import writing_models
 from .export.gltf import translate_for_gltf
@@ -174,7 +175,7 @@ def _kept_alone(imported: ModelScene, level: Batched, settings: Settings) -> Bat
     names = {source.name for source in level.kept_lods}
     sources = tuple(replace(each, freedom=each.freedom._replace(lods=each.name in names)) for each in imported.sources)
     planned = merge(Surveyed(replace(imported, sources=sources), Survey(), imported.grouping, ()), settings)
-    return completed(make_batches(planned, settings))
+    return completed(make_batches(sort(planned, None, settings), settings))
 
 
 def _primitives_of(content: Json, index: int) -> list[Json]:

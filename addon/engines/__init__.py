@@ -28,7 +28,7 @@ def write_companions(settings: Settings, outputs: Outputs) -> list[str]:
         if folders := settings.target.project_folders:
             path = _copy_in_project(path, *folders) or path
         _write_script(template, path, outputs, warnings)
-    if script := settings.target.import_script:
+    if script := settings.target.godot_import_script:
         for suffix in GODOT_CURRENT:
             if outputs.path(suffix) in outputs.paths:
                 _name_import_script(script, suffix, outputs, warnings)

@@ -69,8 +69,7 @@ def assemble(name: str, sources: Sequence[Source], placement_sources: Array, mat
 
 def with_region(scene: Scene, volumes: list[ViewVolume]) -> Scene:
     """Returns the scene with its camera confined to these volumes, if there are any."""
-    opaque = scene.by_surface(lambda surface: surface.shading.hides)
-    return replace(scene, region=Region(volumes, scene.world, opaque)) if volumes else scene
+    return replace(scene, region=Region(volumes, scene.world, scene.opaque)) if volumes else scene
 
 
 def _boxes(world: World, matrices: Array, standing_in: Array) -> Array:

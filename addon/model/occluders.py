@@ -20,7 +20,7 @@ def drawn(scene: Scene) -> Array:
 
 def hiding(scene: Scene) -> Array:
     """Returns a mask of the occluders. No kept object is one, since the game may move it."""
-    opaque: Array = scene.by_surface(lambda surface: surface.shading.hides).take(scene.world.materials)
+    opaque: Array = scene.opaque.take(scene.world.materials)
     return drawn(scene) & opaque & scene.grouping.where(
         lambda key: not key.settings.get("is_holdout") and not key.settings.get("is_shadow_catcher"))
 

@@ -37,7 +37,7 @@ class Lightmap:
 class Scene:
     """A level's contents. Steps may give it new lightmaps and materials, but its triangles never move or go.
 
-    An empty field means that the level has no such thing.
+    A reader leaves out `nodes`, `clips` and `carriers` where the settings need none. No step fills in a field later.
     """
 
     sources: tuple[Source, ...]
@@ -91,6 +91,11 @@ class Scene:
     def blended(self) -> Array:
         """A mask of the surfaces that are alpha-blended."""
         return self.by_surface(lambda surface: surface.shading.alpha == Alpha.BLENDED)
+
+    @cached_property
+    def opaque(self) -> Array:
+        """A mask of the surfaces through which nothing can be seen."""
+        return self.by_surface(lambda surface: surface.shading.hides)
 
     def extracted(self, triangles: Array, first_use: FirstUse) -> tuple[Array, Geometry, list[Source]]:
         """Makes a mesh of some of the world's triangles. Returns its origin, the mesh around that, and its sources."""

@@ -1,4 +1,4 @@
-"""The stages of a level after the Scene: Culled, Surveyed, Planned, Batched and Measured.
+"""The stages of a level after the Scene: Culled, Surveyed, Planned, Sorted, Batched and Measured.
 
 A stage holds only what is true of it, and a step names the stage that it takes, so mypy refuses a wrong order.
 No step takes a Batched level and returns another, so nothing can make a batch's LODs or the figures stale.
@@ -96,6 +96,14 @@ class Surveyed(Stage):
 @dataclass(frozen=True, eq=False)
 class Planned(Stage):
     """Every drawn triangle has its batch, but no mesh is made yet."""
+
+    survey: Survey
+    plan: Plan
+
+
+@dataclass(frozen=True, eq=False)
+class Sorted(Stage):
+    """The batches are final, and so is the order of their triangles."""
 
     survey: Survey
     plan: Plan

@@ -45,6 +45,7 @@ class Engine:
     switches_lods: bool
     culls_spheres: bool | None  # whether it culls a mesh by its sphere and not its box; None if the format decides
     lamp_limit: int | None  # the most point lamps, and the most spots, that light one mesh
+    mipmaps_lightmaps: bool  # if so, each chart of a bake needs padding
     draw_cost: DrawCost
 
     # How it imports.
@@ -52,7 +53,9 @@ class Engine:
     collider_names: tuple[ColliderNaming, ...] | None  # those that it makes colliders of; None if the format decides
     unitless_lights: bool  # it takes glTF's lux for a plain factor, which makes a sun 683 times too bright
     native_fbx: bool  # it wants centimetres, Z up and smoothing groups
-    import_script: str | None  # it rebuilds the file's nodes, once the model's import settings name it
+    renames_nodes: bool  # so that its script needs the true names in the extras
+    adjusts_lights: bool  # its script changes the lights of Blender's exporter, and must be told of any others
+    godot_import_script: str | None  # to name in a `.import` file beside the model
     project_folders: tuple[str, str] | None  # the two that mark a project; the first may hold each script only once
 
     @property
@@ -69,36 +72,37 @@ ENGINES = {
         title="The engine", description="Plain files and no script", format="fbx",
         codecs={"meshopt": Support.READ, "webp": Support.READ, "light curve": Support.READ},
         hides="nothing", instances="nodes", lod_formats=("glb",), switches_lods=False, culls_spheres=None,
-        lamp_limit=8, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.0, collider_names=None, unitless_lights=False, native_fbx=False, import_script=None,
-        project_folders=None),
+        lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
+        vertex_headroom=0.0, collider_names=None, unitless_lights=False, native_fbx=False,
+        renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
     "unity": Engine(
         title="Unity", description="FBX, an import script and a component that restores lightmaps", format="fbx",
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
-        lamp_limit=8, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.1, collider_names=(), unitless_lights=False, native_fbx=False, import_script=None,
+        lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
+        vertex_headroom=0.1, collider_names=(), unitless_lights=False, native_fbx=False,
+        renames_nodes=False, adjusts_lights=False, godot_import_script=None,
         project_folders=("Assets", "ProjectSettings")),
     "godot": Engine(
         title="Godot", description="GLB and an import script", format="glb",
         codecs={"meshopt": Support.REFUSED, "webp": Support.READ, "gpu instancing": Support.REFUSED,
                 "light curve": Support.REFUSED},
         hides="objects", instances="multimeshes", lod_formats=("glb",), switches_lods=True, culls_spheres=False,
-        lamp_limit=8, draw_cost=DrawCost(8192, 200, 1000),  # its script skips rooms, so more of them pay
+        lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 1000),
         vertex_headroom=0.0, collider_names=("suffix",), unitless_lights=True, native_fbx=False,
-        import_script="drawless_import.gd", project_folders=None),
+        renames_nodes=True, adjusts_lights=True, godot_import_script="drawless_import.gd", project_folders=None),
     "unreal": Engine(
         title="Unreal", description="FBX in centimetres", format="fbx",
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
-        lamp_limit=8, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.1, collider_names=("hull",), unitless_lights=False, native_fbx=True, import_script=None,
-        project_folders=None),
+        lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
+        vertex_headroom=0.1, collider_names=("hull",), unitless_lights=False, native_fbx=True,
+        renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
     "three": Engine(
         title="three.js", description="GLB and a module for three.js that binds lightmaps, layers and shadows",
         format="glb", codecs={"meshopt": Support.DEFAULT, "webp": Support.READ, "light curve": Support.DEFAULT},
         hides="parts", instances="gpu", lod_formats=("glb",), switches_lods=True, culls_spheres=True,
-        lamp_limit=None, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.0, collider_names=(), unitless_lights=True, native_fbx=False, import_script=None,
-        project_folders=None),
+        lamp_limit=None, mipmaps_lightmaps=False, draw_cost=DrawCost(8192, 200, 2000),
+        vertex_headroom=0.0, collider_names=(), unitless_lights=True, native_fbx=False,
+        renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
 }

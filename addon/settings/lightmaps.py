@@ -39,4 +39,4 @@ class Lightmaps:
     def chart_padding(self) -> int:
         """Around each chart of a bake."""
         assert isinstance(self, Exporting)
-        return self.lightmap_padding if self.engine == "three" else self.tile_padding
+        return self.tile_padding if self.target.mipmaps_lightmaps else self.lightmap_padding

@@ -1,6 +1,7 @@
 """Instance: choose the placements whose shape is stored once, because that costs less than merging its copies.
 
-This is the only place that decides it. Culling, cutting parts and merging all follow the sets that it returns.
+Culling, cutting parts and merging follow the sets that it returns. What comes before it only makes instancing possible:
+a bake gives copies one layout, and a huge level leaves copies out of the world.
 """
 
 from collections.abc import Iterator
@@ -74,10 +75,11 @@ class _Chooser:
         size, fits = self.sizes[instances.placements[0]], fits_multimesh(self.scene, instances)
         draw_bytes = draws * self.settings.target.draw_cost.instancing
         joined, apart = instances.only(np.flatnonzero(fits)), instances.only(np.flatnonzero(~fits))
-        if not self.is_forced and fits.any():
-            groups = [group for group in multimesh_groups(self.scene, joined, self.settings)
-                      if pays(len(group) + 1, size, draw_bytes)]  # one more, since all groups share the mesh
-            joined = joined.only(np.sort(np.concatenate([np.empty(0, int), *groups])))
+        chunks = np.full(len(joined.placements), -1)
+        for number, group in enumerate(multimesh_groups(self.scene, joined, self.settings) if fits.any() else ()):
+            if self.is_forced or pays(len(group) + 1, size, draw_bytes):  # one more, since all groups share the mesh
+                chunks[group] = number
+        joined = replace(joined, chunks=chunks).only(np.flatnonzero(chunks >= 0))
         if not self.is_forced and size <= OWN_DRAWS_FACTOR * (INSTANCE_COST + draw_bytes):
             apart = apart.only(np.empty(0, int))
         if len(joined.placements) + len(apart.placements) > 1:

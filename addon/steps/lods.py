@@ -15,14 +15,14 @@ from ..model.batches import Batch
 from ..model.progress import Progress
 from ..model.report import LodEntry, some
 from ..model.sources import Source
-from ..model.stages import Batched, Planned
+from ..model.stages import Batched, Sorted
 from .lod_patches import Patch, PatchFinder
 
 SMALL = 1.0  # metres; a mesh whose only LOD is to vanish gets no chain if that error is larger
 TRIANGLES_PER_REPORT = 1 << 19  # between reports of progress, at which a run can be stopped
 
 
-def with_lods(level: Planned, batches: Sequence[Batch]) -> Generator[Progress, None, Batched]:
+def with_lods(level: Sorted, batches: Sequence[Batch]) -> Generator[Progress, None, Batched]:
     """Adds LOD chains to the batches that were just made from the plan, and to the kept meshes."""
     scene, finder, cut = level.scene, PatchFinder(level.scene), level.survey.parts
     parts = {batch: list(finder.parts(batch, plan.triangles, cut.numbers)) if cut else []

@@ -9,12 +9,12 @@ from ..core.mesh.vertex_order import FirstUse
 from ..model.batches import Batch, BatchPlan, BatchTargets
 from ..model.keys import TILE, WHOLE_TILE
 from ..model.progress import Progress
-from ..model.stages import Batched, Planned
+from ..model.stages import Batched, Sorted
 from ..settings import Settings
 from .lods import with_lods
 
 
-def make_batches(level: Planned, settings: Settings) -> Generator[Progress, None, Batched]:
+def make_batches(level: Sorted, settings: Settings) -> Generator[Progress, None, Batched]:
     """Makes and names the meshes. Names ascend, since Blender is slow to create data-blocks in any other order."""
     digits = max(3, len(str(len(level.plan.batches))))
     names = (name for number in count(1) if (name := f"Batch_{number:0{digits}}") not in level.scene.taken_names)
@@ -25,7 +25,7 @@ def make_batches(level: Planned, settings: Settings) -> Generator[Progress, None
     return Batched(level.scene, level.survey, level.plan, tuple(batches), {})
 
 
-def _batch(level: Planned, name: str, plan: BatchPlan, first_use: FirstUse) -> Batch:
+def _batch(level: Sorted, name: str, plan: BatchPlan, first_use: FirstUse) -> Batch:
     """Makes one mesh, with its vertices in order of first use."""
     scene, key, instances = level.scene, plan.key.with_properties(**{TILE: list(WHOLE_TILE)}), plan.instances
     if instances:
@@ -36,7 +36,7 @@ def _batch(level: Planned, name: str, plan: BatchPlan, first_use: FirstUse) -> B
     return Batch(name, key, origin, geometry, sources, instances, _targets(level, plan))
 
 
-def _targets(level: Planned, plan: BatchPlan) -> BatchTargets | None:
+def _targets(level: Sorted, plan: BatchPlan) -> BatchTargets | None:
     if not ((sets := level.survey.visibility) and (parts := level.survey.parts)):
         return None
     own = parts.numbers.take(level.scene.world.triangle_starts.take(plan.instances.placements) if plan.instances

@@ -112,8 +112,10 @@ def _before(scene: Scene, order: Array, draw_placements: Array) -> Figures:
 def _after(level: Batched, draws: DrawCalls) -> Figures:
     world, geometries = level.scene.world, [batch.geometry for batch in level.batches]
     kept_vertices = int(np.diff(world.vertex_starts)[~level.scene.merging].sum())
-    times = draws.times[run_starts(draws.objects)[:-1]].tolist()
-    figures: Figures = {"objects": len(times), "draw_calls": draws.total,
+    firsts = run_starts(draws.objects)[:-1]
+    times = draws.times[firsts].tolist()
+    figures: Figures = {"objects": int(np.where(draws.per_copy, draws.times, 1)[firsts].sum()),
+                        "draw_calls": draws.total,
                         "triangles": int(np.diff(draws.starts) @ draws.times),
                         "vertices": kept_vertices + sum(map(mul, times, (len(each.positions) for each in geometries))),
                         "gpu_bytes": _result_bytes(level)}

@@ -107,7 +107,7 @@ def _closer(level: Batched, views: Views, costs: Array) -> Views:
 def _drawn(cullables: Cullables, contents: Contents, view: Views) -> tuple[Array, Drawn]:
     """Returns a row for each placement in each cullable that the view draws, with its share of the triangles."""
     drawn, places = cullables.drawn(view), np.full(len(cullables.draws), -1)
-    places[drawn.pieces] = np.arange(len(drawn.pieces))
+    places[drawn.items] = np.arange(len(drawn.items))
     kept = places.take(contents.cullables) >= 0
     drawn = drawn.only(places.take(contents.cullables[kept]))
     return contents.placements[kept], drawn._replace(triangles=drawn.triangles * contents.shares[kept])

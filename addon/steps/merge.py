@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..core.arrays import Array, ranges
+from ..core.arrays import ranges, run_starts, stable_order
 from ..core.batching.instancing import Instances
 from ..core.batching.ordering import by_material
 from ..core.batching.planning import NO_GROUP, plan_batches
@@ -41,15 +41,14 @@ def merge(level: Surveyed, settings: Settings) -> Planned:
 
 def _chunks(level: Surveyed, instances: Instances, settings: Settings) -> Iterator[Instances]:
     """Splits a set of instances for an engine that culls a batch as a whole. The chunks still share one mesh."""
-    if settings.target.instances != "multimeshes":
+    if settings.target.instances == "multimeshes" and follows_rooms(level.survey, settings):
+        for room in map(instances.only, instance_rooms(level, instances, settings.target.draw_cost.rooms)):
+            yield from map(room.only, multimesh_groups(level.scene, room, settings)) if room.share_draws else [room]
+    elif instances.chunks is not None:
+        order = stable_order(instances.chunks)
+        yield from map(instances.only, np.split(order, run_starts(instances.chunks[order])[1:-1]))
+    else:
         yield instances
-        return
-    key = level.grouping.key_of(level.scene.world.triangle_starts[instances.placements[0]])
-    rooms: list[Array] = [np.arange(len(instances.placements))]
-    if follows_rooms(level.survey, settings):
-        rooms = instance_rooms(level, instances, settings.target.draw_cost.rooms)
-    for room in map(instances.only, rooms):
-        yield from map(room.only, multimesh_groups(level.scene, room, settings, key)) if room.share_draws else [room]
 
 
 def _with_first_instances(scene: Scene, grouping: Grouping, instances: dict[int, Instances]) -> Grouping:

@@ -6,7 +6,6 @@ from ..core.arrays import Array, bounds
 from ..core.batching.instancing import Instances
 from ..core.batching.lamps import LampLimit
 from ..core.mesh.transforms import moved_boxes
-from ..model.keys import RenderKey
 from ..model.scene import Scene
 from ..settings import Settings
 from .limit_lamps import is_lit_by_lamps
@@ -22,16 +21,12 @@ def fits_multimesh(scene: Scene, instances: Instances) -> Array:
     return is_even & (not scene.source_of(instances.placements[0]).is_lightmapped)
 
 
-def multimesh_groups(scene: Scene, instances: Instances, settings: Settings,
-                     key: RenderKey | None = None) -> list[Array]:
-    """Splits instances into compact groups within the limits of lamps and triangles, and returns indices into them.
-
-    `key` is their render key, if culling may have changed it.
-    """
+def multimesh_groups(scene: Scene, instances: Instances, settings: Settings) -> list[Array]:
+    """Splits instances into compact groups within the limits of lamps and triangles, and returns indices into them."""
     first = instances.placements[0]
     shape = scene.placements.shapes[first]
     points = scene.shapes.geometry.positions[slice(*scene.shapes.vertex_starts[shape:shape + 2])]
-    is_lit = is_lit_by_lamps(scene, key or scene.grouping.key_of(scene.world.triangle_starts[first]))
+    is_lit = is_lit_by_lamps(scene, scene.grouping.key_of(scene.world.triangle_starts[first]))
     boxes = moved_boxes(np.tile(bounds(points), (len(instances.matrices), 1, 1)), instances.matrices)
     return LampLimit(scene.lamps if is_lit else (), settings.target.lamp_limit).groups(
         boxes, MOST_TRIANGLES // scene.triangle_counts[first])

@@ -15,12 +15,12 @@ from ..core.mesh.overlaps import stacks
 from ..core.visibility.view_samples import ViewSamples
 from ..model.draw_calls import DrawCalls, by_batch, draw_calls
 from ..model.scene import Scene
-from ..model.stages import Plan, Planned
+from ..model.stages import Plan, Planned, Sorted
 from ..settings import Settings
 from .rooms import seen_distances
 
 
-def sort(level: Planned, seen: ViewSamples | None, settings: Settings) -> Planned:
+def sort(level: Planned, seen: ViewSamples | None, settings: Settings) -> Sorted:
     eye = seen.eyes[0] if seen else None
     scene, survey, world, draws = level.scene, level.survey, level.scene.world, draw_calls(level.scene, level.plan)
     firsts = draws.sequence[draws.starts[:-1]]
@@ -54,8 +54,8 @@ def sort(level: Planned, seen: ViewSamples | None, settings: Settings) -> Planne
     if settings.sort != "none":
         order = _restore_stacks(scene, draws, order)
     *orders, kept = by_batch(draws.only(order).sequence, level.plan)
-    return replace(level, plan=Plan(tuple(replace(batch, triangles=triangles)
-                                          for batch, triangles in zip(level.plan.batches, orders)), kept))
+    return Sorted(scene, survey, Plan(tuple(replace(batch, triangles=triangles)
+                                            for batch, triangles in zip(level.plan.batches, orders)), kept))
 
 
 def _for_the_walk(level: Planned, draws: DrawCalls, free: Array) -> Array:

@@ -65,7 +65,7 @@ def _obstacles(scene: Scene, walker: Walker) -> Obstacles:
     """
     world, names = scene.world, {name for name, _ in scene.starts}
     present = ~scene.by_placement(lambda source: source.owner in names and not source.merges).take(world.owners)
-    opaque = scene.by_surface(lambda surface: surface.shading.hides).take(world.materials)
+    opaque = scene.opaque.take(world.materials)
     blocking = opaque & scene.merging.take(world.owners)
     carrying = np.concatenate([np.empty((0, 3, 3)), *(
         swept(mesh.corners.points, mesh.corners.corner_points[mesh.corners.triangles], poses, walker)

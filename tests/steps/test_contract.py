@@ -19,7 +19,7 @@ from drawless.model.images import PNG, ImageUse, LevelImage
 from drawless.model.materials import Alpha, ImageData, MaterialData, Shading
 from drawless.model.progress import completed
 from drawless.model.scene import Scene
-from drawless.model.stages import NO_PART, Batched, Culled, Planned, Stage, Surveyed
+from drawless.model.stages import NO_PART, Batched, Culled, Planned, Sorted, Stage, Surveyed
 from drawless.settings import read_settings
 from drawless.steps.check_budgets import check_budgets
 from drawless.steps.combine_materials import combine_materials
@@ -93,7 +93,7 @@ def assert_consistent(level):
     if isinstance(level, Surveyed):
         assert np.array_equal(level.survey.parts.numbers != NO_PART, level.grouping.groups != NO_GROUP)
         assert len(level.survey.visibility.part_targets) == len(level.survey.parts.boxes)
-    if isinstance(level, Planned | Batched):
+    if isinstance(level, Planned | Sorted | Batched):
         assert_each_triangle_has_one_place(level)
     if isinstance(level, Batched):
         for batch, plan in zip(level.batches, level.plan.batches, strict=True):
@@ -151,10 +151,12 @@ def test_mypy_refuses_steps_in_a_wrong_order(root, tmp_path):
 from addon.model.stages import Batched, Planned, Surveyed
 from addon.settings import Settings
 from addon.steps.check_budgets import check_budgets
+from addon.steps.divide import divide
 from addon.steps.sort import sort
 
 def orders(surveyed: Surveyed, planned: Planned, batched: Batched, settings: Settings) -> None:
-    sort(planned, None, settings)
+    divide(sort(planned, None, settings), None, settings)  # wrong: it is sorted
+    sort(divide(planned, None, settings), None, settings)
     sort(batched, None, settings)  # wrong: its LODs are made
     sort(surveyed, None, settings)  # wrong: nothing is merged
     check_budgets(batched, settings)  # wrong: nothing is measured

@@ -77,9 +77,8 @@ def read_level(scene: Scene, settings: Settings, scope: Scope | None, materials:
     level = assemble(scene.name, _sources(classifier, materials), instances.part_numbers, instances.matrices, settings)
     level = with_region(level, read_view_volumes(scene, settings, verdicts))
     # Lights that do not render count too: the game may switch them on.
-    has_shadows = bool(level.region or settings.remove_unseen) and any(
-        item.type == "LIGHT" and item.data.use_shadow
-        for item in (*scene.objects, *verdicts.members, *verdicts.kept_members))
+    has_shadows = any(item.type == "LIGHT" and item.data.use_shadow
+                      for item in (*scene.objects, *verdicts.members, *verdicts.kept_members))
     lightmaps, missing = read_lightmaps(scene, settings.lightmaps, materials.generated)
     level = replace(level, viewpoint=viewpoint, has_shadows=has_shadows, lightmaps=lightmaps, lamps=classifier.lamps,
                     taken_names=frozenset(taken_names(bpy.data.objects, scene)))

@@ -29,6 +29,7 @@ class Instances:
     placements: Array
     matrices: Array  # (n, 4, 4) from the shape's space to the world
     tiles: Array | None = None  # (n, 4) scales and offsets of the shape's lightmap UVs, if those differ
+    chunks: Array | None = None  # (n,) the multimesh that each is in, for an engine that limits their size
     share_draws: bool = True  # else each is a node that the engine draws by itself
 
     @property
@@ -37,7 +38,8 @@ class Instances:
 
     def only(self, chosen: Array) -> "Instances":
         return replace(self, placements=self.placements[chosen], matrices=self.matrices[chosen],
-                       tiles=None if self.tiles is None else self.tiles[chosen])
+                       tiles=None if self.tiles is None else self.tiles[chosen],
+                       chunks=None if self.chunks is None else self.chunks[chosen])
 
 
 def mesh_bytes(vertices: Array | int, triangles: Array | int) -> Array:

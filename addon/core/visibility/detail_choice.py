@@ -1,4 +1,4 @@
-"""Predicts which level of detail an engine draws for each piece in a view. It repeats the rules of the scripts."""
+"""Predicts which level of detail an engine draws for each item in a view. It repeats the rules of the scripts."""
 
 from typing import NamedTuple
 
@@ -11,19 +11,19 @@ TWINS, TWIN_COST = 5, 400
 
 
 class LodTable(NamedTuple):
-    """The levels of detail of all pieces. A piece needs the coarsest level whose error is at most one pixel."""
+    """The levels of detail of all items. A item needs the coarsest level whose error is at most one pixel."""
 
     boxes: Array  # (n, 2, 3)
-    errors: Array  # (n, levels - 1) ascending, and padded with infinity for a piece with fewer levels
+    errors: Array  # (n, levels - 1) ascending, and padded with infinity for an item with fewer levels
     triangles: Array  # (n, levels)
-    instanced: Array  # (n,) whether the piece is an instance, which must share a level with others of its draw
+    instanced: Array  # (n,) whether the item is an instance, which must share a level with others of its draw
 
-    def needed(self, pieces: Array, eye: Array, pixel: float) -> Array:
-        """Returns the level that each piece needs from `eye`. `pixel` is a pixel's size at a distance of 1."""
-        allowed = pixel * distances(rows(self.boxes, pieces), eye)
-        return np.asarray(np.count_nonzero(rows(self.errors, pieces) <= allowed[:, None], axis=1))
+    def needed(self, items: Array, eye: Array, pixel: float) -> Array:
+        """Returns the level that each item needs from `eye`. `pixel` is a pixel's size at a distance of 1."""
+        allowed = pixel * distances(rows(self.boxes, items), eye)
+        return np.asarray(np.count_nonzero(rows(self.errors, items) <= allowed[:, None], axis=1))
 
-    def shared(self, levels: Array, pieces: Array, views: Array, draws: Array) -> Array:
+    def shared(self, levels: Array, items: Array, views: Array, draws: Array) -> Array:
         """Returns the levels that are really drawn, given those needed. The arrays are sorted by view, then by draw.
 
         The instances of a draw share the finest level that any of them needs. Each twin, which is an extra draw call,
@@ -31,7 +31,7 @@ class LodTable(NamedTuple):
         """
         starts, every = run_starts(views, draws), np.arange(self.triangles.shape[1])
         runs, firsts = run_numbers(starts), starts[:-1]
-        costs, instanced = rows(self.triangles, pieces[firsts]), self.instanced[pieces[firsts], None]
+        costs, instanced = rows(self.triangles, items[firsts]), self.instanced[items[firsts], None]
         tally = np.bincount(runs * len(every) + levels, minlength=costs.size).reshape(costs.shape)
         finest, coarser = (tally > 0).argmax(axis=1)[:, None], tally[:, ::-1].cumsum(axis=1)[:, ::-1]
         choices, wanted = [np.where((costs > 0) & instanced, finest, every)], np.zeros(len(firsts), int)

@@ -1,6 +1,6 @@
 """Counts the draw calls and triangles of a view, after frustum culling, visible sets and the choice of LODs.
 
-A piece is whatever an engine culls as one: a part of a batch, an instance, or a whole draw.
+A item is whatever an engine culls as one: a part of a batch, an instance, or a whole draw.
 """
 
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from .detail_choice import LodTable
 from .frusta import Frusta, Lens
 from .visible_sets import VisibleSets
 
-TESTS_AT_ONCE = 1 << 20  # pairs of a piece and a direction
+TESTS_AT_ONCE = 1 << 20  # pairs of an item and a direction
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,20 +33,20 @@ class PvsCulling(NamedTuple):
     """How an engine's script applies the visible sets: it shows a group if the eye's set has any of its targets."""
 
     sets: VisibleSets
-    groups: Array  # each piece's group
-    targets: Array  # (m, 2) a piece and one of its targets
+    groups: Array  # each item's group
+    targets: Array  # (m, 2) an item and one of its targets
 
     def shown(self, cell: int) -> Array:
-        """Returns the indices of the pieces that are shown from a view cell."""
+        """Returns the indices of the items that are shown from a view cell."""
         is_shown = np.zeros(self.groups.max(initial=0) + 1, bool)
         is_shown[self.groups.take(self.targets[self.sets.seen(cell).take(self.targets[:, 1]), 0])] = True
         return np.flatnonzero(is_shown.take(self.groups))
 
 
 class Drawn(NamedTuple):
-    """The indices of some pieces, with the draw and the triangle count of each."""
+    """The indices of some items, with the draw and the triangle count of each."""
 
-    pieces: Array
+    items: Array
     draws: Array
     triangles: Array
 
@@ -56,7 +56,7 @@ class Drawn(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cullables:
-    """A table of pieces. Those of one draw are consecutive, and the draw is made if any of them survives culling."""
+    """A table of items. Those of one draw are consecutive, and the draw is made if any of them survives culling."""
 
     boxes: Array  # (n, 2, 3)
     margins: Array  # (n,) around the box; a sphere is a point with a margin
@@ -67,9 +67,9 @@ class Cullables:
 
     @cached_property
     def extents(self) -> tuple[Array, Array]:
-        """A centre, and a (7, n) float32 table: each piece's box relative to that centre, then its margin."""
+        """A centre, and a (7, n) float32 table: each item's box relative to that centre, then its margin."""
         centre = self.boxes[np.argmax(self.triangles)].mean(axis=0) if len(self.boxes) else np.zeros(3)
-        with np.errstate(over="ignore"):  # a piece too far away for a float32 is in no view
+        with np.errstate(over="ignore"):  # an item too far away for a float32 is in no view
             return centre, np.vstack([(self.boxes - centre).reshape(-1, 6).T, self.margins], dtype=np.float32)
 
     def costs(self, views: Views) -> Array:
@@ -82,24 +82,24 @@ class Cullables:
         return costs
 
     def drawn(self, view: Views) -> Drawn:
-        """Returns the pieces that a single view draws."""
+        """Returns the items that a single view draws."""
         return _FrustumTest(self, view).drawn(0)[1]
 
 
 class _FrustumTest:
-    """Tests pieces against views. The part of each plane test that does not depend on the eye is computed once."""
+    """Tests items against views. The part of each plane test that does not depend on the eye is computed once."""
 
     @np.errstate(over="ignore", invalid="ignore")
-    def __init__(self, pieces: Cullables, views: Views) -> None:
-        self.pieces, self.views, (centre, extents) = pieces, views, pieces.extents
+    def __init__(self, items: Cullables, views: Views) -> None:
+        self.items, self.views, (centre, extents) = items, views, items.extents
         frusta = Frusta(np.zeros((views.axes.shape[1], 3)), views.axes, *views.lens[:2])
         self.reaches = np.insert(frusta.factors.T, 6, 1, axis=1).astype(np.float32) @ extents
         self.limits = ((views.eyes - centre) @ frusta.inward.T).astype(np.float32)
-        self.cells = pieces.pvs.sets.cells_at(views.eyes) if pieces.pvs else np.empty(0)
+        self.cells = items.pvs.sets.cells_at(views.eyes) if items.pvs else np.empty(0)
 
     def costs(self, eye: int) -> tuple[Array, Array]:
         """Returns the number of draw calls and of triangles in each direction from one eye."""
-        if self.pieces.lods:
+        if self.items.lods:
             count, (directions, drawn) = self.views.axes.shape[1], self.drawn(eye)
             return (np.bincount(distinct(directions << 32 | drawn.draws) >> 32, minlength=count),
                     np.bincount(directions, drawn.triangles, count))
@@ -109,25 +109,25 @@ class _FrustumTest:
         return np.count_nonzero(made, axis=1), np.einsum("ij,j->i", inside, triangles)
 
     def drawn(self, eye: int) -> tuple[Array, Drawn]:
-        """Returns a row for each piece and each direction that draws it: the direction, and what is drawn."""
+        """Returns a row for each item and each direction that draws it: the direction, and what is drawn."""
         around, inside = self._inside(eye)
         directions, places = np.nonzero(inside)
-        drawn = pieces, draws, _ = around.only(places)
-        if not (len(places) and (lods := self.pieces.lods)):
+        drawn = items, draws, _ = around.only(places)
+        if not (len(places) and (lods := self.items.lods)):
             return directions, drawn
-        levels = lods.needed(around.pieces, self.views.eyes[eye], self.views.lens.pixel).take(places)
-        if (instanced := lods.instanced.take(pieces)).any():
-            levels = lods.shared(levels, pieces, directions, draws)
-        drawn = Drawn(pieces, draws * lods.triangles.shape[1] + levels * instanced,
-                      lods.triangles[pieces, levels])
+        levels = lods.needed(around.items, self.views.eyes[eye], self.views.lens.pixel).take(places)
+        if (instanced := lods.instanced.take(items)).any():
+            levels = lods.shared(levels, items, directions, draws)
+        drawn = Drawn(items, draws * lods.triangles.shape[1] + levels * instanced,
+                      lods.triangles[items, levels])
         return directions[drawn.triangles > 0], drawn.only(drawn.triangles > 0)
 
     def _inside(self, eye: int) -> tuple[Drawn, Array]:
-        """Returns the pieces in the eye's visible set, and a (directions, pieces) mask of those in the frustum."""
-        pieces, reaches = self.pieces, self.reaches
-        around = Drawn(np.arange(len(pieces.draws)), pieces.draws, pieces.triangles)
-        if pieces.pvs:
-            around = around.only(pieces.pvs.shown(self.cells[eye]))
-            reaches = reaches.take(around.pieces, axis=1)
+        """Returns the items in the eye's visible set, and a (directions, items) mask of those in the frustum."""
+        items, reaches = self.items, self.reaches
+        around = Drawn(np.arange(len(items.draws)), items.draws, items.triangles)
+        if items.pvs:
+            around = around.only(items.pvs.shown(self.cells[eye]))
+            reaches = reaches.take(around.items, axis=1)
         inside = reaches >= self.limits[eye, :, None]
-        return around, inside.reshape(4, len(inside) // 4, len(around.pieces)).all(axis=0)
+        return around, inside.reshape(4, len(inside) // 4, len(around.items)).all(axis=0)

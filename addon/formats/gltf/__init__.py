@@ -41,7 +41,7 @@ def gltf_document(level: Batched, translate: Translate, settings: Settings) -> D
     indices = _add_nodes(level, translation, {mesh: numbers.get(shared) for mesh, shared in kept.items()})
     _add_skins(document, indices)
     add_animations(document, level.scene.clips, indices)
-    if settings.target.import_script and table_meshes(level, settings) is not None:
+    if settings.target.renames_nodes and table_meshes(level, settings) is not None:
         for each in document.json.get("nodes", ()):  # the importer renames nodes, and the lightmap table goes by name
             add_extras(each, drawless_name=each.get("name", ""))
     for node in batch_nodes(translation, level, settings):

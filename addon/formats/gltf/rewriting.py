@@ -72,7 +72,7 @@ def _remove_merged(read: GltfScene, settings: Settings) -> None:
 def _adapt_to_engine(read: GltfScene, engine: Engine) -> None:
     """Marks the file's own lights for an import script to leave alone, and expands instances the engine cannot read."""
     for node in read.nodes:
-        if engine.import_script and LIGHTS in node.json.get("extensions", ()):
+        if engine.adjusts_lights and LIGHTS in node.json.get("extensions", ()):
             add_extras(node.json, drawless_light_as_is=True)
         if engine.support("gpu instancing") == Support.REFUSED and node.instance_attributes and "mesh" in node.json:
             instances_as_children(read.document, node)

@@ -85,9 +85,10 @@ def _object_text(item: _Object, name: str, first: int, material_names: list[str]
 
 def _loose_text(level: Batched, first: int) -> Iterator[bytes]:
     """Loose points and edges come last, since they have no normals or UVs to keep the numbers in step."""
-    for number in np.flatnonzero(level.scene.by_placement(lambda source: source.mesh.loose is not None)):
+    for number in np.flatnonzero(level.scene.by_placement(lambda source: source.mesh.loose is not None)).tolist():
         source, matrix = level.scene.source_of(number), level.scene.placements.matrices[number]
         corners, loose = source.mesh.corners, source.mesh.loose
+        assert loose
         used = np.union1d(*loose)
         points, edges = corners.points[corners.corner_points[used]], used.searchsorted(loose.edges)
         yield f"o {_word(source.name)}_loose\n".encode()
