@@ -57,6 +57,7 @@ class Scene:
     lamps: tuple[Lamp, ...] = ()  # points and spots
     has_shadows: bool = False  # whether any light casts them
     viewpoint: Array | None = None
+    camera_axes: Array | None = None  # (3, 3) right, up and forward, if the viewpoint is a camera's
     region: Region | None = None  # where the camera stays, if the user said
     starts: tuple[tuple[str, Array], ...] = ()  # the name and the position of each object that the walk starts from
     carriers: tuple[Carrier, ...] = ()  # read only for a walk

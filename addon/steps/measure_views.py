@@ -39,7 +39,7 @@ class MeasuredViews(NamedTuple):
 
 
 def measure_views(level: Batched, source: Cullables, result: Cullables, contents: Contents) -> MeasuredViews:
-    basis, places = _places(level)
+    basis, places = _places(level, source)
     after = _sweep(level, result, places)
     step = len(source.draws) * len(places[0].eyes) // MOST_SOURCE_TESTS + 1
     before = _sweep(level, source, [views.only(np.s_[::step]) for views in places])
@@ -52,7 +52,7 @@ def measure_views(level: Batched, source: Cullables, result: Cullables, contents
         after.costs, after.worst[TRIANGLES].eyes[0], placements, triangles, rows(result.boxes, cullables)))
 
 
-def _places(level: Batched) -> tuple[str, list[Views]]:
+def _places(level: Batched, source: Cullables) -> tuple[str, list[Views]]:
     """Returns the report's name for where the views come from, and the views to measure."""
     scene = level.scene
     if sets := level.survey.visibility:
@@ -64,9 +64,19 @@ def _places(level: Batched) -> tuple[str, list[Views]]:
     if scene.region:
         return "region", [Views(scene.region.eyes(REGION_PLACES), ALL_AROUND, LENS)]
     if scene.viewpoint is not None:
-        return "viewpoint", [Views(scene.viewpoint[None], ALL_AROUND, LENS)]
+        return "viewpoint", [_around(scene.viewpoint, scene.camera_axes, source)]
     places = weighted_sample(scene.boxes, scene.triangle_counts)[:LEVEL_PLACES].mean(axis=1)
     return "level", [Views(places, ALL_AROUND, LENS)]
+
+
+def _around(eye: Array, camera_axes: Array | None, source: Cullables) -> Views:
+    """Returns views all around an eye. They are level, unless its camera is tilted and sees more of the source so."""
+    rings = [Views(eye[None], ALL_AROUND, LENS)]
+    if camera_axes is not None and abs(camera_axes[2, 2]) > np.sin(LENS.half_height / 2):
+        cos, sin, (x, y, z) = np.cos(HEADINGS), np.sin(HEADINGS), camera_axes.T[..., None]
+        rings.append(Views(eye[None], np.stack([cos * x - sin * y, sin * x + cos * y, z + 0 * cos], axis=-1), LENS))
+        return max(rings, key=lambda views: int(source.costs(views)[..., TRIANGLES].sum()))
+    return rings[0]
 
 
 def _sweep(level: Batched, cullables: Cullables, places: list[Views]) -> _Sweep:
@@ -101,6 +111,8 @@ def _closer(level: Batched, views: Views, costs: Array) -> Views:
             some = sets.space.only(own[np.linspace(0, len(own) - 1, min(len(own), EYES_IN_CELL)).astype(int)])
             heights = some.lows + (some.highs - some.lows) * (0.1 + 0.8 * scattered(len(some.lows)))
             eyes = np.concatenate([eyes, np.column_stack([some.centres, heights])])
+    elif (own_axes := level.scene.camera_axes) is not None and not level.scene.region:
+        return replace(views, eyes=eyes, axes=np.concatenate([CLOSER, own_axes[:, None]], axis=1))
     return replace(views, eyes=eyes, axes=CLOSER)
 
 

@@ -61,6 +61,20 @@ def test_the_worst_view_may_look_down():
     assert report["views"]["worst_draw_calls"]["direction"][2] < -0.9
 
 
+@pytest.mark.parametrize("is_on_child", [False, True])
+def test_a_camera_that_looks_straight_down_counts_what_it_sees(tmp_path, is_on_child):
+    level = Gltf()
+    for x in range(6):
+        level.node("Hut", level.mesh(level.primitive()), x)
+    level.json["cameras"] = [{"type": "perspective", "perspective": {"yfov": 1, "znear": 0.1}}]
+    down = {"camera": 0, "rotation": [-0.5**0.5, 0, 0, 0.5**0.5]}
+    level.json["scenes"][0]["nodes"].append(number := len(level.json["nodes"]))
+    level.json["nodes"] += [{"name": "Eye", "translation": [0, 50, 0], **({"children": [number + 1]} if is_on_child
+                                                                         else down)}, *[down] * is_on_child]
+    report = level.optimized(tmp_path, camera="Eye").report
+    assert [report[side]["draw_calls_in_view"] for side in ("before", "after")] == [6, 1]
+
+
 def test_merging_that_raises_the_triangles_in_view_is_marked():
     report = measured(*crates(5, (0, 30, 0), merges=True), *crates(5, (0, -30, 0), merges=True)).report
     assert {each.label: each.is_worse for each in costs(report)} == {

@@ -126,3 +126,10 @@ def is_solid(matrices: Array) -> Array:
     """For each matrix, whether it has no scale of zero."""
     x, y, z = (matrices[:, :3, axis] for axis in range(3))
     return (np.cross(x, y).astype(float) * z).sum(axis=1) != 0
+
+
+def camera_axes(matrix: Array) -> Array | None:
+    """Returns the right, up and forward axes of a camera that looks along its -Z, or None if its scale is zero."""
+    axes = (matrix[:3, :3] * (1, 1, -1)).T
+    lengths = np.linalg.norm(axes, axis=1, keepdims=True)
+    return axes / lengths if (lengths > 0).all() else None

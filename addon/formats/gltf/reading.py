@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array, starts_of
 from ...core.mesh.placing import fold_tiles
 from ...core.mesh.streams import Stream, colour_stream, is_layer
-from ...core.mesh.transforms import is_scaled, is_solid
+from ...core.mesh.transforms import camera_axes, is_scaled, is_solid
 from ...model.assembly import assemble
 from ...model.engine_names import has_own_detail, is_stand_in
 from ...model.keeping import HANDS_OFF, Reason, ShownMesh, as_ancestor, may_reorder, repeated_meshes
@@ -25,6 +25,7 @@ from ...settings.engines import Support
 from ...settings.option import no_such_camera
 from ..fbx.lod_groups import is_lod_group
 from ..names import distinct_names
+from .animations import FROM_Y_UP
 from .document import Document, extras_of
 from .materials import GltfMaterials
 from .nodes import (
@@ -98,7 +99,8 @@ def read_gltf(document: Document, settings: Settings) -> GltfScene:
                      np.concatenate([np.empty((0, 4, 4)), *(matrices[node] for node, _ in parts)]), settings)
     _add_instance_values(scene, document, parts, matrices)
     elsewhere = {node.get("name", "") for index, node in enumerate(content.get("nodes", ())) if index not in by_index}
-    scene = replace(scene, viewpoint=_viewpoint(nodes, settings), lamps=tuple(lamps(content, nodes)),
+    viewpoint, axes = _viewpoint(nodes, settings)
+    scene = replace(scene, viewpoint=viewpoint, camera_axes=axes, lamps=tuple(lamps(content, nodes)),
                     has_shadows=any(LIGHTS in node.json.get("extensions", ()) for node in nodes),
                     taken_names=frozenset(node.name for node in kept) | elsewhere)
     if settings.walks:
@@ -213,11 +215,15 @@ def _as_kept(source: Source, node: GltfNode, groups: list[PrimitiveGroup], reaso
         tile, tile, lods), motions=motions_of(groups[0]) if lods else None)
 
 
-def _viewpoint(nodes: list[GltfNode], settings: Settings) -> Array | None:
-    """Returns the viewpoint or the named camera's position, or None. glTF has no active camera to fall back on."""
+def _viewpoint(nodes: list[GltfNode], settings: Settings) -> tuple[Array | None, Array | None]:
+    """Returns the viewpoint and its camera's axes, or None for either. glTF has no active camera to fall back on."""
     named = next((node for node in nodes if node.name == settings.camera), None)
     if settings.camera and not named:
         raise no_such_camera(settings.camera, [node.name for node in nodes if not node.mesh])
     if settings.viewpoint is not None:
-        return np.array(settings.viewpoint, float)
-    return named.world[:3, 3] if named else None
+        return np.array(settings.viewpoint, float), None
+    if not named:
+        return None, None
+    # Exporters may put the camera itself on a child of the node that bears its name.
+    camera = next((node for node in nodes if "camera" in node.json and named in (node, node.parent)), None)
+    return named.world[:3, 3], camera_axes(camera.world @ FROM_Y_UP) if camera else None
