@@ -9,7 +9,9 @@ from pathlib import Path
 from types import ModuleType
 
 from .errors import DrawlessError
-from .library_table import LIBRARIES
+from .library_table import LIBRARIES, NPM_PACKAGES
+
+BUNDLED_NPM = Path(__file__).with_name("npm")  # only the extension has this folder
 
 # A worker sets this to ask its runner, which has the user's pip and a console. It takes the arguments of `install`.
 installer: Callable[[str, str, str], object] | None = None
@@ -23,7 +25,8 @@ def library(module_name: str) -> ModuleType:
     """
     row = LIBRARIES[module_name.partition(".")[0]]
     try:
-        if not importlib.util.find_spec(row.module) and importlib.util.find_spec(f"{__package__}.library_fetching"):
+        _import_from_purelib(row.module)
+        if not importlib.util.find_spec(row.module) and _may_fetch():
             from .library_fetching import add_to_path, install
 
             add_to_path(row.module, installer or install)
@@ -32,6 +35,37 @@ def library(module_name: str) -> ModuleType:
     except (ImportError, OSError) as error:
         raise DrawlessError(f"This needs the {row.distribution} library, which {row.purpose}. This installation "
                             f"lacks it for this system and Python ({error}).") from error
+
+
+def npm_file(name: str, path: str) -> bytes:
+    """Returns a file of a row of NPM_PACKAGES. The extension bundles it, and all else fetches it into the cache."""
+    row, folder = NPM_PACKAGES[name], BUNDLED_NPM / name
+    if _may_fetch():
+        from .library_fetching import install
+        from .npm_fetching import package_folder
+
+        if not (folder := package_folder(row)).is_dir():
+            (installer or install)(name, "any", "any")
+    try:
+        return (folder / path).read_bytes()
+    except OSError as error:
+        raise DrawlessError(f"This needs npm's {row.package}, which {row.purpose}. This installation lacks it "
+                            f"({error}).") from error
+
+
+def _may_fetch() -> bool:
+    return importlib.util.find_spec(f"{__package__}.library_fetching") is not None
+
+
+def _import_from_purelib(module: str) -> None:
+    """Imports a package that its wheel has in `.data/purelib`, as mini-racer's does. Blender 4.3 leaves it there."""
+    if _may_fetch() or importlib.util.find_spec(module):
+        return
+    for path in (path for folder in sys.path for path in Path(folder).glob(f"*.data/purelib/{module}/__init__.py")):
+        if (spec := importlib.util.spec_from_file_location(module, path)) and spec.loader:
+            sys.modules[module] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[module])
+            return
 
 
 def _reveal_dlls(module: str) -> None:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from .errors import DrawlessError
 from .fetching import cache_folder, run, say, whole
-from .library_table import LIBRARIES
+from .library_table import LIBRARIES, NPM_PACKAGES
+from .npm_fetching import fetch_package
 
 
 def _manylinux(machine: str) -> tuple[str, ...]:
@@ -38,7 +39,13 @@ def add_to_path(module: str, installer: Callable[[str, str, str], object]) -> No
 
 
 def install(module: str, python: str, system: str) -> Path:
-    """Returns the folder from which a Python of this version, such as "3.11", can import the library."""
+    """Returns the folder from which a Python of this version, such as "3.11", can import the library.
+
+    It also takes the name of an npm package, which is the same for every Python and platform.
+    """
+    if module in NPM_PACKAGES:
+        with _FETCHING:
+            return fetch_package(NPM_PACKAGES[module])
     # pip would compare the Python that the wheel requires with its own, and not with the one that it fetches for.
     command = "install", "--ignore-requires-python", "--no-compile", "--no-user", "--target"
     return _fetch("libraries", command, module, python, system)

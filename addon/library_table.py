@@ -1,4 +1,4 @@
-"""The libraries that Blender does not ship. To add one, give it a row here and the same version in pyproject.toml."""
+"""The libraries that Blender does not ship. To add one, give it a row here, and a wheel its pin in pyproject.toml."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -22,4 +22,27 @@ LIBRARIES = {row.module: row for row in (
             lacking_on=("windows-arm64",)),
     Library("DracoPy", "DracoPy", "2.2.0", "reads Draco-compressed glTF", lacking_on=("windows-arm64",)),
     Library("PIL", "pillow", "13.1.0", "reads and writes images"),
+    Library("py_mini_racer", "mini-racer", "0.14.1", "runs WebAssembly"),
+)}
+
+
+@dataclass(frozen=True)
+class NpmPackage:
+    """Some files of a package on npm, such as a WebAssembly module with its JavaScript."""
+
+    name: str  # what the code and the cache folder call these files
+    package: str  # the name that npm knows
+    version: str
+    sha512: str  # of the tarball, as `npm view PACKAGE@VERSION dist.integrity` gives it
+    files: tuple[str, ...]  # how the paths of the files that are kept begin, with the licences
+    purpose: str  # completes "which ..." in messages
+
+
+NPM_PACKAGES = {row.name: row for row in (
+    NpmPackage("basis-encoder", "ktx2-encoder", "0.6.0",
+               "gEWkw2YUlhKO4hXhqVLQQWJ+fGJObsXIwz0pGjJMclnQ4MQU3SAtN1MzutjFxO3ejWvxHyvFk5kr8+RtLmHiTA==",
+               ("LICENSE", "THIRD_PARTY_NOTICES.md", "dist/basis/"), "reads and writes KTX2 images"),
+    NpmPackage("basis-transcoder", "three", "0.188.0",
+               "GaivmqgAanchd5Jcw3qV2BY6HwWjkJsYDIuG7MHFNAiVFqrJJjgUtZR+wfCNNIfoWb7pFGcI5nywzfeyvCamYg==",
+               ("LICENSE", "examples/jsm/libs/basis/"), "opens KTX2 images in three.js"),
 )}

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import product
 from pathlib import Path
 
@@ -27,8 +27,11 @@ def extension_command(blender: list[str], *arguments: str) -> None:
         sys.exit(f"Blender could not {arguments[0]} the extension:\n{answer.stdout}")
 
 
-def build(blender: list[str], folder: Path, system: str, wheels: Collection[Path]) -> Path:
-    """Returns the zip, named as by Blender's `--split-platforms`. One with no wheels suits every platform."""
+def build(blender: list[str], folder: Path, system: str, wheels: Collection[Path], npm: Mapping[str, Path]) -> Path:
+    """Returns the zip, named as by Blender's `--split-platforms`. One with no wheels suits every platform.
+
+    `npm` has the folder of each npm package to bundle.
+    """
     manifest = tomllib.loads(MANIFEST.read_text("utf-8"))
     suffix = f"-{system.replace('-', '_')}" if wheels else ""
     name = f"{manifest['id']}-{manifest['version']}{suffix}.zip"
@@ -40,8 +43,10 @@ def build(blender: list[str], folder: Path, system: str, wheels: Collection[Path
             if path.stem not in IN_EXTENSION:
                 path.unlink()
         (staged / "batch" / "__init__.py").touch()
-        for module in ("library_fetching", "fetching"):
+        for module in ("library_fetching", "npm_fetching", "fetching"):
             (staged / f"{module}.py").unlink()
+        for package, files in npm.items():
+            shutil.copytree(files, staged / "npm" / package)
         shutil.copy(ROOT / "LICENSE", staged)
         (staged / "wheels").mkdir()
         listed = sorted({f"./wheels/{Path(shutil.copy(wheel, staged / 'wheels')).name}" for wheel in wheels})
@@ -59,7 +64,8 @@ def main() -> None:
 
     from addon.errors import DrawlessError
     from addon.library_fetching import PLATFORM, PLATFORMS, wheel
-    from addon.library_table import LIBRARIES
+    from addon.library_table import LIBRARIES, NPM_PACKAGES
+    from addon.npm_fetching import fetch_package
 
     parser = argparse.ArgumentParser(description=__doc__, epilog="BLENDER names the Blender to use.")
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "dist", metavar="DIR")
@@ -79,7 +85,9 @@ def main() -> None:
     try:
         blender = any_blender()
         for system in PLATFORMS if "all" in options.platform else options.platform:
-            print(build(blender, options.output, system, wheels_for(system)))
+            wheels = wheels_for(system)
+            npm = {name: fetch_package(row) for name, row in NPM_PACKAGES.items() if wheels}
+            print(build(blender, options.output, system, wheels, npm))
     except (DrawlessError, OSError) as error:
         sys.exit(str(error))
 

@@ -70,7 +70,7 @@ def install_tools() -> None:
 def pytest_for(blender: str) -> list[str]:
     """Blender's arguments that let it import pytest and Hypothesis. Official builds ship neither."""
     from addon.library_fetching import PLATFORM, install, wheel
-    from addon.library_table import LIBRARIES
+    from addon.library_table import LIBRARIES, NPM_PACKAGES
 
     question = ("import sys, importlib.util as u; "
                 "print('PYTHON', '%d.%d' % sys.version_info[:2], all(map(u.find_spec, ('pytest', 'hypothesis'))))")
@@ -80,6 +80,8 @@ def pytest_for(blender: str) -> list[str]:
     for module in LIBRARIES:  # the tests in Blender take them from the cache
         install(module, version, PLATFORM)
         wheel(module, version, PLATFORM)
+    for name in NPM_PACKAGES:
+        install(name, version, PLATFORM)
     if has_both == "True":
         return []
     folder = VENV / f"blender-python{version}"

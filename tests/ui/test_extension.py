@@ -10,8 +10,8 @@ import bpy
 import pytest
 from gltf_files import draco_parts, meshopt_parts, quad, save
 
-from drawless.library_fetching import PLATFORM, PYTHON, wheel
-from drawless.library_table import LIBRARIES
+from drawless.library_fetching import PLATFORM, PYTHON, install, wheel
+from drawless.library_table import LIBRARIES, NPM_PACKAGES
 
 pytestmark = pytest.mark.skipif(not bpy.app.binary_path, reason="the bpy wheel installs no extensions")
 
@@ -57,13 +57,16 @@ assert ops.analyze() == {"FINISHED"}
 DECODING = """
 import pathlib, sys
 from bl_ext.user_default.drawless.formats.gltf.loading import load_gltf
-from bl_ext.user_default.drawless.libraries import library
+from bl_ext.user_default.drawless.libraries import library, npm_file
+from bl_ext.user_default.drawless.javascript import JavaScript
 folder, before = pathlib.Path(sys.argv[-1]), list(sys.path)
 for name in ("meshopt", "DracoPy"):
     assert load_gltf(folder / f"{name}.glb").array(0).max(axis=0).tolist() == [2, 1, 0]
     assert pathlib.Path(sys.modules[name].__file__).is_relative_to(folder / "profile")
 assert pathlib.Path(library("PIL.Image").__file__).is_relative_to(folder / "profile")
 library("PIL.Image").new("RGB", (4, 4)).save(folder / "image.webp")
+with JavaScript("const valid = bytes => [Uint8Array.of(WebAssembly.validate(bytes))]") as script:
+    assert script.call("valid", npm_file("basis-encoder", "dist/basis/basis_encoder.wasm"))[0][0]
 assert sys.path == before
 """
 
@@ -77,7 +80,8 @@ def test_the_installed_extension(root, tmp_path):
     (tmp_path / "profile").mkdir()
     wheels = [wheel(module, PYTHON, PLATFORM) for module in LIBRARIES]
     build = runpy.run_path(str(root / "scripts" / "build.py"))["build"]
-    built = build([bpy.app.binary_path], tmp_path, PLATFORM, wheels)
+    built = build([bpy.app.binary_path], tmp_path, PLATFORM, wheels,
+                  {name: install(name, PYTHON, PLATFORM) for name in NPM_PACKAGES})
     assert all(zipfile.ZipFile(built).read(f"wheels/{each.name}") == each.read_bytes() for each in wheels)
     assert {"LICENSE", "blender_manifest.toml", "presets/Defaults.py"} < set(zipfile.ZipFile(built).namelist())
     assert not any("fetching" in name for name in zipfile.ZipFile(built).namelist())
