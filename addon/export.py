@@ -71,6 +71,8 @@ def writing(level: Measured, document: Document | None, reader: Reader, settings
     write_colliders(level.scene, settings, outputs, reader.metres_per_unit)
     write_visibility(level, settings, outputs)
     retire_side_files(outputs)
+    for extension in settings.formats:  # so that the models are listed in the order in which they were asked for
+        outputs.stage(outputs.path(f".{extension}"))
     glb, warnings = write_glb(document, level, settings, outputs) if document else (None, [])
     if others := [extension for extension in settings.formats if extension != "glb"]:
         warnings += yield from reader.write_models(level, others, outputs)

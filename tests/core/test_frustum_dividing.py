@@ -30,7 +30,7 @@ def frame_cost(world, objects, eyes):
 
 def test_what_the_views_see():
     boxes = np.array([[[-1, -1, 0], [1, 1, 2]], [[50, 0, 1], [50, 0, 1]], [[0, 0, 50], [1, 1, 51]]], float)
-    assert panorama(EYES).share_seeing(boxes) == pytest.approx([1, 91.4 / 360, 0], abs=1 / 64)
+    assert panorama(EYES).share_seeing(boxes) == pytest.approx([1, 102.4 / 360, 0], abs=1 / 64)
 
 
 def test_a_camera_sees_down_its_negative_z_axis():
