@@ -29,7 +29,7 @@ def quad():
     document.json |= {
         "scenes": [{"nodes": [0]}], "nodes": [{"name": "Quad", "mesh": 0}], "textures": [{"source": 0}],
         "images": [{"bufferView": document.add_view(PNG), "mimeType": "image/png"}],
-        "materials": [{"alphaMode": "MASK", "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}]}
+        "materials": [{"alphaMode": "OPAQUE", "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}]}
     return document
 
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from .meshes import MeshData
 FEWEST_TRIANGLES_TO_ORDER = 64  # a smaller mesh gains too little
 FEWEST_TRIANGLES_PER_DRAW = 4096
 FEWEST_SPARED_TRIANGLES = 65536
+FEWEST_MESHES_IN_LEVEL = 8  # a root over fewer is taken for one thing, such as a chest with its lid
 # Objects kept for these reasons are not changed: the user excluded them, or their slot order is their blend order.
 HANDS_OFF = {"Excluded", "Outside the scope", "Transparent"}
 OWN_PROPERTY = "Custom property"
@@ -32,6 +34,7 @@ class Reason:
     kind: str  # a heading to list objects under
     text: str
     caution: bool = False  # `drawless_keep` set to false overrides it
+    properties: tuple[str, ...] = ()  # the custom properties that cause it
 
 
 class Item(Protocol):
@@ -58,13 +61,19 @@ class KeepRules(ABC, Generic[T]):
 
     def __init__(self, items: Iterable[T], settings: Settings) -> None:
         self.settings = settings
-        self._named = named_for_engines({item: self.mesh_name(item) for item in items}, settings.collision == "mesh")
+        self._items = list(items)
+        self._named = named_for_engines({item: self.mesh_name(item) for item in self._items},
+                                        settings.collision == "mesh")
         self._merging_properties = list(settings.merge_property)
         self._passed_down: dict[T, list[Reason]] = {}
 
     @abstractmethod
     def mesh_name(self, item: T) -> str:
         """Returns the name of the item's mesh, or an empty string if it has none."""
+
+    @abstractmethod
+    def has_mesh(self, item: T) -> bool:
+        """Whether the item shows a mesh, its own or an instanced one."""
 
     @abstractmethod
     def motion(self, item: T) -> str:
@@ -119,7 +128,7 @@ class KeepRules(ABC, Generic[T]):
         if own := [name for name in self.own_properties(item)
                    if name not in ENGINE_PROPERTIES and not matches(name, self._merging_properties)]:
             yield Reason(OWN_PROPERTY, f"it has the custom property {min(own)}, by which the game may find it",
-                         caution=True)
+                         caution=True, properties=tuple(sorted(own)))
         if item.name in self.settings.walk_from:
             yield Reason("Marker", "the walk starts from it")
 
@@ -173,9 +182,27 @@ class KeepRules(ABC, Generic[T]):
         inherited = self._passed_down[ancestor] if ancestor else []
         for ancestor in reversed(unjudged):
             handed = [replace(each, text=f"its ancestor {ancestor.name} is kept: {each.text}")
-                      for each in self.for_whole_branch(ancestor) if self.decide(ancestor, [each])]
+                      for each in self.for_whole_branch(ancestor) if self.decide(ancestor, [each])
+                      and not (each.kind == OWN_PROPERTY and ancestor in self._level_roots)]
             inherited = self._passed_down[ancestor] = sorted(handed + inherited, key=lambda each: each.caution)[:1]
         return inherited
+
+    @cached_property
+    def _level_roots(self) -> set[T]:
+        """The empties that hold every mesh. Their properties describe the level, and keep only themselves."""
+        drawn = list(filter(self.has_mesh, self._items))
+        if len(drawn) < FEWEST_MESHES_IN_LEVEL:
+            return set()
+        line = list(_ancestors(drawn[0]))
+        heights, lowest = {item: height for height, item in enumerate(line)} | {None: len(line)}, 0
+        for item in drawn:  # each joins the first one's line of ancestors at some height
+            way = [item]
+            while way[-1].parent not in heights:
+                way.append(way[-1].parent)
+            height = heights[way[-1].parent]
+            heights |= dict.fromkeys(way[1:], height)
+            lowest = max(lowest, height)
+        return set(line[lowest:])
 
     def _keep_switch(self, item: T) -> bool | UnreadableValue | None:
         try:
@@ -185,6 +212,11 @@ class KeepRules(ABC, Generic[T]):
 
 
 ZERO_SCALE = Reason("Zero scale", "it has a scale of zero")
+
+
+def _ancestors(item: T) -> Iterator[T]:
+    while item := item.parent:
+        yield item
 
 
 def as_ancestor(of: Item) -> Reason:

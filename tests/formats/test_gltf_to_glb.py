@@ -296,3 +296,16 @@ def test_for_godot_each_instance_takes_the_weights_and_their_clip(tmp_path):
     driven = [out.json["nodes"][each["target"]["node"]] for each in out.json["animations"][0]["channels"]]
     assert [(node["translation"][0], node["weights"], node["mesh"])
             for node in driven] == [(0, [0.5], 0), (9, [0.5], 0)]
+
+
+@pytest.mark.parametrize("has_outsider", [False, True])
+def test_a_property_on_the_levels_root_keeps_only_the_root_or_is_named_in_advice(tmp_path, has_outsider):
+    level = Gltf()
+    group = level.node("Rooms", parent=level.node("Root", x=5, extras={"generator": "editor"}))
+    for x in range(12):
+        level.node("Wall", level.mesh(), x, parent=group)
+    level.node("Sky", level.mesh() if has_outsider else None)
+    out = level.optimized(tmp_path, verify=True)
+    assert out.named("nodes", "Root")["extras"] == {"generator": "editor"}
+    assert out.report["after"]["draw_calls"] == (13 if has_outsider else 1)
+    assert [each["settings"] for each in out.report["advice"]] == [{"ignore_property": ["generator"]}] * has_outsider

@@ -23,7 +23,8 @@ def rich():
     primitive = {"attributes": attributes, "indices": add(INDICES, INDEX_BUFFER), "material": 0}
     wall = document.add("meshes", {"extras": {"surface": "stone"}, "primitives": [primitive | {"extras": {"a": 1}}]})
     glass = document.add("meshes", {"primitives": [primitive | {
-        "indices": add(INDICES, INDEX_BUFFER), "material": document.add("materials", {"alphaMode": "BLEND"})}]})
+        "indices": add(INDICES, INDEX_BUFFER), "material": document.add("materials", {
+            "alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 0.5]}})}]})
     wire = document.add("meshes", {"primitives": [{"attributes": {"POSITION": attributes["POSITION"]}, "mode": 3}]})
     tinted = {"TRANSLATION": add(POINTS * 5 + 20, None), "_COLOR_0": add(POINTS / 2, None)}
     nodes = [{"name": "Wall", "mesh": wall, "translation": [0, 0, -3], "extras": {"layer": 3}},

@@ -106,6 +106,7 @@ def test_keys_materials_and_the_cap_hold_and_blended_faces_are_not_instanced(tmp
     level = Gltf()
     meshes = [rock(level, material=level.material(name, **more))
               for name, more in (("Stone", {}), ("Moss", {"doubleSided": True}), ("Glass", {"alphaMode": "BLEND"}))]
+    level.json["materials"][-1]["pbrMetallicRoughness"]["baseColorFactor"][3] = 0.5
     for number in range(36):
         level.node("Rock", meshes[number % 3], 10 * number, extras={"layer": number % 2})
     out = same(level, tmp_path, max_vertices=200, **THREE)

@@ -98,10 +98,11 @@ def _needed_by(scene: Scene) -> set[ID]:
 
 
 def _name_material_copies(result: FileScene) -> None:
-    """A copy that reads layers by other names takes its original's name, if the original is not in the file."""
+    """A copy that stands for a material takes its original's name, if the original is not in the file."""
     materials, level = result.read.materials, result.read.contents
     in_file = {material for source in level.sources if not source.merges for material in source.materials}
-    in_file |= {surface.material for surface in level.surfaces if not surface.renames}
+    in_file |= {surface.material for surface in level.surfaces if not surface.renames
+                and not surface.shading.needless_alpha} | {None}
     for surface in level.surfaces:
         if surface.material not in in_file:
             result.changes.claim_name(materials.showing(surface), surface.name)

@@ -102,7 +102,7 @@ def _appearance(document: Document, primitive: Json, use: Use) -> Appearance:
     if "material" in primitive:
         material = document.json["materials"][primitive["material"]]
         appearance.uv_sets = max((max(info.get("texCoord", 0), 0) + 1 for info in texture_infos(material)), default=0)
-        if use.surface.renames:
+        if use.surface.renames or use.surface.shading.needless_alpha:
             material["name"] = use.surface.name
     return appearance
 

@@ -21,7 +21,7 @@ from ...core.mesh.geometry import Geometry
 from ...core.mesh.streams import NORMAL, POSITION, layer_streams
 from ...errors import DrawlessError, cause_of
 from ...model.layers import LayerNames
-from ...model.materials import MaterialData
+from ...model.materials import MaterialData, Surface
 from ..compat import like_no_material
 from ..materials.library import Materials
 from ..result.meshes import build_mesh
@@ -67,7 +67,10 @@ class ProxyScene:
 
     def block_or_default(self, material: MaterialData | None) -> Material:
         """For formats in which faces with no material would take their neighbours'."""
-        return self._materials.block(material) or self.generated.add(like_no_material("Default"))
+        block = self._materials.showing(Surface(material))
+        if material and material.shading.needless_alpha:
+            self.changes.claim_name(block, material.name)
+        return block or self.generated.add(like_no_material("Default"))
 
     def export(self, exporter: Any, suffix: str, **options: object) -> Path:
         """Returns the file, which lasts as long as the scene."""

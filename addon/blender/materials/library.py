@@ -1,6 +1,8 @@
 """The materials of a level that was read from Blender: the model's view of each, and what steps ask about them."""
 
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import count
 
 import bpy
@@ -18,6 +20,7 @@ from .atlas_materials import build_atlas
 from .equality import first_equals
 from .images import image_block, read_image, texels_of
 from .lightmap_images import wired_lightmap
+from .opacity import AlphaSources, opaque_copy
 from .recipes import read_recipe
 from .renaming import copy_with_renames
 from .shading import read_shading
@@ -29,32 +32,43 @@ class Materials:
     def __init__(self, scene: Scene, settings: Settings, generated: Generated) -> None:
         self.scene, self.generated, self.keys = scene, generated, KeyReader(settings.ignore_property)
         self._read: dict[Material, MaterialData] = {}
-        self._blocks: dict[Surface, Material | None] = {Surface(None): None}
+        self._blocks: dict[MaterialData | None, Material | None] = {None: None}
+        self._showing: dict[Surface, Material | None] = {}
+        self.alpha_sources = AlphaSources()
         taken = taken_names(bpy.data.materials, scene)
         self._atlas_names = (name for number in count(1) if (name := f"Atlas_{number:03}") not in taken)
 
     def read(self, material: Material | None) -> MaterialData | None:
         if material is not None and material not in self._read:
             lightmap = wired_lightmap(material)
-            self.add(material, MaterialData(material.name, read_shading(material), lightmap and read_image(lightmap)))
+            self.add(material, MaterialData(material.name, read_shading(material, self.alpha_sources),
+                                            lightmap and read_image(lightmap)))
         return self._read.get(material)
 
     def block(self, material: MaterialData | None) -> Material | None:
-        return self._blocks[Surface(material)]
+        return self._blocks[material]
 
     def showing(self, surface: Surface) -> Material | None:
-        """The material itself, or a copy that reads layers by the surface's names."""
-        if surface not in self._blocks:
-            self._blocks[surface] = copy_with_renames(self.block(surface.material), dict(surface.renames),
-                                                      self.generated)
-        return self._blocks[surface]
+        """The material itself, or a copy that reads layers by the surface's names and has no needless alpha."""
+        if surface not in self._showing:
+            block = self.block(surface.material)
+            if surface.renames:
+                block = copy_with_renames(self.showing(Surface(surface.material)), dict(surface.renames),
+                                          self.generated)
+            elif surface.shading.needless_alpha:
+                block = opaque_copy(block, self.alpha_sources, self.generated)
+            self._showing[surface] = block
+        return self._showing[surface]
 
     def first_equals(self, materials: Iterable[MaterialData], by_name: bool) -> dict[MaterialData, MaterialData]:
-        firsts = first_equals(map(self.block, materials), by_name, self.keys)
+        by_alpha = defaultdict(list)  # equal nodes may be opaque on one mesh's colours and blended on another's
+        for material in materials:
+            by_alpha[material.shading.alpha].append(self.block(material))
+        firsts = ChainMap(*(first_equals(blocks, by_name, self.keys) for blocks in by_alpha.values()))
         return {self._read[material]: self._read[first] for material, first in firsts.items()}
 
     def recipe(self, material: MaterialData) -> Recipe:
-        return read_recipe(self.block(material), material.shading, self.keys)
+        return read_recipe(self.showing(Surface(material)), material.shading, self.keys)
 
     def texels(self, image: ImageData) -> Array:
         return texels_of(image_block(image))
@@ -62,8 +76,9 @@ class Materials:
     def add_atlas(self, family: Family, tiles: list[Tile], images: dict[str, Array], glow: float) -> MaterialData:
         name = next(self._atlas_names)  # the block gets it later, if an earlier result still holds it
         material = build_atlas(name, family, tiles, images, glow, self.generated)
-        return self.add(material, MaterialData(name, read_shading(material), is_atlas=True))
+        shading = replace(read_shading(material), alpha=family.alpha, needless_alpha=False)
+        return self.add(material, MaterialData(name, shading, is_atlas=True))
 
     def add(self, block: Material, material: MaterialData) -> MaterialData:
-        self._read[block], self._blocks[Surface(material)] = material, block
+        self._read[block], self._blocks[material] = material, block
         return material

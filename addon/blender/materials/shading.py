@@ -4,9 +4,10 @@ from typing import Any
 
 from bpy.types import Material
 
-from ...model.materials import DEFAULT_COLOUR, DEFAULT_UV, Alpha, Shading
+from ...model.materials import DEFAULT_COLOUR, DEFAULT_UV, Shading
 from .images import read_image
 from .node_graph import Feed, NodeGraph
+from .opacity import AlphaSources, Opacity
 
 # Node type: the property that names the layer it reads, and the layer it reads when that is empty.
 LAYER_READERS = {"UVMAP": ("uv_map", DEFAULT_UV), "NORMAL_MAP": ("uv_map", DEFAULT_UV),
@@ -18,23 +19,20 @@ OBJECT_NODES = {"OBJECT_INFO": "Object Info", "PARTICLE_INFO": "Particle Info", 
 GLASSY_SHADERS = {"BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
 
 
-def read_shading(material: Material | None) -> Shading:
+def read_shading(material: Material | None, sources: AlphaSources | None = None) -> Shading:
     if material is None:
         return Shading()
     graph = NodeGraph(material)
-    shading = Shading(two_sided=not material.use_backface_culling)
+    opacity = Opacity(material, graph, sources or AlphaSources())
+    shading = Shading(opacity.alpha, two_sided=not material.use_backface_culling, needless_alpha=bool(opacity.needless))
     outputs = graph.outputs()
     for output in outputs:
-        shading.alpha = max(shading.alpha, _shader_alpha(graph, graph.feed(output.inputs["Surface"])))
         if output.inputs["Volume"].is_linked:
             shading.needs_object = "a volume"
         if output.inputs["Displacement"].is_linked and material.displacement_method != "BUMP":
             shading.needs_object = "true displacement"
     for feed in graph.upstream(*(socket for output in outputs for socket in output.inputs)):
         _note_node(graph, feed, shading)
-    plain_alpha = not graph.tree and material.diffuse_color[3] < 1
-    if plain_alpha or (material.surface_render_method == "BLENDED" and shading.alpha == Alpha.OPAQUE):
-        shading.alpha = Alpha.BLENDED
     return shading
 
 
@@ -93,37 +91,6 @@ def _object_dependence(graph: NodeGraph, feed: Feed) -> str:
     return OBJECT_NODES.get(node.type, "")
 
 
-def _shader_alpha(graph: NodeGraph, shader: Feed) -> Alpha:
-    """As engines will draw it: any alpha that is not plainly 0 or 1 gets blended, whatever EEVEE does."""
-    if shader.constant:
-        return Alpha.OPAQUE
-    match shader.node.type:
-        case "BSDF_PRINCIPLED":
-            alpha = graph.input(shader, "Alpha")
-            return Alpha.OPAQUE if _is(alpha, 1) else Alpha.CLIPPED if _is_binary(graph, alpha) else Alpha.BLENDED
-        case "BSDF_TRANSPARENT":
-            return Alpha.BLENDED
-        case "MIX_SHADER":
-            factor, sides = graph.input(shader, 0), [graph.input(shader, 1), graph.input(shader, 2)]
-            if _is(factor, 0) or _is(factor, 1):
-                return _shader_alpha(graph, sides[_is(factor, 1)])
-            switched = _is_binary(graph, factor)
-            return max(Alpha.CLIPPED if switched and side.node.type == "BSDF_TRANSPARENT" else
-                       _shader_alpha(graph, side) for side in sides)
-        case "ADD_SHADER":
-            return max(_shader_alpha(graph, graph.input(shader, side)) for side in (0, 1))
-    return Alpha.OPAQUE
-
-
 def _is(feed: Feed, value: float) -> bool:
     socket = feed.socket
     return (feed.constant or feed.node.type == "VALUE") and getattr(socket, "default_value", None) == value
-
-
-def _is_binary(graph: NodeGraph, feed: Feed) -> bool:
-    """Whether the value is always 0 or 1."""
-    if feed.constant or feed.node.type != "MATH":
-        return _is(feed, 0) or _is(feed, 1) or feed.socket.identifier.startswith("Is ")  # Light Path
-    if feed.node.operation in ("SUBTRACT", "MULTIPLY", "MINIMUM", "MAXIMUM"):
-        return all(_is_binary(graph, graph.input(feed, side)) for side in (0, 1))
-    return feed.node.operation in ("ROUND", "GREATER_THAN", "LESS_THAN", "COMPARE")

@@ -103,6 +103,7 @@ class Classifier:
             self.instances = read_instances(bpy.context.evaluated_depsgraph_get(), shown, self._prefabs,
                                             self._prefabs.holding(self._sets_instances_apart))
             self.lamps = tuple(read_lamps(bpy.context.evaluated_depsgraph_get(), shown))
+        materials.alpha_sources.shown = ((part.mesh, part.used_materials) for part in self.instances.parts)
         self._sources = ScatterSources(self._rules.relations.scattered_collections(), self._keys.properties)
         outsiders = {part.item for part in self.instances.parts}.union(self._sources.members) - everything.keys()
         self._rules.admit(in_any_collection(outsiders))

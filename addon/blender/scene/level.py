@@ -102,10 +102,12 @@ def _sources(classifier: Classifier, materials: Materials) -> list[Source]:
         if key and merges and item.data and (properties := materials.keys.properties(item.data)):
             key = key.with_mesh(properties=json.dumps(as_json(properties), sort_keys=True))
         image = item.get(IMAGE)
+        reason = None if merges else verdicts.kept.get(part.owner) or verdicts.kept_members.get(part.holder)
         return Source(item.name, tuple(each.name for each in (part.owner, *part.via) if each != item), part.mesh,
                       tuple(map(materials.read, part.materials)), key, merges, kept.get(part, FREE), tile,
                       read_image(image) if image else None,
-                      merges or (blocks_light(part.owner, verdicts) and blocks_light(item, verdicts)))
+                      merges or (blocks_light(part.owner, verdicts) and blocks_light(item, verdicts)),
+                      kept_by=reason.properties if reason else ())
 
     return list(map(source, instances.parts))
 

@@ -45,6 +45,9 @@ class Rules(KeepRules[Object]):
     def mesh_name(self, item: Object) -> str:
         return item.data.name if item.data else ""
 
+    def has_mesh(self, item: Object) -> bool:
+        return item.type in SURFACE_TYPES or bool(item.instance_collection)
+
     def motion(self, item: Object) -> str:
         return self.relations.moving.get(item, "")
 

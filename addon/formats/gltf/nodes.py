@@ -137,6 +137,9 @@ class GltfRules(KeepRules[GltfNode]):
     def mesh_name(self, item: GltfNode) -> str:
         return item.mesh.get("name", "")
 
+    def has_mesh(self, item: GltfNode) -> bool:
+        return bool(item.mesh)
+
     def motion(self, item: GltfNode) -> str:
         if "skin" in item.json:
             return "an armature deforms it"

@@ -210,7 +210,7 @@ def _as_kept(source: Source, node: GltfNode, groups: list[PrimitiveGroup], reaso
     tile = blocks_light and is_plain and not node.instance_attributes
     lods = rules.settings.lods and is_plain and reason.kind not in HANDS_OFF and not has_own_detail(
         node, lambda each: is_lod_group(extras_of(each.json)) or "MSFT_lod" in each.json.get("extensions", ()))
-    return replace(source, merges=False, blocks_light=blocks_light, freedom=Freedom(
+    return replace(source, merges=False, blocks_light=blocks_light, kept_by=reason.properties, freedom=Freedom(
         is_plain and may_reorder(source.mesh, reason), is_plain, is_plain and is_even and reason.kind not in HANDS_OFF,
         tile, tile, lods), motions=motions_of(groups[0]) if lods else None)
 

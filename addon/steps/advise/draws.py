@@ -11,8 +11,7 @@ from ...core.batching.lamps import LampLimit
 from ...core.texture.atlas_layout import SLACK
 from ...model.advice import LEAST_GAINS, advice
 from ...model.draw_calls import draw_calls
-from ...model.keeping import OWN_PROPERTY
-from ...model.keys import ENGINE_PROPERTIES, RenderKey, matches
+from ...model.keys import RenderKey
 from ...model.materials import DEFAULT_COLOUR
 from ...model.report import Advice
 from ...model.stages import Measured
@@ -115,10 +114,8 @@ class _Draws:
 
     def without_properties(self) -> tuple[list[str], Array] | None:
         """Returns the custom properties that keep the most draws apart, and the bins if those were ignored."""
-        settings = self.settings
-        own = {draw: frozenset(name for name in key.properties.keys() - ENGINE_PROPERTIES
-                               if not matches(name, settings.merge_property))
-               for draw, key in self._kept_as(OWN_PROPERTY) if not self.calls.blended[draw]}
+        own = {draw: self.level.scene.source_of(self.placements[draw]).kept_by
+               for draw in np.flatnonzero(~self.calls.in_batch & ~self.calls.blended).tolist()}
         if not (counts := Counter(filter(None, own.values()))):
             return None
         names, bins = counts.most_common(1)[0][0], self.bins.copy()
