@@ -13,6 +13,7 @@ from ..model.progress import Progress
 from ..model.stages import Measured
 from ..outputs import Outputs
 from ..settings import Settings
+from .colliding import with_colliders
 from .importing.fbx import beyond_formats
 from .kept.nodes import with_nodes
 from .materials.library import Materials
@@ -71,6 +72,7 @@ def _running(scene: Scene, settings: Settings, scope: Scope | None, formats: Seq
         if "glb" in formats or "fbx" in formats:
             yield pipeline.READ / 2, "Reading kept objects"
             read = with_nodes(read, formats)
+        read = with_colliders(read, settings, formats)
         if settings.walks:
             read = with_walk_inputs(read, settings, formats)
         level = yield from work(read)

@@ -1,77 +1,113 @@
-"""Writes `<name>.collision.json`: the still geometry's triangles, each shape once. No viewer draws a separate file."""
+"""Writes `<name>.collision.json`: each shape once, with its places and the objects that they came from.
+
+docs/colliders.md has the format. It only ever gains keys, so one reader serves the files of every release.
+"""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, first_equal_row
 from ..core.mesh.geometry import y_up
-from ..core.mesh.transforms import Y_UP, decomposed, is_solid
-from ..model.engine_names import GODOT_SUFFIX
+from ..core.mesh.transforms import Y_UP, decomposed
+from ..model.colliders import Collider
 from ..model.scene import Scene
-from ..model.sources import Source
 from ..outputs import Outputs
 from ..settings import Settings
 from .level_files import COLLIDERS_SUFFIX
 
 DIGITS = 6
+# Physics engines miss or refuse triangles that are tiny before scaling, so a place scales by at most the root of this.
+SCALE_RANGE = 16
+MOST_REPEATED_TRIANGLES = 2000  # that a shape may cost for giving each unevenly scaled copy a shape of its own
 
 
 def write_colliders(scene: Scene, settings: Settings, outputs: Outputs, fbx_scale: float = 1.0) -> None:
-    """Writes the file if the settings ask for it. `fbx_scale` is the metres in one of the scene's units."""
-    if settings.collision == "none":
-        return
-    chosen = np.flatnonzero(scene.by_placement(lambda source: _collides(source, settings))
-                            & is_solid(scene.placements.matrices))
-    table = {"fbx_scale": fbx_scale, "shapes": _shapes(scene, chosen)}
-    outputs.stage(outputs.path(COLLIDERS_SUFFIX)).write_text(json.dumps(table, separators=(",", ":")) + "\n", "utf-8")
+    if table := collider_table(scene, settings, fbx_scale):
+        text = json.dumps(table, separators=(",", ":")) + "\n"
+        outputs.stage(outputs.path(COLLIDERS_SUFFIX)).write_text(text, "utf-8")
 
 
-def _collides(source: Source, settings: Settings) -> bool:
-    """Whether a source gets a collider. `blocks_light` marks those that are static and are no stand-in.
+def collider_table(scene: Scene, settings: Settings, fbx_scale: float = 1.0) -> dict[str, Any] | None:
+    """Returns the file's contents, or None if there is to be no file. `fbx_scale` is the metres in a scene's unit."""
+    if settings.collision == "none" and not scene.colliders:
+        return None
+    return {"fbx_scale": fbx_scale,
+            "shapes": _shapes(each for each in scene.colliders if not each.moves),
+            "moving_shapes": _shapes(each for each in scene.colliders if each.moves),
+            "sources": [_source(each) for each in {each.number: each for each in scene.colliders}.values()]}
 
-    A kept object with an import hint gets none, since Godot makes its own body for it.
+
+def _source(collider: Collider) -> dict[str, Any]:
+    """The properties are text, since Unity's JSON reader takes no table with unknown keys."""
+    properties = json.dumps(collider.properties, separators=(",", ":")) if collider.properties else ""
+    fields = {"instancer": collider.instancer, "properties": properties, "follows": collider.follows}
+    return {"name": collider.name} | {name: value for name, value in fields.items() if value}
+
+
+def _shapes(colliders: Iterable[Collider]) -> list[dict[str, Any]]:
+    """Lists the shapes of these colliders. Meshes with equal triangles share theirs."""
+    faces: dict[object, bytes] = {}
+    alike = defaultdict(list)
+    for each in colliders:
+        if (key := (each.mesh, each.passable_slots)) not in faces:
+            corners = each.mesh.corners
+            solid = corners.triangles[~np.isin(corners.slots, list(each.passable_slots))]
+            faces[key] = corners.points[corners.corner_points[solid]].astype(np.float32).tobytes()
+        alike[faces[key], each.is_convex].append(each)
+    return [shape | ({"convex": True} if is_convex else {}) for (corners, is_convex), users in alike.items()
+            for shape in _variants(np.frombuffer(corners, np.float32).reshape(-1, 3, 3), users) if shape["triangles"]]
+
+
+def _variants(corners: Array, colliders: list[Collider]) -> Iterator[dict[str, Any]]:
+    """Yields the shapes for the copies of one mesh, each with the size of its typical copy.
+
+    No physics engine shears or mirrors a shape, so such copies get their own. So do unevenly scaled ones, which are
+    slower to collide with, while that is cheap.
     """
-    has_own = "suffix" in (settings.target.collider_names or ()) and not source.merges and any(
-        map(GODOT_SUFFIX.search, (source.name, *source.instancers)))
-    return source.blocks_light and not has_own
+    matrices = np.concatenate([each.matrices for each in colliders]).astype(float)
+    numbers = np.repeat([each.number for each in colliders], [len(each.matrices) for each in colliders])
+    matrices[:, :3, :3], shears, scales = _factored(matrices[:, :3, :3])
+    places = np.column_stack(decomposed(Y_UP @ matrices @ Y_UP.T)[:2])
+    proportions = first_equal_row(_rounded(scales / scales.max(axis=1, keepdims=True), DIGITS - 1))
+    stretches = (len(np.unique(proportions)) - 1) * len(corners) > MOST_REPEATED_TRIANGLES
+    sizes = np.rint(np.log(scales / np.median(scales, axis=0)) / np.log(SCALE_RANGE)) + 0.0
+    is_plain = np.abs(np.triu(shears, 1)).max(axis=(1, 2)) < 10 ** (1 - DIGITS)  # a stretch after a shear is another
+    kinds = first_equal_row(_rounded(shears, DIGITS - 1).reshape(-1, 9), sizes,
+                            np.where(stretches & is_plain, -1, proportions))
+    for kind in np.unique(kinds).tolist():
+        own = np.flatnonzero(kinds == kind)
+        typical = np.median(scales[own], axis=0)
+        points, triangles = _surface(corners, shears[kind] * typical)
+        rest = (scales[own] / typical)[:, (0, 2, 1)]
+        is_even = np.allclose(rest, rest[:, :1], rtol=10 ** (2 - DIGITS), atol=0)
+        even = rest[:, 0] if is_even else np.ones(len(own))
+        yield {"points": points.ravel().tolist(), "triangles": triangles.ravel().tolist(),
+               "places": _rounded(np.column_stack([places[own], even]), DIGITS + 1).ravel().tolist(),
+               "sources": numbers[own].tolist()} | (
+            {} if is_even else {"stretches": _rounded(rest, DIGITS).ravel().tolist()})
 
 
-def _shapes(scene: Scene, chosen: Array) -> list[dict[str, Any]]:
-    """Lists each collision shape with its placements.
-
-    Physics engines take only a uniform, positive scale, so any other distortion becomes a shape of its own.
-    """
-    matrices = scene.placements.matrices[chosen].astype(float)
-    scales, turns, distortions = _separated(matrices[:, :3, :3])
-    matrices[:, :3, :3] = turns
-    places = np.column_stack([*decomposed(Y_UP @ matrices @ Y_UP.T)[:2], scales]).round(DIGITS + 1) + 0.0
-    known: dict[tuple[int, bytes], list[float]] = {}
-    shapes: dict[tuple[bytes, bytes], dict[str, Any]] = {}
-    for shape, distortion, place in zip(scene.placements.shapes[chosen].tolist(), distortions, places.tolist()):
-        if (key := (shape, (distortion.round(DIGITS - 1) + 0.0).tobytes())) not in known:
-            points, triangles = _surface(scene, shape, distortion)
-            known[key] = shapes.setdefault((points.tobytes(), triangles.tobytes()), {
-                "points": points.ravel().tolist(), "triangles": triangles.ravel().tolist(), "places": []})["places"]
-        known[key] += place
-    return [shape for shape in shapes.values() if shape["triangles"]]
-
-
-def _separated(linear: Array) -> tuple[Array, Array, Array]:
-    """Factors each (3, 3) matrix into a uniform scale, a rotation and the remaining distortion."""
+def _factored(linear: Array) -> tuple[Array, Array, Array]:
+    """Factors each (3, 3) matrix into a rotation, a shear that may also mirror, and three positive scales."""
     turns, rest = np.linalg.qr(linear)
     signs = np.sign(np.diagonal(rest, axis1=1, axis2=2))
     signs[:, 0] *= np.sign(np.linalg.det(linear))
-    scales = np.abs(rest).max(axis=(1, 2))
-    return scales, turns * signs[:, None], rest * signs[:, :, None] / scales[:, None, None]
+    scales = np.linalg.norm(linear, axis=1)
+    return turns * signs[:, None], rest * signs[:, :, None] / scales[:, None], scales
 
 
-def _surface(scene: Scene, shape: int, distortion: Array) -> tuple[Array, Array]:
-    """Returns a distorted shape's distinct points with Y up, and its non-degenerate, counter-clockwise triangles."""
-    shapes = scene.shapes
-    corners = shapes.geometry.positions[shapes.geometry.triangles[slice(*shapes.triangle_starts[shape:shape + 2])]]
-    corners = corners[np.isfinite(corners).all(axis=(1, 2))].reshape(-1, 3) @ distortion.T
-    points, numbers = np.unique(y_up(corners).round(DIGITS) + 0.0, axis=0, return_inverse=True)
+def _surface(corners: Array, distortion: Array) -> tuple[Array, Array]:
+    """Returns a distorted mesh's distinct points with Y up, and its non-degenerate, counter-clockwise triangles."""
+    placed = y_up(corners.reshape(-1, 3) @ distortion.T)
+    points, numbers = np.unique(_rounded(placed, DIGITS), axis=0, return_inverse=True)
     triangles = numbers.reshape(-1, 3)[:, ::-1 if np.linalg.det(distortion) < 0 else 1]
     return points, triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
+
+
+def _rounded(values: Array, digits: int) -> Array:
+    """Rounds the values, with no negative zero among them."""
+    return values.round(digits) + 0.0

@@ -8,10 +8,20 @@ _COPY_NUMBER = r"[\d\s._]*$"
 _GODOT_HIDDEN = "colonly|convcolonly|occonly|navmesh"
 _GODOT_ALL = f"{_GODOT_HIDDEN}|col|convcol|occ|rigid|vehicle|wheel|noimp"
 
-GODOT_SUFFIX = re.compile(rf"[-_]({_GODOT_ALL}){_COPY_NUMBER}|\$({_GODOT_ALL})", re.IGNORECASE)
-GODOT_UNSEEN = re.compile(rf"[-_]({_GODOT_HIDDEN}){_COPY_NUMBER}|\$({_GODOT_HIDDEN})", re.IGNORECASE)
+
+def _godot_hint(words: str) -> re.Pattern[str]:
+    return re.compile(rf"[-_](?:{words})(?={_COPY_NUMBER})|\$(?:{words})", re.IGNORECASE)
+
+
+GODOT_SUFFIX = _godot_hint(_GODOT_ALL)
+GODOT_UNSEEN = _godot_hint(_GODOT_HIDDEN)
+GODOT_STAND_IN = _godot_hint("colonly|convcolonly")
+GODOT_STATIC_BODY = _godot_hint("colonly|convcolonly|col|convcol")
+GODOT_BODY = _godot_hint("colonly|convcolonly|col|convcol|rigid")
+GODOT_DROPPED = _godot_hint("noimp|rigid|vehicle|wheel")  # with its descendants, it is gone or Godot's to simulate
 GODOT_STATIC = re.compile(rf"[-_]col{_COPY_NUMBER}|\$col(?!only)", re.IGNORECASE)
 UNREAL_HULL = re.compile(r"^(?:UCX|UBX|UCP|USP|MCDCX)_(.+)", re.IGNORECASE | re.DOTALL)
+CONVEX = re.compile(f"{_godot_hint('convcolonly|convcol').pattern}|{UNREAL_HULL.pattern}", re.IGNORECASE)
 UNREAL_SOCKET = re.compile(r"^SOCKET_", re.IGNORECASE)
 LEVEL_OF_DETAIL = re.compile(r"_LOD\d+(\.\d+)?$", re.IGNORECASE)
 
@@ -22,6 +32,13 @@ UNSEEN_COLLIDERS = {"suffix": GODOT_UNSEEN, "hull": UNREAL_HULL}  # by the way o
 
 def is_unseen_collider(name: str) -> bool:
     return bool(UNREAL_HULL.search(name) or GODOT_UNSEEN.search(name))
+
+
+def names_stood_for(name: str) -> set[str]:
+    """Returns the names, in lower case, of the meshes whose collider this may be. It is empty for any other object."""
+    if hull := UNREAL_HULL.search(name):
+        return _possible_targets(hull[1])
+    return {GODOT_STAND_IN.sub("", name).lower()} if GODOT_STAND_IN.search(name) else set()
 
 
 def is_stand_in(name: str) -> bool:

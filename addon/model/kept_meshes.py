@@ -12,6 +12,7 @@ from ..core.mesh.streams import uv_stream
 from ..core.mesh.welding import Corners
 from ..settings.engines import Engine
 from .atlas_tiles import in_atlases
+from .colliders import FOLLOWED
 from .engine_names import UNSEEN_COLLIDERS
 from .keys import LIGHTMAP, TILE, WHOLE_TILE
 from .layers import LayerNames, arranged
@@ -108,7 +109,7 @@ def node_properties(scene: Scene, node: Node) -> dict[str, Any]:
 def without_hidden(level: Batched, engine: Engine, extension: str) -> Batched:
     """Drops the hidden colliders that the engine would draw. One that has children stays, with no mesh.
 
-    With no engine named, those stay that some importer of the format acts on.
+    So does one that a collider follows. With no engine named, those stay that the format's importers act on.
     """
     namings = COLLIDER_NAMES[extension] if engine.collider_names is None else engine.collider_names
     unwanted = {node for node in level.scene.nodes
@@ -117,7 +118,8 @@ def without_hidden(level: Batched, engine: Engine, extension: str) -> Batched:
         return level
     parents = {node.parent for node in level.scene.nodes}
     new: dict[Node, Node] = {}
-    for node in (node for node in level.scene.nodes if node in parents or node not in unwanted):
+    for node in (node for node in level.scene.nodes
+                 if node in parents or node not in unwanted or FOLLOWED in node.properties):
         new[node] = replace(node, parent=node.parent and new[node.parent], mesh=None if node in unwanted else node.mesh)
     for node in new.values():
         node.skins = tuple(Skin(new[skin.armature], tuple(new[joint] for joint in skin.joints), skin.inverse_binds)

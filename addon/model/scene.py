@@ -17,6 +17,7 @@ from ..core.mesh.vertex_order import FirstUse
 from ..core.mesh.welding import Shapes
 from ..core.visibility.region import Region
 from .carriers import Carrier
+from .colliders import Collider
 from .grouping import Grouping
 from .layers import LayerNames
 from .materials import Alpha, ImageData, Surface
@@ -61,6 +62,8 @@ class Scene:
     region: Region | None = None  # where the camera stays, if the user said
     starts: tuple[tuple[str, Array], ...] = ()  # the name and the position of each object that the walk starts from
     carriers: tuple[Carrier, ...] = ()  # read only for a walk
+    colliders: tuple[Collider, ...] = ()  # those that Drawless makes for the engine
+    passable: Mapping[int, frozenset[int]] = field(default_factory=dict)  # by source: slots that are no obstacle
     taken_names: frozenset[str] = frozenset()  # that no batch may have
 
     def by_placement(self, value_of: Callable[[Source], object], dtype: type = bool) -> Array:

@@ -51,6 +51,7 @@ class Engine:
     # How it imports.
     vertex_headroom: float  # the share of the vertex cap that is left for vertices that it splits for tangents
     collider_names: tuple[ColliderNaming, ...] | None  # those that it makes colliders of; None if the format decides
+    builds_colliders: bool  # its script makes them of `<name>.collision.json`
     unitless_lights: bool  # it takes glTF's lux for a plain factor, which makes a sun 683 times too bright
     native_fbx: bool  # it wants centimetres, Z up and smoothing groups
     renames_nodes: bool  # so that its script needs the true names in the extras
@@ -73,14 +74,16 @@ ENGINES = {
         codecs={"meshopt": Support.READ, "webp": Support.READ, "light curve": Support.READ},
         hides="nothing", instances="nodes", lod_formats=("glb",), switches_lods=False, culls_spheres=None,
         lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.0, collider_names=None, unitless_lights=False, native_fbx=False,
+        vertex_headroom=0.0, collider_names=None, builds_colliders=False,
+        unitless_lights=False, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
     "unity": Engine(
         title="Unity", description="FBX, an import script and a component that restores lightmaps", format="fbx",
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
         lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.1, collider_names=(), unitless_lights=False, native_fbx=False,
+        vertex_headroom=0.1, collider_names=(), builds_colliders=True,
+        unitless_lights=False, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None,
         project_folders=("Assets", "ProjectSettings")),
     "godot": Engine(
@@ -89,20 +92,23 @@ ENGINES = {
                 "light curve": Support.REFUSED},
         hides="objects", instances="multimeshes", lod_formats=("glb",), switches_lods=True, culls_spheres=False,
         lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 1000),
-        vertex_headroom=0.0, collider_names=("suffix",), unitless_lights=True, native_fbx=False,
+        vertex_headroom=0.0, collider_names=("suffix",), builds_colliders=True,
+        unitless_lights=True, native_fbx=False,
         renames_nodes=True, adjusts_lights=True, godot_import_script="drawless_import.gd", project_folders=None),
     "unreal": Engine(
         title="Unreal", description="FBX in centimetres", format="fbx",
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
         lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.1, collider_names=("hull",), unitless_lights=False, native_fbx=True,
+        vertex_headroom=0.1, collider_names=("hull",), builds_colliders=False,
+        unitless_lights=False, native_fbx=True,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
     "three": Engine(
         title="three.js", description="GLB and a module for three.js that binds lightmaps, layers and shadows",
         format="glb", codecs={"meshopt": Support.DEFAULT, "webp": Support.READ, "light curve": Support.DEFAULT},
         hides="parts", instances="gpu", lod_formats=("glb",), switches_lods=True, culls_spheres=True,
         lamp_limit=None, mipmaps_lightmaps=False, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.0, collider_names=(), unitless_lights=True, native_fbx=False,
+        vertex_headroom=0.0, collider_names=(), builds_colliders=True,
+        unitless_lights=True, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
 }

@@ -20,10 +20,10 @@ class Exporting:
             "glb": "A binary glTF file, for Godot, three.js and the web",
             "blend": "A .blend file with the result scene, to go on working in Blender"}))
     collision: str = declare("none", Option(
-        "choice", "Collision", "Static colliders for all that stands still, apart from what is drawn", choices={
+        "choice", "Collision", "Colliders for the level, apart from what is drawn", choices={
             "none": "Only the colliders that objects are named for",
-            "mesh": "The still objects' own triangles, whole and each shape once, in a file that the engine's script "
-                    "reads. Objects named -col merge"}))
+            "mesh": "Each object's own triangles or its stand-in's, for the engine's script. Those of doors follow "
+                    "them. Set drawless_collide to false on what is not solid"}))
     compress: str = declare("auto", Option(
         "choice", "Compress", "Make a GLB smaller. Points move by at most 1 mm, and UVs by an eighth of a texel",
         choices={

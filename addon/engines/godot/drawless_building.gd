@@ -1,11 +1,10 @@
 @tool
 extends RefCounted
-## Builds the nodes that a level's file cannot hold: multimeshes, colliders, visibility. drawless_import.gd calls it.
+## Builds the nodes that a level's file cannot hold: multimeshes and visibility. drawless_import.gd calls it.
 
 const Sets := preload("drawless_sets.gd")
 const Visibility := preload("drawless_visibility.gd")
 const FROM_BLENDER := Basis(Vector3.RIGHT, Vector3.FORWARD, Vector3.UP)
-const PLACE_SIZE := 8  # a position, a quaternion and a scale
 
 
 ## Replaces the children of an instanced batch by one node. They stay if a multimesh would light them wrongly.
@@ -65,36 +64,14 @@ static func _with_overrides(instance: MeshInstance3D) -> Mesh:
 	return mesh
 
 
-## A body for each place, under one node. They share their shapes.
-static func add_colliders(scene: Node, shapes: Array, factor: float) -> void:
-	var colliders := Node3D.new()
-	_add(colliders, "Colliders", scene, scene)
-	for entry: Dictionary in shapes:
-		var faces := PackedVector3Array()
-		for index: int in entry.triangles:
-			faces.append(_vector(entry.points, 3 * index) * factor)
-		faces.reverse()  # Godot's run clockwise
-		var shape := ConcavePolygonShape3D.new()
-		shape.backface_collision = true
-		shape.set_faces(faces)
-		var places: Array = entry.places
-		for at in range(0, places.size(), PLACE_SIZE):
-			var body := StaticBody3D.new()
-			body.position = _vector(places, at) * factor
-			body.quaternion = Quaternion(places[at + 3], places[at + 4], places[at + 5], places[at + 6]).normalized()
-			_add(body, "Body_%d" % colliders.get_child_count(), colliders, scene)
-			var collider := CollisionShape3D.new()
-			collider.shape = shape
-			collider.scale = Vector3.ONE * places[at + 7]
-			_add(collider, "Shape", body, scene)
-
-
 ## The node that draws only what is seen. Drawless has made the batches small enough to be hidden whole.
 static func add_visibility(scene: Node, file: FileAccess, factor: float) -> void:
 	var sets := Sets.new()
 	var batches := sets.read(file)
 	var visibility := Node3D.new()
-	_add(visibility, "Visibility", scene, scene)
+	visibility.name = "Visibility"
+	scene.add_child(visibility, true)
+	visibility.owner = scene
 	var targets := {}
 	var wall_layers := 0
 	for title: String in batches:
@@ -122,13 +99,3 @@ static func _targets(batch: Dictionary) -> PackedInt32Array:
 		for at in range(1, runs.size(), 2):
 			distinct[int(runs[at])] = true
 	return PackedInt32Array(distinct.keys())
-
-
-static func _vector(numbers: Array, at: int) -> Vector3:
-	return Vector3(numbers[at], numbers[at + 1], numbers[at + 2])
-
-
-static func _add(node: Node, title: String, parent: Node, scene: Node) -> void:
-	node.name = title
-	parent.add_child(node, true)
-	node.owner = scene

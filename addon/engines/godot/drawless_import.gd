@@ -5,6 +5,7 @@ extends EditorScenePostImport
 ## Needs Godot 4.4 or later.
 
 const Building := preload("drawless_building.gd")
+const Colliders := preload("drawless_colliders.gd")
 const Lightmaps := preload("drawless_lightmaps.gd")
 const Lods := preload("drawless_lods.gd")
 const LAYERS := 20
@@ -37,11 +38,11 @@ func _post_import(scene: Node) -> Object:
 
 
 func _add_colliders(scene: Node) -> void:
+	Colliders.adapt_godots(scene)
 	var path := get_source_file().get_basename() + ".collision.json"
 	if FileAccess.file_exists(path):
 		var table: Dictionary = JSON.parse_string(FileAccess.get_file_as_string(path))
-		if table.shapes:
-			Building.add_colliders(scene, table.shapes, _root_scale * (table.fbx_scale if _is_fbx() else 1.0))
+		Colliders.new(scene, table, _root_scale * (table.fbx_scale if _is_fbx() else 1.0)).add_bodies()
 
 
 func _add_visibility(scene: Node) -> void:

@@ -17,6 +17,7 @@ from ..level_files import side_files_of
 from ..lightmap_table import CopyImage
 from ..stream_losses import stream_losses
 from ..texture_folder import TextureFolder
+from .colliding import with_colliders
 from .document import Document
 from .lightmaps import GltfLightmaps
 from .loading import load_gltf
@@ -67,8 +68,8 @@ class GltfReader:
         self.materials: MaterialComparer = host or read.materials
         self.baker = host.baker if host else None
         volumes, warnings = host.view_volumes() if host else (box_volumes(settings.cull_box or ()), [])
-        self.scene = replace(with_region(read.scene, volumes), lightmaps=source.lightmaps.by_index).warned(
-            *warnings, *source.lightmaps.warnings)
+        scene = with_region(with_colliders(read, settings), volumes)
+        self.scene = replace(scene, lightmaps=source.lightmaps.by_index).warned(*warnings, *source.lightmaps.warnings)
 
     def gltf_document(self, level: Batched) -> Document:
         return rewritten(self._read, level, self._host.translate_atlases if self._host else None, self._settings)
