@@ -1,7 +1,7 @@
 """Cuts a level into the patches that get LODs, and collects their distinct meshes for simplifying."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -11,8 +11,8 @@ import numpy as np
 from ..core.arrays import Array, first_equal_row, row_hashes, rows, run_numbers, run_starts
 from ..core.lod.chains import LEAST_GAIN, NOTHING, Chain, Lod
 from ..core.lod.clearances import clearances
-from ..core.lod.motion import growth, motions
-from ..core.lod.surfaces import MOTION, Original, seam_values
+from ..core.lod.motion import MOTION, growth, motions
+from ..core.lod.surfaces import Original, seam_values
 from ..core.lod.vanishing import vanishing_errors
 from ..core.mesh.geometry import area_vectors
 from ..core.mesh.streams import NORMAL, POSITION
@@ -20,7 +20,8 @@ from ..core.mesh.vertex_order import FirstUse
 from ..core.mesh.welding import Corners, welded_each
 from ..model.batches import Batch
 from ..model.kept_meshes import finished
-from ..model.nodes import Deformation
+from ..model.lod_poses import skin_poses
+from ..model.nodes import Clip, Deformation, Node
 from ..model.scene import Scene
 from ..model.sources import Source
 
@@ -120,6 +121,10 @@ class PatchFinder:
         """Returns a patch for each kept mesh, with the numbers of the sources that show it and their largest scale."""
         scene, users = self._scene, defaultdict[tuple[Hashable, Deformation | None], list[int]](list)
         deformations = {node.mesh.source: node.mesh.deformation for node in scene.nodes if node.mesh}
+        skinned = defaultdict[Deformation | None, list[Node]](list)
+        for node in scene.nodes:
+            if node.mesh and node.mesh.deformation and node.skins:
+                skinned[node.mesh.deformation].append(node)
         stretches, vanishing = np.zeros((2, len(scene.sources)))
         np.maximum.at(stretches, scene.placement_sources, self.stretches)
         np.maximum.at(vanishing, scene.placement_sources, self._vanishing)
@@ -127,11 +132,12 @@ class PatchFinder:
             if not source.merges and source.freedom.lods and stretches[number] and len(source.mesh.corners.triangles):
                 users[(source.mesh, source.materials, source.layout, source.atlas_tiles, source.freedom),
                       deformations.get(number)].append(number)
-        meshes = welded_each([_at_rest(scene.sources[numbers[0]], key[1]) for key, numbers in users.items()])
+        meshes = welded_each([_at_rest(scene.sources[numbers[0]], key[1], skinned[key[1]], scene.clips)
+                              for key, numbers in users.items()])
         placements = dict(zip(scene.placement_sources.tolist(), range(len(scene.placement_sources))))
         for (key, numbers), mesh in zip(users.items(), meshes):
             if MOTION in mesh.streams:
-                vanishing[numbers] += growth(mesh.streams[MOTION], np.zeros(len(mesh.positions), int))
+                vanishing[numbers] += growth(mesh.streams[MOTION], mesh.positions, np.zeros(len(mesh.positions), int))
             if len(mesh.triangles) > LEAST_GAIN:
                 room = self._clearances_of(placements[numbers[0]])  # a modifier may change a mesh after its armature
                 self.meshes[key] = Original(mesh, True, room if len(room) == len(mesh.triangles) else np.inf)
@@ -139,10 +145,13 @@ class PatchFinder:
                  stretches[numbers].max()) for (key, numbers), mesh in zip(users.items(), meshes)]
 
 
-def _at_rest(source: Source, deformation: Deformation | None) -> Corners:
-    """Returns a kept mesh at rest as it will be written, with a stream that says how it deforms."""
+def _at_rest(source: Source, deformation: Deformation | None, skinned: list[Node], clips: Sequence[Clip]) -> Corners:
+    """Returns a kept mesh at rest as it will be written, with a stream that says how it deforms on these nodes."""
     corners, moves = finished(source, deformation.rest if deformation else source.mesh), source.motions
     if deformation:
-        moves = motions(corners.points, [morph.offsets for morph in deformation.morphs], deformation.influences)
+        poses = [np.concatenate([skin_poses(node, skin, clips) for node, skin in zip(skinned, skins)
+                                 if len(skin.joints) == len(skins[0].joints)])
+                 for skins in zip(*(node.skins for node in skinned))]
+        moves = motions(corners.points, [morph.offsets for morph in deformation.morphs], deformation.influences, poses)
     return corners if moves is None else replace(corners, streams=corners.streams | {
         MOTION: rows(moves, corners.corner_points)})

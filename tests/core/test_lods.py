@@ -8,9 +8,9 @@ from detailed import distances, hills, open_edges, ring, sheet
 
 from drawless.core.arrays import unit
 from drawless.core.lod.clearances import clearances
-from drawless.core.lod.motion import motions
+from drawless.core.lod.motion import MOTION, motions
 from drawless.core.lod.simplifying import simplified
-from drawless.core.lod.surfaces import MOTION, Original
+from drawless.core.lod.surfaces import Original
 from drawless.core.lod.vanishing import vanishing_errors
 from drawless.core.mesh.geometry import Geometry, area_vectors, join
 from drawless.core.mesh.streams import POSITION, colour_stream, gathered, uv_stream

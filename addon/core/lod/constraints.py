@@ -42,7 +42,7 @@ def constraints_of(surfaces: Surfaces, is_whole: Array) -> Constraints:
     is_detail = (sizes <= DETAIL) & is_whole.take(meshes)
     crowds = np.bincount(meshes, areas * (is_detail & (vanishing > widths)))
     is_detail &= (crowds <= CROWD * np.bincount(meshes, areas)).take(meshes)
-    vanishing += growth(surfaces.motions.T, islands.take(surfaces.points))
+    vanishing += growth(surfaces.motions.T, rows(surfaces.positions.T, surfaces.points), islands.take(surfaces.points))
     vanishing[islands[is_border & ~is_whole.take(surfaces.meshes)]] = np.inf
     vanishing[by_area.take(run_starts(meshes.take(by_area))[:-1])] = np.inf  # only the level knows when a mesh may go
     return Constraints(is_border & (~is_detail.take(islands) | (surfaces.sides > 0)),

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..arrays import Array, rows, run_numbers, scattered, stable_order, starts_of
 from .distances import Faces, least, length, normalized, pairs
+from .motion import motion_lengths
 from .surfaces import PLAIN_TURN, Surfaces
 
 JUMP = 4  # limits. UVs that differ by more are from another place, as where a chart wraps around and meets itself
@@ -101,7 +102,8 @@ class Samples:
                      limit: float) -> tuple[Array, Array]:
         """From the nearest place in each host: what is a length, and from 0 to 1 how plainly the shading differs."""
         found = self._at(rows(triangles, hosts), *faces.weights(hosts, values[:3]))
-        distance, turn, tint, slip, motion = map(length, np.split(found - values, self._cuts))
+        *others, moves = np.split(found - values, self._cuts)
+        (distance, turn, tint, slip), motion = map(length, others), motion_lengths(moves)
         is_foreign = is_foreign | (slip > JUMP * limit)
         return (np.max([distance, slip * ~is_foreign, motion], axis=0),
                 np.minimum(turn / PLAIN_TURN + tint + is_foreign, 1))

@@ -15,10 +15,10 @@ from ..arrays import Array, components, first_equal_row, rows, run_bounds, run_n
 from ..mesh.geometry import Geometry, join, to_srgb
 from ..mesh.streams import Stream, is_layer, uv_stream
 from .distances import Faces, length
+from .motion import MOTION
 
 PLAIN_TURN = 0.7  # the change of a unit normal that shows plainly: about 40 degrees
 PLAIN_TINT = 0.15  # the same for a colour in sRGB, or for other data as a share of its range
-MOTION = Stream("motion", "plain", (0,) * 8)  # see motion.py
 
 
 class Original(NamedTuple):

@@ -1,0 +1,121 @@
+"""Counts the pixels that a mesh covers, from a few sides, to find the levels of detail that have thinned it out.
+
+A blade of grass or a wire can go with no distance above the error. But when many do, the tuft or the fence is gone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, ranges, unit
+
+# Near each axis and between them, but along no edge that a modeller would draw.
+DIRECTIONS = unit(np.array([(1, 0.23, 0.13), (-0.21, 1, 0.17), (0.19, -0.14, 1), (0.8, 0.9, -0.45)]))
+FEWEST_PIXELS = 40  # in a picture, below which a count says little
+AIRY = 10  # the outline of a mesh of thin things is longer than this times the root of its area. A square has 4
+AIRY_LOSS, SOLID_LOSS = 0.08, 0.04  # the share of its pixels that a mesh may always lose
+SHRINKING = 2.5  # a solid may lose this times the error times the root of its area, as a smaller outline does
+BEHIND = 3  # errors. A pixel is lost too where only something this much deeper is left
+
+
+class Pictures(NamedTuple):
+    """Depths from both ends of each direction, as (2, directions, size, size). Infinite where nothing is."""
+
+    depths: Array
+    pixel_areas: Array  # (directions,)
+
+    @property
+    def covered(self) -> Array:
+        return np.asarray(np.isfinite(self.depths[0]))
+
+
+class Cameras:
+    """Orthographic views that just hold some (n, 3, 3) triangles."""
+
+    def __init__(self, corners: Array, size: int, directions: Array = DIRECTIONS) -> None:
+        across = unit(np.cross(directions, np.eye(3)[abs(directions).argmin(axis=1)]))
+        self.size, self._axes = size, np.stack([across, np.cross(directions, across), directions], axis=1)
+        self._centre = corners.mean(axis=(0, 1), dtype=float)
+        seen = self._seen(corners)[:, :2]
+        self._low = seen.min(axis=(2, 3))
+        self.pixels = np.maximum(seen.max(axis=(2, 3)) - self._low, 1e-12) / size  # (directions, 2) their sides
+
+    def _seen(self, corners: Array) -> Array:
+        """Returns (directions, 3 axes, 3 corners, n)."""
+        points = (corners - self._centre).transpose(2, 1, 0).reshape(3, -1)
+        return np.einsum("dij,jn->din", self._axes, points).reshape(len(self._axes), 3, 3, len(corners))
+
+    def pictures(self, corners: Array, fronts_only: bool = False) -> Pictures:
+        seen, size, count = self._seen(corners), self.size, len(self._axes)
+        seen[:, :2] = (seen[:, :2] - self._low[..., None, None]) / self.pixels[..., None, None] - 0.5
+        x, y, z = seen.transpose(1, 2, 0, 3).reshape(3, 3, -1)
+        triangles, pixels, depths, is_facing = _fragments(x, y, z, size)
+        pixels += triangles // max(len(corners), 1) * size * size
+        found = np.full((2, count * size * size), np.inf)
+        for picture, sign, is_front in zip(found, (1, -1), (~is_facing, is_facing)):
+            drawn = is_front if fronts_only else slice(None)
+            np.minimum.at(picture, pixels[drawn], sign * depths[drawn])
+        return Pictures(found.reshape(2, count, size, size), self.pixels.prod(axis=1))
+
+
+def _fragments(x: Array, y: Array, z: Array, size: int) -> tuple[Array, Array, Array, Array]:
+    """Scans (3, n) corners, with pixels at whole numbers. Returns triangle, pixel, depth and whether it faces +Z."""
+    areas = (x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0])
+    low, high = (np.ceil(each).clip(0, size).astype(int) for each in (y.min(axis=0), y.max(axis=0)))
+    heights = (high - low) * (abs(areas) > 1e-12)
+    own, lines = np.arange(len(areas)).repeat(heights), ranges(low, heights)
+    x, y, z, areas = x.take(own, axis=1), y.take(own, axis=1) - lines, z.take(own, axis=1), areas.take(own)
+    next_x, next_y = x[[1, 2, 0]], y[[1, 2, 0]]
+    crosses = (y <= 0) != (next_y <= 0)
+    crossings = x + (next_x - x) * y / np.where(crosses, y - next_y, 1)
+    first, last = (np.ceil(each).clip(0, size).astype(int) for each in (
+        np.where(crosses, crossings, size).min(axis=0), np.where(crosses, crossings, 0).max(axis=0)))
+    along = ((z[1] - z[0]) * (y[2] - y[0]) - (z[2] - z[0]) * (y[1] - y[0])) / areas
+    upward = ((x[1] - x[0]) * (z[2] - z[0]) - (x[2] - x[0]) * (z[1] - z[0])) / areas
+    widths = np.maximum(last - first, 0)
+    columns = ranges(first, widths)
+    depths = (z[0] - along * x[0] - upward * y[0]).repeat(widths) + along.repeat(widths) * columns
+    return own.repeat(widths), (lines * size).repeat(widths) + columns, depths, (areas > 0).repeat(widths)
+
+
+def thinning(full: Pictures, level: Pictures, error: float) -> float:
+    """Returns the pixels that a level has lost in its worst picture, as a multiple of what its error allows."""
+    covered, reach = full.covered, BEHIND * error + np.sqrt(full.pixel_areas)[:, None, None]
+    lost, gained = ((a > b + reach).sum(axis=(2, 3)) for a, b in ((level.depths, full.depths),
+                                                                   (full.depths, level.depths)))
+    counts = covered.sum(axis=(1, 2))
+    outlines = sum(np.diff(covered, axis=axis, prepend=False, append=False).sum(axis=(1, 2)) for axis in (1, 2))
+    solid = np.maximum(SOLID_LOSS * counts, SHRINKING * error * np.sqrt(counts / full.pixel_areas))
+    allowed = np.where(outlines > AIRY * np.sqrt(counts), AIRY_LOSS * counts, solid)
+    by_chance = np.sqrt(np.minimum(lost, gained)) + 2
+    return float(((lost - gained) / (allowed + by_chance)).max())
+
+
+def area_of(corners: Array) -> float:
+    sides = corners[:, 1:] - corners[:, :1]
+    return float(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).sum(dtype=float) / 2)
+
+
+class Coverage:
+    """Judges the levels of one mesh. Pictures are taken only of a level that has lost some of its surface."""
+
+    def __init__(self, corners: Array, directions: Array = DIRECTIONS) -> None:
+        self._corners, self._area, self._directions = corners, area_of(corners), directions
+        self._full: tuple[Cameras, Pictures] | None = None
+
+    def thinning(self, level: Array, error: float) -> float:
+        """Returns what a level has lost, as a multiple of what it may lose."""
+        if (loss := 1 - area_of(level) / self._area if self._area else 0) <= SOLID_LOSS:
+            return 0.0
+        cameras, full = self._full = self._full or self._pictured()
+        if full.covered.sum(axis=(1, 2)).max() < FEWEST_PIXELS:  # it is all thin, and covers by its surface
+            return loss / AIRY_LOSS
+        return thinning(full, cameras.pictures(level), error)
+
+    def _pictured(self) -> tuple[Cameras, Pictures]:
+        """The pictures grow with the triangles, so that the work is in proportion. Sparse ones are taken again."""
+        size = int(np.clip(1.5 * len(self._corners) ** 0.5, 32, 128))
+        for cameras in (Cameras(self._corners, each, self._directions) for each in (size, 3 * size)):
+            if (full := cameras.pictures(self._corners)).covered.sum(axis=(1, 2)).max() >= 8 * FEWEST_PIXELS:
+                break
+        return cameras, full
