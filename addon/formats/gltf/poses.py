@@ -27,8 +27,8 @@ def influences_of(document: Document, primitive: Json, vertices: Array | None = 
 
 
 def skin_poses(document: Document, primitive: Json) -> Array:
-    """Returns (poses, joints, 4, 4) for all skinned nodes that show a primitive, each in its node's space, with Y up."""
-    content, found = document.json, []
+    """Returns (poses, joints, 4, 4) for the skinned nodes that show a primitive, each in its own space, with Y up."""
+    content, found = document.json, list[Array]()
     nodes = content.get("nodes", [])
     parents = {child: index for index, node in enumerate(nodes) for child in node.get("children", ())}
     for index, node in enumerate(nodes):
