@@ -1,12 +1,23 @@
-"""A walked level in a real Godot, with the Compatibility renderer and no project setting."""
+"""A walked level in a game that Godot packed from selected scenes, with the Compatibility renderer."""
 
 import json
+import shutil
 
 import pytest
 from engine_runs import EXTERNAL, imported_by_godot
 from halls import STARTS, halls
 
 CRATE, HERO = 2 * 10 * 10, 2 * 12 * 12
+SELECTED_SCENES = """[preset.0]
+name="Game"
+platform="Linux"
+runnable=true
+export_filter="scenes"
+export_files=PackedStringArray("res://out/level.glb")
+include_filter=""
+exclude_filter=""
+[preset.0.options]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -15,9 +26,14 @@ def frames(tool, tmp_path_factory):
     (project / "project.godot").write_text("config_version=5\n")
     level = halls().optimized(project, engine="godot", **STARTS).path
     godot = imported_by_godot(tool("godot"), project, tmp_path_factory.mktemp("home"))
-    level.with_suffix(".visibility.bin").unlink()  # an exported game does not hold it
-    printed = godot("--rendering-driver", "opengl3", "--audio-driver", "Dummy", "--quit-after", 300, "--script",
-                    EXTERNAL / "godot/visit.gd", "--", "out/level.glb", within=(tool("xvfb-run"), "-a"))
+    (project / "export_presets.cfg").write_text(SELECTED_SCENES)
+    pack = tmp_path_factory.mktemp("game") / "game.pck"
+    godot("--headless", "--export-pack", "Game", pack)
+    shutil.rmtree(level.parent)
+    shutil.rmtree(project / ".godot")
+    printed = godot("--main-pack", pack, "--rendering-driver", "opengl3", "--audio-driver", "Dummy", "--quit-after",
+                    400, "--script", EXTERNAL / "godot/visit.gd", "--", "out/level.glb",
+                    within=(tool("xvfb-run"), "-a"))
     return json.loads(printed.partition("ANSWER ")[2].splitlines()[0])
 
 
@@ -26,12 +42,13 @@ def test_no_frame_lacks_anything(frames):
 
 
 @pytest.mark.parametrize("title", ["west", "east", "moved", "twice", "taken out and put back", "second camera gone",
-                                   "probe done"])
+                                   "probe done", "minimap done", "minimap closed", "minimap closed again"])
 def test_the_other_hall_is_not_drawn(frames, title):
     assert 0 < frames[title]["drawn"] < 0.6 * frames[title]["all"]
 
 
-@pytest.mark.parametrize("title", ["outside", "orthographic", "near plane beyond the wall", "probe that updates once"])
+@pytest.mark.parametrize("title", ["outside", "orthographic", "near plane beyond the wall", "probe that updates once",
+                                   "minimap that updates once", "minimap open"])
 def test_everything_is_drawn_where_the_sets_do_not_hold(frames, title):
     assert frames[title]["drawn"] == frames[title]["all"] > 0
 

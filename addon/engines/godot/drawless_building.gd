@@ -7,13 +7,18 @@ const Visibility := preload("drawless_visibility.gd")
 const FROM_BLENDER := Basis(Vector3.RIGHT, Vector3.FORWARD, Vector3.UP)
 
 
-## Replaces the children of an instanced batch by one node. They stay if a multimesh would light them wrongly.
-static func join_instances(batch: Node3D, lightmapped: Dictionary) -> void:
+## Returns the children of an instanced batch, or none if one node in their place would be lit wrongly.
+static func joinable_copies(batch: Node3D, lightmapped: Dictionary) -> Array[Node]:
 	var copies := batch.get_children()
 	if copies.size() < 2 or not copies.all(func(copy: Node) -> bool:
 		return (copy is MeshInstance3D and copy.name.begins_with(batch.name + "_") and copy.mesh == copies[0].mesh
 				and copy.get_child_count() == 0 and not lightmapped.has(copy) and _is_even(copy.basis))):
-		return
+		copies.clear()
+	return copies
+
+
+## Replaces the copies by one multimesh.
+static func join_instances(batch: Node3D, copies: Array[Node]) -> void:
 	var first: MeshInstance3D = copies[0]
 	var joined := MultiMeshInstance3D.new()
 	joined.scale.x = signf(first.basis.determinant())  # Godot turns faces over for a node, not for an instance
@@ -86,6 +91,7 @@ static func add_visibility(scene: Node, file: FileAccess, factor: float) -> void
 	visibility.set_script(Visibility)
 	visibility.basis = FROM_BLENDER * factor
 	visibility.sets = sets
+	visibility.needed_scripts = Array([Visibility.Cameras], TYPE_OBJECT, "Script", null)
 	visibility.paths = Array((targets.keys() + kept).map(visibility.get_path_to), TYPE_NODE_PATH, "", null)
 	visibility.targets = Array(targets.values(), TYPE_PACKED_INT32_ARRAY, "", null)
 	visibility.wall_layers = wall_layers

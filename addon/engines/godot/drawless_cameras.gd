@@ -12,6 +12,7 @@ var count := 0
 
 var _sets: Sets
 var _viewports: Array[Viewport] = []
+var _watches := {}  # by viewport
 var _probes: Array[ReflectionProbe] = []
 var _probe_places: Array[Transform3D] = []
 var _probe_frames := 0
@@ -78,8 +79,19 @@ func _note(eye: Vector3, is_stopped_by_walls: bool) -> void:
 
 
 func _is_drawn(viewport: Viewport) -> bool:
-	return not (viewport.disable_3d
-			or (viewport is SubViewport and viewport.render_target_update_mode == SubViewport.UPDATE_DISABLED))
+	if viewport.disable_3d or viewport is not SubViewport:
+		return not viewport.disable_3d and viewport.visible
+	match viewport.render_target_update_mode:
+		SubViewport.UPDATE_DISABLED:
+			return false
+		SubViewport.UPDATE_ONCE:  # the node goes on saying so after that frame
+			var mode := RenderingServer.viewport_get_update_mode(viewport.get_viewport_rid())
+			return mode != RenderingServer.VIEWPORT_UPDATE_DISABLED
+		SubViewport.UPDATE_WHEN_VISIBLE:
+			if not _watches.has(viewport):
+				_watches[viewport] = Watch.new(viewport)
+			return _watches[viewport].was_drawn() or not viewport.canvas_cull_mask
+	return true
 
 
 func _add(node: Node) -> void:
@@ -94,6 +106,33 @@ func _add(node: Node) -> void:
 func _remove(node: Node) -> void:
 	if node is Viewport:
 		_viewports.erase(node)
+		_watches.erase(node)
 	elif node is ReflectionProbe and node in _probes:
 		_probe_places.remove_at(_probes.find(node))
 		_probes.erase(node)
+
+
+## Tells whether a viewport was drawn in the last frame. Godot has no call for that, but notifies a canvas item.
+class Watch:
+	const EVERYWHERE := Rect2(-1e6, -1e6, 2e6, 2e6)
+	const FIRST_FRAMES := 3  # in which it counts as drawn, since Godot starts on it only once its texture was shown
+
+	var _canvas := RenderingServer.canvas_create()
+	var _item := RenderingServer.canvas_item_create()
+	var _is_drawn := false
+	var _trusted_from := Engine.get_frames_drawn() + FIRST_FRAMES
+
+	func _init(viewport: Viewport) -> void:
+		RenderingServer.viewport_attach_canvas(viewport.get_viewport_rid(), _canvas)
+		RenderingServer.canvas_item_set_parent(_item, _canvas)
+		RenderingServer.canvas_item_set_visibility_layer(_item, 0xFFFFFFFF)
+		RenderingServer.canvas_item_set_visibility_notifier(
+				_item, true, EVERYWHERE, set.bind("_is_drawn", true), set.bind("_is_drawn", false))
+
+	func was_drawn() -> bool:
+		return _is_drawn or Engine.get_frames_drawn() < _trusted_from
+
+	func _notification(what: int) -> void:
+		if what == NOTIFICATION_PREDELETE:
+			RenderingServer.free_rid(_item)
+			RenderingServer.free_rid(_canvas)

@@ -4,6 +4,7 @@ extends EditorScenePostImport
 ## changes, applies layers, shadow modes and lightmaps, and builds multimeshes, colliders and the visibility of a walk.
 ## Needs Godot 4.4 or later.
 
+const Baking := preload("drawless_baking.gd")
 const Building := preload("drawless_building.gd")
 const Colliders := preload("drawless_colliders.gd")
 const Lightmaps := preload("drawless_lightmaps.gd")
@@ -16,16 +17,32 @@ const UNCOMPRESSED := EditorSceneFormatImporter.IMPORT_FORCE_DISABLE_MESH_COMPRE
 var _root_scale := 1.0
 var _lightmapped := {}
 var _extras := {}  # of the GLB's asset
+var _baking: Baking
+var _godot_bakes := false
+var _has_lightmaps := false  # that came with the level
 
 
 func _post_import(scene: Node) -> Object:
 	var meshes := scene.find_children("*", "MeshInstance3D")
+	_baking = Baking.new(get_source_file())
+	_godot_bakes = Baking.is_wanted(meshes)
+	_has_lightmaps = _lightmap_table().lightmaps.any(func(each: Dictionary) -> bool: return each.image != null)
+	if _godot_bakes and _has_lightmaps:
+		_godot_bakes = false
+		push_warning("Drawless: %s has lightmaps already. Set its Light Baking to Static, or export it with none."
+				% get_source_file())
 	_restore_meshes(meshes)
 	for mesh: MeshInstance3D in meshes:
 		_apply_key(mesh, mesh.get_meta("extras", {}))
 	var baked := _bind_lightmaps(scene, meshes)
 	for batch: Node3D in scene.find_children("Batch_*", "Node3D", false):
-		Building.join_instances(batch, _lightmapped)
+		var copies := Building.joinable_copies(batch, _lightmapped)
+		if copies and _godot_bakes:
+			_baking.merge_instances(batch, copies)
+		elif copies:
+			Building.join_instances(batch, copies)
+	if _godot_bakes:
+		Baking.leave_out_moving(scene)
 	_add_colliders(scene)
 	if _extras.has("visibility"):
 		_add_visibility(scene)
@@ -74,7 +91,7 @@ func _restore_meshes(meshes: Array[Node]) -> void:
 	for node: GLTFNode in state.get_nodes():
 		if node.mesh >= 0 and is_batch.search(node.original_name):
 			batches[node.original_name] = node.mesh
-		elif node.mesh >= 0 and Lods.has_any(state, node.mesh):
+		elif node.mesh >= 0 and Lods.has_any(state, node.mesh) and not _godot_bakes:
 			with_lods[read_meshes[node.mesh].mesh.resource_name] = node.mesh
 	var refilled := {}
 	for instance: MeshInstance3D in meshes:
@@ -84,6 +101,10 @@ func _restore_meshes(meshes: Array[Node]) -> void:
 		if number >= 0 and not refilled.has(instance.mesh):
 			refilled[instance.mesh] = true
 			_refill(instance.mesh, state, number)
+			if _godot_bakes:
+				_baking.unwrap(instance, Lods.has_any(state, number))
+			elif batches.has(instance.name) and not _has_lightmaps:
+				_baking.size_lightmap(instance)
 
 
 ## In place, so that the materials that the import settings chose stay.
@@ -141,16 +162,21 @@ func _is_on(value: Variant) -> bool:
 	return str(value).strip_edges().to_lower() not in ["false", "no", "off", "0", "0.0"]
 
 
-## Whether any mesh got one.
-func _bind_lightmaps(scene: Node, meshes: Array[Node]) -> bool:
+func _lightmap_table() -> Dictionary:
 	var path := get_source_file().get_basename() + ".lightmaps.json"
 	if not FileAccess.file_exists(path):
-		return false
-	var table: Dictionary = JSON.parse_string(FileAccess.get_file_as_string(path))
+		return {"lightmaps": [], "meshes": []}
+	return JSON.parse_string(FileAccess.get_file_as_string(path))
+
+
+## Whether any mesh got one.
+func _bind_lightmaps(scene: Node, meshes: Array[Node]) -> bool:
+	var table := _lightmap_table()
+	var folder := get_source_file().get_base_dir()
 	var images := {}
 	for lightmap: Dictionary in table.lightmaps:
 		if lightmap.image:
-			images[lightmap.index] = _read_image(path.get_base_dir().path_join(lightmap.image), lightmap.color_space)
+			images[lightmap.index] = _read_image(folder.path_join(lightmap.image), lightmap.color_space)
 	var bindings := {}
 	for binding: Dictionary in table.meshes:
 		var instancer: String = binding.instancer if binding.instancer else ""

@@ -12,6 +12,8 @@ const Sets := preload("drawless_sets.gd")
 @export_storage var paths: Array[NodePath] = []
 @export_storage var targets: Array[PackedInt32Array] = []
 @export_storage var wall_layers := 0
+## An export of selected scenes takes what the scene refers to, and not what its scripts preload.
+@export_storage var needed_scripts: Array[Script] = []
 
 var _cameras: Cameras
 var _meshes := []  # untyped, since the game may free one

@@ -33,6 +33,7 @@ func _initialize() -> void:
 	sun.shadow_enabled = false
 	await visit_kept()
 	await visit_cameras()
+	await visit_minimap()
 	await look("moved", func():
 		level.transform = ELSEWHERE
 		camera.transform = (ELSEWHERE * EAST).orthonormalized())
@@ -68,6 +69,26 @@ func visit_cameras() -> void:
 		await frame_after(Callable())
 	await look("probe done", Callable())
 	probe.free()
+
+
+func visit_minimap() -> void:
+	var above := add_camera(camera.get_world_3d())
+	var map: SubViewport = above.get_parent()
+	above.set_orthogonal(40, 0.05, 100)
+	above.transform = Transform3D(Basis(Vector3.RIGHT, -PI / 2), Vector3(0, 30, 0))
+	await look("minimap that updates once", func(): map.render_target_update_mode = SubViewport.UPDATE_ONCE)
+	await look("minimap done", Callable())
+	var picture := TextureRect.new()
+	picture.texture = map.get_texture()
+	root.add_child(picture)
+	map.render_target_update_mode = SubViewport.UPDATE_WHEN_VISIBLE
+	for title in ["minimap closed", "minimap open", "minimap closed again"]:
+		picture.visible = title == "minimap open"
+		for frame in 3:
+			await frame_after(Callable())
+		await look(title, Callable())
+	picture.free()
+	map.free()
 
 
 func look(title: String, change: Callable, through := camera) -> void:
