@@ -58,8 +58,7 @@ def exporting(reader: Reader, settings: Settings, outputs: Outputs) -> Generator
 
     level = check_budgets((yield from within(0, OPTIMIZED, optimizing(
         reader.scene, reader.materials, reader.baker, settings, images_of))), settings)
-    if level.report["problems"]:
-        return level
+    # Also over budget, since the sizes in the report are those of the files.
     return (yield from within(OPTIMIZED, 1, writing(level, document, reader, settings, outputs)))
 
 

@@ -2,6 +2,8 @@
 
 import importlib
 import importlib.util
+import os
+import signal
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -15,3 +17,18 @@ def load(module: str) -> ModuleType:
     sys.modules["drawless"] = package = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
     return importlib.import_module(f"drawless.{module}")
+
+
+def command() -> None:
+    """Runs `drawless` as the whole process."""
+    end_on_interrupt()
+    (importlib.import_module("drawless.batch.command") if __package__ else load("batch.command")).program()
+
+
+def end_on_interrupt() -> None:
+    """Makes Ctrl-C end the process with one line, until the command has been imported and takes the signal over."""
+    def end(*_: object) -> None:
+        os.write(2, b"Error: Interrupted.\n")
+        os._exit(130)
+
+    signal.signal(signal.SIGINT, end)

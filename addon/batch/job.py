@@ -22,6 +22,7 @@ from ..pages.scene import PAGE_SUFFIX, scene_page
 from ..pages.verification import verification_section
 from ..settings import Settings
 from ..version import VERSION
+from .leftovers import retire_leftovers
 from .opened import Opened
 from .planning.records import REPORT_SUFFIX, relative, written_before
 from .planning.stamps import digest, digests, reported
@@ -66,6 +67,8 @@ def _process(job: Job, is_open: bool, code: str, show: Callable[[float, str], ob
             comparisons.append(completed(verify_walk(level), show))
         show(1.0, "Reporting")
         findings, illustrations = _findings(settings, level, comparisons, outputs)
+        if not findings["problems"]:
+            findings["warnings"] = [*findings["warnings"], *retire_leftovers(outputs)]
         report: Report = {
             "version": VERSION,
             "blender": opened.blender,

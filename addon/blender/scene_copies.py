@@ -8,10 +8,10 @@ SIMULATES = "drawless_simulates"  # on a copy whose rigid body world is on in th
 
 
 def emptied_copy(source: Scene) -> Scene:
-    """A scene with the source's world, units, frames, physics and render settings, and no objects."""
+    """A scene with the source's world, units, frames, physics and render settings, no objects and no Simplify."""
     scene: Scene = source.copy()
     scene.use_extra_user = True  # unlike a new scene, a copy has no user, and would not be saved
-    scene.background_set = None
+    scene.background_set, scene.render.use_simplify = None, False
     root = scene.collection
     for child in list(root.children):
         root.children.unlink(child)

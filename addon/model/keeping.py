@@ -1,7 +1,8 @@
 """Decides why an object is kept as it is, for every reader. To add a reason, add it to a method that yields them."""
 
+import re
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,10 +24,12 @@ from .meshes import MeshData
 FEWEST_TRIANGLES_TO_ORDER = 64  # a smaller mesh gains too little
 FEWEST_TRIANGLES_PER_DRAW = 4096
 FEWEST_SPARED_TRIANGLES = 65536
+TRIANGLES_WORTH_A_DRAW = 128  # about the bytes that the instancing cost model gives a draw call
 FEWEST_MESHES_IN_LEVEL = 8  # a root over fewer is taken for one thing, such as a chest with its lid
 # Objects kept for these reasons are not changed: the user excluded them, or their slot order is their blend order.
 HANDS_OFF = {"Excluded", "Outside the scope", "Transparent"}
-OWN_PROPERTY = "Custom property"
+OWN_PROPERTY, REPEATED = "Custom property", "Repeated"
+POINT_NAME = re.compile("(?i)pivot|pos|origin|cent(er|re)")  # such a vector is a place, which a move changes
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Reason:
     kind: str  # a heading to list objects under
     text: str
     caution: bool = False  # `drawless_keep` set to false overrides it
-    properties: tuple[str, ...] = ()  # the custom properties that cause it
+    properties: tuple[str, ...] = ()  # the custom properties or vertex data that cause it
 
 
 class Item(Protocol):
@@ -50,6 +53,8 @@ class ShownMesh(NamedTuple):
     is_scaled: bool = False
     is_solid: bool = True  # whether it is ever shown with no scale of zero
     repeats: int = 0  # from `repeated_meshes`
+    is_turned: bool = False  # whether it is ever shown rotated or scaled
+    blended_repeats: int = 0  # from `repeated_blended`
 
 
 T = TypeVar("T", bound=Item)
@@ -141,6 +146,20 @@ class KeepRules(ABC, Generic[T]):
                         or (attribute and f"the attribute {attribute}")):
                 yield Reason("Material depends on the object", f"its material {material.name} uses {need}",
                              caution=True)
+        if shown.mesh.inexact_attributes:
+            yield from self.of_vertex_data(shown.mesh.inexact_attributes, "attribute", "which a batch would round")
+        if vectors := shown.mesh.spatial_attributes:
+            yield from self.of_vertex_data([name for name in vectors if shown.is_turned or POINT_NAME.search(name)],
+                                           "vector attribute", "which may be in the object's own space")
+
+    def of_vertex_data(self, names: Iterable[str], kind: str, why: str) -> Iterator[Reason]:
+        """Keeps an object for vertex data that merging would spoil, unless the user waives it as for a property."""
+        if names := self.unwaived(names):
+            yield Reason("Vertex data", f"it has the {kind} {names[0]}, {why}", caution=True, properties=tuple(names))
+
+    def unwaived(self, names: Iterable[str]) -> list[str]:
+        return sorted(name for name in names
+                      if not matches(name, (*self.settings.ignore_property, *self.settings.merge_property)))
 
     def of_meshes(self, shown: Sequence[ShownMesh]) -> Iterator[Reason]:
         """Yields the reasons that depend on all of an item's meshes together."""
@@ -152,8 +171,11 @@ class KeepRules(ABC, Generic[T]):
         elif alphas == {Alpha.BLENDED} and not self.settings.merge_transparent:
             yield Reason("Transparent", "it is alpha-blended, and engines sort transparent objects one by one")
         elif times := shown[0].repeats:
-            yield Reason("Repeated", f"it is one of {times} instances of a large mesh, which merging would store "
-                                     f"{times} times", caution=True)
+            yield Reason(REPEATED, f"it is one of {times} instances of a large mesh, which merging would store "
+                                   f"{times} times", caution=True)
+        elif times := max(each.blended_repeats for each in shown):
+            yield Reason(REPEATED, f"it shows a mesh with alpha-blended faces, each of whose {times} instances would "
+                                   "need a copy, and still a draw call", caution=True)
 
     def of_empty(self, item: T, has_children: bool) -> Reason | None:
         """Keeps an empty that marks something. One that only groups merged objects is of no use afterwards."""
@@ -251,6 +273,32 @@ def repeated_meshes(uses: Iterable[tuple[K, MeshData, Array]], settings: Setting
     return {name: sum(map(len, placed[name])) for name, mesh in meshes.items()
             if (merged_copies(name) - 1) * len(mesh.corners.triangles) >= FEWEST_SPARED_TRIANGLES
             and len(weld([mesh.corners]).geometry.positions) <= settings.max_vertices}
+
+
+def repeated_blended(uses: Iterable[tuple[MeshData, Sequence[MaterialData | None], int]],
+                     settings: Settings) -> dict[MeshData, int]:
+    """Maps each partly blended mesh that is better kept, such as a tree with its leaves, to the number of its copies.
+
+    A use is a mesh, the materials of its used slots, and how often one object shows it. Blended faces neither merge
+    nor become instances, so copying them saves only the draw calls of the opaque rest.
+    """
+    if settings.merge_transparent or settings.bake_lightmaps:
+        return {}
+    counts = Counter[tuple[MeshData, tuple[bool, ...]]]()
+    for mesh, materials, times in uses:
+        if any(blended := tuple(shading_of(each).alpha == Alpha.BLENDED for each in materials)):
+            counts[mesh, blended] += times
+    # Without instancing the opaque faces are copied anyway, and for culling they must merge to hide things.
+    weighs_all = settings.instances and not (settings.walks or settings.cull_region or settings.cull_box)
+
+    def is_dear(mesh: MeshData, blended: tuple[bool, ...], times: int) -> bool:
+        sizes = np.bincount(mesh.corners.slots)[mesh.used_slots]
+        whole, own = int(sizes.sum()), int(sizes[list(blended)].sum())
+        copied = whole if weighs_all else own
+        return (times - 1) * copied >= FEWEST_SPARED_TRIANGLES and (
+            2 * own >= whole or copied >= TRIANGLES_WORTH_A_DRAW * blended.count(False))
+
+    return {mesh: times for (mesh, blended), times in counts.items() if is_dear(mesh, blended, times)}
 
 
 def is_large(mesh: MeshData) -> bool:

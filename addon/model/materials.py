@@ -36,6 +36,7 @@ class Shading:
     tangent_layer: str = ""  # the UV layer whose tangents its normal map follows
     needs_object: str = ""  # what it uses that would change on a batch
     needs_scale: str = ""  # the same, but only if the object is scaled
+    computed: str = ""  # a node whose work no file for an engine can hold
     needless_alpha: bool = False  # whether it is opaque only because its linked alpha is 1 everywhere
 
     @property

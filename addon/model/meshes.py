@@ -1,5 +1,6 @@
 """A mesh as a reader found it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -29,6 +30,8 @@ class MeshData:
     other_attributes: frozenset[str] = frozenset()
     loose: Loose | None = None
     faults: tuple[str, ...] = ()
+    inexact_attributes: frozenset[str] = frozenset()  # whole numbers that 32-bit floats cannot hold
+    unread_attributes: frozenset[str] = frozenset()  # the user's own, of a type or a domain that no stream has
 
     @cached_property
     def used_slots(self) -> list[int]:
@@ -39,6 +42,13 @@ class MeshData:
         """The other attributes that a material could read as UVs, each as (corners, 2)."""
         return {stream.label: values[:, :2] for stream, values in self.corners.streams.items()
                 if stream.label and len(stream.missing) in (2, 3)}
+
+    @cached_property
+    def spatial_attributes(self) -> list[str]:
+        """The other attributes that have three numbers and are not named as UVs or colours: directions or places."""
+        names = (stream.label or stream.name for stream in self.corners.streams
+                 if stream.name[0] == "_" and len(stream.missing) == 3)
+        return [name for name in names if not re.search("(?i)(?<![a-z])uv|colou?r|barycentric", name)]
 
     def with_uv_layers(self, layers: dict[str, Array]) -> "MeshData":
         streams = self.corners.streams | layer_streams([*self.corners.uvs, *layers.values()], ())
@@ -51,6 +61,11 @@ class MeshData:
         if name in self.uv_names:
             return self.corners.streams[uv_stream(self.uv_names.index(name))]
         return self.corners.streams[colour_stream(self.colour_names.index(name))] if name in self.colour_names else None
+
+
+def would_round(numbers: Array) -> bool:
+    """Whether some of these are whole numbers that a 32-bit float does not hold."""
+    return bool(numbers.dtype.kind in "iu" and numbers.itemsize > 2 and (numbers.astype(np.float32) != numbers).any())
 
 
 def drop_faulty(corners: Corners) -> Iterator[str]:

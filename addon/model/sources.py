@@ -38,6 +38,7 @@ class Source:
     lightmap: ImageData | None = None  # named by a property of the object, as on a batch of an earlier run
     blocks_light: bool = True  # whether it casts shadows in a bake
     varies: bool = False  # whether its placements have vertex data of their own
+    kept_as: str = ""  # the kind of reason for which it is kept
     kept_by: tuple[str, ...] = ()  # the custom properties, its own or an ancestor's, for which it is kept
     motions: Array | None = None  # how its points deform, for simplifying, unless its node says
     layout: Layout = Layout()

@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -127,3 +128,11 @@ def test_the_script_inside_blender_is_quiet_and_sets_the_exit_status(studio, ble
     assert "OBJ import" not in done.stdout and "INFO" not in done.stdout
     assert optimize("missing.glb", "-o", "out").returncode == 1
     assert optimize("-o", "out").returncode == 2
+
+
+def test_ctrl_c_while_the_command_is_imported_gives_one_line(root):
+    code = ("import runpy, signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler); sys.addaudithook("
+            "lambda event, what: event == 'import' and what[0] == 'argparse' and signal.raise_signal(signal.SIGINT)); "
+            f"runpy.run_path({str(root / 'scripts/batch.py')!r})")
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "Error: Interrupted.\n")

@@ -215,13 +215,14 @@ def keyed_property():
         item.keyframe_insert('["heat"]', frame=frame)
 
 
-def tiled(folder):
+def tiled(folder, width=1):
     picture = bpy.data.images.new("Tiles", 4, 4, tiled=True)
     with bpy.context.temp_override(edit_image=picture):
         bpy.ops.image.tile_add(number=1002, width=4, height=4)
     picture.filepath_raw = str(folder / "tiles.<UDIM>.png")
     picture.save()
-    cube("Thing", material=textured(picture))
+    uvs = cube("Thing", material=textured(picture)).data.uv_layers[0].uv
+    uvs.foreach_set("vector", np.ravel([(np.sign(each.vector) > 0) * (width, 1) for each in uvs]).astype(np.float32))
 
 
 def film(folder):
@@ -230,13 +231,26 @@ def film(folder):
     cube("Thing", material=textured(picture))
 
 
+def projected():
+    animate(beamer := add("Beamer"))
+    cube("Thing").modifiers.new("Beamer", "UV_PROJECT").projectors[0].object = beamer
+
+
+def bricks():
+    wall = material("Wall")
+    feed(feed(principled(wall).inputs["Base Color"], "ShaderNodeTexBrick").inputs["Vector"], "ShaderNodeUVMap")
+    cube("Thing", material=wall)
+
+
 NAMED = {
     "come and go": lambda _: cube("Thing").modifiers.new("Build", "BUILD"),
     "too intricate": lambda _: noise(),
     "only bones and shape keys": lambda _: waving_shape_keys(),
     "do not deform": lambda _: growing_instances(),
     "Not in GLB: the simulated motion": lambda _: falling(),
-    "render-only": lambda _: setattr(cube("Thing").modifiers.new("Bevel", "BEVEL"), "show_viewport", False),
+    "changing UVs from the modifier Beamer": lambda _: projected(),
+    "Brick Texture node in the material Wall of Thing. Bake it": lambda _: bricks(),
+    "Color Ramp": lambda _: cube("Thing", material=coloured_by("ShaderNodeValToRGB")),
     "modifier Belt": lambda _: key(cube("Thing").modifiers.new("Belt", "UV_WARP"), "offset", (0, 0), (1, 0)),
     "shear": lambda _: changing_shear(),
     "envelopes": lambda _: skin_with(use_bone_envelopes=True),
@@ -246,7 +260,8 @@ NAMED = {
     "Not in GLB: the area light": lambda _: light("Thing", kind="AREA"),
     "animation of the material": lambda _: flickering(),
     "animation of the property heat": lambda _: keyed_property(),
-    "Generated coordinates": lambda _: cube("Thing", material=coloured_by("ShaderNodeTexNoise")),
+    "Noise Texture": lambda _: cube("Thing", material=coloured_by("ShaderNodeTexNoise")),
+    "Generated coordinates": lambda _: cube("Thing", material=coloured_by("ShaderNodeTexCoord")),
     "a volume": lambda _: add("Thing", bpy.data.volumes.new("Fog")),
     "Not in FBX: all but the first tile": tiled,
     "all but one frame": film,
@@ -260,6 +275,12 @@ def test_named(tmp_path, scene, words):
     (warning,) = export(tmp_path, "fbx", "glb").report["warnings"]
     assert words in warning and "Thing" in warning
     assert not export(tmp_path, "blend").report["warnings"]
+
+
+def test_a_triangle_across_udim_tiles_is_named(tmp_path):
+    tiled(tmp_path, width=2)
+    assert export(tmp_path).report["warnings"] == [
+        "Not in GLB: all but one UDIM tile on the triangles that span several of Thing."]
 
 
 def test_a_modifier_that_changes_nothing_gives_neither_morphs_nor_a_warning(tmp_path):

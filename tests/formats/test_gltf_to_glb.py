@@ -309,3 +309,15 @@ def test_a_property_on_the_levels_root_keeps_only_the_root_or_is_named_in_advice
     assert out.named("nodes", "Root")["extras"] == {"generator": "editor"}
     assert out.report["after"]["draw_calls"] == (13 if has_outsider else 1)
     assert [each["settings"] for each in out.report["advice"]] == [{"ignore_property": ["generator"]}] * has_outsider
+
+
+def test_a_node_is_kept_if_merging_would_spoil_its_vectors_or_its_ids(tmp_path):
+    level = Gltf()
+    flag, house = level.mesh(level.primitive(_WIND=[(1, 0, 0)] * 4)), level.primitive()
+    house["attributes"]["_ID"] = level.add_accessor(np.full(4, 2**24 + 1, np.uint32))
+    level.node("Moved", flag, 5), level.node("Turned", flag, rotation=[0, 0.5**0.5, 0, 0.5**0.5])
+    level.node("Bush", level.mesh(level.primitive(_PIVOT=[(0, 1, 0)] * 4)), 9), level.node("House", level.mesh(house))
+    out = level.optimized(tmp_path)
+    assert out.kept == dict.fromkeys(("Turned", "Bush", "House"), "Vertex data")
+    assert (out.document.array(out.primitives("House")[0]["attributes"]["_ID"]) == 2**24 + 1).all()
+    assert level.optimized(tmp_path, merge_property=["_WIND", "_PIVOT"]).kept.keys() == {"House"}

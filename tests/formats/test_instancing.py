@@ -7,6 +7,7 @@ import pytest
 from gltf_files import INDEX_BUFFER
 from gltf_levels import Gltf, optimized
 
+from drawless.core.texture.png import encode_png
 from drawless.formats.gltf.loading import load_gltf
 from drawless.model.keys import KeyMaker
 from drawless.settings.engines import ENGINES
@@ -181,3 +182,21 @@ def test_a_huge_level_is_written_whole_without_being_made_real(tmp_path):
     (node,) = (node for node in out.json["nodes"] if "extensions" in node)
     written = out.document.floats(node["extensions"][INSTANCING]["attributes"]["TRANSLATION"]) + node["translation"]
     assert np.allclose(written, places, atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [THREE, {}])
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_trees_with_blended_leaves_cost_no_more_than_they_came_and_the_advice_holds(tmp_path, on_gpu, options):
+    level = Gltf()
+    holes = level.texture(encode_png(np.zeros((2, 2, 4), np.uint8)))
+    leaves = level.material("Leaves", texture=holes, alphaMode="BLEND")
+    crown = level.primitive(leaves) | {"indices": level.add_accessor(np.tile(np.uint16([0, 1, 2]), 400), INDEX_BUFFER)}
+    tree, places = level.mesh(level.primitive(level.material("Bark")), crown), [(3 * x, 0, 0) for x in range(200)]
+    for x, _, _ in places[:1] if on_gpu else places:
+        level.node("Tree", tree, x, **({"extensions": level.instances(TRANSLATION=places)} if on_gpu else {}))
+    out = level.optimized(tmp_path, **options)
+    assert out.report["after"]["gpu_bytes"] <= out.report["before"]["gpu_bytes"] and len(out.json["meshes"]) == 1
+    assert len(out.json["nodes"]) == (1 if on_gpu else 200)
+    (advice,) = (each for each in out.report["advice"] if each["title"] == "Make Leaves a cutout")
+    level.json["materials"][leaves]["alphaMode"] = "MASK"
+    assert advice["estimate"] <= level.optimized(tmp_path, **options).report["after"]["draw_calls"] <= 6

@@ -41,6 +41,7 @@ def evaluating(source: Scene, items: Iterable[Object], *, in_source: bool = Fals
         evaluation = Evaluation(scene, view_layer_of(scene))
         if in_source:
             changes.callback(evaluation.at, current_frame(source))
+            changes.set(source.render, "use_simplify", False)
         for layer in () if in_source else scene.view_layers[1:]:  # each would be evaluated
             scene.view_layers.remove(layer)
         changes.callback(generated.remove)

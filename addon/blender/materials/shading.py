@@ -16,6 +16,10 @@ LAYER_READERS = {"UVMAP": ("uv_map", DEFAULT_UV), "NORMAL_MAP": ("uv_map", DEFAU
 PROCEDURAL_TEXTURES = {"TEX_BRICK", "TEX_CHECKER", "TEX_GABOR", "TEX_GRADIENT", "TEX_MAGIC", "TEX_NOISE",
                        "TEX_VORONOI", "TEX_WAVE"}
 OBJECT_NODES = {"OBJECT_INFO": "Object Info", "PARTICLE_INFO": "Particle Info", "BEVEL": "a Bevel node"}
+# Exporters pass over these, and write a plain value or the unchanged image.
+COMPUTING_NODES = PROCEDURAL_TEXTURES | {
+    "TEX_WHITE_NOISE", "TEX_SKY", "SCRIPT", "VALTORGB", "HUE_SAT", "CURVE_RGB", "BRIGHTCONTRAST", "GAMMA", "BUMP",
+    "FRESNEL", "LAYER_WEIGHT", "AMBIENT_OCCLUSION", "WIREFRAME"}
 GLASSY_SHADERS = {"BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
 
 
@@ -45,6 +49,8 @@ def layer_read_by(node: Any) -> str:
 def _note_node(graph: NodeGraph, feed: Feed, shading: Shading) -> None:
     node = feed.node
     shading.needs_object = shading.needs_object or _object_dependence(graph, feed)
+    if node.type in PROCEDURAL_TEXTURES or not shading.computed:
+        shading.computed = _computation(graph, feed)
     if node.type in LAYER_READERS and layer_read_by(node):
         shading.layers.add(layer_read_by(node))
     if (node.type == "TEX_COORD" and feed.socket.identifier == "UV") or (
@@ -59,6 +65,20 @@ def _note_node(graph: NodeGraph, feed: Feed, shading: Shading) -> None:
     if node.type in GLASSY_SHADERS or (
             node.type == "BSDF_PRINCIPLED" and not _is(graph.input(feed, "Transmission Weight"), 0)):
         shading.refracts = True
+
+
+def _computation(graph: NodeGraph, feed: Feed) -> str:
+    node, output = feed.node, feed.socket.identifier
+    if node.type in COMPUTING_NODES:
+        return f"{node.bl_label} node"
+    if (node.type == "TEX_COORD" and output != "UV") or (node.type, output) == ("NEW_GEOMETRY", "Position"):
+        return f"{output} coordinates"
+    if node.type in ("MIX", "MIX_RGB", "MIX_SHADER") and getattr(node, "blend_type", "MIX") == "MIX":
+        sides = [graph.feed(socket, feed.groups) for socket in node.inputs if socket.enabled][1:]
+        if all(side.node.type in ("TEX_IMAGE", "BSDF_PRINCIPLED", "BSDF_DIFFUSE") and not side.constant
+               for side in sides) and sides[0].node != sides[1].node:
+            return "mix of two textures or shaders"
+    return ""
 
 
 def _object_dependence(graph: NodeGraph, feed: Feed) -> str:

@@ -8,9 +8,18 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...core.arrays import stable_order, starts_of
-from ...core.mesh.transforms import is_scaled, is_solid
+from ...core.mesh.transforms import is_scaled, is_solid, is_turned
 from ...model.engine_names import is_unseen_collider
-from ...model.keeping import OWN_PROPERTY, ZERO_SCALE, Reason, ShownMesh, as_ancestor, is_large, repeated_meshes
+from ...model.keeping import (
+    OWN_PROPERTY,
+    ZERO_SCALE,
+    Reason,
+    ShownMesh,
+    as_ancestor,
+    is_large,
+    repeated_blended,
+    repeated_meshes,
+)
 from ...model.keys import RenderKey, UnreadableValue
 from ...settings import Settings
 from ..materials.library import Materials
@@ -32,6 +41,7 @@ from .prefabs import (
 )
 from .reasons import SURFACE_TYPES, Rules
 from .scatter_sources import ScatterSources, in_any_collection
+from .stand_ins import stand_in_warnings
 from .visibility import show_what_renders
 
 
@@ -108,6 +118,8 @@ class Classifier:
         outsiders = {part.item for part in self.instances.parts}.union(self._sources.members) - everything.keys()
         self._rules.admit(in_any_collection(outsiders))
         verdicts.warnings += self._rules.unmatched_patterns((*everything, *outsiders))
+        verdicts.warnings += stand_in_warnings((*shown, *(
+            item for part in self.instances.parts for item in (*part.via, part.item))))
         self._judge(scope)
         self._keep_instanced_children()
         self._keep_parents()
@@ -141,7 +153,8 @@ class Classifier:
                 of_member[part.holder].append(part)
             if part.mesh.faults:
                 verdicts.warnings += [f"{part.owner.name} {fault}." for fault in part.mesh.faults]
-        self._scaled, self._solid = (instances.parts_where(test(instances.matrices)) for test in (is_scaled, is_solid))
+        self._scaled, self._solid, self._turned = (instances.parts_where(test(instances.matrices))
+                                                   for test in (is_scaled, is_solid, is_turned))
         order = stable_order(instances.part_numbers)
         starts = starts_of(np.bincount(instances.part_numbers, minlength=len(instances.parts)))
         plain = {part: instances.matrices[order[starts[number]:starts[number + 1]]]
@@ -149,6 +162,9 @@ class Classifier:
                  and part.item == part.holder and part.item.type == "MESH" and not part.item.modifiers}
         repeated = repeated_meshes(((part.item.data, part.mesh, shown) for part, shown in plain.items()), settings)
         self._repeats = {part: repeated.get(part.item.data, 0) for part in plain}
+        self._used = {part: list(map(self._materials.read, part.used_materials)) for part in instances.parts}
+        self._blended_repeats = repeated_blended(((part.mesh, self._used[part], times) for part, times
+                                                  in zip(instances.parts, np.diff(starts).tolist())), settings)
 
         for item, where in self._prefabs.members.items():
             if reason := self._judge_member(item, where, of_member[item]):
@@ -208,8 +224,9 @@ class Classifier:
         """Reasons that lie in what an object shows."""
         if holder in self.instances.other_types:
             return Reason("Not a mesh", f"it also shows {self.instances.other_types[holder].lower()} data")
-        shown = [ShownMesh(part.mesh, list(map(self._materials.read, part.used_materials)), part in self._scaled,
-                           part in self._solid, self._repeats.get(part, 0)) for part in parts]
+        shown = [ShownMesh(part.mesh, self._used[part], part in self._scaled, part in self._solid,
+                           self._repeats.get(part, 0), part in self._turned, self._blended_repeats.get(part.mesh, 0))
+                 for part in parts]
         for part, each in zip(parts, shown):
             if reason := self._rules.decide(holder, self._rules.of_mesh(each)):
                 return reason

@@ -107,7 +107,7 @@ def _sources(classifier: Classifier, materials: Materials) -> list[Source]:
                       tuple(map(materials.read, part.materials)), key, merges, kept.get(part, FREE), tile,
                       read_image(image) if image else None,
                       merges or (blocks_light(part.owner, verdicts) and blocks_light(item, verdicts)),
-                      kept_by=reason.properties if reason else ())
+                      kept_as=reason.kind if reason else "", kept_by=reason.properties if reason else ())
 
     return list(map(source, instances.parts))
 

@@ -2,20 +2,29 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from functools import cache
 from typing import Any
 
+import numpy as np
 from bpy.types import Object
 
-from ...model.materials import shading_of
+from ...model.keys import matches
+from ...model.materials import DEFAULT_UV, shading_of
+from ...model.meshes import MeshData
 from ...model.report import some
 from ..compat import node_tree
 from ..materials.images import image_block
 from .curves import changing_paths
 from .level import SceneLevel
 from .relations import NOT_RESHAPING, is_simulated
+from .vertex_groups import unspent_groups
 
 ANIMATED, ALL = ("fbx", "glb"), ("fbx", "glb", "obj")
+EVERY = (*ALL, "blend")
+COMPUTED, REMEDY = "the effect of the", " Bake it to an image."
+FOLLOWING = {"UV_PROJECT": "UVs", "UV_WARP": "UVs", "NORMAL_EDIT": "normals", "DATA_TRANSFER": "vertex data"}
+TILE_SLACK = 1e-4  # UVs on a tile's border belong to either side
 NOT_MESHES = {"CURVES": "hair curves", "POINTCLOUD": "a point cloud", "VOLUME": "a volume", "GPENCIL": "Grease Pencil",
               "GREASEPENCIL": "Grease Pencil"}
 CUSTOM_PROPERTY = re.compile(r'\["(.*)"]')
@@ -23,25 +32,58 @@ CUSTOM_PROPERTY = re.compile(r'\["(.*)"]')
 Loss = tuple[str, Sequence[str]]  # what, and from which formats
 
 
-def losses(read: SceneLevel, formats: Sequence[str]) -> list[str]:
+def losses(read: SceneLevel, formats: Sequence[str], waived: Sequence[str]) -> list[str]:
+    """`waived` has the patterns of the vertex groups that the user does not need."""
     if not formats:
         return []
     verdicts, names = read.verdicts, defaultdict[Loss, list[str]](list)
-    for item in verdicts.kept | verdicts.kept_members:
+    for item in (kept := verdicts.kept | verdicts.kept_members):
         for loss in () if item in verdicts.unrendered else _of_object(item, read.instances.other_types.get(item, "")):
             names[loss].append(item.name)
     users = defaultdict(list)
     for item in dict.fromkeys(part.item for part in read.instances.parts):
-        if any(each.show_render and not each.show_viewport for each in item.modifiers):
-            names["the render-only modifiers", ALL].append(item.name)
+        for loss in _of_modifiers(item, verdicts.moving):
+            names[loss].append(item.name)
+        for group in unspent_groups(item):
+            if not matches(group, waived):
+                names[f"the vertex group {group}", ALL if item in kept else EVERY].append(item.name)
+    spans_tiles = cache(_spans_tiles)
     for part in read.instances.parts:
+        for name in sorted(part.mesh.unread_attributes):
+            names[f"the attribute {name}", ALL if part.holder in kept else EVERY].append(part.item.name)
+        for name in sorted(part.mesh.inexact_attributes):
+            names[f"the exact values above 16,777,216 in the attribute {name}", ("glb",)].append(part.item.name)
+        for slot in part.mesh.used_slots if part.holder in kept else ():
+            shading = shading_of(read.materials.read(part.materials[slot]))
+            if "UDIM" in shading.needs_object and spans_tiles(part.mesh, slot, frozenset(shading.layers)):
+                names["all but one UDIM tile on the triangles that span several", ("glb",)].append(part.item.name)
         for material in filter(None, part.used_materials):
             users[material].append(part.item.name)
     for material, items in users.items():
         for loss in _of_material(material, read):
             names[loss] += items
-    return [f"Not in {' and '.join(lacking)}: {what} of {some(items)}." for (what, where), items in names.items()
+    return [f"Not in {' and '.join(lacking)}: {what} of {some(items)}.{REMEDY * what.startswith(COMPUTED)}"
+            for (what, where), items in names.items()
             if (lacking := [name.upper() for name in where if name in formats])]
+
+
+def _of_modifiers(item: Any, moving: Container[Object]) -> Iterator[Loss]:
+    """Clips hold no UVs and no normals of their own, so those stand as in the current frame."""
+    for each in item.modifiers if item in moving else ():
+        if each.show_viewport and each.type in FOLLOWING:
+            others = [getattr(holder, name, None) for holder in (each, *getattr(each, "projectors", ()))
+                      for name in ("object", "object_from", "object_to", "target")]
+            if any(other and (other.parent != item or changing_paths(other) or other.constraints) for other in others):
+                yield f"the changing {FOLLOWING[each.type]} from the modifier {each.name}", ANIMATED
+
+
+def _spans_tiles(mesh: MeshData, slot: int, layers: frozenset[str]) -> bool:
+    triangles = mesh.corners.triangles[mesh.corners.slots == slot]
+    for name in {mesh.render_uv if name == DEFAULT_UV else name for name in layers}.intersection(mesh.uv_names):
+        uvs = mesh.corners.uvs[mesh.uv_names.index(name)][triangles]
+        if (np.floor(uvs.min(axis=1) + TILE_SLACK) < np.floor(uvs.max(axis=1) - TILE_SLACK)).any():
+            return True
+    return False
 
 
 def _of_object(item: Any, also_shown: str) -> Iterator[Loss]:
@@ -87,5 +129,7 @@ def _of_material(material: Any, read: SceneLevel) -> Iterator[Loss]:
             yield f"all but the first tile of the image {image.name}", ("fbx", "obj")
         elif image.source in ("SEQUENCE", "MOVIE"):
             yield f"all but one frame of the image {image.name}", ALL
-    if shading.needs_object and "UDIM" not in shading.needs_object:
+    if shading.needs_object and "UDIM" not in shading.needs_object and "no vector input" not in shading.needs_object:
         yield f"the use of {shading.needs_object.partition(',')[0]} in the material {material.name}", ALL
+    if shading.computed and not (shading.needs_object and "coordinates" in shading.computed):
+        yield f"{COMPUTED} {shading.computed} in the material {material.name}", ALL

@@ -11,7 +11,7 @@ from ...core.arrays import Array, rows
 from ...core.mesh.streams import NORMAL, Stream, concatenated
 from ...core.mesh.welding import Corners
 from ...model.layers import Layout
-from ...model.meshes import Loose, MeshData, drop_faulty
+from ...model.meshes import Loose, MeshData, drop_faulty, would_round
 
 # An attribute's type: the name of its value, the value's type, and its width.
 ATTRIBUTE_VALUES: dict[str, tuple[str, type, int]] = {
@@ -19,7 +19,7 @@ ATTRIBUTE_VALUES: dict[str, tuple[str, type, int]] = {
     "INT8": ("value", np.int8, 1), "FLOAT2": ("vector", np.float32, 2), "FLOAT_VECTOR": ("vector", np.float32, 3),
     "FLOAT_COLOR": ("color", np.float32, 4), "BYTE_COLOR": ("color", np.float32, 4)}
 BUILT_IN = re.compile(r"\.|(position|material_index|sharp_face|custom_normal|rest_position|velocity|id|crease_vert"
-                      r"|bevel_weight_vert|freestyle_face)$")
+                      r"|bevel_weight_vert|freestyle_face|sharp_edge|uv_seam|(crease|bevel_weight|freestyle)_edge)$")
 
 
 def read_array(items: Any, name: str, dtype: type, width: int = 1) -> Array:
@@ -55,14 +55,19 @@ class MeshReader:
         corners.streams |= {stream: _by_corner(mesh, attributes[name], corners.corner_points)
                             for stream, name in layers.items()}
         arrays = [corners.points, corners.corner_points, corners.triangles, corners.slots, *corners.streams.values()]
-        outline = (names, len(mesh.edges), *(hash(array[::len(array) // 32 + 1].tobytes()) for array in arrays))
+        own = _not_built_in(others)
+        unread = frozenset(own).difference(layers.values())
+        inexact = frozenset(name for name in own if name not in unread and attributes[name].data_type == "INT"
+                            and would_round(read_array(attributes[name].data, "value", np.intc)))
+        outline = (names, inexact, len(mesh.edges),
+                   *(hash(array[::len(array) // 32 + 1].tobytes()) for array in arrays))
         similar = self._by_outline.setdefault(outline, [])
         for other_arrays, other in similar[-4:]:
             if not other.loose and all(  # the arrays do not say where loose edges run
                     mine.tobytes() == theirs.tobytes() for mine, theirs in zip(arrays, other_arrays, strict=True)):
                 return other
         loose, faults = _add_loose(corners, mesh, attributes, layers), tuple(drop_faulty(corners))
-        similar.append((arrays, MeshData(corners, *names, loose, faults)))
+        similar.append((arrays, MeshData(corners, *names, loose, faults, inexact, unread)))
         return similar[-1][1]
 
 

@@ -17,6 +17,7 @@ from ..membership import NOWHERE, Membership
 from ..properties import KeyReader
 from .prefabs import is_template
 from .relations import Relations
+from .vertex_groups import unspent_groups
 
 SURFACE_TYPES = {"MESH", "CURVE", "FONT", "SURFACE", "META"}  # those that evaluate to a mesh
 
@@ -81,6 +82,7 @@ class Rules(KeepRules[Object]):
             yield Reason("Not a mesh", "it is a metaball that shares its surface with others")
         elif any(system.settings.render_type == "PATH" for system in item.particle_systems):
             yield Reason("Not a mesh", "it has hair")
+        yield from self.of_vertex_data(unspent_groups(item), "vertex group", "which a batch would lose")
 
 
 def _family(metaball: Object) -> str:

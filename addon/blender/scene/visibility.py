@@ -18,6 +18,7 @@ def show_what_renders(view_layer: ViewLayer, changes: Changes) -> None:
     """In the context's view layer."""
     for layer in with_backgrounds(bpy.context.view_layer):
         changes.callback(_select, list(layer.objects.selected), layer)  # hiding deselects
+    changes.set(view_layer.id_data.render, "use_simplify", False)  # it eases editing, and is no part of the level
     mute_viewport_keys(changes)
     for blocks in (bpy.data.collections, bpy.data.objects):
         _follow_render(blocks, "hide_viewport", "hide_render", changes)

@@ -133,3 +133,8 @@ def camera_axes(matrix: Array) -> Array | None:
     axes = (matrix[:3, :3] * (1, 1, -1)).T
     lengths = np.linalg.norm(axes, axis=1, keepdims=True)
     return axes / lengths if (lengths > 0).all() else None
+
+
+def is_turned(matrices: Array) -> Array:
+    """Returns a mask of the (n, 4, 4) matrices that do more than move: they change a direction or its length."""
+    return np.asarray((abs(matrices[:, :3, :3] - np.eye(3)) > 1e-5).any(axis=(1, 2)))

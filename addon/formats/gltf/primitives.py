@@ -24,7 +24,7 @@ from ...core.mesh.streams import (
 from ...core.mesh.welding import Corners
 from ...model.keys import KeyMaker, MeshTraits
 from ...model.layers import LayerNames
-from ...model.meshes import MeshData, drop_faulty
+from ...model.meshes import MeshData, drop_faulty, would_round
 from .document import FAN, STRIP, TRIANGLES, WIDTHS, Document, Json
 from .meshes import flipped_v
 
@@ -137,7 +137,9 @@ def _group(document: Document, primitives: list[Json], traits: MeshTraits, more:
     names = layer_names(len(corners.uvs), len(corners.colours))
     faults = tuple(drop_faulty(corners))
     data = MeshData(corners, names.uvs, names.colours, next(iter(names.uvs), ""), next(iter(names.colours), ""),
-                    faults=faults)
+                    faults=faults, inexact_attributes=frozenset(
+                        name for each in primitives for name, accessor in each["attributes"].items()
+                        if name[0] == "_" and would_round(document.array(accessor))))
     return PrimitiveGroup(primitives, data, np.concatenate(vertices), traits)
 
 

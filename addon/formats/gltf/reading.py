@@ -10,13 +10,13 @@ import numpy as np
 from ...core.arrays import Array, starts_of
 from ...core.mesh.placing import fold_tiles
 from ...core.mesh.streams import Stream, colour_stream, is_layer
-from ...core.mesh.transforms import camera_axes, is_scaled, is_solid
+from ...core.mesh.transforms import camera_axes, is_scaled, is_solid, is_turned
 from ...model.assembly import assemble
 from ...model.engine_names import has_own_detail, is_stand_in
-from ...model.keeping import HANDS_OFF, Reason, ShownMesh, as_ancestor, may_reorder, repeated_meshes
+from ...model.keeping import HANDS_OFF, Reason, ShownMesh, as_ancestor, may_reorder, repeated_blended, repeated_meshes
 from ...model.keys import WHOLE_TILE, KeyMaker, UnreadableValue
 from ...model.limits import check_counts
-from ...model.materials import MaterialData
+from ...model.materials import Alpha, MaterialData, shading_of
 from ...model.report import some
 from ...model.scene import Scene
 from ...model.sources import Freedom, Source
@@ -172,16 +172,25 @@ def _judge(nodes: list[GltfNode], sources: dict[GltfNode, list[Source]], matrice
     """Returns the nodes that are kept, each with the reason."""
     every = np.concatenate([np.empty((0, 4, 4)), *matrices.values()])
     firsts = starts_of(np.array(list(map(len, matrices.values())), int))[:-1]
-    scaled, solid = (dict(zip(matrices, np.logical_or.reduceat(test(every), firsts).tolist()))
-                     for test in (is_scaled, is_solid))
+    scaled, solid, turned = (dict(zip(matrices, np.logical_or.reduceat(test(every), firsts).tolist()))
+                             for test in (is_scaled, is_solid, is_turned))
     repeats = repeated_meshes(((each.mesh, each.mesh, matrices[node]) for node in sources for each in sources[node]),
                               rules.settings)
+    blended = repeated_blended(((each.mesh, each.used_materials, len(matrices[node]))
+                                for node in sources for each in sources[node]), rules.settings)
+
+    def blended_repeats(node: GltfNode, source: Source) -> int:
+        """The file's own GPU instances are one draw call, and their blended faces would become one each."""
+        times = len(matrices[node])
+        is_one_draw = times > 1 and not rules.settings.merge_transparent and any(
+            shading_of(each).alpha == Alpha.BLENDED for each in source.used_materials)
+        return times if is_one_draw else blended.get(source.mesh, 0)
 
     def of_contents(node: GltfNode) -> Reason | None:
         if node not in sources:
             return None if node.mesh else rules.of_empty(node, "children" in node.json)
-        shown = [ShownMesh(each.mesh, each.used_materials, scaled[node], solid[node], repeats.get(each.mesh, 0))
-                 for each in sources[node]]
+        shown = [ShownMesh(each.mesh, each.used_materials, scaled[node], solid[node], repeats.get(each.mesh, 0),
+                           turned[node], blended_repeats(node, each)) for each in sources[node]]
         return rules.decide(node, chain(*map(rules.of_mesh, shown), rules.of_meshes(shown)))
 
     kept = {node: reason
@@ -210,7 +219,8 @@ def _as_kept(source: Source, node: GltfNode, groups: list[PrimitiveGroup], reaso
     tile = blocks_light and is_plain and not node.instance_attributes
     lods = rules.settings.lods and is_plain and reason.kind not in HANDS_OFF and not has_own_detail(
         node, lambda each: is_lod_group(extras_of(each.json)) or "MSFT_lod" in each.json.get("extensions", ()))
-    return replace(source, merges=False, blocks_light=blocks_light, kept_by=reason.properties, freedom=Freedom(
+    source = replace(source, kept_as=reason.kind, kept_by=reason.properties)
+    return replace(source, merges=False, blocks_light=blocks_light, freedom=Freedom(
         is_plain and may_reorder(source.mesh, reason), is_plain, is_plain and is_even and reason.kind not in HANDS_OFF,
         tile, tile, lods), motions=motions_of(groups[0]) if lods else None)
 

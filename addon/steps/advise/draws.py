@@ -11,14 +11,18 @@ from ...core.batching.lamps import LampLimit
 from ...core.texture.atlas_layout import SLACK
 from ...model.advice import LEAST_GAINS, advice
 from ...model.draw_calls import draw_calls
+from ...model.instancing import FEWEST_COPIES
+from ...model.keeping import REPEATED
 from ...model.keys import RenderKey
 from ...model.materials import DEFAULT_COLOUR
-from ...model.report import Advice
+from ...model.report import Advice, some
 from ...model.stages import Measured
 from ...settings import Settings
 
 UV_SAMPLE = 4096  # triangles
 ATLAS = "Materials lose their names, and any that fit no atlas stay apart."
+CUTOUT = ("That suits leaves and fences, whose edges become hard. In glTF set alphaMode to MASK, and in Blender pass "
+          "the alpha through a Round node.")
 GLASS = "Transparent faces then blend in the right order only near the viewpoint."
 
 
@@ -28,7 +32,8 @@ def fewer_draws(level: Measured, settings: Settings) -> Iterator[Advice]:
         return
     draws = _Draws(level, settings)
     families = draws.in_atlases() if settings.materials != "atlas" else None
-    with_glass = draws.with_glass() if draws.calls.blended.any() and not settings.merge_transparent else None
+    with_glass = (draws.with_glass("Transparent") if draws.calls.blended.any() and not settings.merge_transparent
+                  else None)
     alone = [report["after"]["draw_calls"]]
     if families is not None:
         alone.append(draws.count(draws.bins, families, settings))
@@ -40,6 +45,9 @@ def fewer_draws(level: Measured, settings: Settings) -> Iterator[Advice]:
         if families is not None and (both := draws.count(with_glass, families, merging)) < 0.8 * min(alone):
             yield advice(report, "Use an atlas, and merge transparent faces",
                          {"materials": "atlas", "merge_transparent": True}, "draw_calls", both, f"{ATLAS} {GLASS}")
+    if not settings.merge_transparent and (cut := draws.as_cutouts()):
+        yield advice(report, f"Make {some(cut[0])} a cutout", {}, "draw_calls",
+                     draws.count(cut[1], draws.surfaces, settings), CUTOUT)
     if found := draws.without_properties():
         names, bins = found
         yield advice(report, "Ignore a custom property", {"ignore_property": [*settings.ignore_property, *names]},
@@ -102,14 +110,32 @@ class _Draws:
             tiling[surfaces[starts[:-1]]] = (high - low).max(axis=1) > 1 + SLACK
         return tiling
 
-    def with_glass(self) -> Array:
-        """Returns the bins as they would be if blended faces merged."""
+    def as_cutouts(self) -> tuple[list[str], Array] | None:
+        """Returns the blended materials that have a texture, and the bins if they were clipped instead."""
+        scene = self.level.scene
+        textured = scene.blended & scene.by_surface(lambda each: each.shading.images
+                                                    or each.shading.layers - {DEFAULT_COLOUR})
+        if not (chosen := textured.take(self.surfaces)).any():
+            return None
+        bins = self.with_glass("Transparent", REPEATED)
+        freed = np.isin(self.calls.objects, self.calls.objects[chosen])
+        if self.settings.instances:  # the copies of a shape would share their draws
+            shapes = scene.shapes.first_equals.take(scene.placements.shapes.take(self.placements))
+            bins = np.where(np.bincount(shapes[chosen], minlength=shapes.max() + 1).take(shapes) >= FEWEST_COPIES,
+                            self.bins.min() - 1 - shapes, bins)
+        most_first = Counter(self.surfaces[chosen].tolist()).most_common()
+        return [scene.surfaces[number].name for number, _ in most_first], np.where(freed, bins, self.bins)
+
+    def with_glass(self, *kinds: str) -> Array:
+        """Returns the bins as they would be if blended faces merged, and the objects kept for these reasons too."""
         bins, level = self.bins.copy(), self.level
         for draw in np.flatnonzero(self.calls.blended & self.calls.in_batch).tolist():
             key = level.plan.batches[self.calls.objects[draw]].key
             bins[draw] = self._bin(replace(key, marks=tuple(mark for mark in key.marks if mark[0] != "blended")))
-        for draw, key in self._kept_as("Transparent"):
-            bins[draw] = self._bin(key)
+        for draw in np.flatnonzero(~self.calls.in_batch).tolist():
+            source = level.scene.source_of(self.placements[draw])
+            if source.key and source.kept_as in kinds:
+                bins[draw] = self._bin(source.key)
         return bins
 
     def without_properties(self) -> tuple[list[str], Array] | None:
@@ -125,12 +151,3 @@ class _Draws:
 
     def _bin(self, key: RenderKey) -> int:
         return self.numbers.setdefault(key, len(self.numbers))
-
-    def _kept_as(self, kind: str) -> Iterator[tuple[int, RenderKey]]:
-        """Yields the draws of the objects that are kept for this kind of reason, with their keys."""
-        level = self.level
-        names = {each["name"] for each in level.report.get("kept", ()) if each["kind"] == kind}
-        for draw in np.flatnonzero(~self.calls.in_batch).tolist() if names else ():
-            source = level.scene.source_of(self.placements[draw])
-            if source.key and not names.isdisjoint((source.name, source.owner)):
-                yield draw, source.key
