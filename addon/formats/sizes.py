@@ -26,7 +26,7 @@ def with_sizes(report: Report, inputs: Iterable[Path], glb: Json | None, outputs
 
     `glb` is the JSON of the GLB as it was written, if one was.
     """
-    model, written = outputs.path(f".{settings.formats[0]}"), level_files(outputs, settings.formats[0])
+    model, written = outputs.path(f".{settings.formats[0]}"), level_files(outputs, settings)
     read = [path for path in {each.resolve() for each in inputs} if path.is_file()]
     sources, results = in_parallel(lambda side: [_weighed(path, side[1]) for path in side[0]], (
         (read, False), (list(map(outputs.staged, written)), bool(settings.max_download))))

@@ -52,6 +52,7 @@ class Engine:
     vertex_headroom: float  # the share of the vertex cap that is left for vertices that it splits for tangents
     collider_names: tuple[ColliderNaming, ...] | None  # those that it makes colliders of; None if the format decides
     builds_colliders: bool  # its script makes them of `<name>.collision.json`
+    embeds_side_files: bool  # its script reads them from the GLB, which is then the one file to ship
     unitless_lights: bool  # it takes glTF's lux for a plain factor, which makes a sun 683 times too bright
     native_fbx: bool  # it wants centimetres, Z up and smoothing groups
     renames_nodes: bool  # so that its script needs the true names in the extras
@@ -74,7 +75,7 @@ ENGINES = {
         codecs={"meshopt": Support.READ, "webp": Support.READ, "light curve": Support.READ},
         hides="nothing", instances="nodes", lod_formats=("glb",), switches_lods=False, culls_spheres=None,
         lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.0, collider_names=None, builds_colliders=False,
+        vertex_headroom=0.0, collider_names=None, builds_colliders=False, embeds_side_files=False,
         unitless_lights=False, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
     "unity": Engine(
@@ -82,7 +83,7 @@ ENGINES = {
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
         lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.1, collider_names=(), builds_colliders=True,
+        vertex_headroom=0.1, collider_names=(), builds_colliders=True, embeds_side_files=False,
         unitless_lights=False, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None,
         project_folders=("Assets", "ProjectSettings")),
@@ -92,7 +93,7 @@ ENGINES = {
                 "light curve": Support.REFUSED},
         hides="objects", instances="multimeshes", lod_formats=("glb",), switches_lods=True, culls_spheres=False,
         lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 1000),
-        vertex_headroom=0.0, collider_names=("suffix",), builds_colliders=True,
+        vertex_headroom=0.0, collider_names=("suffix",), builds_colliders=True, embeds_side_files=False,
         unitless_lights=True, native_fbx=False,
         renames_nodes=True, adjusts_lights=True, godot_import_script="drawless_import.gd", project_folders=None),
     "unreal": Engine(
@@ -100,7 +101,7 @@ ENGINES = {
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
         lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.1, collider_names=("hull",), builds_colliders=False,
+        vertex_headroom=0.1, collider_names=("hull",), builds_colliders=False, embeds_side_files=False,
         unitless_lights=False, native_fbx=True,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
     "three": Engine(
@@ -108,7 +109,7 @@ ENGINES = {
         format="glb", codecs={"meshopt": Support.DEFAULT, "webp": Support.READ, "light curve": Support.DEFAULT},
         hides="parts", instances="gpu", lod_formats=("glb",), switches_lods=True, culls_spheres=True,
         lamp_limit=None, mipmaps_lightmaps=False, draw_cost=DrawCost(8192, 200, 2000),
-        vertex_headroom=0.0, collider_names=(), builds_colliders=True,
+        vertex_headroom=0.0, collider_names=(), builds_colliders=True, embeds_side_files=True,
         unitless_lights=True, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
 }

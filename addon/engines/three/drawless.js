@@ -3,85 +3,109 @@
 //   const level = await loadLevel('levels/street.glb', camera);
 //   scene.add(level.scene);
 
-import {
-  BooleanKeyframeTrack, Box3, BufferGeometry, DoubleSide, Float32BufferAttribute, Group, Mesh, MeshBasicMaterial,
-  Sphere,
-} from 'three';
+import { BooleanKeyframeTrack, DoubleSide, Layers } from 'three';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
-import { boundsOf } from './modules/boxes.js';
-import { Culler } from './modules/culler.js';
-import { beside, fetched } from './modules/files.js';
-import { applyKey, isBatch } from './modules/keys.js';
-import { bindLightmaps } from './modules/lightmaps.js';
+import { Colliders, collidingNodes } from './modules/colliders.js';
+import { Culler, Layout } from './modules/culler.js';
+import { LevelFiles, filesOf } from './modules/files.js';
+import { separateGeometries } from './modules/geometries.js';
+import { applyKey, isBatch, isShadowOnly, meshesByNode } from './modules/keys.js';
+import { bindLightmaps, loadLightmaps } from './modules/lightmaps.js';
 import { loadLods } from './modules/lods.js';
 import { VisibleSets } from './modules/sets.js';
 
+const _forColliders = new WeakMap(); // by the loaded level
+
 /**
- * Resolves to what GLTFLoader gives. The level's layers are enabled on `camera` and on the level's own cameras.
- * Its `culler.useVisibility` switches what a walk hides, and `culler.useLods` the levels of detail, whose error in pixels
- * is `culler.lodError`. With `liveLights`, the scene's lights also shine on meshes that have a lightmap.
+ * Resolves to what GLTFLoader gives, with `culler`, `layers`, `loaded` and `dispose`. The level's layers are enabled on
+ * `camera` and on the level's own cameras. `culler.useVisibility` switches what a walk hides, and `culler.useLods` the
+ * levels of detail, whose error in pixels is `culler.lodError`. With `liveLights`, the level's own lamps and ambient
+ * light also shine on meshes that have a lightmap.
  */
-export async function loadLevel(url, camera, { loader = new GLTFLoader(), liveLights = false } = {}) {
+export async function loadLevel(url, camera, { loader = new GLTFLoader(), renderer = null, liveLights = false } = {}) {
+  return loadWith(loader, () => loader.loadAsync(url), url, { camera, renderer, liveLights });
+}
+
+/** The same as a three.js loader, for react-three-fiber's `useLoader`. Its `options` are `camera`, `renderer` and `liveLights`. */
+export class LevelLoader extends GLTFLoader {
+  options = {};
+
+  load(url, onLoad, onProgress, onError = console.error) {
+    const parse = () => new Promise((resolve, reject) => { super.load(url, resolve, onProgress, reject); });
+    loadWith(this, parse, url, this.options).then(onLoad, onError);
+  }
+}
+
+/**
+ * Resolves to the colliders of a loaded level: a group of meshes, not to be added to the scene. Its `update()` makes
+ * those of doors and other kept objects follow them. Given a URL, it resolves to those that stand still.
+ */
+export async function loadColliders(level, { loader = new GLTFLoader() } = {}) {
+  const loaded = _forColliders.get(level);
+  const table = await (loaded?.files ?? await filesOf(level, loader)).json('collision');
+  if (!table) throw new Error('Drawless: the level has no colliders. Export it with --collision mesh.');
+  return new Colliders(table, loaded);
+}
+
+async function loadWith(loader, parse, url, { camera, renderer, liveLights = false }) {
   if (!loader.meshoptDecoder) loader.setMeshoptDecoder(MeshoptDecoder);
-  const gltf = await loader.loadAsync(url);
-  const nodes = meshesByNode(gltf);
-  const twins = new Map();
-  for (const [node, meshes] of nodes) {
-    for (const mesh of meshes) {
-      applyKey(mesh, node.userData);
-      for (const viewer of [camera ?? [], gltf.cameras].flat()) viewer.layers.mask |= mesh.layers.mask;
-      if (isBatch(node)) {
-        if (!mesh.isInstancedMesh) tightenBounds(mesh);
-        mesh.material = inOnePass(mesh.material, twins);
-      }
-    }
-  }
-  const hasSets = /^[0-9a-f]{64}$/.test(gltf.asset.extras?.visibility);
-  const sets = hasSets ? new VisibleSets(await (await fetched(beside(url, '.visibility.bin'))).arrayBuffer()) : null;
-  const lods = await loadLods(nodes, gltf.parser);
-  gltf.culler = new Culler(nodes, sets, lods, lods.size ? gltf.asset.extras?.lod_error ?? 1 : 0);
-  if (sets || lods.size || gltf.culler.batches.length) {
-    gltf.scene.add(gltf.culler);
-    gltf.scene.children.unshift(gltf.scene.children.pop()); // the renderer must meet it first
-  }
-  await applyVisibility(gltf);
-  if (gltf.asset.extras?.lightmaps) await bindLightmaps(nodes, beside(url, '.lightmaps.json'), loader.manager, liveLights);
+  const gltf = await parse(), { scene, parser } = gltf;
+  const files = new LevelFiles(url, loader, parser.json, (index) => parser.getDependency('bufferView', index));
+  const nodes = meshesByNode(scene);
+  separateGeometries(nodes);
+  gltf.layers = applyKeys(nodes);
+  for (const viewer of [camera ?? [], gltf.cameras].flat()) viewer.layers.mask |= gltf.layers.mask;
+  const [sets, lightmaps] = await Promise.all([
+    files.bytes('visibility').then((bytes) => bytes && new VisibleSets(bytes)).catch(warnOf('visible sets', 'walls hide nothing')),
+    loadLightmaps(files).catch(warnOf('lightmaps', 'it has no baked light')),
+    applyVisibility(gltf)]);
+  if (lightmaps) await bindLightmaps(gltf, nodes, lightmaps, liveLights);
+  const lods = await loadLods(nodes, parser);
+  gltf.culler = new Culler(new Layout(nodes, sets, lods), lods.size ? gltf.asset.extras?.lod_error ?? 1 : 0);
+  gltf.culler.renderer = renderer ?? null;
+  scene.add(gltf.culler);
+  scene.children.unshift(scene.children.pop()); // the renderer must meet it first
+  gltf.culler.bind();
+  _forColliders.set(gltf, { files, root: scene, nodes: collidingNodes(scene) });
+  const resources = resourcesOf(scene);
+  gltf.loaded = Promise.resolve();
+  gltf.dispose = () => {
+    scene.removeFromParent();
+    for (const resource of resources) resource.dispose?.();
+  };
   return gltf;
 }
 
-/**
- * Resolves to the colliders of a level that was exported with `--collision mesh`: a group of meshes that share their
- * geometries. It is for a Raycaster, an Octree or a physics library, and is not meant to be added to the scene.
- */
-export async function loadColliders(url) {
-  const group = new Group();
-  const material = new MeshBasicMaterial({ side: DoubleSide });
-  const { shapes } = await (await fetched(beside(url, '.collision.json'))).json();
-  for (const { points, triangles, places } of shapes) {
-    const geometry = new BufferGeometry().setAttribute('position', new Float32BufferAttribute(points, 3));
-    geometry.setIndex(triangles);
-    for (let at = 0; at < places.length; at += 8) {
-      const mesh = new Mesh(geometry, material);
-      mesh.position.fromArray(places, at);
-      mesh.quaternion.fromArray(places, at + 3);
-      mesh.scale.setScalar(places[at + 7]);
-      group.add(mesh);
-    }
-  }
-  group.updateMatrixWorld();
-  return group;
+// Only the side files of an older level can fail by themselves. The level is still of use without them.
+function warnOf(what, outcome) {
+  return (error) => {
+    console.warn(`Drawless: the level's ${what} cannot be read, so ${outcome}. Export it again.`, error);
+    return null;
+  };
 }
 
-// GLTFLoader makes a node with several materials into a group of meshes.
-function meshesByNode(gltf) {
-  const nodes = new Map();
-  gltf.scene.traverse((mesh) => {
-    if (!mesh.isMesh) return;
-    const node = mesh.userData.name === undefined ? mesh.parent : mesh;
-    nodes.set(node, [...(nodes.get(node) ?? []), mesh]);
-  });
-  return nodes;
+// Returns the layers that the meshes are on.
+function applyKeys(nodes) {
+  const layers = new Layers(), onePass = new Map(), unseen = new Map();
+  layers.disableAll();
+  for (const [node, meshes] of nodes) {
+    for (const mesh of meshes) {
+      applyKey(mesh, node.userData);
+      layers.mask |= mesh.layers.mask;
+      if (isShadowOnly(node)) mesh.material = variantOf(mesh.material, { colorWrite: false, depthWrite: false }, unseen);
+      // A pass for back faces would undo the order of a batch's blended triangles. Kept meshes that share the material need it.
+      if (isBatch(node) && mesh.material.transparent && mesh.material.side === DoubleSide) {
+        mesh.material = variantOf(mesh.material, { forceSinglePass: true }, onePass);
+      }
+    }
+  }
+  return layers;
+}
+
+function variantOf(material, changes, made) {
+  if (!made.has(material)) made.set(material, Object.assign(material.clone(), changes));
+  return made.get(material);
 }
 
 // GLTFLoader reads neither KHR_node_visibility nor the channels that switch it.
@@ -103,21 +127,13 @@ async function applyVisibility({ scene, animations, parser }) {
   }
 }
 
-// A pass for back faces would undo the order of a batch's blended triangles. Kept meshes that share the material need it.
-function inOnePass(material, twins) {
-  if (!material.transparent || material.side !== DoubleSide) return material;
-  if (!twins.has(material)) twins.set(material, Object.assign(material.clone(), { forceSinglePass: true }));
-  return twins.get(material);
-}
-
-// A batch's materials share their vertices, so GLTFLoader gave each the bounds of the whole batch.
-function tightenBounds(mesh) {
-  const { geometry } = mesh;
-  const box = boundsOf(geometry.attributes.position, geometry.index.array);
-  geometry.boundingBox = box;
-  geometry.boundingSphere = box.getBoundingSphere(new Sphere());
-
-  // The sphere around a wide, flat batch nearly always reaches into the view.
-  const placed = new Box3();
-  mesh.intersectsFrustum = (frustum) => frustum.intersectsBox(placed.copy(box).applyMatrix4(mesh.matrixWorld));
+// All that the level came with, and nothing that the game adds later.
+function resourcesOf(scene) {
+  const resources = new Set();
+  scene.traverse((object) => {
+    const { geometry, material, skeleton } = object;
+    const textures = Object.values(material ?? {}).filter((value) => value?.isTexture);
+    for (const resource of [object, geometry, material, skeleton, ...textures]) if (resource) resources.add(resource);
+  });
+  return resources;
 }

@@ -1,7 +1,6 @@
 """Makes a finished document as small as the settings ask, and writes it."""
 
 import hashlib
-import json
 import re
 
 from ...errors import DrawlessError
@@ -9,10 +8,11 @@ from ...libraries import library
 from ...model.stages import Measured
 from ...outputs import Outputs
 from ...settings import Settings
-from ..level_files import SIDE_FILES, TABLE_SUFFIX
+from ..level_files import SIDE_FILES, TABLE_SUFFIX, lightmap_images, side_data
 from .compressing import compress
 from .document import Document, Json, add_extras, extras_of
 from .level_images import with_images
+from .references import FILES
 
 
 def write_glb(document: Document, level: Measured, settings: Settings, outputs: Outputs) -> tuple[Json, list[str]]:
@@ -32,6 +32,8 @@ def write_glb(document: Document, level: Measured, settings: Settings, outputs: 
             warnings.append(f"{path.name} is not compressed, since {lack}.")
         else:
             compress(small := small.copy(), meshopt, {batch.name for batch in level.batches})
+    if settings.target.embeds_side_files and side_data(outputs):
+        _embed_side_files(small := small.copy(), outputs)
     small.write(outputs.stage(path))
     if settings.verify and small is not document:
         document.write(outputs.stage_exact(path))
@@ -44,8 +46,15 @@ def _note_side_files(asset: Json, outputs: Outputs) -> None:
         if re.fullmatch("[0-9a-f]{64}", str(extras_of(asset).get(name))):  # an earlier run's, and not the user's own
             del asset["extras"][name]
         if (path := outputs.path(suffix)) in outputs.paths:
-            digest = hashlib.sha256(data := outputs.staged(path).read_bytes())
-            for lightmap in json.loads(data)["lightmaps"] if suffix == TABLE_SUFFIX else ():
-                if lightmap["image"]:
-                    digest.update(outputs.staged(outputs.folder / lightmap["image"]).read_bytes())
+            digest = hashlib.sha256(outputs.staged(path).read_bytes())
+            for image in lightmap_images(outputs).values() if suffix == TABLE_SUFFIX else ():
+                digest.update(outputs.staged(image).read_bytes())
             add_extras(asset, **{name: digest.hexdigest()})
+
+
+def _embed_side_files(document: Document, outputs: Outputs) -> None:
+    """Copies each side file into a buffer view, byte for byte. No bundler or cache can then part it from the level."""
+    document.use(FILES)
+    document.json.setdefault("extensions", {})[FILES] = {"files": [
+        {"name": name, "bufferView": document.add_view(outputs.staged(path).read_bytes())}
+        for name, path in side_data(outputs).items()]}

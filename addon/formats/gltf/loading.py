@@ -63,7 +63,8 @@ def _forget_storage(content: Json) -> None:
     for view in content.get("bufferViews", ()):
         for name in ("buffer", "byteOffset", "byteLength"):
             view.pop(name, None)
-    for holder, key in follow(content, "buffers/*/extensions", "bufferViews/*/extensions", f"{PRIMITIVE}/extensions"):
+    for holder, key in follow(content, "extensions", "buffers/*/extensions", "bufferViews/*/extensions",
+                              f"{PRIMITIVE}/extensions"):
         if DECODED & holder[key].keys():
             holder[key] = {name: value for name, value in holder[key].items() if name not in DECODED}
             if not holder[key]:

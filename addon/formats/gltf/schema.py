@@ -11,6 +11,7 @@ from .faults import fault, members
 from .limits import MAX_DEPTH
 from .references import (
     DRACO,
+    FILES,
     IMAGE_EXTENSIONS,
     INSTANCING,
     KNOWN_EXTENSIONS,
@@ -27,7 +28,7 @@ from .references import (
     texture_infos,
 )
 
-DECODED = {DRACO, QUANTIZATION, *MESHOPT, LODS}  # gone after loading. LODs are made anew from the full meshes
+DECODED = {DRACO, QUANTIZATION, *MESHOPT, LODS, FILES}  # gone after loading. LODs and side files are made anew
 LARGEST = 3.4028235e38  # in float32
 
 

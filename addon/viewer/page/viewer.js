@@ -20,7 +20,7 @@ const name = await (await fetch('/.level')).json();
 document.title = page.name.textContent = name;
 const url = `/${encodeURIComponent(name)}`;
 const loader = new GLTFLoader().setDRACOLoader(new DRACOLoader().setDecoderPath('/.three/examples/jsm/libs/draco/gltf/'));
-const { scene: root, culler } = await loadLevel(url, camera, { loader });
+const { scene: root, culler } = await loadLevel(url, camera, { loader, renderer });
 const answer = await fetch(url.replace(/\.glb$/i, '.report.json'));
 const report = answer.ok ? await answer.json() : {};
 
@@ -29,6 +29,7 @@ sun.position.set(1, 3, 2);
 const daylight = new Group().add(sun, new HemisphereLight(0xffffff, 0x505050, 1.5));
 const lights = root.getObjectsByProperty('isLight', true).filter((light) => light.visible);
 const scene = new Scene().add(root, daylight);
+sun.userData.baked = true; // it is only for what has no lightmap
 scene.background = new Color(0x8fa9c4);
 
 const bounds = new Box3().setFromObject(root).getBoundingSphere(new Sphere());
@@ -40,7 +41,7 @@ if (report.walk) {
   camera.position.set(1, 1, 1).setLength(1.5 * bounds.radius).add(bounds.center);
   camera.lookAt(bounds.center);
 }
-const hasSets = culler.view.sets !== null;
+const hasSets = culler.layout.sets !== null;
 Object.assign(page.visibility, { disabled: !hasSets, checked: hasSets });
 Object.assign(page.lods, { disabled: !culler.lodError, checked: culler.lodError > 0 });
 Object.assign(page.fly, { disabled: false, checked: !report.walk });
@@ -88,7 +89,6 @@ function draw() {
   camera.updateProjectionMatrix();
   culler.useVisibility = page.visibility.checked;
   culler.useLods = page.lods.checked;
-  culler.renderer = renderer; // or the first frame would have no LODs
   daylight.visible = !page.lights.checked;
   for (const light of lights) light.visible = page.lights.checked;
   renderer.render(scene, camera);
@@ -97,5 +97,5 @@ function draw() {
   page.draws.textContent = renderer.info.render.calls.toLocaleString('en');
   page.triangles.textContent = renderer.info.render.triangles.toLocaleString('en');
   page.eye.textContent = [x, -z, y].map((value) => value.toFixed(1)).join(' ');
-  page.status.textContent = culler.useVisibility && !culler.view.hides ? 'Outside the walk, walls hide nothing.' : '';
+  page.status.textContent = culler.useVisibility && !culler.view.visible.hides ? 'Outside the walk, walls hide nothing.' : '';
 }

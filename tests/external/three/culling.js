@@ -115,8 +115,7 @@ async function firstDrawn() {
   const meshes = culler.batches.flatMap((batch) => batch.meshes).filter(({ material }) => material.color.r === 0.6);
   let first;
   for (const mesh of meshes) {
-    const { onAfterRender } = mesh;
-    mesh.onAfterRender = () => { first ??= mesh.instanceMatrix.count > 2 ? 'crates' : 'posts'; onAfterRender(); };
+    mesh.onAfterRender = () => { first ??= mesh.instanceMatrix.count > 2 ? 'crates' : 'posts'; };
   }
   return [[2, 0.5, 0], [3.8, 0.5, 0.5]].map((eye) => {
     first = null;
@@ -138,19 +137,16 @@ async function uploads() {
 }
 
 // The bytes that the script allocates in a frame, once it is compiled. The renderer allocates too, so this calls what it would.
-export function allocation({ scene, root, camera, culler }) {
+export function allocation({ scene, camera, culler }) {
   draw(scene, camera);
-  const meshes = root.getObjectsByProperty('isMesh', true);
   const cameras = Array.from({ length: 16 }, (_, number) => placed(camera.clone(), number % 2 ? 14 : 2, number / 4 - 2, number));
   const frustums = cameras.map(({ projectionMatrix, matrixWorldInverse }) => (
     new THREE.Frustum().setFromProjectionMatrix(projectionMatrix.clone().multiply(matrixWorldInverse))));
   const frame = (number) => {
-    culler.update(cameras[number]);
-    for (let at = 0; at < meshes.length; at++) {
-      if (!meshes[at].intersectsFrustum(frustums[number])) continue;
-      meshes[at].onBeforeRender(renderer, scene, cameras[number]);
-      meshes[at].onAfterRender();
-    }
+    camera.matrixWorld = cameras[number].matrixWorld;
+    camera.matrixWorldInverse = cameras[number].matrixWorldInverse;
+    culler.update(camera);
+    culler.cullShadow(frustums[cameras.length - 1 - number]);
   };
   const FRAMES = 4096;
   let least = Infinity;

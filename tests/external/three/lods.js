@@ -25,7 +25,7 @@ const CASES = {
   'far away': ({ camera }) => { camera.position.z = 1500; },
   'a giant level': ({ root, camera }) => { root.scale.setScalar(8); camera.position.multiplyScalar(8); },
   'other materials': ({ root }) => root.traverse((mesh) => {
-    if (mesh.name !== 'LOD' && mesh.isMesh) mesh.material = new THREE.MeshBasicMaterial({ color: 0x00ff00 });
+    if (mesh.isMesh) mesh.material = new THREE.MeshBasicMaterial({ color: 0x00ff00 });
   }),
 };
 

@@ -19,13 +19,16 @@ export async function open({ url, helper, size, shadows = false, lights = true, 
   if (lights) {
     const sun = new THREE.DirectionalLight(0xffffff, 2);
     sun.position.set(20, 40, 30);
+    sun.userData.baked = true;
     sun.castShadow = shadows;
     sun.shadow.normalBias = 0.1;
     Object.assign(sun.shadow.camera, { left: -20, right: 20, top: 20, bottom: -20 });
     scene.add(sun, new THREE.HemisphereLight(0xffffff, 0x444444, 1));
   }
   for (let count = 0; count < lamps; count++) {
-    scene.add(new THREE.PointLight(0xffffff, 2000).translateY(10), new THREE.SpotLight(0xffffff, 2000).translateY(10));
+    for (const Lamp of [THREE.PointLight, THREE.SpotLight]) {
+      scene.add(Object.assign(new Lamp(0xffffff, 2000).translateY(10), { userData: { baked: true } }));
+    }
   }
   renderer.setSize(...size);
   renderer.shadowMap.enabled = shadows;

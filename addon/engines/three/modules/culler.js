@@ -1,51 +1,110 @@
-// Joins a level's meshes to the view of each frame.
+// Chooses what each pass of the renderer draws of a level.
 
-import { LOD } from 'three';
+import { BufferAttribute, BufferGeometry, LOD, Mesh, MeshBasicMaterial } from 'three';
+import { Gate, noteEyes } from './gates.js';
 import { Instances } from './instances.js';
-import { Kept, KeptLods } from './kept.js';
-import { isBatch, isOn } from './keys.js';
-import { Parts } from './parts.js';
-import { View } from './view.js';
+import { Kept } from './kept.js';
+import { isBatch, isShadowOnly, meshesByNode } from './keys.js';
+import { LightList } from './lights.js';
+import { PartTable, Parts } from './parts.js';
+import { ShadowView, View, frustumOf } from './view.js';
 
-// Before each frame, chooses what the camera may see. It is a LOD because the renderer hands those the camera before
-// it uploads buffers. No object's `visible` changes, and shadows and rays get everything.
+const IDLE_FRAMES = 32; // after which another camera may take over a view and its buffers
+const NO_STAND_INS = [];
+
+// What a level and its clones have in common. It knows meshes by their geometries, and batches by their names.
+export class Layout {
+  geometries = new Set();
+  homes = new Map(); // each batch's matrix
+  tables = new Map(); // of the parts of each merged mesh
+
+  constructor(nodes, sets, lods) {
+    Object.assign(this, { sets, lods });
+    for (const [node, meshes] of nodes) {
+      for (const { geometry } of meshes) this.geometries.add(geometry);
+      if (!isBatch(node)) continue;
+      node.updateMatrix();
+      const { parts } = sets?.batches[node.userData.name] ?? {};
+      if (parts && parts.length !== meshes.length) continue; // UDIM tiles make more meshes, which are then treated as kept
+      this.homes.set(node.userData.name, node.matrix.clone());
+      meshes.forEach(({ geometry, isInstancedMesh }, number) => {
+        if (!isInstancedMesh) this.tables.set(geometry, new PartTable(geometry, lods.get(geometry), parts?.[number]));
+      });
+    }
+  }
+}
+
+// The first child of a level. When a pass comes to it, it closes the gates of the meshes that are not to draw themselves,
+// and hands over stand-ins as its children. It is a LOD because a renderer gives those the camera before it uploads buffers.
 export class Culler extends LOD {
   useVisibility = true;
   useLods = true;
   renderer = null; // which tells the size of the viewport. While it is unknown, meshes are drawn in full
-  #asked = null; // the scene that is to tell it
+  frame = 0; // counts the passes of cameras
+  view = null; // the last of those
+  batches = [];
+  kept = [];
+  #views = [];
+  #shadows = []; // in the order in which a frame draws them
+  #shadowsDrawn = 0;
+  #lights = new LightList();
+  #isBound = false;
+  #lacksBatches = false;
+  #asked = null; // the scene that is to tell the renderer
+  #handOver = handingOver(this, [shadowCatcher(this)]);
+  #asker = rendererAsker(this);
 
-  constructor(nodes = new Map(), sets = null, lods = new Map(), lodError = 0) {
+  constructor(layout = null, lodError = 0) {
     super();
-    this.lodError = lodError;
-    this.name = 'Drawless';
-    this.layers.enableAll();
-    this.view = new View(sets);
-    this.batches = [];
-    for (const [node, meshes] of nodes) {
-      if (isOn(node.userData.shadows_only ?? false)) continue;
-      const { instances, parts } = (isBatch(node) && sets?.batches[node.userData.name]) || {};
-      const own = meshes.map((mesh) => lods.get(mesh));
-      for (const mesh of isBatch(node) ? meshes : []) this.view.wallLayers |= mesh.layers.mask;
-      if (isBatch(node) && meshes[0].isInstancedMesh) {
-        this.batches.push(new Instances(this, node, meshes, own, instances));
-      } else if (parts ? parts.length === meshes.length : isBatch(node) && own.some(Boolean)) { // UDIM tiles make more meshes
-        this.batches.push(...meshes.map((mesh, number) => (
-          new Parts(this, node, mesh, own[number], parts?.[number], sets?.keep_order ?? true))));
-      } else if (sets || own.some(Boolean)) {
-        const kept = meshes.map((mesh) => new Kept(this, mesh));
-        if (own.every(Boolean)) new KeptLods(this, kept, own);
+    Object.assign(this, { layout, lodError, name: 'Drawless' });
+    this.layers.test = () => true;
+  }
+
+  // A clone finds its meshes when it is first drawn, since they do not exist yet.
+  copy(source) {
+    const { layout, lodError, useVisibility, useLods, renderer } = source;
+    return Object.assign(super.copy(source), { layout, lodError, useVisibility, useLods, renderer });
+  }
+
+  // A game that traverses the level is not to meet the shadow catcher.
+  traverse(callback) {
+    callback(this);
+  }
+
+  traverseVisible(callback) {
+    if (this.visible) callback(this);
+  }
+
+  // Frees the buffers of the stand-ins. They are made again if the level is drawn again.
+  dispose() {
+    for (const each of [...this.batches, ...this.kept]) each.standIns.free();
+  }
+
+  bind() {
+    const { geometries, homes, tables, sets, lods } = this.layout, missing = new Set(homes.keys());
+    this.#isBound = true;
+    for (const [node, meshes] of meshesByNode(this.parent, (mesh) => geometries.has(mesh.geometry))) {
+      for (const mesh of meshes) mesh.layers = new Gate(mesh.layers.mask);
+      const { name } = node.userData, own = meshes.map((mesh) => lods.get(mesh.geometry));
+      if (!missing.delete(name)) {
+        if (sets || own.every(Boolean) || isShadowOnly(node)) this.kept.push(new Kept(this, node, meshes, own));
+      } else if (meshes[0].isInstancedMesh) {
+        this.batches.push(new Instances(this, node, homes.get(name), meshes, own, sets?.batches[name]?.instances));
+      } else {
+        this.batches.push(...meshes.map((mesh) => (
+          new Parts(this, node, homes.get(name), mesh, tables.get(mesh.geometry), sets?.keep_order ?? true))));
       }
     }
-    this.batches.sort((one, other) => (one.costs?.[0] ?? 0) - (other.costs?.[0] ?? 0)); // the heaviest get the spare draws
+    this.#lacksBatches = missing.size > 0;
+    const weight = (batch) => (batch.lods ? batch.costs[0] : 0);
+    this.batches.sort((one, other) => weight(one) - weight(other)); // the heaviest get the spare draws
   }
 
   // Only a scene is told its renderer before anything is drawn. So its callback is wrapped, for one call.
   updateMatrixWorld(force) {
     super.updateMatrixWorld(force);
     if (this.renderer || !this.lodError) return;
-    let scene = this;
-    while (scene.parent) scene = scene.parent;
+    const scene = this.#scene();
     if (!scene.isScene || scene === this.#asked) return;
     this.#asked = scene;
     const { onBeforeRender } = scene;
@@ -57,12 +116,100 @@ export class Culler extends LOD {
     scene.onBeforeRender = ask;
   }
 
+  // The pass of a camera begins. Before r188, WebGPURenderer calls this for shadows too.
   update(camera) {
-    const { view, batches } = this;
-    let wallsStand = true;
-    for (let number = 0; number < batches.length; number++) wallsStand = batches[number].stands() && wallsStand;
-    view.update(camera, this.matrixWorld, this.useVisibility && wallsStand);
-    view.focus(this);
-    for (let number = 0; number < batches.length; number++) batches[number].cull(view);
+    if (!this.layout || !this.parent || this.#scene().overrideMaterial?.isShadowPassMaterial) return;
+    if (!this.#isBound) this.bind();
+    const { batches } = this;
+    let wallsStand = !this.#lacksBatches;
+    for (let number = 0; number < batches.length; number++) {
+      const { meshes, isShadowOnly: isUnseen } = batches[number];
+      wallsStand = batches[number].stands() && wallsStand;
+      for (let at = 0; at < meshes.length && !isUnseen; at++) wallsStand &&= (meshes[at].layers.mask & camera.layers.mask) !== 0;
+    }
+    noteEyes(camera);
+    this.frame++;
+    this.#shadowsDrawn = 0;
+    const view = this.view = this.#viewOf(camera);
+    view.update(camera, this, this.useVisibility && wallsStand);
+    if (!this.renderer && this.lodError) view.add(this.#asker);
+    this.#handOver(this.#cull(view));
   }
+
+  // The pass of a shadow camera begins. Returns its stand-ins.
+  cullShadow(frustum) {
+    if (!this.view || !frustum.planes) return NO_STAND_INS;
+    if (!this.#shadowsDrawn && this.lodError) this.#lights.collect(this.#scene());
+    const isKept = this.renderer?.shadowMap.autoUpdate === false || this.#lights.keepsShadowOf(frustum);
+    const view = this.#shadows[this.#shadowsDrawn++] ??= new ShadowView();
+    view.update(frustum, this, isKept ? null : this.view);
+    return this.#cull(view);
+  }
+
+  #cull(view) {
+    const { batches, kept } = this;
+    for (let number = 0; number < batches.length; number++) batches[number].cull(view);
+    for (let number = 0; number < kept.length; number++) kept[number].cull(view);
+    return view.standIns;
+  }
+
+  #viewOf(camera) {
+    const views = this.#views;
+    let idle = null;
+    for (let number = 0; number < views.length; number++) {
+      if (views[number].camera === camera) return views[number];
+      if (this.frame - views[number].frame > IDLE_FRAMES) idle ??= views[number];
+    }
+    return idle ?? (views[views.length] = new View(this.layout.sets));
+  }
+
+  #scene() {
+    let scene = this;
+    while (scene.parent) scene = scene.parent;
+    return scene;
+  }
+}
+
+// Returns a function that gives the object other children for one reading. A renderer reads them once in a pass.
+function handingOver(object, usual) {
+  let next = usual;
+  Object.defineProperty(object, 'children', { get() {
+    const children = next;
+    next = usual;
+    return children;
+  } });
+  return (children) => { next = children; };
+}
+
+// No renderer tells a LOD of a shadow pass, so this empty mesh catches its frustum. Cameras do not come to it.
+function shadowCatcher(culler) {
+  const catcher = Object.assign(new Mesh(), { name: 'Drawless', parent: culler, castShadow: true, raycast() {} });
+  const handOver = handingOver(catcher, NO_STAND_INS);
+  catcher.layers.test = () => true;
+  catcher.intersectsFrustum = (frustum) => {
+    handOver(culler.cullShadow(frustum));
+    return false;
+  };
+  if (Mesh.prototype.intersectsFrustum) return catcher;
+  catcher.frustumCulled = false; // three.js before r186 has only this hook, which is too late in WebGPURenderer
+  catcher.geometry = emptyGeometry();
+  catcher.onBeforeShadow = (renderer, object, camera, shadowCamera) => {
+    if (renderer.isWebGLRenderer) handOver(culler.cullShadow(frustumOf(shadowCamera)));
+  };
+  return catcher;
+}
+
+// An empty mesh that learns the renderer where there is no scene to ask.
+function rendererAsker(culler) {
+  const asker = Object.assign(new Mesh(emptyGeometry(), new MeshBasicMaterial()), { frustumCulled: false });
+  asker.layers.enableAll();
+  asker.onBeforeRender = (renderer) => { culler.renderer = renderer; };
+  return asker;
+}
+
+// A negative count skips the draw call.
+function emptyGeometry() {
+  const geometry = new BufferGeometry().setAttribute('position', new BufferAttribute(new Float32Array(0), 3));
+  geometry.setDrawRange(0, -1);
+  return geometry;
 }

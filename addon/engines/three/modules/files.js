@@ -1,13 +1,78 @@
-// Fetches the files that lie beside a level.
+// Reads a level's side data. It lies in the GLB, as the extension DRAWLESS_files, or for an older level in files beside it.
 
-export function beside(url, suffix) {
-  const address = new URL(url, globalThis.location?.href);
-  address.pathname = address.pathname.replace(/\.glb$/i, suffix);
-  return address;
+import { FileLoader, LoaderUtils } from 'three';
+
+const SIDE_FILES = { lightmaps: '.lightmaps.json', collision: '.collision.json', visibility: '.visibility.bin' };
+
+export class LevelFiles {
+  // `json` is the GLB's, and `viewAt` resolves to the bytes of one of its buffer views.
+  constructor(url, loader, json, viewAt) {
+    Object.assign(this, { url, loader, viewAt, digests: json.asset.extras ?? {} });
+    this.inside = new Map(json.extensions?.DRAWLESS_files?.files.map(({ name, bufferView }) => [name, bufferView]));
+  }
+
+  has(name) {
+    return /^[0-9a-f]{64}$/.test(this.digests[name]);
+  }
+
+  // Resolves to an ArrayBuffer, or to null if the level has no such data.
+  async bytes(name) {
+    if (this.inside.has(name)) return this.viewAt(this.inside.get(name));
+    if (!this.has(name)) return null;
+    const address = addressOf(this.url, this.loader);
+    address.pathname = address.pathname.replace(/\.glb$/i, '') + SIDE_FILES[name];
+    const bytes = await fetched(address.href, this.loader);
+    // The digest of the lightmaps covers their images too. A page with no HTTPS has no `subtle`.
+    const digest = name === 'lightmaps' ? null : await globalThis.crypto?.subtle?.digest('SHA-256', bytes);
+    if (digest && Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, '0')).join('') !== this.digests[name]) {
+      throw new Error(`${address} is not the file that was exported with the level`);
+    }
+    return bytes;
+  }
+
+  async json(name) {
+    const bytes = await this.bytes(name);
+    return bytes && JSON.parse(new TextDecoder().decode(bytes));
+  }
+
+  // Resolves to the texture that a loader of this class makes of the image at a path from the GLB.
+  async image(path, Loader) {
+    const loader = configured(new Loader(this.loader.manager), this.loader);
+    if (!this.inside.has(path)) return loader.loadAsync(urlBeside(this.url, this.loader, path.split('/').map(encodeURIComponent).join('/')));
+    const url = URL.createObjectURL(new Blob([await this.viewAt(this.inside.get(path))]));
+    return loader.loadAsync(url).finally(() => URL.revokeObjectURL(url));
+  }
 }
 
-export async function fetched(address) {
-  const response = await fetch(address);
-  if (!response.ok) throw new Error(`Drawless: ${address} could not be loaded (${response.status}).`);
-  return response;
+// Resolves to the files of a GLB that is not parsed.
+export async function filesOf(url, loader) {
+  const glb = await fetched(addressOf(url, loader).href, loader);
+  const start = new TextDecoder().decode(glb.slice(0, 4)) === 'glTF' ? 28 + new DataView(glb).getUint32(12, true) : 0;
+  if (!start) throw new Error(`Drawless: ${url} is no GLB file.`);
+  const json = JSON.parse(new TextDecoder().decode(glb.slice(20, start - 8)));
+  return new LevelFiles(url, loader, json, async (index) => {
+    const { byteOffset = 0, byteLength } = json.bufferViews[index];
+    return glb.slice(start + byteOffset, start + byteOffset + byteLength);
+  });
+}
+
+// The URL of a file at an encoded path from the GLB, or from the loader's resource path if it has one.
+export function urlBeside(url, loader, path) {
+  return new URL(path, loader.resourcePath ? new URL(loader.resourcePath, pageAddress()) : addressOf(url, loader)).href;
+}
+
+function addressOf(url, loader) {
+  return new URL(LoaderUtils.resolveURL(String(url), loader.path), pageAddress());
+}
+
+function pageAddress() {
+  return globalThis.document?.baseURI ?? globalThis.location?.href;
+}
+
+function fetched(url, loader) {
+  return configured(new FileLoader(loader.manager), loader).setResponseType('arraybuffer').loadAsync(url);
+}
+
+function configured(loader, { crossOrigin, withCredentials, requestHeader }) {
+  return Object.assign(loader, { crossOrigin, withCredentials, requestHeader });
 }

@@ -1,159 +1,179 @@
-// Draws the instances that are seen, each at its level of detail.
+// Draws the instances that are seen, each at its level of detail. core/visibility/detail_choice.py repeats these rules.
 
-import { BufferGeometry, DynamicDrawUsage, InstancedMesh, Sphere } from 'three';
+import { DynamicDrawUsage, InstancedBufferAttribute } from 'three';
 import { _box, _matrix } from './boxes.js';
-import { TILE } from './lightmaps.js';
-import { Loan } from './lods.js';
+import { TILE } from './baked.js';
 import { Pieces } from './pieces.js';
+import { capacityFor } from './standins.js';
 
 const TWINS = 5; // further draws of one instanced mesh, for other levels of detail
 const DRAW_COST = 3 * 400; // the indices that such a draw must save
+const FEWEST_INSTANCES = 32; // in a buffer
+const UNDRAWN = 255;
 
-// Those that are seen trade places with the first in their buffers. The meshes of all materials share the buffers.
-// With levels of detail the meshes draw the finest that is needed, and twins of them a few others.
+// Those that a pass sees are copied into buffers of its own, one for each level that it draws. The meshes of all
+// materials share these. The loaded meshes keep their instances in order, so an `instanceId` never changes.
 export class Instances extends Pieces {
-  near = 0; // how many the meshes draw
-  nearLevel = 0;
-  twins = [];
-  loan = new Loan();
+  isEdited = false; // whether the game has moved or removed an instance
 
-  constructor(culler, node, meshes, lods, targets = new Uint8Array(meshes[0].count)) {
-    const [{ instanceMatrix, geometry }] = meshes;
-    const box = lods[0]?.chains[0].box ?? geometry.boundingBox;
-    super(culler, node, meshes, targets, (piece) => (
-      _box.copy(box).applyMatrix4(_matrix.fromArray(instanceMatrix.array, 16 * piece))), false);
-    const tiles = geometry.getAttribute(TILE)?.clone(); // the file stores equal arrays once
-    this.buffers = [instanceMatrix, tiles ?? []].flat().map((buffer) => buffer.setUsage(DynamicDrawUsage));
-    this.order = Int32Array.from(targets.keys()); // the piece in each place
-    this.places = this.order.slice();
+  constructor(culler, node, home, meshes, lods, targets = new Uint8Array(meshes[0].count)) {
+    super(culler, node, home, meshes, targets, false);
+    this.matrices = meshes[0].instanceMatrix;
     for (const mesh of meshes) {
-      mesh.instanceMatrix = instanceMatrix;
-      if (tiles) mesh.geometry.setAttribute(TILE, tiles);
+      mesh.instanceMatrix = this.matrices;
+      if (!mesh.boundingSphere) mesh.computeBoundingSphere();
     }
     this.lods = lods.every(Boolean) ? lods : null;
-    if (!this.lods) return;
-    this.scales.forEach((scale, piece) => { this.scales[piece] *= _matrix.fromArray(instanceMatrix.array, 16 * piece).getMaxScaleOnAxis(); });
-    this.errors = lods[0].chains[0].errors;
-    this.costs = Int32Array.from(this.errors, (_, level) => lods.reduce((sum, { chains }) => sum + chains[0].counts[level], 0));
-    this.tally = new Int32Array(this.errors.length); // of the pieces that are seen, by level
-    this.levels = new Uint8Array(targets.length);
-    this.drawnAs = new Uint8Array(this.errors.length); // for each level, the one that stands in for it
-    this.twins = Array.from({ length: Math.min(TWINS, this.errors.length - 1, targets.length - 1) }, () => new Twins(this, tiles));
+    this.box = this.lods?.[0].chains[0].box ?? meshes[0].geometry.boundingBox;
+    this.errors = this.lods?.[0].chains[0].errors ?? new Float64Array(1);
+    this.costs = Int32Array.from(this.errors, (_, level) => this.lods?.reduce((sum, { chains }) => sum + chains[0].counts[level], 0) ?? 1);
+    this.tally = new Int32Array(this.errors.length); // of the pieces in `shown`, by level
+    this.levels = new Uint8Array(targets.length); // of the same
+    this.isUsed = new Uint8Array(this.errors.length);
+    this.measure();
   }
 
-  arrange(view) {
-    const { shown, seen, levels, drawnAs, twins } = this;
-    if (this.lods) this.#chooseLevels(view);
-    this.near = 0;
-    for (let at = 0; at < seen; at++) {
-      if (!this.lods || drawnAs[levels[shown[at]]] === this.nearLevel) this.put(shown[at], this.near++);
+  measure() {
+    super.measure();
+    const scale = this.home.getMaxScaleOnAxis();
+    for (let piece = 0; piece < this.scales.length; piece++) {
+      this.scales[piece] = scale * _matrix.fromArray(this.matrices.array, 16 * piece).getMaxScaleOnAxis();
     }
-    for (let number = 0; number < twins.length; number++) twins[number].fill();
+    this.measured = this.matrices.version;
+  }
+
+  boxOf(piece) {
+    return _box.copy(this.box).applyMatrix4(_matrix.fromArray(this.matrices.array, 16 * piece));
+  }
+
+  // Instances that the game moves with `setMatrixAt` are still culled, but they may have been walls.
+  stands() {
+    const { meshes, matrices } = this;
+    const stands = super.stands();
+    for (let number = 0; number < meshes.length; number++) {
+      this.isInPlace &&= meshes[number].instanceMatrix === matrices && meshes[number].count === this.targets.length;
+    }
+    if (this.isInPlace && this.measured !== matrices.version) {
+      this.isEdited = true;
+      this.measure();
+    }
+    return this.isShadowOnly || (stands && this.isInPlace && !this.isEdited);
+  }
+
+  draw(view, selection) {
+    const { shown, seen, levels, tally, costs, meshes } = this, { draws } = selection;
+    const drawnAs = selection.drawnAs ??= new Uint8Array(costs.length);
+    for (let at = 0; at < seen; at++) levels[at] = view.levelOf(this.errors, this.boxes, this.scales, shown[at]);
+    if (view.isShadow) this.#followViewer(view.viewer, drawnAs);
+    else this.#shareLevels(view, drawnAs);
+    this.#count();
+    for (let level = 0; level < costs.length; level++) {
+      if (!tally[level] || !costs[level]) continue;
+      if (!(draws[level]?.order.length >= tally[level])) draws[level] = new InstanceDraw(this, level, tally[level]);
+      const draw = draws[level];
+      draw.fill(this);
+      for (let number = 0; number < meshes.length; number++) {
+        if (draw.standIns[number].geometry.drawRange.count) this.show(view, draw.standIns[number], meshes[number], draw.order[0]);
+      }
+    }
+  }
+
+  #count() {
+    const { tally, levels, seen } = this;
+    tally.fill(0);
+    for (let at = 0; at < seen; at++) tally[levels[at]]++;
   }
 
   // At first all are drawn at the finest level that one needs. Each twin then takes the level that saves the most.
-  #chooseLevels(view) {
-    const { shown, seen, levels, tally, costs, drawnAs, twins, meshes } = this;
-    tally.fill(0);
-    for (let at = 0; at < seen; at++) tally[levels[shown[at]] = view.levelOf(this.errors, this.boxes, this.scales, shown[at])]++;
-    this.nearLevel = 0;
-    while (this.nearLevel < costs.length - 1 && !tally[this.nearLevel]) this.nearLevel++;
-    for (let level = 0; level < costs.length; level++) drawnAs[level] = costs[level] ? this.nearLevel : level;
-    for (let number = 0; number < twins.length; number++) {
+  #shareLevels(view, drawnAs) {
+    const { seen, levels, tally, costs, meshes } = this;
+    this.#count();
+    let finest = 0;
+    while (finest < costs.length && !tally[finest]) finest++;
+    for (let level = 0; level < costs.length; level++) drawnAs[level] = level < finest ? UNDRAWN : costs[level] ? finest : level;
+    for (let twin = 0; twin < TWINS && view.spareDraws >= meshes.length; twin++) {
       let best = 0;
-      for (let level = costs.length - 1, count = 0, most = DRAW_COST * meshes.length; level > this.nearLevel; level--) {
+      for (let level = costs.length - 1, count = 0, most = DRAW_COST * meshes.length; level > finest; level--) {
         count = drawnAs[level] === level ? 0 : count + tally[level];
-        if (count * (costs[drawnAs[level]] - costs[level]) <= most || view.spareDraws < meshes.length) continue;
+        if (count * (costs[drawnAs[level]] - costs[level]) <= most) continue;
         most = count * (costs[drawnAs[level]] - costs[level]);
         best = level;
       }
-      twins[number].level = best;
-      if (!best) continue;
+      if (!best) break;
       view.spareDraws -= meshes.length;
       for (let level = best, old = drawnAs[best]; drawnAs[level] === old; level++) drawnAs[level] = best;
     }
+    for (let at = 0; at < seen; at++) levels[at] = drawnAs[levels[at]];
   }
 
-  put(piece, place) {
-    const { order, places, buffers } = this;
-    const from = places[piece];
-    if (from === place) return;
-    order[from] = order[place];
-    places[order[from]] = from;
-    order[place] = piece;
-    places[piece] = place;
-    for (let number = 0; number < buffers.length; number++) {
-      const { array, itemSize } = buffers[number];
-      for (let at = 0; at < itemSize; at++) {
-        const value = array[from * itemSize + at];
-        array[from * itemSize + at] = array[place * itemSize + at];
-        array[place * itemSize + at] = value;
-      }
-      buffers[number].needsUpdate = true;
+  // An instance that the viewer draws casts with the very level that is drawn. Each of the others takes the level that
+  // it needs, or the next finer one in use if its own would not pay for a draw.
+  #followViewer(viewer, drawnAs) {
+    const { shown, seen, levels, tally, costs, isUsed, boxes, targets } = this;
+    const theirs = this.selections.get(viewer)?.drawnAs;
+    tally.fill(0);
+    isUsed.fill(0);
+    for (let at = 0; at < seen; at++) {
+      const piece = shown[at], level = theirs ? theirs[levels[at]] : UNDRAWN;
+      if (level !== UNDRAWN && viewer.visible.sees(targets[piece]) && viewer.inFrustum(boxes, 6 * piece)) isUsed[levels[at] = level] = 1;
+      else tally[levels[at]]++;
     }
-  }
-
-  narrow(mesh) {
-    mesh.count = this.near;
-    if (this.lods) this.loan.giveLevel(mesh.geometry, this.lods[this.meshes.indexOf(mesh)], this.nearLevel);
-  }
-
-  widen(mesh) {
-    mesh.count = this.order.length;
-    this.loan.end(mesh.geometry);
+    for (let level = 0, finer = UNDRAWN; level < costs.length; level++) {
+      const pays = finer === UNDRAWN || !costs[level] || tally[level] * (costs[finer] - costs[level]) > DRAW_COST * this.meshes.length;
+      if (isUsed[level] || (tally[level] && pays)) finer = level;
+      drawnAs[level] = finer;
+    }
+    for (let at = 0; at < seen; at++) levels[at] = drawnAs[levels[at]];
   }
 }
 
-// A twin below each mesh of a batch, for the instances at one level. It has none but while the camera draws it.
-class Twins {
-  count = 0;
-  level = 0; // which means that they rest
-  nearest = new Sphere(undefined, Infinity);
-
-  constructor(batch, tiles) {
-    this.batch = batch;
-    this.buffers = batch.buffers.map((buffer) => buffer.clone());
-    this.order = batch.order.slice(); // the piece in each place
-    this.twins = batch.meshes.map((mesh, number) => {
-      const { index, chains: [{ starts, counts, box }] } = batch.lods[number];
-      const geometry = new BufferGeometry().setIndex(index);
-      Object.assign(geometry, { boundingBox: box, boundingSphere: box.getBoundingSphere(new Sphere()) });
-      Object.assign(geometry.attributes, mesh.geometry.attributes, tiles && { [TILE]: this.buffers[1] });
-      const twin = new InstancedMesh(geometry, mesh.material, 0);
-      Object.assign(twin, { name: 'LOD', instanceMatrix: this.buffers[0], boundingSphere: this.nearest });
-      twin.intersectsFrustum = () => this.count > 0;
-      twin.onBeforeRender = (renderer, scene, camera) => {
-        if (!this.count || !batch.draws(mesh, camera)) return;
-        twin.count = this.count;
-        geometry.setDrawRange(starts[this.level], counts[this.level] || -1);
-      };
-      twin.onAfterRender = () => { twin.count = 0; };
-      mesh.add(twin);
-      return twin;
+// The instances that one pass draws at one level: their buffers, and a stand-in for each material.
+class InstanceDraw {
+  constructor({ meshes, lods, matrices, targets, standIns }, level, needed) {
+    this.level = level;
+    this.order = new Int32Array(capacityFor(needed, targets.length, FEWEST_INSTANCES)).fill(-1); // the piece in each place
+    this.columns = [];
+    const instanceMatrix = this.#copyOf(matrices);
+    const tiles = meshes[0].geometry.hasAttribute(TILE) ? { [TILE]: this.#copyOf(meshes[0].geometry.getAttribute(TILE)) } : null;
+    this.standIns = meshes.map((mesh, number) => {
+      const standIn = standIns.makeCulled(mesh, level ? lods[number].index : mesh.geometry.index, tiles);
+      if (level) standIn.geometry.setDrawRange(lods[number].chains[0].starts[level], lods[number].chains[0].counts[level]);
+      return Object.assign(standIn, { instanceMatrix });
     });
   }
 
-  fill() {
-    const { batch: { shown, seen, levels, drawnAs, places, buffers, meshes }, order, twins } = this;
-    this.count = 0;
-    for (let turn = 0; this.level && turn < seen; turn++) {
-      if (drawnAs[levels[shown[turn]]] !== this.level) continue;
-      const place = this.count++;
-      if (order[place] === shown[turn]) continue;
-      order[place] = shown[turn];
-      for (let number = 0; number < buffers.length; number++) {
-        const { array, itemSize } = this.buffers[number];
-        for (let at = 0; at < itemSize; at++) array[place * itemSize + at] = buffers[number].array[places[order[place]] * itemSize + at];
-        this.buffers[number].needsUpdate = true;
-      }
+  #copyOf(source) {
+    const { array, itemSize, normalized, version } = source;
+    const copy = new InstancedBufferAttribute(new array.constructor(itemSize * this.order.length), itemSize, normalized);
+    this.columns.push({ source, version, copy: copy.setUsage(DynamicDrawUsage) });
+    this.order.fill(-1);
+    return copy;
+  }
+
+  fill({ shown, seen, levels, meshes }) {
+    const { order, columns, standIns } = this;
+    for (let number = 0; number < meshes.length; number++) { // the game may call `setColorAt` at any time
+      if (meshes[number].instanceColor) standIns[number].instanceColor ??= this.#copyOf(meshes[number].instanceColor);
     }
-    if (this.count) this.batch.centreOn(order[0], this.nearest);
-    for (let number = 0; number < twins.length; number++) {
-      const twin = twins[number], mesh = meshes[number];
-      twin.material = mesh.material;
-      twin.layers.mask = mesh.layers.mask;
-      twin.renderOrder = mesh.renderOrder;
-      twin.receiveShadow = mesh.receiveShadow;
+    for (let number = 0; number < columns.length; number++) {
+      if (columns[number].version !== columns[number].source.version) order.fill(-1);
+      columns[number].version = columns[number].source.version;
+    }
+    let place = 0;
+    for (let at = 0; at < seen; at++) {
+      if (levels[at] !== this.level) continue;
+      if (order[place] !== shown[at]) this.#put(shown[at], place);
+      place++;
+    }
+    for (let number = 0; number < standIns.length; number++) standIns[number].count = place;
+  }
+
+  #put(piece, place) {
+    this.order[place] = piece;
+    for (let number = 0; number < this.columns.length; number++) {
+      const { source: { array, itemSize }, copy } = this.columns[number];
+      for (let at = 0; at < itemSize; at++) copy.array[place * itemSize + at] = array[piece * itemSize + at];
+      copy.needsUpdate = true;
     }
   }
 }

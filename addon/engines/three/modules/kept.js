@@ -2,30 +2,93 @@
 
 import { Box3 } from 'three';
 import { _box, _eye, _matrix, _toLevel, storeBox } from './boxes.js';
-import { Loan } from './lods.js';
+import { isReached } from './gates.js';
+import { isShadowOnly } from './keys.js';
+import { StandIns, following } from './standins.js';
 
 const _bounds = new Box3();
+const _whole = new Box3();
 
-// A mesh that the game may move. It is hidden while it is within the level's tree and meets no zone that is seen.
+// The meshes of one node that the game may move. They are judged where they are now, and all show the same level.
 export class Kept {
-  constructor(culler, mesh) {
-    const { geometry, intersectsFrustum } = mesh;
+  boxes = new Float64Array(6);
+  scales = new Float64Array(1);
+  instanceScale = new Float64Array(1); // of the largest, if it has instances
+
+  constructor(culler, node, meshes, lods) {
+    Object.assign(this, { culler, node, lods: lods.every(Boolean) ? lods : null, isShadowOnly: isShadowOnly(node) });
+    this.members = meshes.map((mesh) => new KeptMesh(mesh));
+    this.standIns = new StandIns(culler, meshes.map((mesh) => mesh.geometry), () => {
+      for (const member of this.members) member.levels = [];
+    });
+    const [{ instanceMatrix, count }] = meshes;
+    for (let number = 0; number < (instanceMatrix ? count : 1); number++) {
+      raiseToScale(this.instanceScale, instanceMatrix ? _matrix.fromArray(instanceMatrix.array, 16 * number) : _matrix.identity());
+    }
+  }
+
+  cull(view) {
+    const { members } = this;
+    let level = -1;
+    for (let number = 0; number < members.length; number++) {
+      const member = members[number], { mesh } = member;
+      if (mesh.geometry !== member.geometry || mesh.layers !== member.gate || !isReached(mesh, this.culler.parent)) continue;
+      mesh.layers.isClosed = !view.isShadow && (this.isShadowOnly || member.isHidden(view));
+      if (mesh.layers.isClosed || !this.lods || !mesh.material.isMaterial) continue;
+      if (level < 0) level = this.#level(view);
+      if (!level) continue;
+      mesh.layers.isClosed = true;
+      if (this.lods[number].chains[0].counts[level]) view.add(member.standIn(this.standIns, this.lods[number], level));
+    }
+  }
+
+  #level(view) {
+    const { members, boxes, scales } = this;
+    _whole.makeEmpty();
+    scales[0] = 0;
+    for (let number = 0; number < members.length; number++) _whole.union(members[number].bounds(view, scales));
+    scales[0] *= this.instanceScale[0];
+    storeBox(_whole, boxes, 0);
+    return view.levelOf(this.lods[0].chains[0].errors, boxes, scales, 0);
+  }
+}
+
+class KeptMesh {
+  levels = []; // a stand-in for each that has been drawn. All passes share it
+
+  constructor(mesh) {
+    const { geometry, layers: gate } = mesh;
     if (!geometry.boundingBox) geometry.computeBoundingBox();
-    Object.assign(this, { culler, mesh, geometry, joints: mesh.isSkinnedMesh ? jointBoxes(geometry) : null });
+    Object.assign(this, { mesh, geometry, gate, joints: mesh.isSkinnedMesh ? jointBoxes(geometry) : null });
     this.morphs = (geometry.morphAttributes.position ?? []).map((shifts) => new Box3().setFromBufferAttribute(shifts));
-    mesh.intersectsFrustum = (frustum) => intersectsFrustum.call(mesh, frustum) && !this.#isHidden(frustum);
   }
 
-  #isHidden(frustum) {
-    const { mesh, culler: { view } } = this;
-    return view.hides && mesh.material.depthTest && view.hasFrustum(frustum) && this.isInLevel() && !view.seesZones(this.bounds(view));
+  // Whether it meets no zone that is seen.
+  isHidden(view) {
+    const { mesh } = this;
+    return view.visible.hides && mesh.frustumCulled && mesh.material.depthTest === true && !view.visible.seesZones(this.bounds(view));
   }
 
-  // With the geometry that it was loaded with.
-  isInLevel() {
-    let above = this.mesh.parent;
-    while (above && above !== this.culler.parent) above = above.parent;
-    return above !== null && this.mesh.geometry === this.geometry;
+  standIn(standIns, { index, chains }, level) {
+    const { mesh, levels } = this;
+    if (!levels[level]) {
+      levels[level] = standIns.make(mesh, index);
+      levels[level].geometry.setDrawRange(chains[0].starts[level], chains[0].counts[level]);
+    }
+    const standIn = following(levels[level], mesh);
+    standIn.frustumCulled = mesh.frustumCulled;
+    if (mesh.boundingSphere === null) mesh.computeBoundingSphere();
+    standIn.boundingSphere = mesh.boundingSphere;
+    if (mesh.isSkinnedMesh) {
+      standIn.skeleton = mesh.skeleton;
+      standIn.bindMatrix = mesh.bindMatrix;
+      standIn.bindMatrixInverse = mesh.bindMatrixInverse;
+    } else if (mesh.isInstancedMesh) {
+      standIn.instanceMatrix = mesh.instanceMatrix;
+      standIn.instanceColor = mesh.instanceColor;
+      standIn.count = mesh.count;
+    }
+    return standIn;
   }
 
   // In the level's space, as it is posed now. `scales[0]` is raised to its largest scale there.
@@ -33,6 +96,7 @@ export class Kept {
     const { mesh, joints } = this;
     _toLevel.multiplyMatrices(view.toLevel, mesh.matrixWorld);
     if (scales && !joints) raiseToScale(scales, _toLevel);
+    if (mesh.isInstancedMesh && !mesh.boundingSphere) mesh.computeBoundingSphere();
     if (mesh.isInstancedMesh) return mesh.boundingSphere.getBoundingBox(_box).applyMatrix4(_toLevel);
     if (!joints) return this.#morphed(mesh.geometry.boundingBox).applyMatrix4(_toLevel);
     const { bones, boneInverses } = mesh.skeleton;
@@ -56,45 +120,6 @@ export class Kept {
       _box.max.addScaledVector(weight < 0 ? min : max, weight);
     }
     return _box;
-  }
-}
-
-// The meshes of one kept node, which all show the same level.
-export class KeptLods {
-  frame = -1;
-  level = 0;
-  boxes = new Float64Array(6);
-  scales = new Float64Array(1);
-  instanceScale = new Float64Array(1); // of the largest, if it has instances
-  whole = new Box3();
-  loan = new Loan();
-
-  constructor(culler, kept, lods) {
-    Object.assign(this, { kept, errors: lods[0].chains[0].errors });
-    const [{ mesh: { instanceMatrix, count } }] = kept;
-    for (let number = 0; number < (instanceMatrix ? count : 1); number++) {
-      raiseToScale(this.instanceScale, instanceMatrix ? _matrix.fromArray(instanceMatrix.array, 16 * number) : _matrix.identity());
-    }
-    kept.forEach((each, number) => {
-      each.mesh.computeBoundingSphere?.();
-      each.mesh.onBeforeRender = (renderer, scene, camera) => {
-        culler.renderer = renderer;
-        if (culler.view.isOf(camera) && each.isInLevel()) this.loan.giveLevel(each.geometry, lods[number], this.#level(culler.view));
-      };
-      each.mesh.onAfterRender = () => this.loan.end(each.geometry);
-    });
-  }
-
-  #level(view) {
-    if (this.frame === view.frame) return this.level;
-    const { kept, boxes, scales, whole } = this;
-    whole.makeEmpty();
-    scales[0] = 0;
-    for (let number = 0; number < kept.length; number++) whole.union(kept[number].bounds(view, scales));
-    scales[0] *= this.instanceScale[0];
-    storeBox(whole, boxes, 0);
-    this.frame = view.frame;
-    return (this.level = view.levelOf(this.errors, boxes, scales, 0));
   }
 }
 

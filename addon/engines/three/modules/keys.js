@@ -18,9 +18,20 @@ export function applyKey(mesh, key) {
   mesh.castShadow = isOn(key.cast_shadows ?? true);
   mesh.receiveShadow = isOn(key.receive_shadows ?? true);
   mesh.renderOrder = (Number(key.sorting_layer) || 0) * 65536 + (Number(key.sorting_order) || 0);
-  if (isOn(key.shadows_only ?? false)) {
-    // The shadow pass calls neither of these, and a negative count skips the draw call.
-    mesh.onBeforeRender = () => mesh.geometry.setDrawRange(0, -1);
-    mesh.onAfterRender = () => mesh.geometry.setDrawRange(0, Infinity);
-  }
+}
+
+export function isShadowOnly(node) {
+  return isOn(node.userData.shadows_only ?? false);
+}
+
+// Maps each node to its meshes. GLTFLoader makes a node with several materials into a group of meshes.
+export function meshesByNode(root, isChosen = () => true) {
+  const nodes = new Map();
+  root.traverse((mesh) => {
+    if (!mesh.isMesh || !isChosen(mesh)) return;
+    const node = mesh.userData.name === undefined && mesh.parent.isGroup && mesh.parent !== root ? mesh.parent : mesh;
+    if (!nodes.has(node)) nodes.set(node, []);
+    nodes.get(node).push(mesh);
+  });
+  return nodes;
 }

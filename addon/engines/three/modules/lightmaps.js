@@ -1,49 +1,45 @@
-// Binds the images of a level's .lightmaps.json to its materials.
+// Binds a level's lightmaps to its materials, as its table says.
 
 import {
-  DataTexture, DataUtils, HalfFloatType, LinearFilter, LinearSRGBColorSpace, ShaderChunk, SRGBColorSpace, TextureLoader,
+  DataTexture, DataUtils, HalfFloatType, InstancedBufferAttribute, LinearFilter, LinearSRGBColorSpace, SRGBColorSpace,
+  TextureLoader,
 } from 'three';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
 import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
-import { fetched } from './files.js';
+import { TILE, makeBaked } from './baked.js';
 
 const IMAGE_LOADERS = { exr: EXRLoader, hdr: HDRLoader };
-const MOST_LAMPS = 8; // of a kind, for highlights on what is baked
-export const TILE = '_LIGHTMAP_TILE';
 
-export async function bindLightmaps(nodes, address, manager, liveLights) {
-  const { lightmaps, meshes } = await (await fetched(address)).json();
-  const images = new Map(await Promise.all(lightmaps.filter((lightmap) => lightmap.image).map(
-    async (lightmap) => [lightmap.index, await loadImage(lightmap, address, manager)])));
-  const bindings = new Map(meshes.map((binding) => [JSON.stringify([binding.name, binding.instancer]), binding]));
+// Resolves to the table's bindings and its images, or to null if the level has none.
+export async function loadLightmaps(files) {
+  const table = await files.json('lightmaps');
+  if (!table) return null;
+  const images = new Map(await Promise.all(table.lightmaps.filter((lightmap) => lightmap.image).map(
+    async (lightmap) => [lightmap.index, await loadLightmap(lightmap, files)])));
+  return { images, bindings: new Map(table.meshes.map((binding) => [JSON.stringify([binding.name, binding.instancer]), binding])) };
+}
+
+export async function bindLightmaps({ scene, parser }, nodes, { images, bindings }, liveLights) {
   const materials = new Map();
   for (const [node, parts] of nodes) {
     const binding = bindingOf(node, bindings);
     const image = images.get(binding?.lightmap_index);
     for (const mesh of image ? parts : []) {
-      const tiled = mesh.geometry.hasAttribute(TILE);
-      const kind = [mesh.material.uuid, binding.lightmap_index, tiled, ...binding.scale_offset].join();
-      if (!materials.has(kind)) {
-        materials.set(kind, lit(mesh.material, image, binding.scale_offset, liveLights));
-        if (tiled) readTiles(materials.get(kind));
-      }
+      const isTiled = mesh.geometry.hasAttribute(TILE);
+      if (isTiled && !mesh.geometry.getAttribute(TILE).isInstancedBufferAttribute) await instanceTiles(mesh, node, parser);
+      const kind = [mesh.material.uuid, binding.lightmap_index, isTiled, ...binding.scale_offset].join();
+      if (!materials.has(kind)) materials.set(kind, makeBaked(lit(mesh.material, image, binding.scale_offset), isTiled, liveLights));
       mesh.material = materials.get(kind);
     }
   }
+  if (materials.size) for (const light of scene.getObjectsByProperty('isLight', true)) light.userData.baked ??= true;
 }
 
-// Each instance has its own part of the lightmap.
-function readTiles(material) {
-  const { onBeforeCompile } = material;
-  const key = `${material.customProgramCacheKey()} tiled`;
-  material.customProgramCacheKey = () => key;
-  material.onBeforeCompile = (shader, renderer) => {
-    onBeforeCompile.call(material, shader, renderer);
-    shader.vertexShader = `attribute vec4 ${TILE};\n` + shader.vertexShader.replace('#include <uv_vertex>', `
-      #include <uv_vertex>
-      vec2 inTile = LIGHTMAP_UV * ${TILE}.xy + vec2(${TILE}.z, 1.0 - ${TILE}.y - ${TILE}.w);
-      vLightMapUv = (lightMapTransform * vec3(inTile, 1.0)).xy;`);
-  };
+// Before r186, GLTFLoader gives the tiles to the vertices of a geometry that other nodes may share.
+async function instanceTiles(mesh, node, parser) {
+  const { attributes } = parser.json.nodes.find(({ name }) => name === node.userData.name).extensions.EXT_mesh_gpu_instancing;
+  const { array, normalized } = await parser.getDependency('accessor', attributes[TILE]);
+  mesh.geometry.setAttribute(TILE, new InstancedBufferAttribute(array, 4, normalized));
 }
 
 // The members of a collection that is instanced twice are told apart by their instancers.
@@ -54,10 +50,8 @@ function bindingOf(node, bindings) {
   }
 }
 
-async function loadImage({ image, color_space: colorSpace, curve }, address, manager) {
-  const Loader = IMAGE_LOADERS[image.split('.').pop().toLowerCase()] ?? TextureLoader;
-  const url = new URL(image.split('/').map(encodeURIComponent).join('/'), address);
-  const loaded = await new Loader(manager).loadAsync(url.href);
+async function loadLightmap({ image, color_space: colorSpace, curve }, files) {
+  const loaded = await files.image(image, IMAGE_LOADERS[image.split('.').pop().toLowerCase()] ?? TextureLoader);
   const texture = curve ? decoded(loaded.image, curve) : loaded;
   texture.colorSpace = colorSpace === 'srgb' ? SRGBColorSpace : LinearSRGBColorSpace;
   texture.channel = 1;
@@ -76,23 +70,11 @@ function decoded(image, { toe, peak }) {
     { type: HalfFloatType, minFilter: LinearFilter, magFilter: LinearFilter, needsUpdate: true });
 }
 
-function lit(original, image, [scaleX, scaleY, offsetX, offsetY], liveLights) {
+function lit(original, image, [scaleX, scaleY, offsetX, offsetY]) {
   const material = original.clone();
   material.lightMap = image.clone(); // clones share one image on the GPU
   material.lightMap.repeat.set(scaleX, -scaleY); // glTF's V runs down, and the image's runs up
   material.lightMap.offset.set(offsetX, offsetY + scaleY);
   material.lightMapIntensity = Math.PI; // three.js divides by it, and Blender's bake has done so already
-  if (!liveLights) material.onBeforeCompile = lightFromLightmapAlone;
   return material;
-}
-
-// Lamps add only highlights. three.js works out every lamp for every pixel, so many of them would undo the bake's gain.
-function lightFromLightmapAlone(shader) {
-  shader.fragmentShader = shader.fragmentShader
-    .replace('#include <lights_fragment_begin>',
-      ShaderChunk.lights_fragment_begin.replace(/#if \( (NUM_(?:POINT|SPOT)_LIGHTS) > 0 \)/g, `$& && $1 <= ${MOST_LAMPS}`))
-    .replace('#include <lights_fragment_maps>', `
-      #include <lights_fragment_maps>
-      reflectedLight.directDiffuse = vec3(0.0);
-      irradiance = lightMapIrradiance;`);
 }

@@ -2,15 +2,15 @@
 
 import { Box3, BufferAttribute } from 'three';
 
-// For each mesh that has some: the indices of all its simpler levels, and a chain for each of its parts.
+// For each geometry that has some: the indices of all its simpler levels, and a chain for each of its parts.
 export async function loadLods(nodes, parser) {
   const lods = new Map();
   for (const mesh of [...nodes.values()].flat()) {
     const { indices, parts } = mesh.userData.gltfExtensions?.DRAWLESS_lods ?? {};
-    if (!parts) continue;
+    if (!parts || lods.has(mesh.geometry)) continue;
     const index = indices === undefined ? new BufferAttribute(new Uint16Array(3), 1) : await parser.getDependency('accessor', indices);
     const [fulls, simples] = [{ at: 0 }, { at: 0 }];
-    lods.set(mesh, { index, chains: parts.map((part) => new Chain(part, fulls, simples)) });
+    lods.set(mesh.geometry, { index, chains: parts.map((part) => new Chain(part, fulls, simples)) });
   }
   return lods;
 }
@@ -23,27 +23,5 @@ export class Chain {
     this.counts = Int32Array.from(triangles, (count) => 3 * count);
     this.starts = this.counts.map((count, level) => ((level ? simples : fulls).at += count) - count);
     this.box = new Box3().setFromArray(box).expandByScalar(0.002); // compression may have moved its points
-  }
-}
-
-// Lends a geometry other indices while the camera draws it. Shadows, rays and libraries that reorder indices get its own.
-export class Loan {
-  own = null;
-
-  give(geometry, index, start, count) {
-    this.own ??= geometry.index;
-    geometry.index = index;
-    geometry.setDrawRange(start, count || -1);
-  }
-
-  end(geometry) {
-    if (!this.own) return;
-    geometry.index = this.own;
-    geometry.setDrawRange(0, Infinity);
-    this.own = null;
-  }
-
-  giveLevel(geometry, { index, chains }, level) {
-    if (level) this.give(geometry, index, chains[0].starts[level], chains[0].counts[level]);
   }
 }

@@ -1,104 +1,113 @@
 // Culls and sorts the pieces of a batch.
 
-import { Sphere } from 'three';
 import { Z_UP, _toLevel, storeBox } from './boxes.js';
+import { isReached } from './gates.js';
+import { isShadowOnly } from './keys.js';
+import { StandIns, following } from './standins.js';
 
 const BANDS = 64; // of distance
 
 const _bands = new Int32Array(BANDS + 1);
 
-// A batch whose pieces are culled one by one. A subclass has `arrange`, which gives those in `shown` their places in the
-// draw, and `narrow` and `widen`, between which a mesh draws only those.
+// A batch whose pieces are culled one by one. A subclass has `boxOf`, which gives a piece's box in the node's space, and
+// `draw`, which gives a pass the stand-ins for the pieces in `shown`.
 export class Pieces {
-  seen = 0;
-  listed = 0;
-  version = -1;
+  seen = 0; // how many of `shown` are in use
   isInPlace = false;
-  nearest = new Sphere(undefined, Infinity); // around the nearest piece that is shown
+  selections = new Map(); // for each pass, what the batch keeps from one frame to the next
 
-  // `boxOf` gives a piece's box in the node's space.
-  constructor(culler, node, meshes, targets, boxOf, keepsOrder) {
-    node.updateMatrix();
-    Object.assign(this, { culler, node, meshes, targets, keepsOrder, matrix: node.matrix.clone() });
-    this.list = new Int32Array(targets.length); // those that the view cell sees, near to far
-    this.shown = new Int32Array(targets.length); // the same, within the frustum
-    this.scales = new Float64Array(targets.length).fill(node.matrix.getMaxScaleOnAxis());
+  // `home` is the node's matrix as it was loaded.
+  constructor(culler, node, home, meshes, targets, keepsOrder) {
+    Object.assign(this, { culler, node, home, meshes, targets, keepsOrder, isShadowOnly: isShadowOnly(node) });
+    this.geometries = meshes.map((mesh) => mesh.geometry);
+    this.gates = meshes.map((mesh) => mesh.layers);
+    this.standIns = new StandIns(culler, this.geometries, () => this.selections.clear());
+    this.shown = new Int32Array(targets.length);
+    this.scales = new Float64Array(targets.length).fill(home.getMaxScaleOnAxis());
     this.bands = new Uint8Array(targets.length);
     this.boxes = new Float64Array(6 * targets.length);
-    _toLevel.multiplyMatrices(Z_UP, node.matrix);
-    for (let piece = 0; piece < targets.length; piece++) storeBox(boxOf(piece).applyMatrix4(_toLevel), this.boxes, piece);
-    this.fromLevel = _toLevel.clone().invert();
-    for (const mesh of meshes) this.#attach(mesh);
+    this.fromLevel = Z_UP.clone().multiply(home).invert();
   }
 
-  // The renderer orders its draws by the centres of their spheres, so an opaque mesh has `nearest` while it waits.
-  #attach(mesh) {
-    const { culler, nearest } = this;
-    const { intersectsFrustum } = mesh;
-    let ownSphere;
-    const restoreSphere = () => { if (mesh.boundingSphere === nearest) mesh.boundingSphere = ownSphere; };
-    mesh.intersectsFrustum = (frustum) => {
-      restoreSphere();
-      if (!this.#governs(mesh) || !culler.view.hasFrustum(frustum)) return intersectsFrustum.call(mesh, frustum);
-      ownSphere = mesh.boundingSphere;
-      if (this.seen && mesh.material.visible && !mesh.material.transparent) mesh.boundingSphere = nearest;
-      return this.seen > 0;
-    };
-    mesh.onBeforeRender = (renderer, scene, camera) => {
-      culler.renderer = renderer;
-      restoreSphere();
-      if (this.draws(mesh, camera)) this.narrow(mesh);
-    };
-    mesh.onAfterRender = () => this.widen(mesh);
+  measure() {
+    _toLevel.multiplyMatrices(Z_UP, this.home);
+    for (let piece = 0; piece < this.targets.length; piece++) storeBox(this.boxOf(piece).applyMatrix4(_toLevel), this.boxes, piece);
   }
 
-  centreOn(piece, sphere) {
-    sphere.center.fromArray(this.boxes, 6 * piece).applyMatrix4(this.fromLevel);
-  }
-
-  // A batch that the game has moved is drawn whole. Then, or while it is switched off, no wall hides anything.
+  // A batch that the game has moved or rebuilt draws itself, whole. Then, or while it is switched off, no wall hides anything.
   stands() {
-    const { node } = this;
-    this.isInPlace = node.parent === this.culler.parent && node.matrix.equals(this.matrix);
-    return this.isInPlace && node.visible;
-  }
-
-  draws(mesh, camera) {
-    return this.#governs(mesh) && this.culler.view.isOf(camera);
-  }
-
-  #governs(mesh) {
-    return this.isInPlace && (mesh === this.node ? mesh : mesh.parent)?.parent === this.culler.parent;
+    const { node, meshes } = this;
+    let isInPlace = node.parent === this.culler.parent && node.matrix.equals(this.home), isShown = node.visible;
+    for (let number = 0; number < meshes.length; number++) {
+      const mesh = meshes[number];
+      isInPlace &&= mesh.geometry === this.geometries[number] && mesh.layers === this.gates[number] && mesh.material.isMaterial === true
+        && (mesh === node || (mesh.parent === node && mesh.matrixWorld.equals(node.matrixWorld)));
+      isShown &&= mesh.visible;
+    }
+    this.isInPlace = isInPlace;
+    return this.isShadowOnly || (isInPlace && isShown);
   }
 
   cull(view) {
-    if (this.version !== view.version) this.#sort(view);
-    const { list, listed, boxes, shown } = this;
-    let seen = 0;
-    for (let at = 0; at < listed; at++) if (view.inFrustum(boxes, 6 * list[at])) shown[seen++] = list[at];
-    this.seen = seen;
-    if (seen) {
-      view.spareDraws += this.meshes.length;
-      this.centreOn(shown[0], this.nearest);
+    const { meshes, boxes, shown, targets } = this;
+    if (!this.isInPlace) return;
+    let isWanted = false;
+    for (let number = 0; number < meshes.length; number++) {
+      const mesh = meshes[number];
+      mesh.layers.isClosed = isReached(mesh, this.culler.parent);
+      isWanted ||= mesh.layers.isClosed && (view.isShadow ? mesh.castShadow || mesh.receiveShadow : !this.isShadowOnly);
     }
-    this.arrange(view);
+    if (!isWanted) return;
+    if (!this.selections.has(view)) this.selections.set(view, new Selection(view.isShadow ? 0 : targets.length));
+    const selection = this.selections.get(view);
+    let seen = 0;
+    if (view.isShadow) {
+      for (let piece = 0; piece < targets.length; piece++) if (view.inFrustum(boxes, 6 * piece)) shown[seen++] = piece;
+    } else {
+      if (selection.version !== view.version) this.#sort(view, selection);
+      const { list, listed } = selection;
+      for (let at = 0; at < listed; at++) if (view.inFrustum(boxes, 6 * list[at])) shown[seen++] = list[at];
+      if (seen) view.spareDraws += meshes.length;
+    }
+    this.seen = seen;
+    this.draw(view, selection);
+  }
+
+  // Adds a stand-in to the pass. Opaque draws go in the order of their nearest pieces, and blended ones as their meshes would.
+  show(view, standIn, mesh, nearestPiece) {
+    if (!mesh.layers.isClosed) return;
+    const { center } = standIn.boundingSphere;
+    if (mesh.material.transparent) center.copy((mesh.boundingSphere ?? mesh.geometry.boundingSphere).center);
+    else center.fromArray(this.boxes, 6 * nearestPiece).applyMatrix4(this.fromLevel);
+    view.add(following(standIn, mesh));
   }
 
   // A counting sort. It is stable, so equal pieces that lie on each other keep their order.
-  #sort(view) {
-    const { targets, boxes, bands, list } = this;
-    const eye = view.sortedFrom;
+  #sort({ visible, sortedFrom: eye, version }, selection) {
+    const { targets, boxes, bands } = this;
     _bands.fill(0);
     for (let piece = 0; piece < targets.length; piece++) {
       bands[piece] = BANDS;
-      if (!view.sees(targets[piece])) continue;
+      if (!visible.sees(targets[piece])) continue;
       const x = boxes[6 * piece] - eye.x, y = boxes[6 * piece + 1] - eye.y, z = boxes[6 * piece + 2] - eye.z;
       bands[piece] = this.keepsOrder ? 0 : Math.min(3 * Math.sqrt(Math.sqrt(x * x + y * y + z * z)), BANDS - 1);
       _bands[bands[piece] + 1]++;
     }
     for (let band = 0; band < BANDS; band++) _bands[band + 1] += _bands[band];
-    for (let piece = 0; piece < targets.length; piece++) if (bands[piece] < BANDS) list[_bands[bands[piece]]++] = piece;
-    this.listed = _bands[BANDS];
-    this.version = view.version;
+    for (let piece = 0; piece < targets.length; piece++) if (bands[piece] < BANDS) selection.list[_bands[bands[piece]]++] = piece;
+    selection.listed = _bands[BANDS];
+    selection.version = version;
+  }
+}
+
+// What one pass has of one batch.
+class Selection {
+  listed = 0;
+  version = -1; // the view's, when `list` was sorted
+  draws = []; // the subclass's buffers and stand-ins
+  drawnAs = null; // for each level of detail of an instanced shape, the one that was drawn in its place
+
+  constructor(count) {
+    this.list = new Int32Array(count); // the pieces in the visible set, near to far
   }
 }

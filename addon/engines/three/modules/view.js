@@ -1,71 +1,99 @@
-// Tells what a camera sees, and in how much detail.
+// The passes of a frame: what a camera or a shadow camera sees, in how much detail, and the stand-ins that it draws.
 
-import { Matrix4, Vector3, Vector4 } from 'three';
-import { Z_UP, _eye, _matrix } from './boxes.js';
-import { OUTSIDE } from './sets.js';
+import { Frustum, Matrix4, Object3D, Vector3, Vector4, WebGPUCoordinateSystem } from 'three';
+import { Z_UP, _matrix } from './boxes.js';
+import { VisibleSet } from './visible.js';
 
 const FARTHEST_NEAR = 1.01; // a near plane beyond this may cut the walls away
 const SORT_STEP = 1; // metres that the eye moves before pieces are sorted again
+const NOTHING = Object.assign(new Object3D(), { visible: false });
 
 const _fromLevel = new Matrix4();
 const _viewport = new Vector4();
+const _frustum = new Frustum();
 
-// What one camera sees: its frustum, and the targets of its view cell. An array camera has several of both.
-export class View {
-  camera = null;
-  eyes = []; // each has a position, a view cell, and the six planes of a frustum
-  count = 0; // of the eyes in use
-  hides = false; // whether any target may be hidden
-  wallLayers = 0;
+// One pass over the scene. Each has its own stand-ins and buffers, since a mirror or a shadow is drawn amid another pass.
+class Pass {
+  frusta = []; // the six planes of each, in the level's space
+  count = 0; // of the frusta in use
   toLevel = new Matrix4();
+  standIns = []; // padded with NOTHING, since an array that shrinks and grows would allocate
+  added = 0;
+
+  begin(levelMatrix, count) {
+    _fromLevel.copy(this.toLevel.copy(levelMatrix).invert().premultiply(Z_UP)).invert();
+    this.count = count;
+    while (this.frusta.length < count) this.frusta.push(new Float64Array(24));
+    this.standIns.fill(NOTHING, 0, this.added);
+    this.added = 0;
+  }
+
+  add(standIn) {
+    this.standIns[this.added++] = standIn;
+  }
+
+  setFrustum(number, { planes }) {
+    const own = this.frusta[number], { elements } = _fromLevel;
+    for (let side = 0; side < 6; side++) {
+      const { normal } = planes[side];
+      for (let column = 0; column < 4; column++) {
+        own[4 * side + column] = normal.x * elements[4 * column] + normal.y * elements[4 * column + 1] + normal.z * elements[4 * column + 2];
+      }
+      own[4 * side + 3] += planes[side].constant;
+    }
+  }
+
+  // `boxes` has a centre and half a size from `at` on.
+  inFrustum(boxes, at) {
+    for (let number = 0; number < this.count; number++) {
+      const planes = this.frusta[number];
+      let plane = 0;
+      for (; plane < 24; plane += 4) {
+        let reach = planes[plane + 3];
+        for (let axis = 0; axis < 3; axis++) {
+          reach += planes[plane + axis] * boxes[at + axis] + Math.abs(planes[plane + axis]) * boxes[at + 3 + axis];
+        }
+        if (reach < 0) break;
+      }
+      if (plane === 24) return true;
+    }
+    return false;
+  }
+}
+
+// The pass of a camera. An array camera has several eyes.
+export class View extends Pass {
+  isShadow = false;
+  camera = null;
+  frame = 0; // the culler's, when it last drew
+  eyes = [];
   sortedFrom = new Vector3();
-  version = 0; // rises when `bits` or `sortedFrom` change
-  frame = 0;
+  version = 0; // rises when the visible set or `sortedFrom` change
   spareDraws = 0; // each draw earns one for a further level of detail, which a later batch may use
 
   constructor(sets) {
-    this.sets = sets;
-    this.bits = new Uint8Array(sets?.set_bytes ?? 0);
+    super();
+    this.visible = new VisibleSet(sets);
   }
 
-  update(camera, levelMatrix, useVisibility) {
-    const count = camera.isArrayCamera ? camera.cameras.length : 1;
-    let changed = count !== this.count;
+  update(camera, culler, mayHide) {
+    const { eyes, visible, visible: { version } } = this;
+    this.begin(culler.matrixWorld, camera.isArrayCamera ? camera.cameras.length : 1);
     this.camera = camera;
-    this.count = count;
-    _fromLevel.copy(this.toLevel.copy(levelMatrix).invert().premultiply(Z_UP)).invert();
-    const mayHide = useVisibility && this.sets !== null && (this.wallLayers & ~camera.layers.mask) === 0;
-    for (let number = 0; number < count; number++) {
-      const own = camera.isArrayCamera ? camera.cameras[number] : camera;
-      if (number === this.eyes.length) this.eyes.push({ position: new Vector3(), cell: OUTSIDE, planes: new Float64Array(24), error: 0, isFlat: false });
-      const eye = this.eyes[number];
-      eye.position.setFromMatrixPosition(own.matrixWorld).applyMatrix4(this.toLevel);
-      setPlanes(eye.planes, _matrix.multiplyMatrices(own.projectionMatrix, own.matrixWorldInverse).multiply(_fromLevel));
-      const cell = mayHide && looksFromItsEye(own) ? this.sets.cellAt(eye.position) : OUTSIDE;
-      changed ||= cell !== eye.cell;
-      eye.cell = cell;
-    }
-    if (changed) this.#readSets();
-    if (count && (changed || !(this.sortedFrom.distanceToSquared(this.eyes[0].position) < SORT_STEP ** 2))) {
-      this.sortedFrom.copy(this.eyes[0].position);
-      this.version++;
-    }
-  }
-
-  // Gives each eye the error, in the level's units, that is allowed at a distance of 1, or at any if it is orthographic.
-  focus({ renderer, useLods, lodError, matrixWorld }) {
-    const { camera } = this;
-    this.frame++;
+    this.frame = culler.frame;
     this.spareDraws = 0;
     for (let number = 0; number < this.count; number++) {
-      const eye = this.eyes[number];
-      eye.error = -1;
-      if (!useLods || !renderer || !lodError) continue;
       const own = camera.isArrayCamera ? camera.cameras[number] : camera;
-      const height = (own.viewport ?? renderer.getCurrentViewport(_viewport)).w;
-      const { elements } = own.projectionMatrix;
-      eye.isFlat = elements[11] === 0;
-      eye.error = 2 * lodError / (height * Math.abs(elements[5]) * (eye.isFlat ? matrixWorld.getMaxScaleOnAxis() : 1));
+      const eye = eyes[number] ??= { position: new Vector3(), isPinhole: false, isFlat: false, error: 0.5 };
+      eye.position.setFromMatrixPosition(own.matrixWorld).applyMatrix4(this.toLevel);
+      eye.isPinhole = looksFromItsEye(own);
+      this.setFrustum(number, frustumOf(own));
+      focus(eye, own, culler);
+    }
+    visible.update(this, mayHide);
+    if (this.count && (version !== visible.version || !(this.sortedFrom.distanceToSquared(eyes[0].position) < SORT_STEP ** 2))) {
+      this.sortedFrom.copy(eyes[0].position);
+      this.version++;
     }
   }
 
@@ -83,79 +111,47 @@ export class View {
     }
     return level;
   }
+}
 
-  #readSets() {
-    this.bits.fill(0);
-    this.hides = this.count > 0;
-    for (let number = 0; number < this.count; number++) {
-      if (this.eyes[number].cell === OUTSIDE) this.hides = false;
-      else this.sets.addSeen(this.eyes[number].cell, this.bits);
-    }
+// The pass of a shadow camera. No wall hides anything from it, and each piece has the detail that the viewer gives it,
+// so that nothing shades itself.
+export class ShadowView extends Pass {
+  isShadow = true;
+  viewer = null; // none for a shadow map that is kept for later frames, which gets the full meshes
+
+  update(frustum, culler, viewer) {
+    this.begin(culler.matrixWorld, 1);
+    this.setFrustum(0, frustum);
+    this.viewer = viewer;
   }
 
-  // False while a mirror, which renders in the middle of a frame, has left its own view here.
-  isOf(camera) {
-    return camera === this.camera || (this.camera?.isArrayCamera === true && this.camera.cameras.includes(camera));
-  }
-
-  // Tells the camera's frustum from a shadow's, by where its sides meet. No shadow has an array of them.
-  hasFrustum({ planes }) {
-    if (!planes || !this.camera) return !planes;
-    _eye.setFromMatrixPosition(this.camera.matrixWorld);
-    for (let side = 0; side < 3; side++) {
-      const { normal, constant } = planes[side];
-      if (Math.abs(normal.x * _eye.x + normal.y * _eye.y + normal.z * _eye.z + constant) > 1e-7) return false;
-    }
-    return true;
-  }
-
-  sees(target) {
-    return !this.hides || (this.bits[target >> 3] & (1 << (target & 7))) !== 0;
-  }
-
-  // Whether it sees a zone that the box meets. A box that leaves the zones is seen.
-  seesZones({ min, max }) {
-    const { origin, size, counts, first } = this.sets.zones;
-    const x0 = Math.floor((min.x - origin[0]) / size), x1 = Math.floor((max.x - origin[0]) / size);
-    const y0 = Math.floor((min.y - origin[1]) / size), y1 = Math.floor((max.y - origin[1]) / size);
-    const z0 = Math.floor((min.z - origin[2]) / size), z1 = Math.floor((max.z - origin[2]) / size);
-    if (!(x0 >= 0 && y0 >= 0 && z0 >= 0 && x1 < counts[0] && y1 < counts[1] && z1 < counts[2])) return true;
-    for (let z = z0; z <= z1; z++) {
-      for (let y = y0; y <= y1; y++) {
-        for (let x = x0; x <= x1; x++) if (this.sees(first + (z * counts[1] + y) * counts[0] + x)) return true;
-      }
-    }
-    return false;
-  }
-
-  // `boxes` has a centre and half a size from `at` on.
-  inFrustum(boxes, at) {
-    for (let number = 0; number < this.count; number++) {
-      const { planes } = this.eyes[number];
-      let plane = 0;
-      for (; plane < 24; plane += 4) {
-        let reach = planes[plane + 3];
-        for (let axis = 0; axis < 3; axis++) {
-          reach += planes[plane + axis] * boxes[at + axis] + Math.abs(planes[plane + axis]) * boxes[at + 3 + axis];
-        }
-        if (reach < 0) break;
-      }
-      if (plane === 24) return true;
-    }
-    return false;
+  levelOf(errors, boxes, scales, piece) {
+    return this.viewer ? this.viewer.levelOf(errors, boxes, scales, piece) : 0;
   }
 }
 
-function setPlanes(planes, { elements }) {
-  for (let plane = 0; plane < 6; plane++) {
-    for (let column = 0; column < 4; column++) {
-      planes[4 * plane + column] = elements[4 * column + 3] + (plane & 1 ? 1 : -1) * elements[4 * column + (plane >> 1)];
-    }
-  }
+export function frustumOf({ projectionMatrix, matrixWorldInverse, coordinateSystem, reversedDepth }) {
+  return _frustum.setFromProjectionMatrix(_matrix.multiplyMatrices(projectionMatrix, matrixWorldInverse), coordinateSystem, reversedDepth);
+}
+
+// Gives an eye the error, in the level's units, that is allowed at a distance of 1, or at any if it is orthographic.
+function focus(eye, camera, { renderer, useLods, lodError, matrixWorld }) {
+  eye.error = -1;
+  if (!useLods || !renderer || !lodError) return;
+  const { elements } = camera.projectionMatrix;
+  eye.isFlat = elements[11] === 0;
+  const height = (camera.viewport ?? viewportOf(renderer)).w;
+  eye.error = 2 * lodError / (height * Math.abs(elements[5]) * (eye.isFlat ? matrixWorld.getMaxScaleOnAxis() : 1));
+}
+
+// Only WebGLRenderer has `getCurrentViewport`.
+function viewportOf(renderer) {
+  return renderer.getCurrentViewport?.(_viewport) ?? renderer.getRenderTarget()?.viewport
+    ?? renderer.getViewport(_viewport).multiplyScalar(renderer.getPixelRatio());
 }
 
 // An orthographic camera does not, and neither does a mirror's, whose near plane is the mirror.
-function looksFromItsEye({ projectionMatrix: { elements }, reversedDepth }) {
-  const near = elements[14] / (elements[10] + (reversedDepth ? 1 : -1));
-  return elements[11] !== 0 && elements[2] === 0 && elements[6] === 0 && near < FARTHEST_NEAR;
+function looksFromItsEye({ projectionMatrix: { elements }, reversedDepth, coordinateSystem }) {
+  const nearDepth = reversedDepth ? 1 : coordinateSystem === WebGPUCoordinateSystem ? 0 : -1;
+  return elements[11] !== 0 && elements[2] === 0 && elements[6] === 0 && elements[14] / (elements[10] + nearDepth) < FARTHEST_NEAR;
 }

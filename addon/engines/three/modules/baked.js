@@ -1,0 +1,140 @@
+// How a material with a lightmap is lit, in both renderers. The lightmap stands for the level's own lamps and for all
+// ambient light, so those lamps add only highlights. The game's own lamps add all of their light.
+
+import { LightList } from './lights.js';
+
+export const TILE = '_LIGHTMAP_TILE'; // an instance's own part of the lightmap
+
+const MOST_LAMPS = 8; // baked ones of a kind. With more they add no highlights, since three.js works out each for every pixel
+const LAMP_KINDS = ['isPointLight', 'isSpotLight', 'isSunLight', 'isDirectionalLight']; // in the order of WebGL's shaders
+const [LIVE, HIGHLIGHTS, SKIPPED] = [0, 1, 2];
+const NO_DIFFUSE = { addAssign() {} };
+
+// With `liveLights`, all of the scene's light adds to the lightmap. Clones of the material are made the same way.
+export function makeBaked(material, isTiled, liveLights) {
+  const key = `drawless ${isTiled} ${liveLights} `;
+  let roles = '';
+  return Object.assign(material, {
+    clone() {
+      return makeBaked(new this.constructor().copy(this), isTiled, liveLights);
+    },
+    customProgramCacheKey: () => key + roles,
+
+    // WebGLRenderer calls these two.
+    onBeforeRender(renderer, scene, camera) {
+      if (liveLights || _lamps.rolesIn(renderer, scene, camera) === roles) return;
+      roles = _lamps.roles;
+      this.needsUpdate = true;
+    },
+    onBeforeCompile(shader) {
+      if (isTiled) shader.vertexShader = withTiles(shader.vertexShader);
+      if (!liveLights) shader.fragmentShader = withRoles(shader.fragmentShader, roles);
+    },
+
+    // WebGPURenderer copies these two onto the node material that it makes, where they override that one's methods.
+    setupLightMap(builder) {
+      const lighting = Object.getPrototypeOf(this).setupLightMap.call(this, builder);
+      if (isTiled && lighting) lighting.node = lighting.node.context({ getUV: tileNode });
+      _lightmapNodes.set(builder, lighting?.node);
+      return lighting;
+    },
+    setupLightingModel(builder) {
+      const model = Object.getPrototypeOf(this).setupLightingModel.call(this, builder);
+      return liveLights ? model : withBakedLamps(model);
+    },
+  });
+}
+
+function roleOf(light, lights, count) {
+  if (!light.userData.baked) return LIVE;
+  let alike = 0;
+  for (let number = 0; number < count; number++) alike += lights[number].type === light.type && lights[number].userData?.baked ? 1 : 0;
+  return alike > MOST_LAMPS ? SKIPPED : HIGHLIGHTS;
+}
+
+// The roles of a scene's lamps, as a digit for each, in the order in which WebGLRenderer gives them to its shaders.
+class Lamps extends LightList {
+  roles = '';
+  known = []; // for each light, the bits that decide its place and its role
+  frame = -1;
+  cameraId = -1;
+
+  rolesIn({ info }, scene, camera) {
+    if (this.frame === info.render.frame && this.cameraId === camera.id) return this.roles;
+    this.frame = info.render.frame;
+    this.cameraId = camera.id;
+    const { lights, count } = this.collect(scene), { known } = this;
+    let changed = known.length !== count;
+    for (let number = 0; number < count; number++) {
+      const light = lights[number];
+      let kind = light.layers.test(camera.layers) ? 0 : LAMP_KINDS.length;
+      while (kind < LAMP_KINDS.length && !light[LAMP_KINDS[kind]]) kind++;
+      const bits = 8 * kind + (light.castShadow ? 0 : 4) + (light.map ? 0 : 2) + (light.userData.baked ? 1 : 0);
+      changed ||= known[number] !== bits;
+      known[number] = bits;
+    }
+    if (changed) this.#assignRoles();
+    return this.roles;
+  }
+
+  #assignRoles() {
+    const { lights, count, known } = this;
+    known.length = count;
+    const lamps = [...known.keys()].filter((number) => known[number] < 8 * LAMP_KINDS.length)
+      .sort((one, other) => (known[one] >> 1) - (known[other] >> 1)).map((number) => lights[number]);
+    this.roles = lamps.map((lamp) => roleOf(lamp, lamps, lamps.length)).join('');
+  }
+}
+
+const _lamps = new Lamps();
+const _lightmapNodes = new WeakMap(); // by the node builder
+
+function withTiles(vertexShader) {
+  return `attribute vec4 ${TILE};\n` + vertexShader.replace('#include <uv_vertex>', `$&
+    #ifdef USE_LIGHTMAP
+      vec2 inTile = LIGHTMAP_UV * ${TILE}.xy + vec2(${TILE}.z, 1.0 - ${TILE}.y - ${TILE}.w);
+      vLightMapUv = (lightMapTransform * vec3(inTile, 1.0)).xy;
+    #endif`);
+}
+
+// three.js unrolls its loops over lamps, so the counter is a constant at each, and the compiler drops those that are skipped.
+function withRoles(fragmentShader, roles) {
+  const isAny = (role) => [...roles].flatMap((digit, number) => (digit === `${role}` ? `lamp == ${number}` : [])).join(' || ') || 'false';
+  return fragmentShader.replace('#include <lights_fragment_begin>', `
+    int lamp = 0;
+    vec3 liveDiffuse;
+    #if defined(STANDARD) && defined(USE_LIGHTMAP)
+      #undef RE_Direct
+      #define RE_Direct(a, b, c, d, e, f, g) { liveDiffuse = g.directDiffuse; if (!(${isAny(SKIPPED)})) RE_Direct_Physical(a, b, c, d, e, f, g); if (${isAny(HIGHLIGHTS)}) g.directDiffuse = liveDiffuse; lamp++; }
+      #define getIBLIrradiance(normal) vec3(0.0)
+    #endif
+    $&`).replace('#include <lights_fragment_maps>', `$&
+    #ifdef USE_LIGHTMAP
+      irradiance = lightMapIrradiance;
+    #endif`);
+}
+
+// The script imports no nodes, or every game would download them. So the attribute is made like the one for UVs.
+function tileNode(textureNode) {
+  const uv = textureNode.getDefaultUV(), tile = new uv.constructor(TILE, 'vec4');
+  return uv.flipY().mul(tile.xy).add(tile.zw).flipY();
+}
+
+function withBakedLamps(model) {
+  const { direct, indirect } = model;
+  return Object.assign(model, {
+    direct(input, builder) {
+      const lights = builder.lightsNode.getLights(), { light } = input.lightNode;
+      const role = light && _lightmapNodes.get(builder) ? roleOf(light, lights, lights.length) : LIVE;
+      if (role === SKIPPED) return;
+      direct.call(this, role === LIVE ? input : { ...input, reflectedLight: { ...input.reflectedLight, directDiffuse: NO_DIFFUSE } }, builder);
+    },
+    indirect(builder) {
+      if (_lightmapNodes.get(builder)) {
+        builder.context.irradiance.assign(_lightmapNodes.get(builder));
+        builder.context.iblIrradiance?.mulAssign(0);
+      }
+      indirect.call(this, builder);
+    },
+  });
+}
