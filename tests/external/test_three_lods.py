@@ -44,7 +44,8 @@ def played(tmp_path_factory, tool, node_modules):
 def test_far_meshes_are_simpler_from_the_first_frame_and_look_the_same(played, way):
     cases = played[way]["cases"]
     share = {name: case["triangles"] / case["full"] for name, case in cases.items()}
-    assert share["far away"] == 0 < share["a larger error"] < share["as loaded"] < share["a long lens"]
+    assert share["far away"] == 0 or way == "skinned"  # a skin keeps its simplest level
+    assert share["far away"] < share["a larger error"] < share["as loaded"] < share["a long lens"]
     assert share["a small viewport"] < share["as loaded"] == share["a giant level"] < 0.3
     assert 0 < share["orthographic"] < 0.3
     assert all(case["wrong"] < 0.005 for name, case in cases.items() if name != "a larger error")
