@@ -1,6 +1,5 @@
 """Quantizes a finished document, and encodes it as EXT_meshopt_compression. Vertices and triangles keep their order."""
 
-import math
 from collections import defaultdict
 from collections.abc import Container
 from types import ModuleType
@@ -10,13 +9,14 @@ import numpy as np
 
 from ...core.arrays import Array, bounds
 from .document import COMPONENT_TYPES, INDEX_BUFFER, MESHOPT_EXTENSION, TRIANGLES, VERTEX_BUFFER, Document, Json
-from .precision import Grid, grids
+from .layering import keeping_layers
+from .precision import MANTISSA, Grid, glossy_normals, grids
 from .pruning import Pins, prune, unreferenced
 from .references import LOD_INDICES, PRIMITIVE, QUANTIZATION, follow, places
 
-MANTISSA = 2**23  # of the exponential filter
 UNORM = 0xFFFF
-UNIT_VECTORS = ("NORMAL", "TANGENT")
+GLOSSY_NORMAL = "glossy NORMAL"
+UNIT_VECTORS = {"NORMAL": (8, np.int8), "TANGENT": (8, np.int8), GLOSSY_NORMAL: (12, np.int16)}  # bits, and their type
 
 
 class Layout(NamedTuple):
@@ -36,8 +36,10 @@ def compress(document: Document, meshopt: ModuleType, batches: Container[str]) -
     pinned = {index for index, accessor in enumerate(accessors)
               if pins.holder("accessors", index) or "extensions" in accessor or "bufferView" not in accessor
               or pins.holder("bufferViews", accessor["bufferView"])}
-    steps, shared = grids(document, batches, pinned), defaultdict[Layout, list[tuple[Json, Array]]](list)
+    steps, glossy = keeping_layers(document, grids(document, batches, pinned)), glossy_normals(content)
+    shared = defaultdict[Layout, list[tuple[Json, Array]]](list)
     for index, role in _roles(content).items():
+        role = GLOSSY_NORMAL if role == "NORMAL" and index in glossy else role
         if index not in pinned and (stored := _stored(document, index, role, steps.get(index, Grid(0)), meshopt)):
             shared[stored[0]].append((accessors[index], stored[1]))
     views = [_add_view(document, layout, members, meshopt) for layout, members in shared.items()]
@@ -83,15 +85,16 @@ def _stored(document: Document, index: int, role: str, grid: Grid, meshopt: Modu
         return None
     if values.dtype.kind == "f" and np.isfinite(values).all():
         is_fraction = values.min() >= 0 and values.max() <= 1
+        steps = grid.steps(values)
         if role in UNIT_VECTORS:
-            vectors = np.pad(values, ((0, 0), (0, 4 - values.shape[1])))
-            values, kind = meshopt.encode_filter_oct(vectors, 4, 8).view(np.int8), "OCTAHEDRAL"
-        elif is_fraction and (role == "COLOR_0" or (role == "TEXCOORD" and grid.step == 1 / (UNORM + 1))):
+            vectors, (bits, dtype) = np.pad(values, ((0, 0), (0, 4 - values.shape[1]))), UNIT_VECTORS[role]
+            values, kind = meshopt.encode_filter_oct(vectors, 4 * dtype().itemsize, bits).view(dtype), "OCTAHEDRAL"
+        elif is_fraction and (role == "COLOR_0" or (role == "TEXCOORD" and (steps == 1 / (UNORM + 1)).all())):
             # Coarser UVs would be a quarter larger like this than as floats, once gzipped.
             values = np.rint(values * UNORM).astype(np.uint16)
         elif grid.step:
             values = grid.snapped(values).astype(np.float32)
-            kind = "EXPONENTIAL" if np.abs(values).max() < MANTISSA * grid.step else ""
+            kind = "EXPONENTIAL" if (np.abs(values) < MANTISSA * steps).all() else ""
         if values.dtype.kind != "f":
             accessor |= {"componentType": COMPONENT_TYPES[values.dtype.name], "normalized": True}
         if role == "POSITION":
@@ -100,7 +103,7 @@ def _stored(document: Document, index: int, role: str, grid: Grid, meshopt: Modu
             accessor.pop("min", None)
             accessor.pop("max", None)
         if kind == "EXPONENTIAL":
-            values = np.rint(values / grid.step).astype(np.int32) & 0xFFFFFF | round(math.log2(grid.step)) << 24
+            values = np.rint(values / steps).astype(np.int32) & 0xFFFFFF | (np.frexp(steps)[1] - 1) << 24
     data = np.ascontiguousarray(values).view(np.uint8)
     data = np.pad(data, ((0, 0), (0, -data.shape[1] % 4)))
     return Layout(role, target, "ATTRIBUTES", data.shape[1], kind), data

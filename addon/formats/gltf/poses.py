@@ -1,4 +1,4 @@
-"""The poses that a glTF document gives its skins: as its nodes stand, and at the keys of its clips."""
+"""Where the nodes of a glTF document stand, and the poses that they and its clips give its skins."""
 
 from collections.abc import Iterator
 
@@ -8,11 +8,32 @@ from ...core.arrays import Array, distinct, rows
 from ...core.mesh.skinning import Influences
 from ...core.mesh.transforms import composed, continuous
 from .document import Document, Json
+from .references import follow
 
 AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 MOST_TIMES = 64  # of a clip's keys, evenly chosen
 
 Curves = dict[tuple[int, str], Array]  # by node and path, a value for each time
+
+
+def world_matrices(content: Json) -> tuple[Array, set[int]]:
+    """Each node's, and the nodes whose scale in the world a clip may change."""
+    nodes = content.get("nodes", [])
+    world = composed(*(np.reshape([node.get(path, rest) for node in nodes], (-1, len(rest)))
+                       for path, rest in AT_REST.items()))
+    for index in (index for index, node in enumerate(nodes) if "matrix" in node):
+        world[index] = np.reshape(nodes[index]["matrix"], (4, 4)).T
+    targets = [holder[key] for holder, key in follow(content, "animations/*/channels/*/target")]
+    pointers = {target.get("extensions", {}).get("KHR_animation_pointer", {}).get("pointer") for target in targets}
+    growing = {target.get("node", -1) for target in targets if target["path"] == "scale"}
+    growing |= {index for index in range(len(nodes)) if f"/nodes/{index}/scale" in pointers}
+    pending = list(set(range(len(nodes))) - {child for node in nodes for child in node.get("children", ())})
+    for index in pending:
+        if children := nodes[index].get("children"):
+            world[children] = world[index] @ world[children]
+            growing.update(children if index in growing else ())
+            pending += children
+    return world, growing
 
 
 def influences_of(document: Document, primitive: Json, vertices: Array | None = None) -> Influences:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, bounds
-from ...core.mesh.transforms import composed
 from ..images import image_size
 from .document import Document, Json
+from .poses import AT_REST, world_matrices
 from .references import INSTANCING, PRIMITIVE, VARIANTS, follow, texture_images, texture_infos
 
 POSITION_ERROR = 0.001  # metres in the world
@@ -24,26 +24,41 @@ FINE_STEP = 2.0**-12  # the coarsest for those, whatever the mesh's size
 FEWEST_STEPS = 256  # across a mesh, so that small things keep their shape
 FEWEST_TEXELS = 256  # a small image is often a palette, whose cells must not bleed
 UNREAD_TEXELS, UNKNOWN_TEXELS, LIGHTMAP_TEXELS = 1024, 4096, 16384  # with no image, an unknown size, a later set
-AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
+NEAREST = 9728  # a sampler's filter
+ON_TEXEL = 1e-3  # of a texel: a UV this near a texel's border or centre was put there
+FINEST_SHARE = 2.0**-12  # of its step, for such a UV
+MANTISSA = 2**23  # of the exponential filter
+GLOSSY = 0.15  # the roughness below which a reflection is as sharp as the degree that 8-bit normals are off
 
 
 class Grid(NamedTuple):
     step: float  # 0 keeps every bit
     box: tuple[Array, Array] | None = None  # its sides are rounded outwards, so that neighbours leave no gap
     shift: Array | float = 0.0  # added first
+    space: int = -1  # the mesh whose accessors share these points, or -1 for all plain batches
+    origin: Array | float = 0.0  # of the values, in that space
+    finer: tuple[Array, float] | None = None  # a mask of the values that get only this share of the step
+
+    def steps(self, values: Array) -> Array:
+        """Returns each value's step. A fine one is at least what a mantissa can hold."""
+        if not self.finer or not self.finer[0].any():
+            return np.array(self.step)
+        least = 2.0 ** np.frexp((abs(values + self.shift) + self.step) / MANTISSA)[1]
+        return np.where(self.finer[0], np.clip(least, self.step * self.finer[1], self.step), self.step)
 
     def snapped(self, values: Array) -> Array:
         """As float64."""
         if not self.step:
             return values.astype(float)
-        steps = (values.astype(float) + self.shift) / self.step
+        step = self.steps(values)
+        steps = (values.astype(float) + self.shift) / step
         found: Array = np.floor(steps + 0.5)
         if self.box:
-            low, high = (side.astype(float) / self.step for side in self.box)
+            low, high = (side.astype(float) / step for side in self.box)
             slack, is_thick = 1 / 64, high - low > 2  # within the slack, a value is on the grid but for rounding
             found = np.where(is_thick & (steps < low + slack), np.floor(low + slack), found)
             found = np.where(is_thick & (steps > high - slack), np.ceil(high - slack), found)
-        return found * self.step
+        return np.asarray(found * step)
 
 
 def power_below(value: float) -> float:
@@ -54,29 +69,11 @@ def grids(document: Document, batches: Container[str], pinned: Container[int]) -
     """By accessor. Moves the origin of each plain batch onto the grid, which all of them then share."""
     found: dict[int, Grid] = {}
     for accessor, grid in (*_position_grids(document, batches, pinned), *_uv_grids(document)):
-        if accessor not in found or grid.step < found[accessor].step:
-            found[accessor] = grid
+        old = found.get(accessor, grid)
+        if old.finer and grid.finer:
+            old, grid = (each._replace(finer=(old.finer[0] | grid.finer[0], FINEST_SHARE)) for each in (old, grid))
+        found[accessor] = grid if grid.step < old.step else old
     return found
-
-
-def world_matrices(content: Json) -> tuple[Array, set[int]]:
-    """Each node's, and the nodes whose scale in the world a clip may change."""
-    nodes = content.get("nodes", [])
-    world = composed(*(np.reshape([node.get(path, rest) for node in nodes], (-1, len(rest)))
-                       for path, rest in AT_REST.items()))
-    for index in (index for index, node in enumerate(nodes) if "matrix" in node):
-        world[index] = np.reshape(nodes[index]["matrix"], (4, 4)).T
-    targets = [holder[key] for holder, key in follow(content, "animations/*/channels/*/target")]
-    pointers = {target.get("extensions", {}).get("KHR_animation_pointer", {}).get("pointer") for target in targets}
-    growing = {target.get("node", -1) for target in targets if target["path"] == "scale"}
-    growing |= {index for index in range(len(nodes)) if f"/nodes/{index}/scale" in pointers}
-    pending = list(set(range(len(nodes))) - {child for node in nodes for child in node.get("children", ())})
-    for index in pending:
-        if children := nodes[index].get("children"):
-            world[children] = world[index] @ world[children]
-            growing.update(children if index in growing else ())
-            pending += children
-    return world, growing
 
 
 def _position_grids(document: Document, batches: Container[str], pinned: Container[int]) -> Iterator[tuple[int, Grid]]:
@@ -123,12 +120,12 @@ def _position_grids(document: Document, batches: Container[str], pinned: Contain
             moves = Grid(2 * step, box).snapped(points) - points
             # Half a millimetre along each axis, so that a decal 1 mm above a side stays above it.
             step *= 2 if np.abs(moves).max() * largest <= WORLD_STEP * 1.001 else 1
-        yield from ((accessor, Grid(step, box)) for accessor in accessors)
+        yield from ((accessor, Grid(step, box, space=mesh)) for accessor in accessors)
     step = power_below(min(WORLD_STEP * 2, extent / FEWEST_STEPS / 4))  # they are only rounded to the nearest
     for node, accessors in plain if step else ():
         origin = np.array(node.get("translation", AT_REST["translation"]), float)
-        node["translation"] = Grid(step).snapped(origin).tolist()
-        yield from ((accessor, Grid(step, shift=origin - node["translation"])) for accessor in accessors)
+        node["translation"] = (moved := Grid(step).snapped(origin)).tolist()
+        yield from ((accessor, Grid(step, shift=origin - moved, origin=moved)) for accessor in accessors)
 
 
 def _skin_stretch(document: Document, skin: Json, world: Array, growing: set[int]) -> float:
@@ -141,28 +138,66 @@ def _skin_stretch(document: Document, skin: Json, world: Array, growing: set[int
     return float(np.linalg.norm(matrices[:, :3, :3], 2, axis=(1, 2)).max())
 
 
+def glossy_normals(content: Json) -> set[int]:
+    """Returns the accessors of normals that a mirror-like material shows."""
+    def is_glossy(material: Json) -> bool:
+        return (material.get("pbrMetallicRoughness", {}).get("roughnessFactor", 1) < GLOSSY
+                or "KHR_materials_clearcoat" in material.get("extensions", ()))
+
+    return {primitive["attributes"]["NORMAL"] for primitive in _primitives(content) if "NORMAL" in primitive["attributes"]
+            and any(is_glossy(content["materials"][index]) for index in _materials_of(primitive))}
+
+
+def _primitives(content: Json) -> Iterator[Json]:
+    return (holder[key] for holder, key in follow(content, PRIMITIVE))
+
+
+def _materials_of(primitive: Json) -> list[int]:
+    return [holder[key] for holder, key in follow(primitive, "material", f"extensions/{VARIANTS}/mappings/*/material")]
+
+
+class Lookup(NamedTuple):
+    """How a material reads one of its textures."""
+
+    uvs: str  # the attribute
+    texels: Array  # (2,) that one unit of the UVs crosses
+    is_unfiltered: bool
+
+
 def _uv_grids(document: Document) -> Iterator[tuple[int, Grid]]:
-    """Any set but the first may be a lightmap's."""
-    content = document.json
-    texels = [_texels_by_set(document, material) for material in content.get("materials", ())]
-    for primitive in (holder[key] for holder, key in follow(content, PRIMITIVE)):
-        materials = [holder[key] for holder, key in follow(
-            primitive, "material", f"extensions/{VARIANTS}/mappings/*/material")]
+    """Any set but the first may be a lightmap's.
+
+    An unfiltered texture shows the next texel after any move at all, so its UVs stay exact. With other textures, so do
+    the UVs on a texel's border or centre, which is where an atlas ends its tiles.
+    """
+    content, seen = document.json, set()
+    lookups = [list(_lookups(document, material)) for material in content.get("materials", ())]
+    for primitive in _primitives(content):
+        materials = _materials_of(primitive)
         for name, accessor in primitive["attributes"].items():
-            if name.startswith("TEXCOORD_"):
-                read = [texels[material][name] for material in materials if name in texels[material]]
-                most = max(*read or [UNREAD_TEXELS], FEWEST_TEXELS if name == "TEXCOORD_0" else LIGHTMAP_TEXELS)
-                yield accessor, Grid(power_below(2 * TEXEL_ERROR / most))
+            if not name.startswith("TEXCOORD_") or (name, accessor, *materials) in seen:
+                continue
+            seen.add((name, accessor, *materials))
+            read = [each for material in materials for each in lookups[material] if each.uvs == name]
+            most = max(*[each.texels.max() for each in read] or [UNREAD_TEXELS],
+                       FEWEST_TEXELS if name == "TEXCOORD_0" else LIGHTMAP_TEXELS)
+            grid, uvs = Grid(power_below(2 * TEXEL_ERROR / most)), np.nan_to_num(document.floats(accessor))
+            moves, stays = abs(grid.snapped(uvs) - uvs), np.zeros(uvs.shape, bool)
+            if any(each.is_unfiltered for each in read) and moves.any():
+                grid = Grid(0)
+            for texels in (each.texels for each in read if uvs.shape[1] == 2):
+                halves = 2 * texels * uvs
+                stays |= (abs(halves - np.rint(halves)) < 2 * ON_TEXEL) & (moves * texels > 2 * ON_TEXEL)
+            yield accessor, grid._replace(finer=(stays, FINEST_SHARE))
 
 
-def _texels_by_set(document: Document, material: Json) -> dict[str, float]:
-    """The most texels that one unit of each UV set crosses."""
-    found: dict[str, float] = {}
+def _lookups(document: Document, material: Json) -> Iterator[Lookup]:
+    content = document.json
     for info in texture_infos(material):
-        transform = info.get("extensions", {}).get("KHR_texture_transform", {})
-        images = [document.json["images"][index] for index in texture_images(document.json["textures"][info["index"]])]
+        transform, texture = info.get("extensions", {}).get("KHR_texture_transform", {}), content["textures"][info["index"]]
+        images = [content["images"][index] for index in texture_images(texture)]
         sizes = [image_size(document.views[image["bufferView"]]) if "bufferView" in image else None for image in images]
-        side = max((max(size) if size else UNKNOWN_TEXELS for size in sizes), default=UNKNOWN_TEXELS)
-        name = f"TEXCOORD_{transform.get('texCoord', info.get('texCoord', 0))}"
-        found[name] = max(found.get(name, 0), side * max(map(abs, transform.get("scale", (1, 1)))))
-    return found
+        sides = np.max([size or (UNKNOWN_TEXELS,) * 2 for size in sizes or [None]], axis=0)
+        sampler = content["samplers"][texture["sampler"]] if "sampler" in texture else {}
+        yield Lookup(f"TEXCOORD_{transform.get('texCoord', info.get('texCoord', 0))}",
+                     sides * np.abs(transform.get("scale", (1, 1))), sampler.get("magFilter") == NEAREST)
