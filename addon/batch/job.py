@@ -59,12 +59,10 @@ def _process(job: Job, is_open: bool, code: str, show: Callable[[float, str], ob
         level, verify = completed(opened.exporting(outputs), show)
         comparisons = []
         if settings.verify and not level.report["problems"]:
-            show(1.0, "Verifying")
-            comparisons = verify()
-        if comparisons and level.survey.walk:
-            from ..verify.walks import verify_walk
+            from ..verify.shipped import verify_shipped
 
-            comparisons.append(completed(verify_walk(level), show))
+            show(1.0, "Verifying")
+            comparisons = completed(verify_shipped(verify(), level, settings, outputs), show)
         show(1.0, "Reporting")
         findings, illustrations = _findings(settings, level, comparisons, outputs)
         if not findings["problems"]:
@@ -101,15 +99,6 @@ def _findings(settings: Settings, level: Measured, comparisons: list[Comparison]
               outputs: Outputs) -> tuple[Report, list[Markup]]:
     """The level's report, and pictures for its page. With `problems`, no model stays staged."""
     report, illustrations = level.report, [cost_map(level, settings), heat_map(level.heat)]
-    path = outputs.path(".glb")
-    for each in (each for each in comparisons if each.subject == path.name):
-        from ..verify.gltf.compression import compression_faults
-        from ..verify.gltf.lods import lod_faults
-
-        if outputs.exact(path) != outputs.staged(path):
-            each.faults += compression_faults(outputs.exact(path), outputs.staged(path))
-        if settings.lods and not each.faults:
-            each.faults += lod_faults(outputs.exact(path))
     if comparisons:
         report, illustrations = report | findings_of(comparisons), [verification_section(comparisons), *illustrations]
     if report["problems"]:

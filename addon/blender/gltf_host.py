@@ -17,11 +17,12 @@ from bpy.types import Object, Scene
 from ..core.arrays import Array, run_starts
 from ..core.mesh.streams import uv_stream
 from ..core.visibility.view_volumes import ViewVolume
-from ..formats.gltf.document import Document, Json
+from ..formats.gltf.document import Document, Json, extras_of
 from ..formats.gltf.meshes import present
 from ..formats.gltf.nodes import default_scene, drop_custom_attributes, only_default_scene
 from ..formats.gltf.primitives import layer_names
 from ..formats.gltf.reading import GltfScene
+from ..formats.gltf.references import LODS
 from ..formats.gltf.translation import GltfTranslation, Use
 from ..formats.level_files import TABLE_SUFFIX
 from ..formats.lightmap_table import CopyImage
@@ -54,7 +55,7 @@ from .scene.regions import read_view_volumes
 from .scene.relations import Relations
 from .temporary import Generated
 
-PROXY, ABSENT = "~materials", "~absent"
+PROXY, ABSENT, HAD_LODS = "~materials", "~absent", "~lods"
 
 
 class GltfHost:
@@ -119,6 +120,7 @@ def open_document(document: Document, materials: list[tuple[int | None, bool]],
     """
     shown = Document(only_default_scene(document.json, left_out, ABSENT), list(document.views))
     drop_custom_attributes(shown.json)
+    _mark_lods(shown.json)
     if materials:
         corners = np.eye(3, dtype=np.float32)
         plain = {"POSITION": shown.add_accessor(corners, bounded=True)}
@@ -140,6 +142,15 @@ def open_document(document: Document, materials: list[tuple[int | None, bool]],
     return blocks
 
 
+def _mark_lods(content: Json) -> None:
+    """Replaces the LODs of each mesh with a property, which outlasts the new names that the importer gives."""
+    for mesh in content.get("meshes", ()):
+        for primitive in (each for each in mesh["primitives"] if LODS in each.get("extensions", ())):
+            del primitive["extensions"][LODS]
+            mesh["extras"] = extras_of(mesh) | {HAD_LODS: True}
+    content["extensionsUsed"] = [name for name in content.get("extensionsUsed", ()) if name != LODS]
+
+
 def open_result(level: Batched, document: Document, settings: Settings, outputs: Outputs) -> SceneResult:
     """Opens the kept nodes of a finished document in Blender, and joins the level's own batches to them.
 
@@ -155,13 +166,15 @@ def open_result(level: Batched, document: Document, settings: Settings, outputs:
     blocks = open_document(document, list(uses), set(roots.values()))
     scene = bpy.context.scene
     scene.name = level.report["scene"]
+    marked = {mesh for mesh in bpy.data.meshes if mesh.pop(HAD_LODS, False)}
+    with_lods = {item.name for item in scene.objects if item.data in marked}
     if (table := outputs.path(TABLE_SUFFIX)) in outputs.paths:
         import_lightmaps(outputs.staged(table), scene)
     as_it_is = Settings(format=settings.formats, sort="none", ignore_property=settings.ignore_property)
     library = Materials(scene, as_it_is, Generated())
     read = read_level(scene, as_it_is, Scope(frozenset(), keep_others=True), library)
     read = with_nodes(read, settings.formats) if "fbx" in settings.formats else read
-    kept = _kept_alone(read.level, level, replace(as_it_is, lods=settings.holds_lods("fbx")))
+    kept = _kept_alone(read.level, with_lods, replace(as_it_is, lods=settings.holds_lods("fbx")))
     surfaces, world = kept.scene.surfaces, level.scene.world
     joined = replace(kept.scene, surfaces=(*surfaces, *(Surface(library.read(block)) for block in blocks)),
                      layer_names=layer_names(len(world.uvs), len(world.colours)))
@@ -170,9 +183,8 @@ def open_result(level: Batched, document: Document, settings: Settings, outputs:
         for batch, numbers in zip(level.batches, runs))))
 
 
-def _kept_alone(imported: ModelScene, level: Batched, settings: Settings) -> Batched:
-    """Batches the imported kept objects. Their LODs are made again, since the importer renumbers corners."""
-    names = {source.name for source in level.kept_lods}
+def _kept_alone(imported: ModelScene, names: Container[str], settings: Settings) -> Batched:
+    """Batches the imported kept objects. The named ones get LODs again, since the importer renumbers corners."""
     sources = tuple(replace(each, freedom=each.freedom._replace(lods=each.name in names)) for each in imported.sources)
     planned = merge(Surveyed(replace(imported, sources=sources), Survey(), imported.grouping, ()), settings)
     return completed(make_batches(sort(planned, None, settings), settings))

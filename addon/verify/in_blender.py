@@ -14,6 +14,7 @@ from ..blender.scene.level import SceneResult
 from ..blender.scene.relations import Relations
 from ..blender.temporary import Changes
 from ..errors import DrawlessError
+from ..formats.fbx.lod_groups import is_lod_group
 from ..formats.gltf.loading import load_gltf
 from ..formats.gltf.references import INSTANCING
 from ..model.comparison import RESULT, Comparison
@@ -29,6 +30,8 @@ from .comparing import UNTINTED, Baseline
 from .faces import Faces
 from .gltf.file import GltfFile
 from .gltf.flattening import Flattener
+from .lod_groups import group_faults
+from .lod_levels import lod_comparison
 from .looks import family_name
 from .motion import Motion, motion_faults, read_motions
 from .objects import Item, all_objects, needed_objects, object_faults
@@ -71,6 +74,8 @@ def _comparisons(original: Scene, level: Batched, open_result: Callable[[], Scen
                  outputs: Outputs, scratch: Path, is_import: bool) -> Iterator[Comparison]:
     batches = level.batches
     helpers = {family_name(item.name) for item in bpy.data.objects if is_unseen_collider(item.name)}
+    merged = {batch.name for batch in batches if not batch.instances}
+    own_groups = {family_name(item.name) for item in bpy.data.objects if is_lod_group(item)}
     units = original.unit_settings
     metres_per_unit = 1 if units.system == "NONE" else units.scale_length
 
@@ -141,7 +146,12 @@ def _comparisons(original: Scene, level: Batched, open_result: Callable[[], Scen
         except DrawlessError as error:
             yield Comparison(path.name, [str(error).rstrip(".")])
         else:
-            yield check(path)
+            comparison = check(path)
+            if path.suffix == ".fbx" and outputs.exact(path) != outputs.staged(path) and not comparison.faults:
+                open_staged(path, outputs, scratch, 1, as_shipped=True)
+                if faults := list(group_faults(settings.lod_error, merged, own_groups)):
+                    comparison = lod_comparison(path.name, faults)
+            yield comparison
 
 
 def _parsed(path: Path) -> Faces:

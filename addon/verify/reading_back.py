@@ -16,14 +16,17 @@ from ..outputs import Outputs
 from .gltf.file import GltfFile, without
 
 
-def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: float) -> None:
-    opened = outputs.exact(path)
+def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: float, *,
+                as_shipped: bool = False) -> None:
+    """Unless it is wanted `as_shipped`, the file is not compressed, and each LOD group is its full mesh."""
+    file_of = outputs.staged if as_shipped else outputs.exact
+    opened = file_of(path)
     if path.suffix in (".fbx", ".obj"):  # their importers look for other files by name
         for written in outputs.paths:
             copy = scratch / "files" / os.path.relpath(written, outputs.root)
             if written == path or written.suffix not in (".blend", ".fbx", ".glb", ".obj"):
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(outputs.exact(written), copy)
+                shutil.copyfile(file_of(written), copy)
         opened = scratch / "files" / os.path.relpath(path, outputs.root)
     elif path.suffix == ".glb":
         _for_importer(load_gltf(opened)).write(opened := scratch / path.name)

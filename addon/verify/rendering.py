@@ -45,9 +45,7 @@ def _studio(scene: Scene) -> Scene:
     studio = bpy.data.scenes.new("Studio")
     studio.background_set, studio.frame_current = scene, scene.frame_current
     settings, cycles = studio.render, studio.cycles
-    for name in ("fps", "fps_base", "use_simplify", "simplify_subdivision"):
-        setattr(settings, name, getattr(scene.render, name))
-    settings.simplify_subdivision_render = scene.render.simplify_subdivision
+    settings.fps, settings.fps_base = scene.render.fps, scene.render.fps_base
     settings.engine, settings.film_transparent, settings.use_persistent_data = "CYCLES", True, True
     settings.resolution_x, settings.resolution_y, settings.dither_intensity = SIZE, SIZE, 0
     studio.view_settings.view_transform = "Standard"

@@ -1,5 +1,8 @@
 """`--lods` on a Blender scene: LOD groups in an FBX, and deforming meshes in both formats."""
 
+import re
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
@@ -9,6 +12,7 @@ from gltf_levels import Gltf
 from verifying import verified
 
 from drawless.blender.loading import load
+from drawless.formats.fbx import generated_lods
 
 
 def rings():
@@ -83,10 +87,36 @@ def test_an_fbx_for_no_engine_has_none_and_says_so(tmp_path):
     assert any("The .fbx file has no LODs" in each for each in result.report["warnings"])
 
 
-def test_a_gltf_input_gets_groups_too(tmp_path):
+def test_every_node_of_a_gltf_input_gets_a_group_whatever_its_name(tmp_path):
     gltf = Gltf()
-    shape = gltf.mesh(primitive_of(gltf, ring()))
+    shape = gltf.mesh(primitive_of(gltf, ring(12)))
     gltf.node("Still", shape)
-    gltf.node("Door", shape, 5, extras={"opens": True})
-    output = gltf.optimized(tmp_path, "fbx", engine="unreal", lods=True)
-    assert {"Batch_001_LOD2", "Door_LOD2"} <= set(output.read("fbx").names)
+    for number, name in enumerate(("Door", "Door", "", "", "Long" * 80, "Long" * 80 + "er", "Hands off"), 1):
+        gltf.node(name, shape, 5 * number, extras={"opens": number})
+    output = gltf.optimized(tmp_path, "fbx", engine="unreal", lods=True, verify=True, keep=["Hands off"])
+    assert not any("DRAWLESS" in each for each in output.report["warnings"])
+    assert b"~lods" not in output.path.with_suffix(".fbx").read_bytes()
+    load(output.path.with_suffix(".fbx"))
+    assert sorted(item.get("opens", 0) for item in bpy.data.objects if "fbx_lod_group" in item) == list(range(7))
+
+
+def halved(kept):
+    return lambda mesh, places, number: kept(mesh, places[:len(places) // 2], number)
+
+
+def morphed_backwards(kept):
+    def spoiled(*arguments):
+        mesh = kept(*arguments)
+        spoilt = mesh.origin.deformation and replace(mesh.origin.deformation, morphs=tuple(
+            replace(morph, offsets=-morph.offsets) for morph in mesh.origin.deformation.morphs))
+        return replace(mesh, origin=replace(mesh.origin, deformation=spoilt))
+
+    return spoiled
+
+
+@pytest.mark.parametrize(("spoil", "fault"), [
+    (halved, r"Wheel.* lacks more"), (morphed_backwards, r"Snake .*, in a pose")])
+def test_verification_finds_a_broken_level_in_a_group(tmp_path, monkeypatch, spoil, fault):
+    rings()
+    monkeypatch.setattr(generated_lods, "_kept", spoil(generated_lods._kept))
+    assert re.search(fault, str(verified(tmp_path, ("fbx",), engine="unity", lods=True, verify=True)))

@@ -10,6 +10,7 @@ from solids import CUBE
 
 from drawless import pipeline
 from drawless.batch.job import run_job
+from drawless.formats import visibility
 from drawless.model.jobs import Job
 
 
@@ -70,3 +71,12 @@ def test_a_triangle_that_is_removed_in_sight_fails(run):
         return replace(level, survey=replace(level.survey, culled=culled))
 
     assert "would miss Crate." in run(spoil, remove_unseen=True).error
+
+
+@pytest.mark.parametrize(("name", "spoiled", "fault"), [
+    ("_without_zero_runs", lambda row: b"\0" + bytes([len(row)]), "would miss"),
+    ("_without_zero_runs", lambda row: b"\1", "The visible sets cannot be read"),
+    ("_entry", lambda batch: {"parts": [[1, 0]]}, "The visible sets do not fit Batch_001")])
+def test_the_sets_are_read_from_their_file(run, monkeypatch, name, spoiled, fault):
+    monkeypatch.setattr(visibility, name, spoiled)
+    assert fault in run().error

@@ -78,8 +78,11 @@ def _fragments(x: Array, y: Array, z: Array, size: int) -> tuple[Array, Array, A
     return own.repeat(widths), (lines * size).repeat(widths) + columns, depths, (areas > 0).repeat(widths)
 
 
-def thinning(full: Pictures, level: Pictures, error: float) -> float:
-    """Returns the pixels that a level has lost in its worst picture, as a multiple of what its error allows."""
+def thinning(full: Pictures, level: Pictures, error: float, edge_on: float) -> float:
+    """Returns the pixels that a level has lost in its worst picture, as a multiple of what its error allows.
+
+    A picture with less than the share `edge_on` of the largest one's area is left out: there, any flat thing is thin.
+    """
     covered, reach = full.covered, BEHIND * error + np.sqrt(full.pixel_areas)[:, None, None]
     lost, gained = ((a > b + reach).sum(axis=(2, 3)) for a, b in ((level.depths, full.depths),
                                                                    (full.depths, level.depths)))
@@ -88,7 +91,8 @@ def thinning(full: Pictures, level: Pictures, error: float) -> float:
     solid = np.maximum(SOLID_LOSS * counts, SHRINKING * error * np.sqrt(counts / full.pixel_areas))
     allowed = np.where(outlines > AIRY * np.sqrt(counts), AIRY_LOSS * counts, solid)
     by_chance = np.sqrt(np.minimum(lost, gained)) + 2
-    return float(((lost - gained) / (allowed + by_chance)).max())
+    areas = counts * full.pixel_areas
+    return float(((lost - gained) / (allowed + by_chance))[:, areas >= edge_on * areas.max()].max())
 
 
 def area_of(corners: Array) -> float:
@@ -99,8 +103,8 @@ def area_of(corners: Array) -> float:
 class Coverage:
     """Judges the levels of one mesh. Pictures are taken only of a level that has lost some of its surface."""
 
-    def __init__(self, corners: Array, directions: Array = DIRECTIONS) -> None:
-        self._corners, self._area, self._directions = corners, area_of(corners), directions
+    def __init__(self, corners: Array, directions: Array = DIRECTIONS, edge_on: float = 0.05) -> None:
+        self._corners, self._area, self._directions, self._edge_on = corners, area_of(corners), directions, edge_on
         self._full: tuple[Cameras, Pictures] | None = None
 
     def thinning(self, level: Array, error: float) -> float:
@@ -110,7 +114,7 @@ class Coverage:
         cameras, full = self._full = self._full or self._pictured()
         if full.covered.sum(axis=(1, 2)).max() < FEWEST_PIXELS:  # it is all thin, and covers by its surface
             return loss / AIRY_LOSS
-        return thinning(full, cameras.pictures(level), error)
+        return thinning(full, cameras.pictures(level), error, self._edge_on)
 
     def _pictured(self) -> tuple[Cameras, Pictures]:
         """The pictures grow with the triangles, so that the work is in proportion. Sparse ones are taken again."""

@@ -51,7 +51,7 @@ def close_faces(corners: Array, groups: Array, is_large: Array, two_sided: Array
 
     def at_scale(scale: int) -> list[tuple[Array, Array, Array]]:
         hosts, count = large[scales.take(large) == scale], probe_scales.searchsorted(scale, "right")
-        entries, keys = _entries(*(rows(side, hosts) / 2.0**scale for side in (low, high)), rows(normals, hosts))
+        entries, keys = _entries(rows(low, hosts) / 2.0**scale, rows(high, hosts) / 2.0**scale, rows(normals, hosts))
         asked = _cell_keys(np.floor(points[:, :count] / 2.0**scale), axes[:count]) | probe_groups[:count]
         plane, *sides = _planes(rows(corners, hosts), rows(normals, hosts))
         found = []

@@ -16,7 +16,7 @@ from .references import LOD_INDICES, PRIMITIVE, QUANTIZATION, follow, places
 
 UNORM = 0xFFFF
 GLOSSY_NORMAL = "glossy NORMAL"
-UNIT_VECTORS = {"NORMAL": (8, np.int8), "TANGENT": (8, np.int8), GLOSSY_NORMAL: (12, np.int16)}  # bits, and their type
+UNIT_VECTORS = {"NORMAL": 8, "TANGENT": 8, GLOSSY_NORMAL: 12}  # bits
 
 
 class Layout(NamedTuple):
@@ -87,8 +87,9 @@ def _stored(document: Document, index: int, role: str, grid: Grid, meshopt: Modu
         is_fraction = values.min() >= 0 and values.max() <= 1
         steps = grid.steps(values)
         if role in UNIT_VECTORS:
-            vectors, (bits, dtype) = np.pad(values, ((0, 0), (0, 4 - values.shape[1]))), UNIT_VECTORS[role]
-            values, kind = meshopt.encode_filter_oct(vectors, 4 * dtype().itemsize, bits).view(dtype), "OCTAHEDRAL"
+            vectors, bits = np.pad(values, ((0, 0), (0, 4 - values.shape[1]))), UNIT_VECTORS[role]
+            size = 1 if bits <= 8 else 2
+            values, kind = meshopt.encode_filter_oct(vectors, 4 * size, bits).view(f"i{size}"), "OCTAHEDRAL"
         elif is_fraction and (role == "COLOR_0" or (role == "TEXCOORD" and (steps == 1 / (UNORM + 1)).all())):
             # Coarser UVs would be a quarter larger like this than as floats, once gzipped.
             values = np.rint(values * UNORM).astype(np.uint16)

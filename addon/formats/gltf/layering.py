@@ -41,8 +41,8 @@ def keeping_layers(document: Document, grids: dict[int, Grid]) -> dict[int, Grid
         harmed = used.take([pairs.probed[is_harmed], pairs.hosts[is_harmed]])
         vertices, wanted = faces.vertices[harmed], gaps[is_harmed, None] / (STEPS_IN_GAP * 2 * WORLD_STEP)
         was_fine = (shares.take(vertices) <= wanted).all(axis=(0, 2))  # so the instances' transforms are to blame
-        for number in np.unique(faces.matrix_starts.searchsorted(faces.matrices[harmed[:, was_fine]], "right") - 1):
-            grids |= dict.fromkeys(instance_accessors(document.json["nodes"][faces.nodes[number]]).values(), Grid(0))
+        for node in set(map(faces.node_of, np.unique(harmed[:, was_fine]))):
+            grids |= dict.fromkeys(instance_accessors(document.json["nodes"][node]).values(), Grid(0))
         np.minimum.at(shares, vertices, np.broadcast_to(wanted, vertices.shape))
         grids |= _refined(document, grids, dict(zip(faces.accessors, np.split(shares, faces.vertex_starts[1:-1]))))
     return grids
@@ -50,7 +50,7 @@ def keeping_layers(document: Document, grids: dict[int, Grid]) -> dict[int, Grid
 
 def _refined(document: Document, grids: dict[int, Grid], shares: dict[int, Array]) -> dict[int, Grid]:
     """`shares` has the share of its step that each vertex needs. Vertices that shared a point still do."""
-    sharing, found = defaultdict(list), {}
+    sharing, found = defaultdict(list), dict[int, Grid]()
     for accessor in (accessor for accessor in shares if accessor in grids and grids[accessor].step):
         sharing[grids[accessor].space].append(accessor)
     for accessors in (each for each in sharing.values() if any((shares[accessor] < 1).any() for accessor in each)):

@@ -8,7 +8,7 @@ from ...model.report import some
 from ..stream_losses import FORMAT_NAMES
 from .document import Json
 from .nodes import default_scene
-from .references import INSTANCING, LIGHTS
+from .references import INSTANCING, LIGHTS, LODS
 
 # The extensions that reach a .blend file through Blender's importer, and those that reach FBX and OBJ from there.
 IN_BLEND = {LIGHTS, INSTANCING, "KHR_texture_transform", "EXT_texture_webp", *(f"KHR_materials_{name}" for name in (
@@ -28,7 +28,7 @@ def losses(content: Json, extension: str) -> Iterator[str]:
                 holders[name].append(item.get("name") or f"{kind}[{number}]")
     for name in content.get("extensions", ()):
         holders[name] = holders[name] or ["the file"]
-    lost = [(name, users) for name, users in holders.items() if name not in HELD[extension]]
+    lost = [(name, users) for name, users in holders.items() if name not in (*HELD[extension], LODS)]
     if others := [scene.get("name") or f"scenes[{number}]" for number, scene in enumerate(content["scenes"])
                   if scene is not default_scene(content)]:
         lost.append(("the further scenes", others))

@@ -144,7 +144,8 @@ def glossy_normals(content: Json) -> set[int]:
         return (material.get("pbrMetallicRoughness", {}).get("roughnessFactor", 1) < GLOSSY
                 or "KHR_materials_clearcoat" in material.get("extensions", ()))
 
-    return {primitive["attributes"]["NORMAL"] for primitive in _primitives(content) if "NORMAL" in primitive["attributes"]
+    return {primitive["attributes"]["NORMAL"] for primitive in _primitives(content)
+            if "NORMAL" in primitive["attributes"]
             and any(is_glossy(content["materials"][index]) for index in _materials_of(primitive))}
 
 
@@ -194,7 +195,8 @@ def _uv_grids(document: Document) -> Iterator[tuple[int, Grid]]:
 def _lookups(document: Document, material: Json) -> Iterator[Lookup]:
     content = document.json
     for info in texture_infos(material):
-        transform, texture = info.get("extensions", {}).get("KHR_texture_transform", {}), content["textures"][info["index"]]
+        transform = info.get("extensions", {}).get("KHR_texture_transform", {})
+        texture = content["textures"][info["index"]]
         images = [content["images"][index] for index in texture_images(texture)]
         sizes = [image_size(document.views[image["bufferView"]]) if "bufferView" in image else None for image in images]
         sides = np.max([size or (UNKNOWN_TEXELS,) * 2 for size in sizes or [None]], axis=0)

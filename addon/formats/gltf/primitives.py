@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Array, unit
-from ...core.lod.motion import motions
 from ...core.mesh.geometry import area_vectors
 from ...core.mesh.streams import (
     NORMAL,
@@ -75,21 +74,6 @@ def read_groups(document: Document, mesh: Json, keys: KeyMaker, more: Iterable[S
     return [_group(document, primitives, traits, more, by_corner) for traits, primitives in alike.items()]
 
 
-def read_motions(document: Document, group: PrimitiveGroup) -> Array | None:
-    """Returns how morph targets and joints move each point of a group, or None if it has neither."""
-    corners, influences = group.mesh.corners, []
-    offsets = defaultdict[int, Array](lambda: np.zeros(corners.points.shape))
-    for slot, primitive in enumerate(group.primitives):
-        own, attributes = np.unique(corners.triangles[corners.slots == slot]), primitive["attributes"]
-        for number, target in (each for each in enumerate(primitive.get("targets", ())) if "POSITION" in each[1]):
-            offsets[number][own] = document.floats(target["POSITION"], group.vertices[own])
-        for name in (name[6:] for name in attributes if name[:7] == "JOINTS_" and f"WEIGHTS{name[6:]}" in attributes):
-            joints, weights = (document.floats(attributes[kind + name], group.vertices[own])
-                               for kind in ("JOINTS", "WEIGHTS"))
-            influences.append((own.repeat(joints.shape[1]), joints.ravel().astype(int), weights.ravel()))
-    return motions(corners.points, offsets.values(), influences) if offsets or influences else None
-
-
 def _properties(holder: Json, keys: KeyMaker) -> str:
     extras = holder.get("extras")
     if isinstance(extras, dict):
@@ -115,7 +99,7 @@ def _group(document: Document, primitives: list[Json], traits: MeshTraits, more:
            by_corner: bool) -> PrimitiveGroup:
     tables, faces, vertices, total = [], [], [], 0
     for primitive in primitives:
-        attributes, triangles = primitive["attributes"], _triangles(document, primitive)
+        attributes, triangles = primitive["attributes"], primitive_triangles(document, primitive)
         is_flat = traits.has_normals and "NORMAL" not in attributes
         low, high = (int(triangles.min()), int(triangles.max()) + 1) if len(triangles) else (0, 0)
         chosen: Array | slice = slice(low, high)
@@ -143,7 +127,7 @@ def _group(document: Document, primitives: list[Json], traits: MeshTraits, more:
     return PrimitiveGroup(primitives, data, np.concatenate(vertices), traits)
 
 
-def _triangles(document: Document, primitive: Json) -> Array:
+def primitive_triangles(document: Document, primitive: Json) -> Array:
     length, mode = triangle_count(document.json, primitive), primitive.get("mode", TRIANGLES)
     indices = (document.array(primitive["indices"])[:, 0].astype(np.int32) if "indices" in primitive
                else np.arange(3 * length if mode == TRIANGLES else length + 2, dtype=np.int32))

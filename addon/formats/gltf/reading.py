@@ -28,6 +28,7 @@ from ..names import distinct_names
 from .animations import FROM_Y_UP
 from .document import Document, extras_of
 from .materials import GltfMaterials
+from .motions import read_motions
 from .nodes import (
     INSTANCE_TILE,
     INSTANCE_TRANSFORM,
@@ -40,7 +41,7 @@ from .nodes import (
     placements,
     scene_nodes,
 )
-from .primitives import INSTANCE_COLOUR, PrimitiveGroup, in_model, read_groups, read_motions, stream_of, triangle_count
+from .primitives import INSTANCE_COLOUR, PrimitiveGroup, in_model, read_groups, stream_of, triangle_count
 from .pruning import Pins
 from .references import LIGHTS
 from .walking import with_walk_inputs

@@ -11,7 +11,7 @@ from ...core.mesh.geometry import area_vectors
 from ...core.mesh.transforms import composed
 from .document import Document, Json
 from .poses import AT_REST, world_matrices
-from .primitives import _triangles, triangle_count
+from .primitives import primitive_triangles, triangle_count
 from .references import INSTANCING
 
 REACH = 0.003  # metres; rounding cannot close a wider gap
@@ -49,7 +49,7 @@ class WorldFaces:
         def shape(mesh: int, number: int) -> tuple[Array, Array, Array, bool]:
             """Returns a primitive's vertices, areas and connected pieces, and whether its back shows."""
             primitive = content["meshes"][mesh]["primitives"][number]
-            triangles, accessor = _triangles(document, primitive), primitive["attributes"]["POSITION"]
+            triangles, accessor = primitive_triangles(document, primitive), primitive["attributes"]["POSITION"]
             spots = first_equal_row(rows(points[accessor], triangles.ravel())).reshape(-1, 3)
             pieces = components(spots.size, spots[:, :2].ravel(), spots[:, 1:].ravel()).take(spots[:, 0])
             material = content["materials"][primitive["material"]] if "material" in primitive else {}
@@ -77,6 +77,9 @@ class WorldFaces:
         is_mirrored = (np.linalg.det(matrices[:, :3, :3]) < 0).take(self.matrices[faces])
         vertices = np.where(is_mirrored[:, None], vertices[:, ::-1], vertices)
         return np.asarray(rows(points, vertices) @ own[..., :3].swapaxes(1, 2) + own[:, None, :, 3])
+
+    def node_of(self, face: int) -> int:
+        return self.nodes[self.matrix_starts.searchsorted(self.matrices[face], "right") - 1]
 
     def close_pairs(self, corners: Array) -> ClosePairs:
         return close_faces(corners, self._groups, self._areas >= _least(self._areas, MOST_HOSTS), self.two_sided, REACH)

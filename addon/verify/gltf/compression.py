@@ -1,17 +1,14 @@
 """Holds a compressed GLB against the exact one, which all other checks read."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.mesh.transforms import composed
-from ...errors import DrawlessError
 from ...formats.gltf.document import Json
-from ...formats.gltf.loading import load_gltf
-from ...formats.gltf.precision import FEWEST_TEXELS, POSITION_ERROR, TEXEL_ERROR
-from ...formats.gltf.references import follow
+from ...formats.gltf.precision import FEWEST_TEXELS, NEAREST, POSITION_ERROR, TEXEL_ERROR
+from ...formats.gltf.references import follow, texture_infos
 from ...model.report import some
 from .file import AT_REST, GltfFile
 
@@ -21,12 +18,7 @@ EXACT = ("animations/*/samplers/*/input", "animations/*/samplers/*/output", "ski
 INSTANCES_CHECKED = 16  # of each node, vertex by vertex
 
 
-def compression_faults(exact: Path, compressed: Path) -> Iterator[str]:
-    try:
-        before, after = GltfFile(load_gltf(exact)), GltfFile(load_gltf(compressed))
-    except DrawlessError as error:
-        yield str(error).rstrip(".")
-        return
+def compression_faults(before: GltfFile, after: GltfFile) -> Iterator[str]:
     old, new = ([file.values(holder[key]) for holder, key in follow(file.json, *EXACT)] for file in (before, after))
     if old != new or len(before.nodes) != len(after.nodes):
         yield "compression changed nodes, clips, skins or morphs"
@@ -44,6 +36,7 @@ def _agrees(before: GltfFile, after: GltfFile, node: int, old: Json, new: Json) 
             return False
     elif not np.array_equal(first, second):
         return False
+    unfiltered = set(_unfiltered_sets(before, old))
     for name, accessor in old["attributes"].items():
         was, now = before.document.floats(accessor), after.document.floats(new["attributes"][name])
         if name == "POSITION":
@@ -55,9 +48,18 @@ def _agrees(before: GltfFile, after: GltfFile, node: int, old: Json, new: Json) 
             is_unit = abs(np.linalg.norm(was[:, :3], axis=1) - 1) < 0.001
             if abs(was - now)[is_unit].max(initial=0) > TOLERANCES[name]:
                 return False
-        elif not np.allclose(was, now, 0, TOLERANCES.get(name.partition("_")[0], 0), equal_nan=True):
+        elif not np.allclose(was, now, 0, TOLERANCES.get(name.partition("_")[0], 0) * (name not in unfiltered),
+                             equal_nan=True):
             return False
     return True
+
+
+def _unfiltered_sets(file: GltfFile, primitive: Json) -> Iterator[str]:
+    """Yields the UV sets under unfiltered textures, where the least move shows another texel."""
+    for info in texture_infos(file.json["materials"][primitive["material"]]) if "material" in primitive else ():
+        if file.texture(info["index"])["sampler"].get("magFilter") == NEAREST:
+            transform = info.get("extensions", {}).get("KHR_texture_transform", {})
+            yield f"TEXCOORD_{transform.get('texCoord', info.get('texCoord', 0))}"
 
 
 def _placed(file: GltfFile, node: int, points: Array) -> Array:

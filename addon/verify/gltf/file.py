@@ -13,7 +13,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.mesh.transforms import composed
 from ...formats.gltf.document import Document, Json
-from ...formats.gltf.references import INSTANCING
+from ...formats.gltf.references import INSTANCING, LODS
 from ..digests import digest
 
 TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
@@ -104,7 +104,7 @@ class GltfFile:
         return resolved("", {} if index is None else self.json["materials"][index]), list(dict.fromkeys(sets))
 
     def primitive_extensions(self, primitive: Json, material: Callable[[int], object]) -> Json:
-        found = dict(primitive.get("extensions", {}))
+        found = without(primitive.get("extensions", {}), LODS)  # those are checked by themselves
         if variants := found.get("KHR_materials_variants"):
             found["KHR_materials_variants"] = variants | {"mappings": [
                 each | {"material": material(each["material"])} for each in variants["mappings"]]}

@@ -1,0 +1,61 @@
+"""Reads `<name>.visibility.bin` back, as an engine's script does. docs/walking.md has the format."""
+
+import json
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array, ranges, starts_of
+from ..core.visibility.eye_space import EyeSpace
+from ..core.visibility.visible_sets import Lookup, Zones
+from ..errors import DrawlessError
+from .visibility import VERSION
+
+
+class StoredSets(NamedTuple):
+    lookup: Lookup
+    bits: Array  # (cells, bytes)
+    zones: Zones
+    targets: dict[str, Array]  # by batch: the target of each instance, or of each triangle
+
+
+def read_visibility(data: bytes) -> StoredSets:
+    """Raises DrawlessError if the bytes are no such file."""
+    try:
+        start = 4 + int.from_bytes(data[:4], "little")
+        header = json.loads(data[4:start])
+        if header["version"] != VERSION:
+            raise ValueError(f"version {header['version']}")
+        ends, zones = (start + starts_of(np.array(header["set_sizes"], int))).tolist(), header["zones"]
+        bits = np.array([_with_zero_runs(data[first:last]) for first, last in pairwise(ends)], np.uint8)
+        return StoredSets(
+            _lookup(header), bits.reshape(len(ends) - 1, header["set_bytes"]),
+            Zones(np.array(zones["origin"]), zones["size"], np.array(zones["counts"]), zones["first"]),
+            {name: np.array(entry["instances"], int) if "instances" in entry
+             else np.concatenate(list(map(_expanded, entry["parts"]))) for name, entry in header["batches"].items()})
+    except (ValueError, KeyError, IndexError, TypeError) as error:
+        raise DrawlessError(f"The visible sets cannot be read ({error}).") from error
+
+
+def _expanded(runs: list[int]) -> Array:
+    return np.repeat(np.array(runs[1::2], int), np.array(runs[::2], int))
+
+
+def _lookup(header: dict[str, Any]) -> Lookup:
+    grid, stacks = np.array([_expanded(row) for row in header["rows"] or [[1, 0]]]), header["stacks"]
+    starts = starts_of(np.array([len(stack) // 3 for stack in stacks]))
+    spans = np.array([value for stack in stacks for value in stack], int).reshape(-1, 3)
+    y, x = np.nonzero(grid)
+    counts = np.diff(starts)[grid[y, x]]
+    lows, highs, cells = spans[ranges(starts[grid[y, x]], counts)].T
+    columns = np.column_stack([x, y]).repeat(counts, axis=0) + header["corner"]
+    return Lookup(EyeSpace(header["side"], columns, lows * header["riser"], highs * header["riser"]), cells)
+
+
+def _with_zero_runs(coded: bytes) -> Array:
+    """A zero is followed by the length of its run, which is never zero."""
+    values = np.frombuffer(coded, np.uint8)
+    zeros, counts = np.flatnonzero(values == 0), np.ones(len(values), int)
+    counts[zeros], counts[zeros + 1] = values[zeros + 1], 0
+    return values.repeat(counts)

@@ -1,0 +1,118 @@
+"""Holds the levels of detail of one mesh, or of one part, against its full triangles, whatever file they came from.
+
+Each level is measured at a few places, and then seen from eight sides, at least as sharply as from the distance at
+which it takes over. That finds a broken or thinned level, and not one bad triangle.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array, dot, first_equal_row, rows, run_bounds, run_starts, stable_order, unit
+from ..core.lod.coverage import Cameras, Coverage
+from ..core.lod.distances import Faces
+from ..core.lod.surfaces import connected
+from ..model.comparison import Comparison
+from ..model.report import some
+from .masks import mask_pictures
+
+SAMPLES = 12  # each way
+STRAYS = 3  # of them may be farther, since a thin piece may have vanished
+LEEWAY = 2  # times the stated error, which is a measurement too
+ROUNDING = 1e-4  # of the largest coordinate
+SIZE = 96  # pixels along a picture, at most
+# They are not the simplifier's own.
+DIRECTIONS = unit(np.array([(1, -0.31, 0.2), (0.27, 1, -0.12), (-0.25, 0.18, 1), (-0.7, 0.8, 0.55)]))
+THINNER = 2.5  # times what the simplifier allows itself, from its own directions
+EDGE_ON = 0.5  # of the largest picture's area: one that shows less is not judged for thinning
+SMALL = 40  # errors. In a merged part, a smaller piece may be an object that rightly shrinks or goes by itself
+
+
+class LodFault(NamedTuple):
+    text: str
+    masks: tuple[Array, Array] | None = None  # what the full mesh and the level cover
+
+
+def level_fault(errors: Sequence[float], full: Array, levels: Sequence[Array], *, slack: float = 0,
+                is_merged: bool = False) -> LodFault | None:
+    """Returns the first fault of (n, 3, 3) levels. `slack` is how far rounding may have moved them from each other."""
+    whole = _faces(full)
+    if not np.isfinite(full).all() or not np.cross(full[:, 1] - full[:, 0], full[:, 2] - full[:, 0]).any():
+        return None  # it draws nothing
+    slack += ROUNDING * abs(full).max()
+    (islands, *others), sizes = _islands(full, levels)
+    body = full[islands == np.bincount(islands, whole.areas).argmax()]  # smaller ones may vanish
+    width = _faces(body).areas.sum() / (np.linalg.norm(np.ptp(body, axis=(0, 1))) + slack)
+    cameras = Cameras(full, int(np.clip(3 * len(full) ** 0.5, 32, SIZE)), DIRECTIONS)
+    fronts, coverage = np.isfinite(cameras.pictures(full, fronts_only=True).depths), Coverage(full, DIRECTIONS, EDGE_ON)
+    for number, (error, level, own) in enumerate(zip(errors, levels, others)):
+        reach = LEEWAY * error + slack
+        if not len(level):
+            return LodFault("vanishes while it is larger than its error") if sizes.max() > reach else None
+        if width > LEEWAY * reach and (_nearest(body, _faces(level))[0] > reach).sum() > STRAYS:
+            return LodFault("lacks more than its error allows")
+        distances, cosines = _nearest(level, whole)
+        if (distances > reach).sum() > STRAYS:
+            return LodFault("is farther from the full mesh than its error")
+        if not number and width > reach and (cosines < 0).all():
+            return LodFault("is inside out")
+        if masks := _wide_difference(fronts, np.isfinite(cameras.pictures(level, fronts_only=True).depths),
+                                     2 * reach / cameras.pixels):
+            return LodFault("looks different from where it takes over", masks)
+        counts = (sizes > SMALL * error) | (not is_merged)
+        if counts.any():
+            judge = coverage if counts.all() else Coverage(full[counts[islands]], DIRECTIONS, EDGE_ON)
+            if judge.thinning(level[counts[own]], error + slack) > THINNER:
+                before, after = (cameras.pictures(each).covered for each in (full, level))
+                worst = (before & ~after).sum(axis=(1, 2)).argmax()
+                return LodFault("covers too few of the full mesh's pixels", (before[worst], after[worst]))
+    return None
+
+
+def lod_comparison(subject: str, faults: Sequence[tuple[str, LodFault]]) -> Comparison:
+    """Sums up the faults of a file's meshes, each with its name. It has the pictures of the first that has some."""
+    names = {fault.text: [name for name, own in faults if own.text == fault.text] for _, fault in faults}
+    found = Comparison(subject, [f"a level of detail of {some(own)} {text}" for text, own in names.items()])
+    for name, masks in [(name, fault.masks) for name, fault in faults if fault.masks][:1]:
+        found.view, (found.different, found.pictures) = f"one side of {name}", mask_pictures(*masks)
+    return found
+
+
+def _wide_difference(before: Array, after: Array, widths: Array) -> tuple[Array, Array] | None:
+    """Returns the first two masks that differ in a patch wider than `widths`, which is (directions, 2) pixels."""
+    for side, direction in zip(*np.nonzero((before != after).any(axis=(2, 3)))):
+        old, new = before[side, direction], after[side, direction]
+        across, up = np.minimum(np.ceil(widths[direction]) + 2, len(old) + 1).astype(int)
+        sums = np.pad(old != new, (1, 0)).cumsum(axis=0).cumsum(axis=1)
+        strips = sums[up:] - sums[:-up]
+        if (strips[:, across:] - strips[:, :-across] == across * up).any():
+            return old, new
+    return None
+
+
+def _faces(corners: Array) -> Faces:
+    return Faces(*corners.astype(float).transpose(1, 2, 0))
+
+
+def _islands(full: Array, levels: Sequence[Array]) -> tuple[list[Array], Array]:
+    """Returns the connected piece of each triangle of each version, and the diagonal of each piece of the full one."""
+    points = np.minimum(first_equal_row(np.concatenate([full, *levels]).reshape(-1, 3)), 3 * len(full) - 1)
+    own = points[:3 * len(full)]
+    islands = connected(own.reshape(-1, 3), len(own)).take(own)
+    islands = np.unique(islands, return_inverse=True)[1]
+    order = stable_order(islands)
+    low, high = run_bounds(rows(full.reshape(-1, 3), order), run_starts(islands.take(order)))
+    ends = np.cumsum([len(each) for each in (full, *levels)])
+    return np.split(islands.take(points[::3]), ends[:-1]), np.linalg.norm(high - low, axis=1)
+
+
+def _nearest(corners: Array, faces: Faces) -> tuple[Array, Array]:
+    """From places spread evenly over some triangles: the distance, and the best cosine of the faces that are there."""
+    own = _faces(corners)
+    totals = own.areas.cumsum()
+    chosen = totals.searchsorted((np.arange(SAMPLES) + 0.5) / SAMPLES * totals[-1])
+    squares = faces.squares(np.arange(len(faces.areas)), rows(corners, chosen).mean(axis=1).T[..., None])
+    least = squares.min(axis=1, keepdims=True)
+    cosines = dot(own.normals.T[chosen, None], faces.normals.T)
+    return np.sqrt(least[:, 0]), np.where(squares <= 1.01 * least + 1e-12, cosines, -1).max(axis=1)
