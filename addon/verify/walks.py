@@ -10,6 +10,8 @@ from ..core.mesh.geometry import area_vectors
 from ..core.visibility.raster import Fragments, cube_fragments
 from ..core.visibility.visible_sets import OUTSIDE
 from ..errors import DrawlessError
+from ..formats.gltf.document import Document
+from ..formats.gltf.references import FILES
 from ..formats.level_files import VISIBILITY_SUFFIX
 from ..formats.visibility_reading import read_visibility
 from ..model.comparison import Comparison
@@ -60,7 +62,12 @@ def verify_walk(level: Batched, settings: Settings, outputs: Outputs) -> Generat
 
 
 def shipped_visibility(outputs: Outputs) -> bytes:
-    """Returns the visible sets that an engine's script will read, or nothing."""
+    """Returns the visible sets that an engine's script will read: from the GLB if it holds its side files."""
+    if (model := outputs.path(".glb")) in outputs.paths:
+        document = Document.of_glb(outputs.staged(model).read_bytes())
+        if held := document.json.get("extensions", {}).get(FILES):
+            return b"".join(document.views[each["bufferView"]] for each in held["files"]
+                            if each["name"] == "visibility")
     path = outputs.path(VISIBILITY_SUFFIX)
     return outputs.staged(path).read_bytes() if path in outputs.paths else b""
 

@@ -118,5 +118,6 @@ def morphed_backwards(kept):
     (halved, r"Wheel.* lacks more"), (morphed_backwards, r"Snake .*, in a pose")])
 def test_verification_finds_a_broken_level_in_a_group(tmp_path, monkeypatch, spoil, fault):
     rings()
+    bpy.context.scene.frame_set(1)
     monkeypatch.setattr(generated_lods, "_kept", spoil(generated_lods._kept))
-    assert re.search(fault, str(verified(tmp_path, ("fbx",), engine="unity", lods=True, verify=True)))
+    assert re.search(fault, verified(tmp_path, ("fbx",), engine="unity", lods=True, verify=True)["fbx"])
