@@ -89,3 +89,9 @@ export async function pairs({ urls, size, directions }) {
   }
   return seen;
 }
+
+// What the game in a bundle has found.
+export async function bundle({ entry }) {
+  await import(entry);
+  return globalThis.played;
+}

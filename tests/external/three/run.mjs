@@ -1,5 +1,6 @@
-// node run.mjs CHROMIUM NODE_MODULES FOLDER [MODULE.]FUNCTION < ARGUMENT.json
+// node run.mjs CHROMIUM NODE_MODULES FOLDER [MODULE.]FUNCTION [PACKAGE [BUILD]] < ARGUMENT.json
 // Calls a function of MODULE.js, or of page.js, in headless Chromium, with FOLDER served on loopback, and prints its answer as JSON.
+// PACKAGE is the copy of three.js, and BUILD the one of its builds that is imported as `three`: `module` or `webgpu`.
 
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
@@ -9,10 +10,10 @@ import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const [executablePath, modules, folder, name] = process.argv.slice(2);
+const [executablePath, modules, folder, name, three = 'three', build = 'module'] = process.argv.slice(2);
 const { chromium } = createRequire(import.meta.url)(resolve(modules, 'playwright-core'));
-const roots = { three: join(modules, 'three'), page: fileURLToPath(new URL('.', import.meta.url)), files: folder };
-const imports = { three: '/three/build/three.module.js', 'three/addons/': '/three/examples/jsm/' };
+const roots = { three: join(modules, three), page: fileURLToPath(new URL('.', import.meta.url)), files: folder };
+const imports = { three: `/three/build/three.${build}.js`, 'three/addons/': '/three/examples/jsm/' };
 
 const server = createServer(async (request, response) => {
   const [, root, ...path] = new URL(request.url, 'http://localhost').pathname.split('/').map(decodeURIComponent);
@@ -23,7 +24,8 @@ const server = createServer(async (request, response) => {
 await once(server, 'listening');
 
 const browser = await chromium.launch({
-  executablePath, args: ['--use-angle=swiftshader', '--enable-unsafe-swiftshader', '--enable-precise-memory-info'] });
+  executablePath, args: ['--use-angle=swiftshader', '--enable-unsafe-swiftshader', '--enable-precise-memory-info',
+    ...(build === 'webgpu' ? ['--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader'] : [])] });
 try {
   const page = await browser.newPage();
   const errors = [];
