@@ -56,6 +56,7 @@ class Scene:
     clips: tuple[Clip, ...] = ()
     lightmaps: Mapping[int, Lightmap] = field(default_factory=dict)  # by index
     lamps: tuple[Lamp, ...] = ()  # points and spots
+    suns: tuple[Array, ...] = ()  # for each that casts a shadow, the direction in which it shines
     has_shadows: bool = False  # whether any light casts them
     viewpoint: Array | None = None
     camera_axes: Array | None = None  # (3, 3) right, up and forward, if the viewpoint is a camera's

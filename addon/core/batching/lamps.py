@@ -19,6 +19,7 @@ class Lamp(NamedTuple):
     matrix: Array  # (4, 4); a spot shines along -Z
     reach: float | None
     cone: float | None = None  # a spot's half angle
+    casts_shadow: bool = True
 
     @property
     def box(self) -> Array:
