@@ -17,6 +17,7 @@ from .steps.divide import divide
 from .steps.find_portals import find_portals
 from .steps.find_unseen import find_unseen
 from .steps.instance import choose_instances
+from .steps.join_stacks import join_stacks
 from .steps.lay_out_lightmaps import lay_out_lightmaps
 from .steps.limit_lamps import limit_lamps
 from .steps.look import look_around
@@ -61,7 +62,7 @@ def _batching(level: Surveyed, images_of: ImagesOf, settings: Settings) -> Gener
     yield 0.0, "Merging"
     planned = limit_lamps(merge(level, settings), settings)
     seen = look_around(planned, settings)
-    planned = divide(planned, seen, settings)
+    planned = join_stacks(divide(planned, seen, settings), settings)
     yield 0.3, "Sorting"
     batched = yield from within(0.5, 0.8, make_batches(sort(planned, seen, settings), settings))
     images = yield from within(0.8, 0.95, recode_images(images_of(batched), settings))

@@ -29,3 +29,18 @@ def test_the_face_that_came_last_still_does(tmp_path, options, slots):
         last = {tuple(centre): u for each in meshes
                 for centre, u in zip(each.centroids.round(3), each.uvs[0][:, 0, 0]) if centre[1] > -1}
         assert len(last) == 2 * 39 * 39 and set(last.values()) == {1}, extension
+
+
+@pytest.mark.parametrize("options", [{"divide": "always"}, {"max_vertices": 4000}, {"max_vertices": 2000}])
+def test_they_stay_in_one_batch_or_a_warning_says_so(tmp_path, options):
+    under, over = material("Under"), material("Over", (1, 0, 0))
+    add("Floor", painted_over([under, over]))
+    for number in range(8):  # they draw the two materials to opposite sides
+        hill = mesh(grid(*[70 if "divide" in options else 20] * 2), [(under, over)[number % 2]])
+        add("Hill", hill, ((-1) ** number * (40 + number), 0, 0)).data.shade_smooth()
+    result = export(tmp_path, viewpoint=(1, -9, 5), **options)
+    if options.get("max_vertices") == 2000:
+        assert "Faces of Floor lie on each other" in result.report["warnings"][0]
+    else:
+        assert not result.report["warnings"]
+        assert sum("Floor" in batch["sources"] for batch in result.report["batches"]) == 1 < len(result.merged)

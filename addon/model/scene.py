@@ -11,6 +11,7 @@ from ..core.arrays import Array, distinct, run_starts
 from ..core.batching.lamps import Lamp
 from ..core.mesh.extracting import extract
 from ..core.mesh.geometry import Geometry
+from ..core.mesh.overlaps import stacks
 from ..core.mesh.placing import Placements, World
 from ..core.mesh.streams import POSITION, is_layer
 from ..core.mesh.vertex_order import FirstUse
@@ -101,6 +102,11 @@ class Scene:
     def opaque(self) -> Array:
         """A mask of the surfaces through which nothing can be seen."""
         return self.by_surface(lambda surface: surface.shading.hides)
+
+    @cached_property
+    def stacks(self) -> Array:
+        """For each of the shapes' triangles, a number that it shares with those that it lies on, or else -1."""
+        return stacks(self.shapes)
 
     def extracted(self, triangles: Array, first_use: FirstUse) -> tuple[Array, Geometry, list[Source]]:
         """Makes a mesh of some of the world's triangles. Returns its origin, the mesh around that, and its sources."""

@@ -39,6 +39,7 @@ class _Chooser:
         self.triangles, self.vertices = np.diff(scene.world.triangle_starts), np.diff(scene.world.vertex_starts)
         self.sizes = mesh_bytes(self.vertices, self.triangles)
         self.has_copies = np.bincount(scene.originals) > 1  # whether copies with no triangles of their own rely on it
+        self.has_others = np.zeros(len(self.sizes), bool)  # whether other sets would store the same mesh
 
     def repeats(self, unseen: Unseen | None) -> Iterator[Array]:
         """Yields the placements of each shape that agree in key, cell and mirroring, and are worth a closer look."""
@@ -50,6 +51,10 @@ class _Chooser:
             each[chosen] for each in (
                 scene.shapes.first_equals[placements.shapes], self.vertices, placed_alike(placements.matrices),
                 scene.by_placement(_has_own_tile), cell_numbers(scene, self.settings), only_casts)))
+        meshes = first_equal_row(scene.world.materials[scene.world.triangle_starts[chosen]], self.vertices[chosen],
+                                 scene.shapes.first_equals[placements.shapes[chosen]])
+        self.has_others[chosen] = (np.bincount(meshes)[meshes] > np.bincount(kinds)[kinds]) & ~scene.by_placement(
+            lambda each: each.varies or (each.is_lightmapped and not _has_own_tile(each)))[chosen]
         order = stable_order(kinds)
         sets = (chosen[order[first:last]] for first, last in pairwise(run_starts(kinds[order]).tolist()))
         return (members for members in sets if self._is_worth(members, 1))
@@ -82,14 +87,17 @@ class _Chooser:
         joined = replace(joined, chunks=chunks).only(np.flatnonzero(chunks >= 0))
         if not self.is_forced and size <= OWN_DRAWS_FACTOR * (INSTANCE_COST + draw_bytes):
             apart = apart.only(np.empty(0, int))
-        if len(joined.placements) + len(apart.placements) > 1:
+        if len(joined.placements) + len(apart.placements) + self.has_others[instances.placements[0]] > 1:
             yield from (each for each in (joined, replace(apart, share_draws=False)) if len(each.placements))
 
     def _is_worth(self, members: Array, draws: int) -> bool:
         """Whether storing the shape once pays. It is required if copies with no triangles of their own rely on it."""
         draw_bytes = draws * self.settings.target.draw_cost.instancing
-        return bool(self.has_copies[members].any()) or (len(members) > 1 and (
-            self.is_forced or pays(len(members), self.sizes[members[0]], draw_bytes)))
+        count, size = len(members), self.sizes[members[0]]
+        # Copies that a cell or a key sets apart need draws of their own in any case, and can still share the mesh.
+        shares = self.has_others[members[0]] and count * size > OWN_DRAWS_FACTOR * (count * INSTANCE_COST + draw_bytes)
+        return bool(self.has_copies[members].any() or shares) or (count > 1 and (
+            self.is_forced or pays(count, size, draw_bytes)))
 
     def _after_culling(self, unseen: Unseen | None) -> tuple[Array, Array]:
         """Returns masks of the placements that are best left whole, and of those that stay only to cast shadows.

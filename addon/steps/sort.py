@@ -11,7 +11,6 @@ from ..core.arrays import Array, run_numbers
 from ..core.batching.metrics import centre_distances, draw_bounds, draw_ranks
 from ..core.batching.ordering import by_distance, by_part, by_source
 from ..core.batching.view_order import view_order
-from ..core.mesh.overlaps import stacks
 from ..core.visibility.view_samples import ViewSamples
 from ..model.draw_calls import DrawCalls, by_batch, draw_calls
 from ..model.scene import Scene
@@ -72,7 +71,7 @@ def _restore_stacks(scene: Scene, draws: DrawCalls, order: Array) -> Array:
 
     Within a draw, the faces swap places in `draws`. Across draws, the draws swap places in the returned order.
     """
-    world, stack_of = scene.world, stacks(scene.shapes)
+    world, stack_of = scene.world, scene.stacks
     places = np.flatnonzero((stack_of >= 0).take(world.source_ranks).take(draws.sequence))
     triangles, numbers = draws.sequence.take(places), draws.numbers(places)
     ranks = world.source_ranks.take(triangles)

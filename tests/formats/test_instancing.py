@@ -7,8 +7,10 @@ import pytest
 from gltf_files import INDEX_BUFFER
 from gltf_levels import Gltf, optimized
 
+from drawless.batch.job import run_job
 from drawless.core.texture.png import encode_png
 from drawless.formats.gltf.loading import load_gltf
+from drawless.model.jobs import Job
 from drawless.model.keys import KeyMaker
 from drawless.settings.engines import ENGINES
 from drawless.verify.gltf.file import GltfFile
@@ -101,6 +103,30 @@ def test_large_uneven_copies_for_godot_share_their_mesh_and_count_a_draw_each(tm
         level.node("Rock", mesh, 3 * number, scale=[1, 1.5 + number / 10, 1])
     out = same(level, tmp_path, engine="godot")
     assert len(out.json["meshes"]) == 1 and out.report["after"]["draw_calls"] == 8
+
+
+@pytest.mark.parametrize("engine", ["godot", "three"])
+@pytest.mark.parametrize("apart_by", ["cell", "layer"])
+def test_large_copies_that_are_each_alone_in_their_batch_share_their_mesh(tmp_path, engine, apart_by):
+    level = Gltf()
+    mesh = rock(level, 2000)
+    for number in range(6):
+        level.node("Rock", mesh, 10 * number, scale=[1, 1 + number / 10, 1],
+                   extras={"layer": number * (apart_by == "layer")})
+    out = same(level, tmp_path, engine=engine, compress="none", cell_size=5 * (apart_by == "cell"), verify=True)
+    assert len(out.json["meshes"]) == 1 and out.report["after"]["draw_calls"] == 6
+
+
+def test_for_unity_each_instance_counts_as_a_draw_call_also_for_the_budget(tmp_path):
+    level = Gltf()
+    mesh = rock(level)
+    for number in range(12):
+        level.node("Rock", mesh, 3 * number)
+    options = {"format": ["glb"], "engine": "unity", "instancing": "always"}
+    after = level.optimized(tmp_path, **options).report["after"]
+    assert after["most_draw_calls_in_view"] <= after["draw_calls"] == 12
+    job = Job(tmp_path / "level.glb", tmp_path / "out/level", tmp_path / "out", (options | {"max_draw_calls": 11},))
+    assert "12 draw calls" in run_job(job).error
 
 
 def test_keys_materials_and_the_cap_hold_and_blended_faces_are_not_instanced(tmp_path):

@@ -4,6 +4,7 @@ import json
 
 import bpy
 import builders as make
+import numpy as np
 import pytest
 
 from drawless.batch.cli import main
@@ -99,6 +100,21 @@ def test_groups_are_the_objects_of_a_file_that_names_none(tmp_path):
     load(write(tmp_path, obj=OBJ.replace("o Würfel", "g default").replace("usemtl", "g")))
     result = make.export(tmp_path, keep=["Brick"])
     assert list(result.kept) == ["Brick"] and result.merged == [["Grün", "Plain"]]
+
+
+def test_groups_inside_an_object_are_its_children(tmp_path):
+    text = ("mtllib paints.mtl\no House\nv 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\n"
+            "usemtl Plain\ng Wall\nf 1 2 3\ng Door\nf 1 2 4\n"
+            "o Shed\nf 1 3 4\ng Roof\nf 2 3 4\ng Gate\nf -1 -2 -3\n")
+    assert load(write(tmp_path, obj=text)) == []
+    assert {item.name: item.parent and item.parent.name for item in bpy.data.objects} == {
+        "House": None, "Wall": "House", "Door": "House", "Shed": None, "Roof": "Shed", "Gate": "Shed"}
+    result = make.export(tmp_path, keep=["Door", "Shed"])
+    assert result.merged == [["Wall"]] and result.report["batches"][0]["materials"] == ["Plain"]
+    contents = result.read("glb")
+    assert contents.mesh("Door").materials == contents.mesh("Gate").materials == contents.batches[0].materials
+    assert np.allclose(contents.mesh("Gate").centroids, contents.mesh("Roof").centroids)
+    assert np.allclose(contents.mesh("Roof").centroids, [(1 / 3, -1 / 3, 1 / 3)])
 
 
 def test_both_sides_of_a_face_stay(tmp_path):

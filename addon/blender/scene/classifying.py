@@ -10,17 +10,9 @@ from bpy.types import Object, Scene
 from ...core.arrays import stable_order, starts_of
 from ...core.mesh.transforms import is_scaled, is_solid, is_turned
 from ...model.engine_names import is_unseen_collider
-from ...model.keeping import (
-    OWN_PROPERTY,
-    ZERO_SCALE,
-    Reason,
-    ShownMesh,
-    as_ancestor,
-    is_large,
-    repeated_blended,
-    repeated_meshes,
-)
+from ...model.keeping import OWN_PROPERTY, ZERO_SCALE, Reason, ShownMesh, as_ancestor
 from ...model.keys import RenderKey, UnreadableValue
+from ...model.repeats import is_large, repeated_blended, repeated_meshes
 from ...settings import Settings
 from ..materials.library import Materials
 from ..membership import NOWHERE, Membership, scene_members, view_layer_of

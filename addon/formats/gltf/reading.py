@@ -13,10 +13,11 @@ from ...core.mesh.streams import Stream, colour_stream, is_layer
 from ...core.mesh.transforms import camera_axes, is_scaled, is_solid, is_turned
 from ...model.assembly import assemble
 from ...model.engine_names import has_own_detail, is_stand_in
-from ...model.keeping import HANDS_OFF, Reason, ShownMesh, as_ancestor, may_reorder, repeated_blended, repeated_meshes
+from ...model.keeping import HANDS_OFF, Reason, ShownMesh, as_ancestor, may_reorder
 from ...model.keys import WHOLE_TILE, KeyMaker, UnreadableValue
 from ...model.limits import check_counts
 from ...model.materials import Alpha, MaterialData, shading_of
+from ...model.repeats import repeated_blended, repeated_meshes
 from ...model.report import some
 from ...model.scene import Scene
 from ...model.sources import Freedom, Source

@@ -23,6 +23,7 @@ _TEXTURE_OPTIONS = re.compile(r"(?:-(?:type|imfchan)\s+\S+\s+|-[a-z]+\s+(?:(?:[-
 # These start with a line break, not with ^, since that is searched for many times faster.
 _MTLLIB = re.compile(r"\n[ \t]*mtllib[ \t]+([^\n]*)")
 _NAME = re.compile(r"\n[ \t]*(o|g|usemtl|mtllib)[ \t]+([^\n]*)")
+_GROUP = re.compile(r"\n[ \t]*g[ \t]+([^\n]*)")
 _COMMA = re.compile(r"\n[ \t]*v[tn]?[ \t][^#,\n]*,[^\n]*")
 _NOT_ASCII = re.compile(r"\n[ \t]*(?:v[tn]?|f)(?=\s)[^#\n\x80-\U0010ffff]*+[^#\n][^\n]*")
 _NUMBER = r"[ \t]++(?:\\\n[ \t]*+)?+[-+]?+(?:[\d.]++(?:[eE][-+]?\d++)?+|(?i:nan|inf)[\w()]*+)(?![^\s#\\])"
@@ -38,6 +39,7 @@ class Cleaned(NamedTuple):
     warnings: list[str]
     faces: int
     names_objects: bool  # if not, its groups are its objects, as Maya and 3ds Max write them
+    groups: dict[str, tuple[str, str]]  # by the name that one has in `obj`: its object's name, and its own
 
 
 def cleaned(path: Path) -> Cleaned:
@@ -65,8 +67,9 @@ def cleaned(path: Path) -> Cleaned:
     used = {name.strip() for keyword, name in names if keyword == "usemtl"} - {"", "(null)", "None"}
     if lacking := sorted(used - defined):
         warnings.append(f"No material library defines {', '.join(lacking)}, so faces with these materials are grey.")
+    text, groups = _groups_as_objects(text) if {"o", "g"} <= {keyword for keyword, _ in names} else (text, {})
     return Cleaned(f"mtllib {LIBRARY}{_MTLLIB.sub('', text)}\n", "\n".join([*lines, ""]), warnings,
-                   text.count("\nf ") + text.count("\nf\t"), any(keyword == "o" for keyword, _ in names))
+                   text.count("\nf ") + text.count("\nf\t"), any(keyword == "o" for keyword, _ in names), groups)
 
 
 def material_libraries(path: Path) -> list[Path]:
@@ -85,6 +88,26 @@ def _text_of(path: Path) -> str:
     if "\0" in text[:64]:
         raise DrawlessError(f"{path.name} is in UTF-16, or is no text. Save it as UTF-8.")
     return "\n" + text.replace("\n\ufeff", "\n")  # files that were joined have a byte order mark each
+
+
+def _groups_as_objects(text: str) -> tuple[str, dict[str, tuple[str, str]]]:
+    """Makes an object of each group in an object that has several, since Blender reads only one kind of name.
+
+    Groups that only repeat their object's name or their material's say nothing, and stay as they are.
+    """
+    first, *blocks = re.split(r"(?=\n[ \t]*o[ \t])", text)
+    groups: dict[str, tuple[str, str]] = {}
+    for number, block in enumerate(blocks):
+        (_, owner), *others = ((keyword, name.strip()) for keyword, name in _NAME.findall(block))
+        idle = {"", "default", "off", "(null)", *(name for keyword, name in others if keyword == "usemtl")}
+        own = {name for keyword, name in others if keyword == "g"}
+        if len(own) > 1 and any(name not in idle and not name.startswith(f"{owner}_") for name in own):
+            pieces = _GROUP.split(block)
+            for place in range(1, len(pieces), 2):
+                groups[stand_in := f"~group {len(groups)}"] = owner, pieces[place].strip() or owner
+                pieces[place] = f"\no {stand_in}"
+            blocks[number] = "".join(pieces)
+    return "".join([first, *blocks]), groups
 
 
 def _with_unit_colours(text: str) -> str:
