@@ -8,6 +8,7 @@ import numpy as np
 from ..core.arrays import Array, bounds, distinct, joined, ranges, rows, run_bounds, run_numbers, run_starts
 from ..core.mesh.transforms import moved_boxes
 from ..core.visibility.detail_choice import LodTable
+from ..core.visibility.shadow_costs import ShadowCosts
 from ..core.visibility.view_costs import Cullables, PvsCulling
 from ..core.visibility.visible_sets import VisibleSets
 from ..settings import Settings
@@ -66,19 +67,40 @@ class CullableMaker:
 
     def of_result(self, draws: DrawCalls) -> tuple[Cullables, Contents]:
         """Makes a cullable of each part of a merged draw, each instance in a draw, and each kept draw."""
-        level, table = self.level, self._table(draws)
+        table = self._table(draws)
+        cullables = self._of_table(draws, table)
+        if self.parts and (sets := self.level.survey.visibility):
+            groups = np.arange(len(table.draws)) if self.by_parts else draws.objects.take(table.draws)
+            cullables = replace(cullables, pvs=PvsCulling(sets, groups, self._targets(sets, self.parts, table)))
+        return cullables, self._contents(draws, table)
+
+    def shadows(self, placements: Array, triangles: Array, draws: DrawCalls) -> tuple[ShadowCosts, ShadowCosts] | None:
+        """Returns the shadow passes of the source and of the result, or None if no light casts a shadow in the game.
+
+        The arguments are those of `of_source` and `of_result`. The lights of a baked level cast theirs in the bake.
+        """
+        scene, lamps = self.scene, [lamp for lamp in self.scene.lamps if lamp.casts_shadow]
+        if not (scene.suns or lamps) or any(lightmap.image for lightmap in scene.lightmaps.values()):
+            return None
+        casts = scene.by_placement(lambda source: not source.key or source.key.properties["cast_shadows"])
+        own = casts.take(placements)
+        draws = replace(draws, shown=casts.take(scene.world.owners.take(draws.sequence.take(draws.starts[:-1]))))
+        if not draws.shown.any():
+            return None
+        before, after = (ShadowCosts(casters, scene.suns, lamps, self.engine.sun_cascades) for casters in (
+            self.of_source(placements[own], triangles[own]), self._of_table(draws, self._table(draws))))
+        return before, after
+
+    def _of_table(self, draws: DrawCalls, table: _Table) -> Cullables:
         shares_draw = ~draws.per_copy.take(table.draws)
         boxes, numbers = self._culled_by(draws, table), run_numbers(run_starts(
             table.draws, np.where(shares_draw, 0, table.placements)))
         cullables = Cullables(boxes, np.zeros(len(boxes)), numbers, np.diff(table.starts).take(table.runs))
-        if self.parts and (sets := level.survey.visibility):
-            groups = np.arange(len(boxes)) if self.by_parts else draws.objects.take(table.draws)
-            cullables = replace(cullables, pvs=PvsCulling(sets, groups, self._targets(sets, self.parts, table)))
-        if level.chains and self.engine.switches_lods:
+        if self.level.chains and self.engine.switches_lods:
             cullables = replace(cullables, lods=self._lod_table(cullables, table))
         is_scripted = draws.in_batch.take(table.draws) & self.by_parts
         radii = np.where(table.is_merged, _radii(boxes), self.radii.take(table.placements))
-        return _as_spheres(cullables, ~is_scripted & self.by_spheres, radii), self._contents(draws, table)
+        return _as_spheres(cullables, ~is_scripted & self.by_spheres, radii)
 
     def _table(self, draws: DrawCalls) -> _Table:
         world, starts = self.scene.world, draws.starts

@@ -21,6 +21,10 @@ class Figures(TypedDict, total=False):
     triangles_in_view: int
     most_draw_calls_in_view: int
     most_triangles_in_view: int
+    shadow_draw_calls: int  # what shadow passes add to the mean view; these four need a light that casts a shadow
+    shadow_triangles: int
+    most_draw_calls_with_shadows: int
+    most_triangles_with_shadows: int
 
 
 class BatchEntry(TypedDict):

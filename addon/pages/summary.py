@@ -9,6 +9,8 @@ COSTS = {"gzip_bytes": "Download", "gpu_bytes": "GPU buffers",
          "draw_calls_in_view": "Draws in view", "triangles_in_view": "Tris in view"}
 FIGURES = COSTS | {
     "most_draw_calls_in_view": "Worst draws", "most_triangles_in_view": "Worst tris",
+    "shadow_draw_calls": "Shadow draws", "shadow_triangles": "Shadow tris",
+    "most_draw_calls_with_shadows": "Peak draws", "most_triangles_with_shadows": "Peak tris",
     "objects": "Objects", "draw_calls": "Draw calls", "triangles": "Triangles", "vertices": "GPU vertices",
     "acmr": "ACMR", "overfetch": "Vertex fetch", "overdraw": "Overdraw", "disk_bytes": "On disk"}
 BASES = {"walk": "all over the walk", "region": "in the camera regions", "viewpoint": "all around the viewpoint",
@@ -78,7 +80,8 @@ def view_lines(report: Report) -> list[str]:
         return []
     return [f"The views are taken {BASES[views['basis']]}.",
             f"Most draws: {view_text(views['worst_draw_calls'], 'draw_calls')}",
-            f"Most triangles: {view_text(views['worst_triangles'], 'triangles')}"]
+            f"Most triangles: {view_text(views['worst_triangles'], 'triangles')}",
+            *["A peak is the worst view together with its shadow passes."] * ("shadow_triangles" in report["after"])]
 
 
 def advice_gain(advice: Advice) -> str:

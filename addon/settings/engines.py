@@ -44,6 +44,7 @@ class Engine:
     lod_formats: tuple[str, ...]  # the formats in which it gets LODs
     switches_lods: bool
     culls_spheres: bool | None  # whether it culls a mesh by its sphere and not its box; None if the format decides
+    sun_cascades: tuple[float, ...]  # where each of a sun's shadow maps ends, if it fits them to the view by itself
     lamp_limit: int | None  # the most point lamps, and the most spots, that light one mesh
     mipmaps_lightmaps: bool  # if so, each chart of a bake needs padding
     draw_cost: DrawCost
@@ -74,7 +75,7 @@ ENGINES = {
         title="The engine", description="Plain files and no script", format="fbx",
         codecs={"meshopt": Support.READ, "webp": Support.READ, "light curve": Support.READ},
         hides="nothing", instances="nodes", lod_formats=("glb",), switches_lods=False, culls_spheres=None,
-        lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
+        sun_cascades=(), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
         vertex_headroom=0.0, collider_names=None, builds_colliders=False, embeds_side_files=False,
         unitless_lights=False, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
@@ -82,7 +83,7 @@ ENGINES = {
         title="Unity", description="FBX, an import script and a component that restores lightmaps", format="fbx",
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
-        lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
+        sun_cascades=(), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
         vertex_headroom=0.1, collider_names=(), builds_colliders=True, embeds_side_files=False,
         unitless_lights=False, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None,
@@ -92,7 +93,7 @@ ENGINES = {
         codecs={"meshopt": Support.REFUSED, "webp": Support.READ, "gpu instancing": Support.REFUSED,
                 "light curve": Support.REFUSED},
         hides="objects", instances="multimeshes", lod_formats=("glb",), switches_lods=True, culls_spheres=False,
-        lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 1000),
+        sun_cascades=(10, 20, 50, 100), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 1000),
         vertex_headroom=0.0, collider_names=("suffix",), builds_colliders=True, embeds_side_files=False,
         unitless_lights=True, native_fbx=False,
         renames_nodes=True, adjusts_lights=True, godot_import_script="drawless_import.gd", project_folders=None),
@@ -100,7 +101,7 @@ ENGINES = {
         title="Unreal", description="FBX in centimetres", format="fbx",
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
-        lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
+        sun_cascades=(), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
         vertex_headroom=0.1, collider_names=("hull",), builds_colliders=False, embeds_side_files=False,
         unitless_lights=False, native_fbx=True,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
@@ -108,7 +109,7 @@ ENGINES = {
         title="three.js", description="GLB and a module for three.js that binds lightmaps, layers and shadows",
         format="glb", codecs={"meshopt": Support.DEFAULT, "webp": Support.READ, "light curve": Support.DEFAULT},
         hides="parts", instances="gpu", lod_formats=("glb",), switches_lods=True, culls_spheres=True,
-        lamp_limit=None, mipmaps_lightmaps=False, draw_cost=DrawCost(8192, 200, 2000),
+        sun_cascades=(), lamp_limit=None, mipmaps_lightmaps=False, draw_cost=DrawCost(8192, 200, 2000),
         vertex_headroom=0.0, collider_names=(), builds_colliders=True, embeds_side_files=True,
         unitless_lights=True, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),

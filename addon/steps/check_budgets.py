@@ -4,6 +4,8 @@ from ..model.report import view_text
 from ..model.stages import Measured
 from ..settings import Settings
 
+SHADOW_NOTE = "Shadows count for each light that has them switched on."
+
 
 def check_budgets(level: Measured, settings: Settings) -> Measured:
     """Adds a sentence to the report's `problems` for each exceeded budget. For a view, it says where and why."""
@@ -13,10 +15,14 @@ def check_budgets(level: Measured, settings: Settings) -> Measured:
         (figures["triangles"], settings.max_triangles, "triangles", "max-triangles", ""),
         (figures["vertices"], settings.max_total_vertices, "GPU vertices", "max-total-vertices", "")]
     if views := level.report.get("views"):
+        shadows = " with their shadow passes" * ("shadow_triangles" in figures)
+        lead = f" {SHADOW_NOTE} Without them, the worst view is" if shadows else " That is"
         budgets += [
-            (figures["most_draw_calls_in_view"], settings.max_view_draws, "draw calls in view", "max-view-draws",
-             f" That is {view_text(views['worst_draw_calls'], 'draw_calls')}"),
-            (figures["most_triangles_in_view"], settings.max_view_triangles, "triangles in view", "max-view-triangles",
-             f" That is {view_text(views['worst_triangles'], 'triangles')}")]
+            (figures.get("most_draw_calls_with_shadows", figures["most_draw_calls_in_view"]), settings.max_view_draws,
+             f"draw calls in view{shadows}", "max-view-draws",
+             f"{lead} {view_text(views['worst_draw_calls'], 'draw_calls')}"),
+            (figures.get("most_triangles_with_shadows", figures["most_triangles_in_view"]), settings.max_view_triangles,
+             f"triangles in view{shadows}", "max-view-triangles",
+             f"{lead} {view_text(views['worst_triangles'], 'triangles')}")]
     return level.reporting({"problems": [f"Over budget: {count:,} {what}, and {name} is {budget:,}.{where}"
                                          for count, budget, what, name, where in budgets if 0 < budget < count]})

@@ -45,7 +45,8 @@ def measure(level: Batched, recoded: Recoded, seen: ViewSamples | None, settings
     view_costs = None
     if len(placements):
         maker = CullableMaker(level, settings)
-        views = measure_views(level, maker.of_source(placements, triangles), *maker.of_result(draws))
+        views = measure_views(level, maker.of_source(placements, triangles), *maker.of_result(draws),
+                              maker.shadows(placements, triangles, draws))
         findings |= {"before": findings["before"] | views.before, "after": findings["after"] | views.after,
                      "views": views.entry}
         view_costs = views.costs

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.arrays import Array, distinct, first_equal, rows, scattered
 from ..core.visibility.frusta import LENS, Lens, upright_axes, weighted_sample
+from ..core.visibility.shadow_costs import ShadowCosts
 from ..core.visibility.view_costs import Cullables, Drawn, Views
 from ..model.cullables import Contents
 from ..model.report import Figures, ObjectCost, ViewEntry, ViewsEntry
@@ -21,6 +22,7 @@ CLOSER = np.concatenate([upright_axes(np.linspace(0, 2 * np.pi, 32, endpoint=Fal
 REGION_PLACES, CAMERA_PLACES, LEVEL_PLACES = 64, 256, 8
 PLACES_PER_CLOSER, CLOSER_PLACES, EYES_IN_CELL = 10, 8, 12
 MOST_SOURCE_TESTS = 1 << 22  # pairs of a place and a draw; beyond that, the source is seen from only some places
+SHADOW_PLACES = 32
 OBJECTS_NAMED = 5
 DRAWS, TRIANGLES = 0, 1
 
@@ -38,11 +40,12 @@ class MeasuredViews(NamedTuple):
     costs: ViewCosts
 
 
-def measure_views(level: Batched, source: Cullables, result: Cullables, contents: Contents) -> MeasuredViews:
+def measure_views(level: Batched, source: Cullables, result: Cullables, contents: Contents,
+                  shadows: tuple[ShadowCosts, ShadowCosts] | None) -> MeasuredViews:
     basis, places = _places(level, source)
-    after = _sweep(level, result, places)
+    after = _sweep(level, result, places, shadows[1] if shadows else None)
     step = len(source.draws) * len(places[0].eyes) // MOST_SOURCE_TESTS + 1
-    before = _sweep(level, source, [views.only(np.s_[::step]) for views in places])
+    before = _sweep(level, source, [views.only(np.s_[::step]) for views in places], shadows[0] if shadows else None)
     drawn = [_drawn(result, contents, view) for view in after.worst]
     placements, (cullables, _, triangles) = drawn[TRIANGLES]
     entries = [_entry(level.scene, after.worst[by], *drawn[by], by) for by in (DRAWS, TRIANGLES)]
@@ -79,7 +82,7 @@ def _around(eye: Array, camera_axes: Array | None, source: Cullables) -> Views:
     return rings[0]
 
 
-def _sweep(level: Batched, cullables: Cullables, places: list[Views]) -> _Sweep:
+def _sweep(level: Batched, cullables: Cullables, places: list[Views], shadows: ShadowCosts | None) -> _Sweep:
     measured = [(views, cullables.costs(views)) for views in places]
     every = np.concatenate([costs for _, costs in measured])
     most = every.max(axis=1)
@@ -88,9 +91,25 @@ def _sweep(level: Batched, cullables: Cullables, places: list[Views]) -> _Sweep:
         measured.append((views, cullables.costs(views)))
     (draws, by_draws), (triangles, by_triangles) = _worst(measured, DRAWS), _worst(measured, TRIANGLES)
     means = every.mean(axis=(0, 1))
-    return _Sweep({"draw_calls_in_view": round(means[DRAWS]), "triangles_in_view": round(means[TRIANGLES]),
-                    "most_draw_calls_in_view": draws, "most_triangles_in_view": triangles},
-                   most, [by_draws, by_triangles])
+    figures: Figures = {"draw_calls_in_view": round(means[DRAWS]), "triangles_in_view": round(means[TRIANGLES]),
+                        "most_draw_calls_in_view": draws, "most_triangles_in_view": triangles}
+    if shadows:
+        worst = [(view, cullables.costs(view)) for view in (by_draws, by_triangles)]
+        figures |= _shadow_figures(shadows, measured[:len(places)], [*measured[len(places):], *worst])
+    return _Sweep(figures, most, [by_draws, by_triangles])
+
+
+def _shadow_figures(shadows: ShadowCosts, usual: list[tuple[Views, Array]],
+                    costly: list[tuple[Views, Array]]) -> Figures:
+    """Returns what the shadow passes add to the mean view, and the worst views with them. The eyes are sampled."""
+    added, totals = [], []
+    for views, costs in (*usual, *costly):
+        some = np.s_[::len(views.eyes) // SHADOW_PLACES + 1]
+        added.append(shadows.costs(views.only(some)).reshape(-1, 2))
+        totals.append(costs[some].reshape(-1, 2) + added[-1])
+    means, most = np.concatenate(added[:len(usual)]).mean(axis=0), np.concatenate(totals).max(axis=0)
+    return {"shadow_draw_calls": round(means[DRAWS]), "shadow_triangles": round(means[TRIANGLES]),
+            "most_draw_calls_with_shadows": int(most[DRAWS]), "most_triangles_with_shadows": int(most[TRIANGLES])}
 
 
 def _worst(measured: list[tuple[Views, Array]], by: int) -> tuple[int, Views]:

@@ -11,13 +11,14 @@ from halls import STARTS, halls
 from levels import level_of, matrix, optimized, source
 
 from drawless.batch.job import run_job
+from drawless.core.batching.lamps import Lamp
 from drawless.core.visibility import view_costs
 from drawless.core.visibility.eye_space import EyeSpace
 from drawless.core.visibility.frusta import Lens, upright_axes
 from drawless.core.visibility.view_costs import Cullables, Views
 from drawless.model.jobs import Job
 from drawless.pages.cost_map import storeys_of
-from drawless.pages.summary import costs, headline, summary
+from drawless.pages.summary import costs, figure_rows, headline, summary
 from drawless.settings import read_settings
 from drawless.steps.check_budgets import check_budgets
 
@@ -135,3 +136,35 @@ def test_the_download_budget_counts_every_file_exactly_and_a_miss_writes_no_mode
     result = run_job(Job(tmp_path / "level.glb", folder / "level", folder, (options,)))
     assert result.status == "failed" and f"{size:,} bytes" in result.error and "level.collision.json (" in result.error
     assert sorted(path.name for path in folder.iterdir()) == ["level.report.html", "level.report.json"]
+
+
+def lit(*placed, engine="three", **lights):
+    scene = replace(level_of(*placed), viewpoint=np.zeros(3), **lights)
+    return optimized(scene, engine=engine)
+
+
+def test_a_sun_adds_a_pass_of_what_is_near_and_the_budgets_count_it():
+    placed = [*crates(5, (0, 30, 0)), *crates(3, (0, -30, 0)), *crates(2, (300, 0, 0))]
+    assert "shadow_triangles" not in lit(*placed).report["after"]
+    level = lit(*placed, suns=(np.array([0, 0, -1.0]),))
+    for figures in (level.report["before"], level.report["after"]):
+        assert (figures["shadow_draw_calls"], figures["shadow_triangles"]) == (8, 96)
+        assert figures["most_draw_calls_with_shadows"] == figures["most_draw_calls_in_view"] + 8
+    peak = level.report["after"]["most_triangles_with_shadows"]
+    assert check_budgets(level, read_settings({"max_view_triangles": peak})).report["problems"] == []
+    (problem,) = check_budgets(level, read_settings({"max_view_triangles": peak - 1})).report["problems"]
+    assert f"{peak} triangles in view with their shadow passes" in problem
+    assert ("Shadow tris", "96", "96") in figure_rows(level.report)
+
+
+def test_godots_cascades_follow_the_view():
+    after = lit(*crates(1, (0, 5, 0)), engine="godot", suns=(np.array([0, 0, -1.0]),)).report["after"]
+    assert after["most_draw_calls_with_shadows"] == 1 + 4 and after["shadow_draw_calls"] < 4
+
+
+def test_the_nearest_lamp_with_a_shadow_counts_within_its_range_and_cone():
+    placed = [*crates(2, (0, 4, 0)), *crates(1, (0, 0, -4)), *crates(4, (0, 50, 0))]
+    dull, far = Lamp(matrix((0, 0, 0)), None, casts_shadow=False), Lamp(matrix((0, 45, 0)), None)
+    near = [Lamp(matrix((0, 0, 0.1)), 10.0, cone) for cone in (None, 0.5)]
+    counts = [lit(*placed, lamps=(dull, far, lamp)).report["after"]["shadow_draw_calls"] for lamp in near]
+    assert counts == [3, 1] and "shadow_triangles" not in lit(*placed, lamps=(dull,)).report["after"]

@@ -11,7 +11,7 @@ TWINS, TWIN_COST = 5, 400
 
 
 class LodTable(NamedTuple):
-    """The levels of detail of all items. A item needs the coarsest level whose error is at most one pixel."""
+    """The levels of detail of all items. An item needs the coarsest level whose error is at most one pixel."""
 
     boxes: Array  # (n, 2, 3)
     errors: Array  # (n, levels - 1) ascending, and padded with infinity for an item with fewer levels

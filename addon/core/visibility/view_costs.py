@@ -1,6 +1,6 @@
 """Counts the draw calls and triangles of a view, after frustum culling, visible sets and the choice of LODs.
 
-A item is whatever an engine culls as one: a part of a batch, an instance, or a whole draw.
+An item is whatever an engine culls as one: a part of a batch, an instance, or a whole draw.
 """
 
 from dataclasses import dataclass, replace
@@ -78,12 +78,34 @@ class Cullables:
         for directions in spans(costs.shape[1], max(TESTS_AT_ONCE // max(len(self.draws), 1), 1)):
             test = _FrustumTest(self, views.only(directions=directions))
             for eye, row in enumerate(costs[:, directions]):
-                row[:, 0], row[:, 1] = test.costs(eye)
+                row[:, 0], row[:, 1] = self.costs_of(*test.inside(eye), views.eyes[eye], views.lens.pixel)
         return costs
 
     def drawn(self, view: Views) -> Drawn:
         """Returns the items that a single view draws."""
-        return _FrustumTest(self, view).drawn(0)[1]
+        return self._at_levels(*_FrustumTest(self, view).inside(0), view.eyes[0], view.lens.pixel)[1]
+
+    def costs_of(self, around: Drawn, inside: Array, eye: Array, pixel: float) -> tuple[Array, Array]:
+        """Returns the number of draw calls and of triangles for each row of a (passes, items) mask over `around`."""
+        if self.lods:
+            passes, drawn = self._at_levels(around, inside, eye, pixel)
+            return (np.bincount(distinct(passes << 32 | drawn.draws) >> 32, minlength=len(inside)),
+                    np.bincount(passes, drawn.triangles, len(inside)))
+        starts = run_starts(around.draws)[:-1]
+        made = inside if len(starts) == len(around.draws) else np.logical_or.reduceat(inside, starts, axis=1)
+        return np.count_nonzero(made, axis=1), np.einsum("ij,j->i", inside, around.triangles)
+
+    def _at_levels(self, around: Drawn, inside: Array, eye: Array, pixel: float) -> tuple[Array, Drawn]:
+        """Returns a row for each item and each pass that draws it: the pass, and what is drawn."""
+        passes, places = np.nonzero(inside)
+        drawn = items, draws, _ = around.only(places)
+        if not (len(places) and (lods := self.lods)):
+            return passes, drawn
+        levels = lods.needed(around.items, eye, pixel).take(places)
+        if (instanced := lods.instanced.take(items)).any():
+            levels = lods.shared(levels, items, passes, draws)
+        drawn = Drawn(items, draws * lods.triangles.shape[1] + levels * instanced, lods.triangles[items, levels])
+        return passes[drawn.triangles > 0], drawn.only(drawn.triangles > 0)
 
 
 class _FrustumTest:
@@ -97,32 +119,7 @@ class _FrustumTest:
         self.limits = ((views.eyes - centre) @ frusta.inward.T).astype(np.float32)
         self.cells = items.pvs.sets.cells_at(views.eyes) if items.pvs else np.empty(0)
 
-    def costs(self, eye: int) -> tuple[Array, Array]:
-        """Returns the number of draw calls and of triangles in each direction from one eye."""
-        if self.items.lods:
-            count, (directions, drawn) = self.views.axes.shape[1], self.drawn(eye)
-            return (np.bincount(distinct(directions << 32 | drawn.draws) >> 32, minlength=count),
-                    np.bincount(directions, drawn.triangles, count))
-        (_, draws, triangles), inside = self._inside(eye)
-        starts = run_starts(draws)[:-1]
-        made = inside if len(starts) == len(draws) else np.logical_or.reduceat(inside, starts, axis=1)
-        return np.count_nonzero(made, axis=1), np.einsum("ij,j->i", inside, triangles)
-
-    def drawn(self, eye: int) -> tuple[Array, Drawn]:
-        """Returns a row for each item and each direction that draws it: the direction, and what is drawn."""
-        around, inside = self._inside(eye)
-        directions, places = np.nonzero(inside)
-        drawn = items, draws, _ = around.only(places)
-        if not (len(places) and (lods := self.items.lods)):
-            return directions, drawn
-        levels = lods.needed(around.items, self.views.eyes[eye], self.views.lens.pixel).take(places)
-        if (instanced := lods.instanced.take(items)).any():
-            levels = lods.shared(levels, items, directions, draws)
-        drawn = Drawn(items, draws * lods.triangles.shape[1] + levels * instanced,
-                      lods.triangles[items, levels])
-        return directions[drawn.triangles > 0], drawn.only(drawn.triangles > 0)
-
-    def _inside(self, eye: int) -> tuple[Drawn, Array]:
+    def inside(self, eye: int) -> tuple[Drawn, Array]:
         """Returns the items in the eye's visible set, and a (directions, items) mask of those in the frustum."""
         items, reaches = self.items, self.reaches
         around = Drawn(np.arange(len(items.draws)), items.draws, items.triangles)
