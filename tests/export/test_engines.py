@@ -9,7 +9,7 @@ from drawless import engines
 from drawless.settings import read_settings
 
 UNITY = {"Drawless/DrawlessLevel.cs", "Drawless/Editor/DrawlessImporter.cs", "Drawless/Editor/DrawlessKey.cs",
-         "Drawless/Editor/DrawlessColliders.cs"}
+         "Drawless/Editor/DrawlessColliders.cs", "Drawless/DrawlessSource.cs"}
 
 
 def export(folder, engine, **options):

@@ -76,7 +76,6 @@ func merge_instances(batch: Node3D, copies: Array[Node]) -> void:
 		var mirror := Transform3D.FLIP_X if first.basis.determinant() < 0 else Transform3D()  # turns the faces over
 		first.mesh = _merged(mesh, some.map(func(copy: Node3D) -> Transform3D: return mirror * copy.transform))
 		first.transform = mirror
-		first.name = batch.name + "_Instances"
 		for copy: Node in some.slice(1):
 			copy.free()
 

@@ -16,6 +16,7 @@ namespace Drawless
         const string TableSuffix = ".lightmaps.json";
         const string CollidersSuffix = ".collision.json";
         const string TexturesSuffix = ".textures";
+        const string ReceiveShadows = "_ReceiveShadows";
 
         [Serializable]
         public class Table
@@ -42,6 +43,7 @@ namespace Drawless
 
         bool? marked;
         readonly Dictionary<Transform, float[]> lodGroups = new Dictionary<Transform, float[]>();
+        readonly Dictionary<int, Transform> followed = new Dictionary<int, Transform>();
 
         string Folder { get { return assetPath.Substring(0, assetPath.LastIndexOf('/')); } }
 
@@ -53,6 +55,7 @@ namespace Drawless
         {
             marked = null;
             lodGroups.Clear();
+            followed.Clear();
             if (assetImporter is ModelImporter && IsLevel())
                 SetUpLevel((ModelImporter)assetImporter);
             else if (assetImporter is TextureImporter)
@@ -84,6 +87,8 @@ namespace Drawless
             key.Apply(item);
             if (key.LodHeights().Length > 0)
                 lodGroups[item.transform] = key.LodHeights();
+            if (key.Collider() >= 0 && !followed.ContainsKey(key.Collider()))
+                followed[key.Collider()] = item.transform;
         }
 
         void OnPostprocessModel(GameObject root)
@@ -97,7 +102,31 @@ namespace Drawless
                 BindLightmaps(root, table);
             var colliders = Read<DrawlessColliders>(assetPath, CollidersSuffix);
             if (colliders != null)
-                colliders.AddTo(root, context);
+                colliders.AddTo(root, followed, context);
+            StopReceivingShadows(root);
+        }
+
+        // URP ignores Renderer.receiveShadows, and has that switch on the material. Other pipelines lack the property.
+        void StopReceivingShadows(GameObject root)
+        {
+            var copies = new Dictionary<Material, Material>();
+            foreach (var renderer in root.GetComponentsInChildren<Renderer>(true).Where(each => !each.receiveShadows))
+                renderer.sharedMaterials = renderer.sharedMaterials.Select(each => Unshadowed(each, copies)).ToArray();
+        }
+
+        Material Unshadowed(Material material, Dictionary<Material, Material> copies)
+        {
+            // A copy of a material that the user has extracted would not follow their edits.
+            if (material == null || !material.HasProperty(ReceiveShadows) || EditorUtility.IsPersistent(material))
+                return material;
+            if (!copies.ContainsKey(material))
+            {
+                var copy = copies[material] = new Material(material) { name = material.name + " (no shadows)" };
+                copy.SetFloat(ReceiveShadows, 0);
+                copy.EnableKeyword("_RECEIVE_SHADOWS_OFF");
+                context.AddObjectToAsset(copy.name, copy);
+            }
+            return copies[material];
         }
 
         // Unity makes a group by the children's names, with heights that know nothing of their errors.

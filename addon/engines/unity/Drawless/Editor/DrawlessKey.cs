@@ -45,6 +45,12 @@ namespace Drawless
             renderer.reflectionProbeUsage = Choice("reflection_probe_usage", renderer.reflectionProbeUsage);
         }
 
+        // The number of the source whose collider follows this object, or -1.
+        public int Collider()
+        {
+            return Text("drawless_collider") == "" ? -1 : Number("drawless_collider");
+        }
+
         // Empty but for a LOD group that Drawless made: the share of the screen below which each level gives way.
         public float[] LodHeights()
         {
