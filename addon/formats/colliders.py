@@ -5,7 +5,9 @@ docs/colliders.md has the format. It only ever gains keys, so one reader serves 
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from ..core.arrays import Array, first_equal_row
 from ..core.mesh.geometry import y_up
 from ..core.mesh.transforms import Y_UP, decomposed
 from ..model.colliders import Collider
+from ..model.meshes import MeshData
 from ..model.scene import Scene
 from ..outputs import Outputs
 from ..settings import Settings
@@ -36,8 +39,8 @@ def collider_table(scene: Scene, settings: Settings, fbx_scale: float = 1.0) -> 
     if settings.collision == "none" and not scene.colliders:
         return None
     return {"fbx_scale": fbx_scale,
-            "shapes": _shapes(each for each in scene.colliders if not each.moves),
-            "moving_shapes": _shapes(each for each in scene.colliders if each.moves),
+            "shapes": _shapes([each for each in scene.colliders if not each.moves]),
+            "moving_shapes": _shapes([each for each in scene.colliders if each.moves]),
             "sources": [_source(each) for each in {each.number: each for each in scene.colliders}.values()]}
 
 
@@ -48,47 +51,61 @@ def _source(collider: Collider) -> dict[str, Any]:
     return {"name": collider.name} | {name: value for name, value in fields.items() if value}
 
 
-def _shapes(colliders: Iterable[Collider]) -> list[dict[str, Any]]:
+def _shapes(colliders: list[Collider]) -> list[dict[str, Any]]:
     """Lists the shapes of these colliders. Meshes with equal triangles share theirs."""
-    faces: dict[object, bytes] = {}
-    alike = defaultdict(list)
-    for each in colliders:
-        if (key := (each.mesh, each.passable_slots)) not in faces:
-            corners = each.mesh.corners
-            solid = corners.triangles[~np.isin(corners.slots, list(each.passable_slots))]
-            faces[key] = corners.points[corners.corner_points[solid]].astype(np.float32).tobytes()
-        alike[faces[key], each.is_convex].append(each)
-    return [shape | ({"convex": True} if is_convex else {}) for (corners, is_convex), users in alike.items()
-            for shape in _variants(np.frombuffer(corners, np.float32).reshape(-1, 3, 3), users) if shape["triangles"]]
+    if not colliders:
+        return []
+    counts = [len(each.matrices) for each in colliders]
+    numbers = np.repeat([each.number for each in colliders], counts)
+    matrices = np.concatenate([each.matrices for each in colliders]).astype(float)
+    matrices[:, :3, :3], shears, scales = _factored(matrices[:, :3, :3])
+    places = np.column_stack(decomposed(Y_UP @ matrices @ Y_UP.T)[:2])
+    faces, alike = cache(_solid_faces), defaultdict[tuple[bytes, bool], list[int]](list)
+    for each, (first, last) in zip(colliders, pairwise(accumulate(counts, initial=0))):
+        alike[faces(each.mesh, each.passable_slots), each.is_convex] += range(first, last)
+
+    def shapes() -> Iterator[dict[str, Any]]:
+        for (data, is_convex), copies in alike.items():
+            corners = np.frombuffer(data, np.float32).reshape(-1, 3, 3)
+            kinds = _kinds(shears[copies], scales[copies], len(corners)) if len(copies) > 1 else np.zeros(1)
+            for own in (np.compress(kinds == kind, copies) for kind in sorted(set(kinds.tolist()))):
+                yield _shape(corners, shears[own[0]], scales[own], places[own]) | {
+                    "sources": numbers[own].tolist()} | ({"convex": True} if is_convex else {})
+
+    return [shape for shape in shapes() if shape["triangles"]]
 
 
-def _variants(corners: Array, colliders: list[Collider]) -> Iterator[dict[str, Any]]:
-    """Yields the shapes for the copies of one mesh, each with the size of its typical copy.
+def _solid_faces(mesh: MeshData, passable_slots: frozenset[int]) -> bytes:
+    """Returns the corners of the triangles that collide, in a form that compares."""
+    corners = mesh.corners
+    solid = corners.triangles[~np.isin(corners.slots, list(passable_slots))] if passable_slots else corners.triangles
+    return corners.points[corners.corner_points[solid]].astype(np.float32).tobytes()
+
+
+def _kinds(shears: Array, scales: Array, triangles: int) -> Array:
+    """Labels the copies of one mesh that can share a shape.
 
     No physics engine shears or mirrors a shape, so such copies get their own. So do unevenly scaled ones, which are
     slower to collide with, while that is cheap.
     """
-    matrices = np.concatenate([each.matrices for each in colliders]).astype(float)
-    numbers = np.repeat([each.number for each in colliders], [len(each.matrices) for each in colliders])
-    matrices[:, :3, :3], shears, scales = _factored(matrices[:, :3, :3])
-    places = np.column_stack(decomposed(Y_UP @ matrices @ Y_UP.T)[:2])
     proportions = first_equal_row(_rounded(scales / scales.max(axis=1, keepdims=True), DIGITS - 1))
-    stretches = (len(np.unique(proportions)) - 1) * len(corners) > MOST_REPEATED_TRIANGLES
-    sizes = np.rint(np.log(scales / np.median(scales, axis=0)) / np.log(SCALE_RANGE)) + 0.0
+    stretches = (len(np.unique(proportions)) - 1) * triangles > MOST_REPEATED_TRIANGLES
+    sizes = np.rint(np.log(scales / np.median(scales, axis=0)) / np.log(SCALE_RANGE))
     is_plain = np.abs(np.triu(shears, 1)).max(axis=(1, 2)) < 10 ** (1 - DIGITS)  # a stretch after a shear is another
-    kinds = first_equal_row(_rounded(shears, DIGITS - 1).reshape(-1, 9), sizes,
-                            np.where(stretches & is_plain, -1, proportions))
-    for kind in np.unique(kinds).tolist():
-        own = np.flatnonzero(kinds == kind)
-        typical = np.median(scales[own], axis=0)
-        points, triangles = _surface(corners, shears[kind] * typical)
-        rest = (scales[own] / typical)[:, (0, 2, 1)]
-        is_even = np.allclose(rest, rest[:, :1], rtol=10 ** (2 - DIGITS), atol=0)
-        even = rest[:, 0] if is_even else np.ones(len(own))
-        yield {"points": points.ravel().tolist(), "triangles": triangles.ravel().tolist(),
-               "places": _rounded(np.column_stack([places[own], even]), DIGITS + 1).ravel().tolist(),
-               "sources": numbers[own].tolist()} | (
-            {} if is_even else {"stretches": _rounded(rest, DIGITS).ravel().tolist()})
+    return first_equal_row(_rounded(shears, DIGITS - 1).reshape(-1, 9), sizes,
+                           np.where(stretches & is_plain, -1, proportions))
+
+
+def _shape(corners: Array, shear: Array, scales: Array, places: Array) -> dict[str, Any]:
+    """Returns a shape at the size of its median copy, with the scale that is left for each place."""
+    typical = np.sort(scales, axis=0)[len(scales) // 2]
+    points, triangles = _surface(corners, shear * typical)
+    rest = (scales / typical)[:, (0, 2, 1)]
+    is_even = np.abs(rest / rest[:, :1] - 1).max() < 10 ** (2 - DIGITS)
+    even = rest[:, 0] if is_even else np.ones(len(rest))
+    return {"points": points.ravel().tolist(), "triangles": triangles.ravel().tolist(),
+            "places": _rounded(np.column_stack([places, even]), DIGITS + 1).ravel().tolist()} | (
+        {} if is_even else {"stretches": _rounded(rest, DIGITS).ravel().tolist()})
 
 
 def _factored(linear: Array) -> tuple[Array, Array, Array]:

@@ -43,6 +43,7 @@ if __name__ == "__main__":
     on_bone(make.cube("Gate", (12, 0, 0)))
     make.cube("Rock", (16, 0, 0))
     make.cube("UCX_Rock", (16, 0, 0.25)).hide_render = True
+    make.add("Crate-convcol", shrunk(1000), (18, 0, 0), scale=(1000, 1000, 1000))
     stone = make.mesh()
     for number in range(200):
         make.add(f"Stone{number}", stone, (20 + 2 * number, 0, 0), scale=(1.5, 0.7, 0.5 + number / 100))

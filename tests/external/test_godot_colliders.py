@@ -7,7 +7,8 @@ from engine_runs import EXTERNAL, blender, imported_by_godot, optimize
 
 # By X: the name and the height of what is there at first.
 BLOCKS = {0: ("Giant", 0.5), 2: ("Fence", 0.5), 4: ("Chest", 0.5), 6: None, 8: ("Door", 1), 10: None,
-          12: ("Gate", 0.5), 14: None, 16: ("UCX_Rock", 0.75), 20: ("Stone0", 0.25), 418: ("Stone199", 1.245)}
+          12: ("Gate", 0.5), 14: None, 16: ("UCX_Rock", 0.75), 18: ("Crate", 0.5), 20: ("Stone0", 0.25),
+          418: ("Stone199", 1.245)}
 
 
 @pytest.fixture(scope="module")

@@ -45,9 +45,10 @@ static func adapt_godots(scene: Node3D) -> void:
 		for collider: CollisionShape3D in body.find_children("*", "CollisionShape3D", false):
 			var scale := _in_level(collider, scene).basis.get_scale().abs()
 			var largest := scale[scale.max_axis_index()]
-			if largest > MOST_SCALE and collider.shape is ConcavePolygonShape3D:
+			var points := "data" if collider.shape is ConcavePolygonShape3D else "points"
+			if largest > MOST_SCALE and points in collider.shape:
 				collider.shape = collider.shape.duplicate()
-				collider.shape.set_faces(Transform3D().scaled(scale) * collider.shape.get_faces())
+				collider.shape[points] = Transform3D().scaled(scale) * collider.shape[points]
 				collider.basis *= Basis.from_scale(scale.inverse())
 
 
