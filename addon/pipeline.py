@@ -1,9 +1,9 @@
 """Lists the steps from a scene as it was read to a measured level. Every interface runs `optimizing`."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from itertools import accumulate
 
-from .model.images import LevelImage
+from .model.images import LevelImages
 from .model.progress import Progress, within
 from .model.scene import Scene
 from .model.services import Baker, MaterialComparer
@@ -16,6 +16,7 @@ from .steps.cull import cull
 from .steps.divide import divide
 from .steps.find_portals import find_portals
 from .steps.find_unseen import find_unseen
+from .steps.images import recode_images
 from .steps.instance import choose_instances
 from .steps.join_stacks import join_stacks
 from .steps.lay_out_lightmaps import lay_out_lightmaps
@@ -24,18 +25,17 @@ from .steps.look import look_around
 from .steps.make_batches import make_batches
 from .steps.measure import measure
 from .steps.merge import merge
-from .steps.recode_images import recode_images
 from .steps.sort import sort
 from .steps.survey import survey
 from .steps.walk import Walk, walk
 
 READ = 0.1  # the share of the work that a reader has done
 
-ImagesOf = Callable[[Batched], Sequence[LevelImage]]
+ImagesOf = Callable[[Batched], LevelImages]
 
 
 def optimizing(scene: Scene, materials: MaterialComparer, baker: Baker | None, settings: Settings,
-               images_of: ImagesOf = lambda _: ()) -> Generator[Progress, None, Measured]:
+               images_of: ImagesOf = lambda _: LevelImages()) -> Generator[Progress, None, Measured]:
     """Runs every step. An atlas needs `materials` to be a whole `MaterialLibrary`, and a bake needs a `baker`.
 
     `images_of` lists the images that the level's file will hold, which is known only once its batches are.
@@ -63,9 +63,10 @@ def _batching(level: Surveyed, images_of: ImagesOf, settings: Settings) -> Gener
     planned = limit_lamps(merge(level, settings), settings)
     seen = look_around(planned, settings)
     planned = join_stacks(divide(planned, seen, settings), settings)
-    yield 0.3, "Sorting"
-    batched = yield from within(0.5, 0.8, make_batches(sort(planned, seen, settings), settings))
-    images = yield from within(0.8, 0.95, recode_images(images_of(batched), settings))
+    end = 0.2 if settings.recodes_images else 0.8  # of batching
+    yield 0.4 * end, "Sorting"
+    batched = yield from within(0.6 * end, end, make_batches(sort(planned, seen, settings), settings))
+    images = yield from within(end, 0.95, recode_images(batched, images_of(batched), settings))
     yield 0.95, "Measuring"
     return advise(measure(batched, images, seen, settings), seen, settings)
 
@@ -73,5 +74,6 @@ def _batching(level: Surveyed, images_of: ImagesOf, settings: Settings) -> Gener
 def _milestones(settings: Settings) -> list[float]:
     """Returns the progress after walking, baking and surveying, from their rough durations relative to batching."""
     surveys = bool(settings.walks or settings.cull_region or settings.cull_box)
-    *ends, whole = accumulate((settings.walks, 20 * settings.bake_lightmaps, 5 * surveys, 1))
+    *ends, whole = accumulate((settings.walks, 20 * settings.bake_lightmaps, 5 * surveys,
+                               1 + 4 * settings.recodes_images))
     return [READ + (1 - READ) * end / whole for end in ends]

@@ -28,6 +28,7 @@ from ..formats.level_files import TABLE_SUFFIX
 from ..formats.lightmap_table import CopyImage
 from ..model.atlas_tiles import Tile
 from ..model.batches import Batch
+from ..model.images import LevelImage
 from ..model.layers import MOST_UV_LAYERS
 from ..model.materials import DEFAULT_COLOUR, MaterialData, Surface
 from ..model.progress import Progress, completed
@@ -105,10 +106,11 @@ class GltfHost:
                 for number, source in enumerate(self._read.scene.sources)], set()
 
     def write_models(self, level: Batched, document: Document, formats: Sequence[str],
-                     outputs: Outputs) -> Generator[Progress, None, list[str]]:
+                     images: Sequence[LevelImage], outputs: Outputs) -> Generator[Progress, None, list[str]]:
         settings = replace(self._settings, format=tuple(formats))
         read = open_result(level, document, settings, outputs)
-        warnings = yield from writing_models(read, formats, settings, TextureFiles(read.level.scene, outputs), outputs)
+        warnings = yield from writing_models(read, formats, settings, TextureFiles(read.level.scene, outputs), images,
+                                             outputs)
         return [*read.report["warnings"], *warnings]
 
 

@@ -6,8 +6,11 @@ from pathlib import Path
 
 from ..formats.gltf import gltf_document
 from ..formats.gltf.document import Document
+from ..formats.gltf.level_images import read_images
 from ..formats.lightmap_table import CopyImage
+from ..model.images import LevelImage
 from ..model.kept_meshes import without_hidden
+from ..model.materials import ImageData
 from ..model.progress import Progress
 from ..model.scene import Scene
 from ..model.services import Baker, MaterialComparer
@@ -19,6 +22,7 @@ from .export import writing_models
 from .export.fbx import metres_per_unit
 from .export.gltf import translate_for_gltf
 from .export.textures import TextureFiles
+from .materials.level_images import images_of, read_level_image
 from .materials.lightmap_images import lightmap_files
 from .scene.level import SceneLevel
 
@@ -38,11 +42,24 @@ class BlenderReader:
         return gltf_document(without_hidden(level, self._settings.target, "glb"),
                              partial(translate_for_gltf, self._read.materials, self._settings), self._settings)
 
+    def images(self, level: Batched, document: Document | None) -> Sequence[LevelImage]:
+        return read_images(document) if document else images_of(
+            level.scene, self._read.materials, with_painted=self._settings.recodes_images)
+
+    def source_images(self, level: Batched) -> Sequence[LevelImage] | None:
+        """Blender's exporter packs a GLB's images its own way, so those count as the source's if it has no others."""
+        before, after = ({image for surface in scene.surfaces for image in surface.shading.images}
+                         for scene in (self.scene, level.scene))
+        return None if before == after else images_of(self.scene, self._read.materials)
+
+    def lightmap(self, image: ImageData) -> LevelImage:
+        return read_level_image(0, image, (), with_painted=False)
+
     def write_textures(self, scene: Scene, outputs: Outputs) -> CopyImage:
         self._textures = TextureFiles(scene, outputs)
         outputs.protect(lightmap_files(self._settings.lightmaps))
         return partial(self._textures.copy_lightmap, engine=self._settings.target)
 
-    def write_models(self, level: Batched, formats: Sequence[str],
+    def write_models(self, level: Batched, formats: Sequence[str], images: Sequence[LevelImage],
                      outputs: Outputs) -> Generator[Progress, None, list[str]]:
-        return writing_models(self._read.at_stage(level), formats, self._settings, self._textures, outputs)
+        return writing_models(self._read.at_stage(level), formats, self._settings, self._textures, images, outputs)

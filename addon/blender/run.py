@@ -33,7 +33,8 @@ def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
     """Runs the pipeline, and writes nothing. `formats` are those for which kept objects are read."""
     def work(read: SceneLevel) -> Generator[Progress, None, Measured]:
         reader = BlenderReader(read, settings)
-        return pipeline.optimizing(reader.scene, reader.materials, reader.baker, settings)
+        return pipeline.optimizing(reader.scene, reader.materials, reader.baker, settings,
+                                   lambda level: export.level_images(reader, level, None, settings))
 
     return _running(scene, settings, scope, formats, work)
 

@@ -1,5 +1,6 @@
 """Advice for a smaller download, from the GLB that was written."""
 
+import math
 from collections.abc import Iterator
 
 from ..model.advice import advice
@@ -13,6 +14,7 @@ from .gltf.references import named_texture_infos, texture_images
 
 # The share of the gzipped size that each codec leaves, measured on public game levels.
 MESHOPT_SHARE, WEBP_SHARE = 0.35, 0.2
+FITTED_SHARE, LEAST_FITTED = 0.25, 8 * 10**6  # of the bytes of images, and how many make fitting worth its time
 
 
 def smaller_download(report: Report, content: Json, gzipped: int, settings: Settings) -> Iterator[Advice]:
@@ -31,3 +33,10 @@ def smaller_download(report: Report, content: Json, gzipped: int, settings: Sett
                      if content["images"][index].get("mimeType") == PNG)
         yield advice(report, "Store textures as WebP", {"texture_format": "webp"}, "gzip_bytes",
                      total - (1 - WEBP_SHARE) * min(in_png, gzipped), "Their colours lose a little detail.")
+    if not settings.fit_textures and settings.target.support("webp") >= Support.READ and not settings.stream:
+        images = min(sum(sizes.values()), gzipped)
+        budget = math.ceil((total - (1 - FITTED_SHARE) * images) / 1e5) / 10
+        yield advice(report, "Fit the textures to a smaller download",
+                     {"fit_textures": True, "texture_format": "webp", "max_download": budget}, "gzip_bytes",
+                     budget * 1e6 if images > LEAST_FITTED and settings.texture_format != "ktx2" else total,
+                     "Those that are seen least lose the most detail.")

@@ -6,7 +6,9 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from ..model.images import ImageUse, LevelImage
 from .readable import content_fault
 
 _SIGNATURES = {
@@ -41,6 +43,30 @@ def image_size(data: memoryview) -> tuple[int, int] | None:
                 width, height = struct.unpack_from("<HH", data, 26)
                 return width & 0x3FFF, height & 0x3FFF
     return None
+
+
+def level_image(number: int, name: str, data: memoryview, uses: tuple[ImageUse, ...], **more: Any) -> LevelImage:
+    """Describes an image by its header."""
+    kind, float_size = mime_type(data), _float_size(bytes(data[:4096]))
+    levels = max(int.from_bytes(data[40:44], "little"), 1) if kind == "image/ktx2" else None
+    return LevelImage(number, name, data, kind, image_size(data) or float_size, uses, _has_alpha(kind, data), levels,
+                      bool(float_size), **more)
+
+
+def _has_alpha(kind: str | None, data: memoryview) -> bool:
+    head = bytes(data[:4096]).ljust(26, b"\0")
+    if kind == "image/png":
+        return bool(head[25] & 4) or b"tRNS" in head.partition(b"IDAT")[0]
+    return kind == "image/webp" and bool({b"VP8X": head[20], b"VP8L": head[24]}.get(head[12:16], 0) & 0x10)
+
+
+def _float_size(head: bytes) -> tuple[int, int] | None:
+    """The width and height of an OpenEXR or Radiance image."""
+    if found := re.match(rb"v/1\x01.*?dataWindow\0box2i\0.{4}(.{16})", head, re.DOTALL):
+        left, top, right, bottom = struct.unpack("<4i", found[1])
+        return right - left + 1, bottom - top + 1
+    found = re.match(rb"#\?.*?\n\n-Y (\d+) \+X (\d+)", head, re.DOTALL)
+    return (int(found[2]), int(found[1])) if found else None
 
 
 def image_fault(data: memoryview, decode: Callable[[], str] = str) -> str:

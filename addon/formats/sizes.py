@@ -40,14 +40,27 @@ def with_sizes(report: Report, inputs: Iterable[Path], glb: Json | None, outputs
         largest = sorted(zip(results, written), reverse=True)[:FILES_NAMED]
         files = ", ".join(f"{path.name} ({bytes_text(weight.gzipped)})" for weight, path in largest)
         report["problems"] = [*report["problems"], f"Over budget: a download of {after['gzip_bytes']:,} bytes, and "
-                              f"max-download is {settings.max_download:g} MB. The largest files: {files}."]
+                              f"max-download is {settings.max_download:g} MB. The largest files: {files}."
+                              + _left(report, settings)]
     return report | {"advice": best([*(restated(each, report) for each in report.get("advice", ())), *candidates])}
+
+
+def _left(report: Report, settings: Settings) -> str:
+    """Says what share the images have in a download that is too large, and what can be done about that."""
+    if not (images := sum(each["file_bytes"] or 0 for each in report.get("images", ()) if each["role"] != "lightmap")):
+        return ""
+    return f" Images take {bytes_text(images)}" + (
+        ", and cannot be smaller." if settings.fit_textures else ", which fit-textures can lower.")
 
 
 class _Weight(NamedTuple):
     gzipped: int
     on_disk: int
     is_estimate: bool
+
+
+def gzipped_size(path: Path) -> int:
+    return _weighed(path, True).gzipped
 
 
 def _total(weights: list[_Weight]) -> Figures:

@@ -7,7 +7,8 @@ from .report import Advice, Report, figure_of
 
 MOST = 3
 LEAST_SHARE = 0.2
-LEAST_GAINS = {"draw_calls": 4, "triangles_in_view": 10_000, "gpu_bytes": 10**6, "gzip_bytes": 200_000}
+LEAST_GAINS = {"draw_calls": 4, "triangles_in_view": 10_000, "gpu_bytes": 10**6, "texture_bytes": 32 * 10**6,
+               "gzip_bytes": 200_000}
 
 
 def advice(report: Report, title: str, settings: dict[str, Any], figure: str, estimate: float | None,

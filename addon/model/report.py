@@ -11,6 +11,7 @@ class Figures(TypedDict, total=False):
     triangles: int
     vertices: int
     gpu_bytes: int  # vertex, index and instance buffers; a shared mesh counts once
+    texture_bytes: int  # on the GPU, with mipmaps and lightmaps, as the engine holds them
     disk_bytes: int  # these three need files
     gzip_bytes: int
     gzip_is_estimate: bool
@@ -49,6 +50,20 @@ class Advice(TypedDict):
     figure: str
     now: int
     estimate: int | None
+
+
+class ImageEntry(TypedDict):
+    name: str
+    role: str
+    format: str
+    size: list[int] | None
+    source_size: list[int] | None
+    seen_size: int | None  # the longest side that its nearest view could show
+    gpu_bytes: int
+    file_bytes: int | None
+    materials: list[str]
+    equal: list[str]  # the images that it replaces
+    fixed: str  # why it is neither resampled nor lossy
 
 
 KeptEntry = TypedDict("KeptEntry", {"name": str, "kind": str, "reason": str, "count": NotRequired[int]})
@@ -99,6 +114,7 @@ class Report(TypedDict, total=False):
     views: ViewsEntry
     advice: list[Advice]
     batches: list[BatchEntry]
+    images: list[ImageEntry]  # the costliest first
     kept: list[KeptEntry]
     not_rendered: list[str]
     lightmap_packing: list[PackingEntry]
@@ -129,6 +145,13 @@ def place_text(view: ViewEntry) -> str:
 
 def object_text(cost: ObjectCost) -> str:
     return cost["name"] + (f" and {cost['others']:,} like it" if cost["others"] else "")
+
+
+def costliest_images(report: Report) -> str:
+    """Names the images that take the most memory, for a message."""
+    return ", ".join(
+        f"{each['name']} ({bytes_text(each['gpu_bytes'])}{each['fixed'] and ', since '}{each['fixed']})"
+        for each in report.get("images", ())[:5])
 
 
 def bytes_text(size: float) -> str:

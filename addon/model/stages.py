@@ -134,6 +134,6 @@ class Batched(Stage):
 class Measured(Batched):
     """The images are final, and the report has the figures."""
 
-    images: tuple[LevelImage, ...]  # those of the GLB, if one is written
+    images: tuple[LevelImage, ...]  # those of the level's first format
     heat: Mapping[str, Array]  # for "before" and "after": (6, n, n) how often each pixel around the eye is shaded
     view_costs: ViewCosts | None  # None for a level with no faces

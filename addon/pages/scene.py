@@ -4,7 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from ..model.report import BatchEntry, CullingEntry, LodEntry, Report, ViewEntry, figure_of, object_text, place_text
+from ..model.report import (
+    BatchEntry,
+    CullingEntry,
+    ImageEntry,
+    LodEntry,
+    Report,
+    ViewEntry,
+    bytes_text,
+    figure_of,
+    object_text,
+    place_text,
+)
 from .markup import Markup, document, folded, joined, names, number, section, table, tag
 from .summary import BASES, FIGURES, ROUNDING, advice_action, advice_gain, costs, figure_rows, kept_counts, size_notes
 
@@ -12,7 +23,7 @@ PAGE_SUFFIX = ".report.html"
 ROWS_UNFOLDED = 40
 # Any other key of the report is shown as it stands, so a new step needs no code here.
 HAS_OWN_PLACE = {"version", "blender", "source", "seconds", "problems", "scene", "before", "after", "batches", "kept",
-                 "warnings", "stamp", "verify", "culling", "views", "advice", "lods"}
+                 "warnings", "stamp", "verify", "culling", "views", "advice", "lods", "images"}
 KEYS = {label: key for key, label in FIGURES.items()}
 
 
@@ -32,6 +43,7 @@ def scene_page(name: str, report: Report, illustrations: Iterable[Markup] = ()) 
         _culling(report.get("culling")),
         *illustrations,
         _notices("Warnings", report["warnings"], "warning"),
+        _images(report.get("images", [])),
         _batches(report["batches"]),
         _lods(report.get("lods")),
         _kept(report),
@@ -115,6 +127,21 @@ def _batches(batches: list[BatchEntry]) -> Markup:
         for batch, key in zip(batches, keys)))
     contents = (_folded_if_long(len(batches), listed), folded("The key that all batches share", _shown(common)))
     return section(f"Batches ({len(batches):,})", *(contents if batches else [tag("p", "Nothing could be merged.")]))
+
+
+def _images(images: list[ImageEntry]) -> Markup:
+    def size(sides: list[int] | None) -> Markup:
+        return right(" × ".join(f"{side:,}" for side in sides or ()))
+
+    listed = table(["Image", "Role", "Format", *map(right, ("Size", "Source", "Seen at most", "On the GPU", "File")),
+                    "Materials", "Notes"], (
+        (each["name"], each["role"], each["format"], size(each["size"]), size(each["source_size"]),
+         right(f"{each['seen_size']:,}" if each["seen_size"] else ""), right(bytes_text(each["gpu_bytes"])),
+         right(bytes_text(each["file_bytes"]) if each["file_bytes"] else ""), _counted(each["materials"]),
+         names([*filter(None, [each["fixed"]]), *(f"replaces {name}" for name in each["equal"])])) for each in images))
+    note = tag("p", "“Seen at most” is the longest side, in pixels, that an image's nearest view could show at 1,080 "
+                    "lines. It takes a walk, a camera region or a viewpoint to know.", css="faint")
+    return section(f"Images ({len(images):,})", note, _folded_if_long(len(images), listed)) if images else joined()
 
 
 def _lods(chains: list[LodEntry] | None) -> Markup:

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
-from ..model.report import Advice, Report, bytes_text, figure_of, view_text
+from ..model.report import Advice, Report, bytes_text, costliest_images, figure_of, view_text
 
-COSTS = {"gzip_bytes": "Download", "gpu_bytes": "GPU buffers",
+COSTS = {"gzip_bytes": "Download", "gpu_bytes": "GPU buffers", "texture_bytes": "GPU textures",
          "draw_calls_in_view": "Draws in view", "triangles_in_view": "Tris in view"}
 FIGURES = COSTS | {
     "most_draw_calls_in_view": "Worst draws", "most_triangles_in_view": "Worst tris",
@@ -28,8 +28,14 @@ class Cost(NamedTuple):
 
 
 def costs(report: Report) -> list[Cost]:
-    """The four that count together, as far as they were measured."""
-    return [_cost(report, name) for name in COSTS if figure_of(report, "after", name) is not None]
+    """The costs that count together, as far as they were measured."""
+    return [_cost(report, name) for name in COSTS
+            if figure_of(report, "after", name) is not None and _is_shown(report, name)]
+
+
+def _is_shown(report: Report, name: str) -> bool:
+    """A level with no images has no line for them."""
+    return name != "texture_bytes" or any(figure_of(report, side, name) for side in ("before", "after"))
 
 
 def _cost(report: Report, name: str) -> Cost:
@@ -45,7 +51,8 @@ def headline(report: Report, arrow: str = "→") -> str:
 
 def measured(report: Report) -> list[str]:
     """The names of the figures that both sides have."""
-    return [name for name in FIGURES if None not in (figure_of(report, side, name) for side in ("before", "after"))]
+    return [name for name in FIGURES if None not in (figure_of(report, side, name) for side in ("before", "after"))
+            and _is_shown(report, name)]
 
 
 def figure_rows(report: Report) -> list[tuple[str, str, str]]:
@@ -122,6 +129,8 @@ def summary(report: Report) -> str:
     if kinds := kept_counts(report):
         counts = (f"{kind[0].lower()}{kind[1:]} ({count:,})" for kind, count in kinds.most_common())
         lines.append(f"Kept: {', '.join(counts)}")
+    if figure_of(report, "after", "texture_bytes"):
+        lines.append(f"Largest textures: {costliest_images(report)}")
     if materials := report.get("materials"):
         left = f"; in no atlas: {len(materials['left_out']):,} (the report says why)" if materials["left_out"] else ""
         lines.append(f"Materials: {materials['before']:,} became {materials['after']:,}{left}")

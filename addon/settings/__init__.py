@@ -51,6 +51,8 @@ def read_settings(*layers: Mapping[str, object]) -> Settings:
     if settings.compress == "meshopt" and settings.target.support("meshopt") == Support.REFUSED:
         raise UsageError(f"{settings.target.title} cannot read a GLB that is compressed with meshopt. "
                          "Set compress to auto or none.")
+    if settings.stream and (settings.target.support("streamed images") < Support.READ or "glb" not in settings.formats):
+        raise UsageError("Only a GLB for three.js can stream its textures. Set engine to three, or turn stream off.")
     if settings.remove_unseen and not settings.walks:
         raise UsageError("Remove Unseen needs a walk. Give walk-from or walk-start, or turn remove-unseen off.")
     return settings

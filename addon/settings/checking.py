@@ -32,6 +32,10 @@ class Checking:
         "number", "Download Budget",
         "Fail the scene if its files, each gzipped, add up to more millions of bytes. 0 is off",
         "MEGABYTES", minimum=0))
+    max_texture_memory: float = declare(0.0, Option(
+        "number", "Texture Memory",
+        "Fail the scene if its textures, with mipmaps and lightmaps, take more millions of bytes on the GPU. 0 is off",
+        "MEGABYTES", minimum=0))
     max_realized_triangles: int = declare(50_000_000, Option(
         "integer", "Triangle Limit",
         "Refuse a scene whose instances add up to more triangles, before they fill the memory",

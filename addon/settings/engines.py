@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 # "light curve" is the small WebP encoding of baked light, which core/texture/light_curve.py defines.
-Codec = Literal["meshopt", "webp", "gpu instancing", "light curve"]
+Codec = Literal["meshopt", "webp", "ktx2", "streamed images", "gpu instancing", "light curve"]
 # Godot's way is a suffix such as `-colonly`, and Unreal's is a hull such as `UCX_Wall`.
 ColliderNaming = Literal["suffix", "hull"]
 
@@ -31,6 +31,15 @@ class DrawCost(NamedTuple):
     rooms: int  # triangles in the mean view, when a batch is split into rooms
 
 
+class TextureImport(NamedTuple):
+    """What an engine makes of an image with its default settings."""
+
+    compresses: bool = False  # into a block format of the GPU; else it holds plain texels
+    longest_side: int | None = None  # to which it shrinks a larger one
+    rounds_sizes: bool = False  # to powers of two
+    needs_transcoder: bool = False  # beside the level, to read KTX2
+
+
 @dataclass(frozen=True, kw_only=True)
 class Engine:
     title: str  # for messages
@@ -50,6 +59,7 @@ class Engine:
     draw_cost: DrawCost
 
     # How it imports.
+    textures: TextureImport
     vertex_headroom: float  # the share of the vertex cap that is left for vertices that it splits for tangents
     collider_names: tuple[ColliderNaming, ...] | None  # those that it makes colliders of; None if the format decides
     builds_colliders: bool  # its script makes them of `<name>.collision.json`
@@ -73,9 +83,10 @@ class Engine:
 ENGINES = {
     "none": Engine(
         title="The engine", description="Plain files and no script", format="fbx",
-        codecs={"meshopt": Support.READ, "webp": Support.READ, "light curve": Support.READ},
+        codecs={"meshopt": Support.READ, "webp": Support.READ, "ktx2": Support.READ, "light curve": Support.READ},
         hides="nothing", instances="nodes", lod_formats=("glb",), switches_lods=False, culls_spheres=None,
         sun_cascades=(), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
+        textures=TextureImport(),
         vertex_headroom=0.0, collider_names=None, builds_colliders=False, embeds_side_files=False,
         unitless_lights=False, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
@@ -84,16 +95,18 @@ ENGINES = {
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
         sun_cascades=(), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
+        textures=TextureImport(compresses=True, longest_side=2048, rounds_sizes=True),
         vertex_headroom=0.1, collider_names=(), builds_colliders=True, embeds_side_files=False,
         unitless_lights=False, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None,
         project_folders=("Assets", "ProjectSettings")),
     "godot": Engine(
         title="Godot", description="GLB and an import script", format="glb",
-        codecs={"meshopt": Support.REFUSED, "webp": Support.READ, "gpu instancing": Support.REFUSED,
-                "light curve": Support.REFUSED},
+        codecs={"meshopt": Support.REFUSED, "webp": Support.READ, "ktx2": Support.READ,
+                "gpu instancing": Support.REFUSED, "light curve": Support.REFUSED},
         hides="objects", instances="multimeshes", lod_formats=("glb",), switches_lods=True, culls_spheres=False,
         sun_cascades=(10, 20, 50, 100), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 1000),
+        textures=TextureImport(compresses=True),
         vertex_headroom=0.0, collider_names=("suffix",), builds_colliders=True, embeds_side_files=False,
         unitless_lights=True, native_fbx=False,
         renames_nodes=True, adjusts_lights=True, godot_import_script="drawless_import.gd", project_folders=None),
@@ -102,14 +115,17 @@ ENGINES = {
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
         sun_cascades=(), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
+        textures=TextureImport(compresses=True),
         vertex_headroom=0.1, collider_names=("hull",), builds_colliders=False, embeds_side_files=False,
         unitless_lights=False, native_fbx=True,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
     "three": Engine(
         title="three.js", description="GLB and a module for three.js that binds lightmaps, layers and shadows",
-        format="glb", codecs={"meshopt": Support.DEFAULT, "webp": Support.READ, "light curve": Support.DEFAULT},
+        format="glb", codecs={"meshopt": Support.DEFAULT, "webp": Support.READ, "ktx2": Support.READ,
+                              "streamed images": Support.READ, "light curve": Support.DEFAULT},
         hides="parts", instances="gpu", lod_formats=("glb",), switches_lods=True, culls_spheres=True,
         sun_cascades=(), lamp_limit=None, mipmaps_lightmaps=False, draw_cost=DrawCost(8192, 200, 2000),
+        textures=TextureImport(needs_transcoder=True),
         vertex_headroom=0.0, collider_names=(), builds_colliders=True, embeds_side_files=True,
         unitless_lights=True, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),

@@ -31,11 +31,19 @@ class Exporting:
             "none": "Plain glTF, with exact values",
             "meshopt": "Quantize, and compress with meshopt. Godot cannot read that"}))
     texture_size: int = declare(0, Option(
-        "integer", "Texture Size", "Shrink the images in a GLB to at most this many pixels a side. 0 keeps their size",
+        "integer", "Texture Size", "Shrink the images to at most this many pixels a side. 0 keeps their size",
         "PIXELS", minimum=0, maximum=65536))
     texture_format: str = declare("keep", Option("choice", "Texture Format", "How a GLB stores its images", choices={
         "keep": "As they are",
-        "webp": "WebP, where that is smaller. Only colours lose detail; normal maps, other data and alpha do not"}))
+        "webp": "WebP, where that is smaller. Only colours lose detail; normal maps, other data and alpha do not",
+        "ktx2": "Basis Universal, which stays compressed on the GPU, in a quarter of the memory. It loses detail"}))
+    fit_textures: bool = declare(False, Option(
+        "switch", "Fit Textures",
+        "Choose each image's size and quality so that the budgets for texture memory and download hold with the least "
+        "visible error. With no budget, drop only what no eye can see"))
+    stream: bool = declare(False, Option(
+        "switch", "Stream Textures",
+        "For three.js: the GLB holds small images, and the script fetches the full ones, those near the camera first"))
 
     @property
     def target(self) -> Engine:
@@ -44,7 +52,7 @@ class Exporting:
 
     @property
     def recodes_images(self) -> bool:
-        return bool(self.texture_size) or self.texture_format != "keep"
+        return bool(self.texture_size) or self.texture_format != "keep" or self.fit_textures or self.stream
 
     @property
     def compresses(self) -> bool:

@@ -27,8 +27,9 @@ from ..model.report import INSTANCE_BYTES, BatchEntry, Figures, Report
 from ..model.scene import Scene
 from ..model.stages import Batched, Measured
 from ..settings import Settings
+from .images import Recoded
+from .measure_images import measure_images
 from .measure_views import measure_views
-from .recode_images import Recoded
 
 
 def measure(level: Batched, recoded: Recoded, seen: ViewSamples | None, settings: Settings) -> Measured:
@@ -42,6 +43,8 @@ def measure(level: Batched, recoded: Recoded, seen: ViewSamples | None, settings
         "before": _before(scene, order, placements) | _overdraw(scene, heat.get("before")),
         "after": _after(level, draws) | _overdraw(scene, heat.get("after")),
         "batches": [_entry(scene, *each) for each in zip(level.batches, reasons_apart(level, settings))]}
+    before, after, images = measure_images(recoded, settings)
+    findings |= {"before": findings["before"] | before, "after": findings["after"] | after, "images": images}
     view_costs = None
     if len(placements):
         maker = CullableMaker(level, settings)

@@ -7,6 +7,7 @@ import json
 import tarfile
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -92,7 +93,7 @@ def test_wrong_usage_is_named(drawless):
 
 
 def test_three_is_fetched_once_and_only_with_its_checksum(tmp_path, monkeypatch):
-    (package := tmp_path / f"three/-/three-{three_fetching.VERSION}.tgz").parent.mkdir(parents=True)
+    (package := tmp_path / f"three/-/three-{three_fetching.THREE.version}.tgz").parent.mkdir(parents=True)
     with tarfile.open(package, "w:gz") as archive:
         for name in (three_fetching.MODULE, "src/Three.js"):
             archive.addfile(tarfile.TarInfo(f"package/{name}"), io.BytesIO())
@@ -102,7 +103,8 @@ def test_three_is_fetched_once_and_only_with_its_checksum(tmp_path, monkeypatch)
             monkeypatch.setenv(name, value)
         with pytest.raises(DrawlessError, match="wrong checksum"):
             three_fetching.fetch_three()
-        monkeypatch.setattr(three_fetching, "SHA512", base64.b64encode(hashlib.sha512(package.read_bytes()).digest()))
+        digest = base64.b64encode(hashlib.sha512(package.read_bytes()).digest())
+        monkeypatch.setattr(three_fetching, "THREE", replace(three_fetching.THREE, sha512=digest))
         folder = three_fetching.fetch_three()
     assert [path for path in folder.parent.rglob("*") if path.is_file()] == [folder / three_fetching.MODULE]
     assert three_fetching.fetch_three() == folder
@@ -110,4 +112,4 @@ def test_three_is_fetched_once_and_only_with_its_checksum(tmp_path, monkeypatch)
 
 def test_the_viewer_has_the_three_that_is_tested():
     tested = json.loads((Path(__file__).parents[1] / "external/package.json").read_text())
-    assert tested["dependencies"]["three"] == three_fetching.VERSION
+    assert tested["dependencies"]["three"] == three_fetching.THREE.version

@@ -15,7 +15,7 @@ from drawless import pipeline
 from drawless.core.batching.lamps import Lamp
 from drawless.core.batching.planning import NO_GROUP
 from drawless.core.texture.png import encode_png
-from drawless.model.images import PNG, ImageUse, LevelImage
+from drawless.model.images import PNG, ImageUse, LevelImage, LevelImages
 from drawless.model.materials import Alpha, ImageData, MaterialData, Shading
 from drawless.model.progress import completed
 from drawless.model.scene import Scene
@@ -31,7 +31,7 @@ STEPS = {name: step for name, step in vars(pipeline).items()
          if inspect.isfunction(step) and step.__module__.startswith("drawless.steps.")}
 RUG = ([(x, y, 0) for y in range(9) for x in range(9)],
        [(at, at + 1, at + 10, at + 9) for y in range(8) for at in range(9 * y, 9 * y + 8)])
-IMAGE = LevelImage(0, "", memoryview(encode_png(np.zeros((8, 8, 3), np.uint8))), PNG, (8, 8),
+IMAGE = LevelImage(0, "", memoryview(encode_png(np.arange(192, dtype=np.uint8).reshape(8, 8, 3))), PNG, (8, 8),
                    (ImageUse("Oak", "colour", False),))
 
 
@@ -140,7 +140,7 @@ def test_no_step_changes_what_it_is_given_and_every_stage_is_consistent(monkeypa
     options = EVERYTHING | {"engine": engine}
     scene = replace(yard(**options), lamps=tuple(Lamp(matrix((x, 3, 1)), 1.0) for x in range(-5, 5)))
     level = completed(pipeline.optimizing(scene, PlainMaterials(), EvenLight(), read_settings(options),
-                                          lambda _: [IMAGE]))
+                                          lambda _: LevelImages([IMAGE])))
     assert ran == set(STEPS) and len(ran) >= 16
     assert len(level.survey.culled) and level.chains and any(batch.instances for batch in level.batches)
     assert level.scene.lightmaps[0].image and level.report["materials"]["atlases"] and level.images[0].size == (4, 4)

@@ -5,6 +5,7 @@ from functools import partial
 
 from ...formats.fbx import write_fbx
 from ...formats.obj import write_obj
+from ...model.images import LevelImage
 from ...model.kept_meshes import without_hidden
 from ...model.progress import Progress
 from ...outputs import Outputs
@@ -17,13 +18,16 @@ from .textures import TextureFiles
 
 
 def writing_models(read: SceneResult, formats: Sequence[str], settings: Settings, textures: TextureFiles,
-                   outputs: Outputs) -> Generator[Progress, None, list[str]]:
+                   images: Sequence[LevelImage], outputs: Outputs) -> Generator[Progress, None, list[str]]:
     """Returns warnings."""
     level, warnings = read.level, []
     for done, extension in enumerate(formats):
         yield done / len(formats), f"Writing the .{extension} file"
-        if settings.recodes_images:
-            warnings.append(f"The textures of the .{extension} file keep their size and format: only a GLB's change.")
+        textures.choose(() if extension == "blend" else images)
+        if extension == "blend" and settings.recodes_images:
+            warnings.append("The textures of the .blend file keep their size and format, to go on working with.")
+        elif settings.texture_format != "keep":
+            warnings.append(f"The textures of the .{extension} file keep their format: only a GLB holds WebP or KTX2.")
         if settings.lods and not settings.holds_lods(extension):
             warnings.append(f"The .{extension} file has no LODs: only a GLB holds them, or an FBX for Unity or Unreal.")
         match extension:

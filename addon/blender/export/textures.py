@@ -6,18 +6,19 @@ from collections.abc import Iterable
 from itertools import count
 from pathlib import Path, PureWindowsPath
 
-import bpy
 from bpy.types import Image
 
 from ...formats.lightmap_table import LightmapFile
 from ...formats.texture_folder import TextureFolder
+from ...model.images import SUFFIXES, LevelImage, digest_of
 from ...model.materials import ImageData, shading_of
 from ...model.scene import Scene
 from ...outputs import Outputs
 from ...settings.engines import Engine, Support
 from ..materials.baked_images import BAKED, save_on_curve
 from ..materials.image_sets import file_of, files_of, is_unsaved_set, tile_name, unsaved_tiles
-from ..materials.images import image_block, is_painted, pixels_of
+from ..materials.images import image_block, is_painted
+from ..materials.level_images import file_bytes
 from ..temporary import Changes
 
 EXTENSIONS = {"JPEG": ".jpg", "OPEN_EXR": ".exr", "TARGA": ".tga", "TARGA_RAW": ".tga", "TIFF": ".tif"}
@@ -35,10 +36,19 @@ class TextureFiles(TextureFolder):
         of_slots = {image_block(image) for material in {each for source in scene.sources for each in source.materials}
                     for image in shading_of(material).images}
         outputs.protect(path for image in {*self.images, *lightmaps, *of_slots} for path in files_of(image))
-        atlases = {image_block(image) for surface in scene.surfaces if surface.material and surface.material.is_atlas
-                   for image in surface.shading.images}
-        for image in filter(atlases.__contains__, self.images):
-            self.copy(image)  # they exist nowhere else, so they are saved also beside formats that embed them
+        self._recoded: dict[bytes, LevelImage] = {}
+        self._atlases = {image_block(image) for surface in scene.surfaces
+                         if surface.material and surface.material.is_atlas for image in surface.shading.images}
+
+    def choose(self, images: Iterable[LevelImage]) -> None:
+        """From now on, a file with the bytes that one of these images had is written as that image is now."""
+        changed = [image for image in images if image.data is not image.sources[0].data]
+        # Of two images that were equal, and got unlike sizes for unlike roles, the larger serves both.
+        recoded = {image.sources[0].digest: image for image in sorted(changed, key=lambda image: image.pixels)}
+        if recoded != self._recoded:
+            self._recoded, self._copies = recoded, {}
+        for image in filter(self._atlases.__contains__, self.images):
+            self.copy(image)  # they exist nowhere else, so they are saved also beside a .blend that embeds them
 
     def copy(self, image: Image) -> Path | None:
         """Where the image's file will be, which for a UDIM set is a pattern. None if it is missing."""
@@ -91,21 +101,27 @@ class TextureFiles(TextureFolder):
         return self._by_source[key]
 
     def _write(self, image: Image) -> Path | None:
-        source = file_of(image)
-        painted = is_painted(image)
-        if not painted and not image.packed_file:
-            if source.is_file() and source not in self._by_source:
-                self._by_source[source] = self.free_path(source.stem, source.suffix)
-                shutil.copyfile(source, self.outputs.stage(self._by_source[source]))
-            return self._by_source.get(source)
-        stem = (PureWindowsPath(image.filepath.lstrip("/\\")).stem
-                or re.sub(r"\.(png|jpe?g)$", "", image.name, flags=re.IGNORECASE))
-        _ = image.size[0]  # loads it, which tells the format
-        path = self.free_path(stem, EXTENSIONS.get(image.file_format, f".{image.file_format.lower()}"))
-        if painted:
-            _save_pixels(image, self.outputs.stage(path))
+        """Equal files are written once, unless one is data and the other colour: engines set that for each file."""
+        source, is_on_disk = file_of(image), not (is_painted(image) or image.packed_file)
+        if is_on_disk and not source.is_file():
+            return None
+        data = file_bytes(image)
+        recoded = self._recoded.get(digest := digest_of(data))
+        if (key := (digest, image.colorspace_settings.is_data, recoded)) in self._by_source:
+            return self._by_source[key]
+        if is_on_disk:
+            stem, suffix = source.stem, source.suffix
         else:
-            self.outputs.stage(path).write_bytes(image.packed_file.data)
+            stem = (PureWindowsPath(image.filepath.lstrip("/\\")).stem
+                    or re.sub(r"\.(png|jpe?g)$", "", image.name, flags=re.IGNORECASE))
+            _ = image.size[0]  # loads it, which tells the format
+            suffix = EXTENSIONS.get(image.file_format, f".{image.file_format.lower()}")
+        if recoded and recoded.mime_type != recoded.sources[0].mime_type:
+            suffix = SUFFIXES[recoded.mime_type or ""]
+        path = self._by_source[key] = self.free_path(stem, suffix)
+        self.outputs.stage(path).write_bytes(recoded.data if recoded else data)
+        if recoded:
+            self.outputs.stage_exact(path).write_bytes(data)  # verification compares it with the source's
         return path
 
     def claim(self, name: str) -> Path:
@@ -115,15 +131,3 @@ class TextureFiles(TextureFolder):
 
 def _safe(name: str) -> str:
     return re.sub(r"(<UDIM>|<UVTILE>)|[^\w.-]", lambda found: found[1] or "_", name)
-
-
-def _save_pixels(image: Image, path: Path) -> None:
-    """Saves a copy of the image, since saving the image itself would bind it to the file and clear its dirty flag."""
-    twin = bpy.data.images.new("twin", image.size[0], image.size[1], alpha=True, float_buffer=image.is_float)
-    try:
-        twin.colorspace_settings.name = image.colorspace_settings.name
-        twin.pixels.foreach_set(pixels_of(image))
-        twin.file_format = image.file_format
-        twin.save(filepath=str(path))
-    finally:
-        bpy.data.images.remove(twin)

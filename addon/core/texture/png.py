@@ -20,5 +20,10 @@ def encode_png(texels: Array) -> bytes:
     filtered[1:, 1:] -= rows[:-1]
     chunks = [b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, COLOUR_TYPES[channels], 0, 0, 0),
               b"IDAT" + zlib.compress(filtered.data, 3), b"IEND"]
+    return png_file(chunks)
+
+
+def png_file(chunks: list[bytes]) -> bytes:
+    """Each chunk is its name and its data."""
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)

@@ -8,12 +8,13 @@ import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { Colliders, collidingNodes } from './modules/colliders.js';
 import { Culler, Layout } from './modules/culler.js';
-import { LevelFiles, filesOf } from './modules/files.js';
+import { LevelFiles, filesOf, urlBeside } from './modules/files.js';
 import { separateGeometries } from './modules/geometries.js';
 import { applyKey, isBatch, isShadowOnly, meshesByNode } from './modules/keys.js';
 import { bindLightmaps, loadLightmaps } from './modules/lightmaps.js';
 import { loadLods } from './modules/lods.js';
 import { VisibleSets } from './modules/sets.js';
+import { LevelTextures } from './modules/textures.js';
 
 const _forColliders = new WeakMap(); // by the loaded level
 
@@ -50,6 +51,7 @@ export async function loadColliders(level, { loader = new GLTFLoader() } = {}) {
 
 async function loadWith(loader, parse, url, { camera, renderer, liveLights = false }) {
   if (!loader.meshoptDecoder) loader.setMeshoptDecoder(MeshoptDecoder);
+  const textures = new LevelTextures(loader, renderer, (path) => urlBeside(url, loader, path));
   const gltf = await parse(), { scene, parser } = gltf;
   const files = new LevelFiles(url, loader, parser.json, (index) => parser.getDependency('bufferView', index));
   const nodes = meshesByNode(scene);
@@ -69,8 +71,9 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
   gltf.culler.bind();
   _forColliders.set(gltf, { files, root: scene, nodes: collidingNodes(scene) });
   const resources = resourcesOf(scene);
-  gltf.loaded = Promise.resolve();
+  gltf.loaded = textures.stream(gltf, camera);
   gltf.dispose = () => {
+    textures.dispose();
     scene.removeFromParent();
     for (const resource of resources) resource.dispose?.();
   };

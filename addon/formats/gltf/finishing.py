@@ -2,10 +2,12 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 
 from ...errors import DrawlessError
 from ...libraries import library
-from ...model.stages import Measured
+from ...model.images import LevelImage
+from ...model.stages import Batched
 from ...outputs import Outputs
 from ...settings import Settings
 from ..level_files import SIDE_FILES, TABLE_SUFFIX, lightmap_images, side_data
@@ -13,15 +15,17 @@ from .compressing import compress
 from .document import Document, Json, add_extras, extras_of
 from .level_images import with_images
 from .references import FILES
+from .streamed_images import with_image_files
 
 
-def write_glb(document: Document, level: Measured, settings: Settings, outputs: Outputs) -> tuple[Json, list[str]]:
+def write_glb(document: Document, level: Batched, images: Sequence[LevelImage], settings: Settings,
+              outputs: Outputs) -> tuple[Json, list[str]]:
     """Returns the JSON as it was written, and warnings. The side files must be staged already.
 
     The document's geometry and images stay exact, and verification gets a file of it.
     """
     _note_side_files(document.json["asset"], outputs)
-    path, small, warnings = outputs.path(".glb"), with_images(document, level.images), []
+    path, small, warnings = outputs.path(".glb"), with_images(document, images), []
     if settings.compresses:
         try:
             meshopt = library("meshopt")
@@ -32,6 +36,7 @@ def write_glb(document: Document, level: Measured, settings: Settings, outputs: 
             warnings.append(f"{path.name} is not compressed, since {lack}.")
         else:
             compress(small := small.copy(), meshopt, {batch.name for batch in level.batches})
+    small = with_image_files(small, images, settings.target, outputs)  # only now: UVs go by the full sizes
     if settings.target.embeds_side_files and side_data(outputs):
         _embed_side_files(small := small.copy(), outputs)
     small.write(outputs.stage(path))

@@ -5,15 +5,17 @@ from pathlib import Path
 import numpy as np
 
 from ...core.texture.png import encode_png
+from ...errors import DrawlessError
 from ..images import image_fault, mime_type
-from .document import Document, Json
-from .files import Unreadable, label, read_uri
+from .document import Document, Json, extras_of
+from .files import Unreadable, label, local_file, read_uri
 from .limits import MAX_BYTES, check_size
-from .references import IMAGE_EXTENSIONS, follow, texture_infos
+from .references import IMAGE_EXTENSIONS, STREAMED, TRANSCODER, follow, texture_infos
 
 
 def embed_images(document: Document, folder: Path) -> None:
     """An image that cannot be read becomes a white pixel, so that the others keep their indices."""
+    _take_back_streamed(document, folder)
     lost, views, size = set(), dict[str, int](), 0
     for index, image in enumerate(document.json.get("images", ())):
         try:
@@ -33,6 +35,32 @@ def embed_images(document: Document, folder: Path) -> None:
         image.pop("uri", None)
     _drop_textures(document.json, {index for index, texture in enumerate(document.json.get("textures", ()))
                                    if not settle_sources(document.json, texture, lost)})
+
+
+def _take_back_streamed(document: Document, folder: Path) -> None:
+    """Gives a level that Drawless wrote for streaming its full images again. Without them it would lose its detail."""
+    content, extras = document.json, extras_of(document.json["asset"])
+    if str(extras.get(TRANSCODER)).endswith(".textures/"):
+        del extras[TRANSCODER]
+    if streamed := _streamed_files(content):
+        del extras[STREAMED]
+    for index, uri in streamed.items():
+        try:
+            _checked_type(data := read_uri(uri, folder))
+        except Unreadable as cause:
+            raise DrawlessError(f"The streamed image {uri!r} {cause}. Put it back, or export the level again from "
+                                "its source.") from cause
+        content["images"][index]["bufferView"] = document.add_view(data)
+        document.files.update(filter(None, [local_file(uri, folder)]))
+
+
+def _streamed_files(content: Json) -> dict[int, str]:
+    """Returns the URI of each image that is streamed."""
+    try:
+        return {entry["image"]: str(entry["uri"]) for entry in extras_of(content["asset"])[STREAMED]["images"]
+                if entry["image"] in range(len(content["images"]))}
+    except (KeyError, TypeError):
+        return {}
 
 
 def _checked_type(data: memoryview) -> str:
@@ -60,6 +88,24 @@ def settle_sources(content: Json, texture: Json, lost: set[int]) -> bool:
     if extensions:
         texture["extensions"] = extensions
     return bool(by_place)
+
+
+def set_source(content: Json, texture: Json, image: int) -> None:
+    """Makes an image the texture's only one."""
+    for name in IMAGE_EXTENSIONS.values():
+        texture.get("extensions", {}).pop(name, None)
+    if not texture.get("extensions", True):
+        del texture["extensions"]
+    texture["source"] = image
+    settle_sources(content, texture, set())
+
+
+def list_image_extensions(content: Json) -> None:
+    """Takes the extensions of image types that no texture has any more off the lists."""
+    used = {name for texture in content.get("textures", ()) for name in texture.get("extensions", ())}
+    idle = set(IMAGE_EXTENSIONS.values()) - used
+    for listing in ("extensionsUsed", "extensionsRequired"):
+        content[listing] = [name for name in content.get(listing, ()) if name not in idle]
 
 
 def _drop_textures(content: Json, textures: set[int]) -> None:

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...core.texture.light_curve import LightCurve
 from ...errors import DrawlessError
+from ...model.images import SUFFIXES, LevelImage
 from ...model.materials import ImageData
 from ...model.scene import Lightmap
 from ...settings.engines import Engine, Support
-from ..images import file_fault
+from ..images import file_fault, level_image
 from ..level_files import TABLE_SUFFIX
 from ..lightmap_table import LightmapFile, lightmap_path, no_such_lightmap, read_lightmap_table
 from ..texture_folder import TextureFolder
 from .document import Document
-
-SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "image/webp": ".webp"}
 
 
 class GltfLightmaps:
@@ -48,6 +48,11 @@ class GltfLightmaps:
     @property
     def files(self) -> set[Path]:
         return {path for path, _, data in self._contents.values() if data is None}
+
+    def described(self, image: ImageData) -> LevelImage:
+        path, _, data = self._contents[image]
+        read = level_image(0, path.name, memoryview(path.read_bytes()) if data is None else data, ())
+        return replace(read, is_float=True) if self._curves.get(path) else read
 
     def copy(self, image: ImageData, folder: TextureFolder, engine: Engine) -> LightmapFile | None:
         if image.fault:

@@ -11,6 +11,7 @@ LIGHTS, POINTER = "KHR_lights_punctual", "KHR_animation_pointer"
 INSTANCING = "EXT_mesh_gpu_instancing"
 LODS, LOD_ERROR = "DRAWLESS_lods", "lod_error"  # an extension of primitives, and one of the asset's extras
 FILES = "DRAWLESS_files"  # an extension of the document, which holds the side files
+STREAMED, TRANSCODER = "streamed_images", "transcoder"  # among the asset's extras
 LOD_INDICES = f"{PRIMITIVE}/extensions/{LODS}/indices"
 DRACO, QUANTIZATION = "KHR_draco_mesh_compression", "KHR_mesh_quantization"
 MESHOPT = (MESHOPT_EXTENSION, "KHR_meshopt_compression")

@@ -8,6 +8,7 @@ from ...model.report import INSTANCE_BYTES, Advice
 from ...model.stages import Measured
 from ...settings import Settings
 from .draws import fewer_draws
+from .textures import smaller_textures
 from .triangles import fewer_triangles
 
 
@@ -16,7 +17,7 @@ def advise(level: Measured, seen: ViewSamples | None, settings: Settings) -> Mea
         return level
     return level.reporting({"advice": best([
         *fewer_draws(level, settings), *fewer_triangles(level, level.view_costs, seen, settings),
-        *_less_memory(level, settings)])})
+        *_less_memory(level, settings), *smaller_textures(level, settings)])})
 
 
 def _less_memory(level: Measured, settings: Settings) -> Iterator[Advice]:

@@ -1,0 +1,40 @@
+"""Recode images: drop what is free to drop, then give them the sizes and formats that the settings ask for."""
+
+from collections.abc import Generator
+from contextlib import closing
+from typing import NamedTuple
+
+from ...model.images import LevelImage, LevelImages
+from ...model.progress import Progress, within
+from ...model.stages import Batched
+from ...settings import Settings
+from .coder import Coder
+from .fitting import fitted
+from .free import without_waste
+from .sighting import ImageViews
+from .streaming import with_previews
+
+
+class Recoded(NamedTuple):
+    """The images as they will be written."""
+
+    found: LevelImages = LevelImages()
+    images: tuple[LevelImage, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def recode_images(level: Batched, found: LevelImages, settings: Settings) -> Generator[Progress, None, Recoded]:
+    """An image that cannot be recoded stays as it is, with a warning."""
+    if not found.images:
+        return Recoded(found)
+    yield 0.0, "Looking at the images"
+    views = ImageViews(level)
+    images = views.described(without_waste(found.images))
+    with closing(Coder(settings, found.is_embedded)) as coder:
+        if settings.fit_textures:
+            images = yield from within(0.05, 0.9, fitted(images, views, found, coder, settings))
+        else:
+            images = yield from within(0.05, 0.9, coder.recoding(dict.fromkeys(images)))
+        if settings.stream and found.is_embedded:
+            images = yield from within(0.9, 1, with_previews(images, views, coder))
+    return Recoded(found._replace(other_bytes=int), tuple(images), tuple(sorted(coder.warnings)))
