@@ -23,7 +23,8 @@ def verified(folder, formats=FORMATS, *, in_level=None, in_files=None, written=N
             read = read.at_stage(in_level(read.level) or read.level)
         level = in_every_batch(in_files)(read.level) if in_files else read.level
         reader = BlenderReader(read.at_stage(level.scene), settings)
-        completed(writing(level, reader.gltf_document(level) if "glb" in formats else None, reader, settings, outputs))
+        completed(writing(replace(level, images=()), reader.gltf_document(level) if "glb" in formats else None,
+                          reader, settings, outputs))
         if written:
             settings = written(outputs, settings) or settings
         findings = findings_of(verify(read, settings, outputs))

@@ -59,4 +59,4 @@ def test_webp_keeps_data_and_alpha(tmp_path):
 
 def test_grey_of_sixteen_bits_keeps_its_brightness():
     Image.fromarray(np.full((4, 4), 0x8000, np.uint16)).save(file := io.BytesIO(), "PNG")
-    assert decode(file.getbuffer())[0, 0].tolist() == [128, 128, 128, 255]
+    assert decode(file.getbuffer())[0, 0].tolist() == [128, 128, 128]

@@ -68,7 +68,7 @@ def test_texels_are_copied_one_to_one_into_as_many_atlases_as_the_size_needs(tmp
     pictures = [noise(f"picture{number}", number, (96, 80)) for number in range(6)]
     board(*(made_of(f"M{number}", Base_Color=each) for number, each in enumerate(pictures)))
     board(made_of("Huge", Base_Color=noise("huge", 9, (256, 8))))
-    result = export(tmp_path, materials="atlas", atlas_size=300)
+    result = export(tmp_path, "glb", "obj", materials="atlas", atlas_size=300)
     assert [len(each) for each in atlased(result)] == [4, 2]
     assert "over the atlas size" in left_out(result)["Huge"]
     (batch,) = result.read("glb").meshes

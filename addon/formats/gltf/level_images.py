@@ -45,7 +45,7 @@ def read_images(document: Document, name_of: Callable[[int, Json], str] = materi
         images.append(level_image(
             index, image.get("name") or f"Image_{index}", document.views[image["bufferView"]], tuple(used),
             fixed=f"{extension} may refer to it" if extension else "",
-            notes=json.dumps([image.get("extras"), image.get("extensions")], sort_keys=True)))
+            notes="".join(json.dumps(image[name]) for name in ("extras", "extensions") if name in image)))
     return images
 
 

@@ -28,7 +28,7 @@ ROUNDS = 6
 DOUBT = 0.01  # by this share for each round, a guess is taken to be worse than it says
 CACHED_PIXELS = 100 << 20  # of mipmaps that are kept between the rounds, in all
 VISIBLE_LOSS = 30  # decibels, below which the user is warned
-SHARPNESS = float(__import__("os").environ.get("SH", 0.12))
+SHARPNESS = 0.12
 
 
 class Usual(NamedTuple):
@@ -195,8 +195,6 @@ class _Choices:
             good = Coding("etc1s", 192) if self.image.role == "colour" else Coding("uastc")
         elif wanted == WEBP:
             ladder, good = WEBP_LADDER, Coding("webp", 88) if self.image.is_srgb else Coding("webp", 94)
-            if __import__("os").environ.get("J") and not self._has_alpha:
-                ladder = ladder | FULL_CHROMA_LADDER
         elif wanted == JPEG:
             ladder, good = JPEG_LADDER | FULL_CHROMA_LADDER, Coding("jpeg 4:4:4", 90)
         else:

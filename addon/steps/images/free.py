@@ -29,20 +29,25 @@ def _distinct(images: Sequence[LevelImage]) -> list[LevelImage]:
     """Joins equal images, but not those of unlike roles: engines give an image one colour space."""
     equals, lengths = defaultdict[object, list[LevelImage]](list), Counter(len(image.data) for image in images)
     for image in images:
-        may_join = image.data and not image.fixed and lengths[len(image.data)] > 1
+        may_join = _may_change(image) and lengths[len(image.data)] > 1
         equals[(image.digest, image.is_srgb, image.role == "normal", image.notes) if may_join else image].append(image)
     return [replace(group[0], uses=tuple(use for each in group for use in each.uses), sources=tuple(group))
             for group in equals.values()]
 
 
+def _may_change(image: LevelImage) -> bool:
+    """A tiny image costs nothing, and may be one that the game replaces."""
+    return bool(image.data) and not image.fixed and image.pixels > FLAT_SIDE**2
+
+
 def _lean(image: LevelImage) -> LevelImage:
-    if image.fixed or not image.data:
+    if not _may_change(image):
         return image
     if colour := _colour_of(image):
-        folded = tuple(use for use in image.uses if _folds(use, colour))
+        folded = tuple(use for use in image.uses if _folds(use, colour) and not image.notes)
         image = replace(image, colour=colour, folded=folded, uses=tuple(use for use in image.uses if use not in folded))
         texel = np.array(colour[:3 if colour[3] == 1 else 4]) * 255
-        if image.pixels > FLAT_SIDE**2 and np.allclose(texel, texel.round()):
+        if np.allclose(texel, texel.round()):
             data = encode_png(np.full((FLAT_SIDE, FLAT_SIDE, len(texel)), texel.round(), np.uint8))
             return replace(image, data=memoryview(data), mime_type=PNG, size=(FLAT_SIDE, FLAT_SIDE),
                            has_alpha=len(texel) == 4)
