@@ -23,7 +23,8 @@ def writing_models(read: SceneResult, formats: Sequence[str], settings: Settings
     level, warnings = read.level, []
     for done, extension in enumerate(formats):
         yield done / len(formats), f"Writing the .{extension} file"
-        textures.choose(() if extension == "blend" else images)
+        # A .blend gets the source's files. Other formats share those, unless the settings ask for others.
+        textures.choose(() if extension == "blend" or ("blend" in formats and not settings.recodes_images) else images)
         if extension == "blend" and settings.recodes_images:
             warnings.append("The textures of the .blend file keep their size and format, to go on working with.")
         elif settings.texture_format != "keep":

@@ -32,7 +32,7 @@ class TextureFiles(TextureFolder):
         self._copies: dict[Image, Path | None] = {}
         self._by_source: dict[object, Path] = {}
         self._files: dict[str, str] = {}  # the file in the folder that each name or pattern stands for
-        lightmaps = [image_block(each.image) for each in scene.lightmaps.values() if each.image]
+        lightmaps = self._lightmaps = [image_block(each.image) for each in scene.lightmaps.values() if each.image]
         of_slots = {image_block(image) for material in {each for source in scene.sources for each in source.materials}
                     for image in shading_of(material).images}
         outputs.protect(path for image in {*self.images, *lightmaps, *of_slots} for path in files_of(image))
@@ -107,7 +107,8 @@ class TextureFiles(TextureFolder):
             return None
         data = file_bytes(image)
         recoded = self._recoded.get(digest := digest_of(data))
-        if (key := (digest, image.colorspace_settings.is_data, recoded)) in self._by_source:
+        own_name = image in self._lightmaps and (source if is_on_disk else image)
+        if (key := (digest, image.colorspace_settings.is_data, recoded, own_name)) in self._by_source:
             return self._by_source[key]
         if is_on_disk:
             stem, suffix = source.stem, source.suffix
