@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.texture.sampling import Footprints, sampled
 from ...core.texture.shading import OTHER_STRENGTH, Factors, Slot, directions, shaded
-from ...core.texture.sightings import Sightings
+from ...core.visibility.sightings import Sightings
 from ...model.images import ImageUse, LevelImage
 from .sighting import ImageViews, Sample
 

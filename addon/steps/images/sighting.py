@@ -11,8 +11,8 @@ from ...core.arrays import Array, in_parallel, rows, spans, stable_order
 from ...core.mesh.geometry import area_vectors
 from ...core.texture.sampling import Footprints, Sampler, footprints
 from ...core.texture.shading import Directions, directions
-from ...core.texture.sightings import Sightings, evenly, joined, mapping, on_surface, seen_from, spread_over
 from ...core.visibility.frusta import LENS
+from ...core.visibility.sightings import Sightings, evenly, joined, mapping, on_surface, seen_from, spread_over
 from ...model.images import ImageUse, LevelImage
 from ...model.stages import Batched
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, rows
 from ..mesh.geometry import Geometry
-from ..visibility.raster import CUBE_FACES, cube_fragments
+from .raster import CUBE_FACES, cube_fragments
 
 CUBE = 24  # rays along a cube's side. Many eyes with few rays cover a level better than the reverse
 STEEP_VIEWS = 0.1  # how often a player looks straight up or down, relative to ahead
