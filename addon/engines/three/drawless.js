@@ -3,7 +3,7 @@
 //   const level = await loadLevel('levels/street.glb', camera);
 //   scene.add(level.scene);
 
-import { BooleanKeyframeTrack, DoubleSide, Layers } from 'three';
+import { BooleanKeyframeTrack, DoubleSide, Layers, REVISION } from 'three';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { Colliders, collidingNodes } from './modules/colliders.js';
@@ -15,6 +15,8 @@ import { bindLightmaps, loadLightmaps } from './modules/lightmaps.js';
 import { loadLods } from './modules/lods.js';
 import { VisibleSets } from './modules/sets.js';
 import { LevelTextures } from './modules/textures.js';
+
+const [OLDEST, OLDEST_FOR_WEBGPU] = [180, 186]; // revisions of three.js
 
 const _forColliders = new WeakMap(); // by the loaded level
 
@@ -50,6 +52,7 @@ export async function loadColliders(level, { loader = new GLTFLoader() } = {}) {
 }
 
 async function loadWith(loader, parse, url, { camera, renderer, liveLights = false }) {
+  checkRevision(renderer);
   if (!loader.meshoptDecoder) loader.setMeshoptDecoder(MeshoptDecoder);
   const textures = new LevelTextures(loader, renderer, (path) => urlBeside(url, loader, path));
   const gltf = await parse(), { scene, parser } = gltf;
@@ -78,6 +81,14 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
     for (const resource of resources) resource.dispose?.();
   };
   return gltf;
+}
+
+function checkRevision(renderer) {
+  const revision = parseInt(REVISION, 10);
+  if (revision < OLDEST) throw new Error(`Drawless needs three.js r${OLDEST} or later, and this is r${REVISION}.`);
+  if (renderer?.isWebGPURenderer && revision < OLDEST_FOR_WEBGPU) {
+    throw new Error(`With WebGPURenderer, Drawless needs three.js r${OLDEST_FOR_WEBGPU} or later, and this is r${REVISION}.`);
+  }
 }
 
 // Only the side files of an older level can fail by themselves. The level is still of use without them.

@@ -4,11 +4,13 @@ import {
   DataTexture, DataUtils, HalfFloatType, InstancedBufferAttribute, LinearFilter, LinearSRGBColorSpace, SRGBColorSpace,
   TextureLoader,
 } from 'three';
-import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
-import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
 import { TILE, makeBaked } from './baked.js';
 
-const IMAGE_LOADERS = { exr: EXRLoader, hdr: HDRLoader };
+// Few levels need these, so they are imported on demand.
+const IMAGE_LOADERS = {
+  exr: async () => (await import('three/addons/loaders/EXRLoader.js')).EXRLoader,
+  hdr: async () => (await import('three/addons/loaders/HDRLoader.js')).HDRLoader,
+};
 
 // Resolves to the table's bindings and its images, or to null if the level has none.
 export async function loadLightmaps(files) {
@@ -51,7 +53,7 @@ function bindingOf(node, bindings) {
 }
 
 async function loadLightmap({ image, color_space: colorSpace, curve }, files) {
-  const loaded = await files.image(image, IMAGE_LOADERS[image.split('.').pop().toLowerCase()] ?? TextureLoader);
+  const loaded = await files.image(image, await IMAGE_LOADERS[image.split('.').pop().toLowerCase()]?.() ?? TextureLoader);
   const texture = curve ? decoded(loaded.image, curve) : loaded;
   texture.colorSpace = colorSpace === 'srgb' ? SRGBColorSpace : LinearSRGBColorSpace;
   texture.channel = 1;
