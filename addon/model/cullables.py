@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Array, bounds, distinct, joined, ranges, rows, run_bounds, run_numbers, run_starts
 from ..core.mesh.transforms import moved_boxes
 from ..core.visibility.detail_choice import LodTable
-from ..core.visibility.shadow_costs import ShadowCosts
+from ..core.visibility.shadow_costs import ShadowCosts, ShadowLamp
 from ..core.visibility.view_costs import Cullables, PvsCulling
 from ..core.visibility.visible_sets import VisibleSets
 from ..settings import Settings
@@ -79,7 +79,8 @@ class CullableMaker:
 
         The arguments are those of `of_source` and `of_result`. The lights of a baked level cast theirs in the bake.
         """
-        scene, lamps = self.scene, [lamp for lamp in self.scene.lamps if lamp.casts_shadow]
+        scene = self.scene
+        lamps = [ShadowLamp(lamp.matrix, lamp.reach, lamp.cone) for lamp in scene.lamps if lamp.casts_shadow]
         if not (scene.suns or lamps) or any(lightmap.image for lightmap in scene.lightmaps.values()):
             return None
         casts = scene.by_placement(lambda source: not source.key or source.key.properties["cast_shadows"])

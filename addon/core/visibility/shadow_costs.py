@@ -5,11 +5,11 @@ No wall hides anything from a light. A shadow camera draws what its frustum hold
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, unit
-from ..batching.lamps import Lamp
 from .frusta import Frusta, Lens
 from .view_costs import Cullables, Drawn, Views
 
@@ -18,13 +18,19 @@ SUN_REACH = 40.0  # metres to each side of the eye, where the game sets up the s
 CUBE = np.stack([np.roll(np.vstack([np.eye(3), -np.eye(3)]), shift, axis=1) for shift in (1, 2, 0)])
 
 
+class ShadowLamp(NamedTuple):
+    matrix: Array  # (4, 4); a spot shines along -Z
+    reach: float | None
+    cone: float | None  # a spot's half angle
+
+
 class ShadowCosts:
     """The passes of each sun, and of the lamp that is nearest to the eye: few games can afford more.
 
     `cascades` has the distance at which each of a sun's shadow maps ends, if the engine fits them to the view.
     """
 
-    def __init__(self, casters: Cullables, suns: Sequence[Array], lamps: Sequence[Lamp],
+    def __init__(self, casters: Cullables, suns: Sequence[Array], lamps: Sequence[ShadowLamp],
                  cascades: Sequence[float]) -> None:
         self.casters, self.lamps, self.cascades = casters, lamps, cascades
         self.suns = [_Sun(casters, direction) for direction in suns if np.linalg.norm(direction) > 0]
@@ -50,7 +56,7 @@ class ShadowCosts:
         if self.lamps:
             yield from self._lamp_passes(self.lamps[np.linalg.norm(self._lamp_positions - eye, axis=1).argmin()])
 
-    def _lamp_passes(self, lamp: Lamp) -> Iterator[tuple[Array, Array]]:
+    def _lamp_passes(self, lamp: ShadowLamp) -> Iterator[tuple[Array, Array]]:
         boxes, margins, position = self.casters.boxes, self.casters.margins, lamp.matrix[:3, 3]
         gaps = np.maximum(boxes[:, 0] - position, position - boxes[:, 1]).max(axis=1) - margins
         items = np.flatnonzero(gaps <= (lamp.reach or np.inf))

@@ -1,6 +1,6 @@
 // Reads a level's side data. It lies in the GLB, as the extension DRAWLESS_files, or for an older level in files beside it.
 
-import { FileLoader, LoaderUtils } from 'three';
+import { LoaderUtils } from 'three';
 
 const SIDE_FILES = { lightmaps: '.lightmaps.json', collision: '.collision.json', visibility: '.visibility.bin' };
 
@@ -37,7 +37,8 @@ export class LevelFiles {
 
   // Resolves to the texture that a loader of this class makes of the image at a path from the GLB.
   async image(path, Loader) {
-    const loader = configured(new Loader(this.loader.manager), this.loader);
+    const { manager, crossOrigin, withCredentials, requestHeader } = this.loader;
+    const loader = Object.assign(new Loader(manager), { crossOrigin, withCredentials, requestHeader });
     if (!this.inside.has(path)) return loader.loadAsync(urlBeside(this.url, this.loader, path.split('/').map(encodeURIComponent).join('/')));
     const url = URL.createObjectURL(new Blob([await this.viewAt(this.inside.get(path))]));
     return loader.loadAsync(url).finally(() => URL.revokeObjectURL(url));
@@ -69,10 +70,9 @@ function pageAddress() {
   return globalThis.document?.baseURI ?? globalThis.location?.href;
 }
 
-function fetched(url, loader) {
-  return configured(new FileLoader(loader.manager), loader).setResponseType('arraybuffer').loadAsync(url);
-}
-
-function configured(loader, { crossOrigin, withCredentials, requestHeader }) {
-  return Object.assign(loader, { crossOrigin, withCredentials, requestHeader });
+// three.js's FileLoader would fail under Node.js, where a game's server may load the colliders.
+async function fetched(url, { manager, requestHeader, withCredentials }) {
+  const response = await fetch(manager.resolveURL(url), { headers: requestHeader, credentials: withCredentials ? 'include' : 'same-origin' });
+  if (!response.ok) throw new Error(`Drawless: ${url} could not be loaded (${response.status}).`);
+  return response.arrayBuffer();
 }
