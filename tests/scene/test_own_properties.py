@@ -79,3 +79,13 @@ def test_members_of_prefabs_and_objects_that_do_not_render_are_found_too(tmp_pat
     contents = export(tmp_path, extension).read(extension)
     assert sorted(mesh.name for mesh in contents.meshes) == ["Batch_001", "Chest", "Plank"]
     assert contents.node("Trigger").properties["event"] == "alarm" and contents.node("Trap").parent == "Cellar"
+
+
+def test_the_levels_root_keeps_its_property_and_the_level_merges(tmp_path):
+    root = add("Level", generator="editor")
+    for x in range(8):
+        cube("Wall", (3 * x, 0, 0), parent=root)
+    cube("Chest", parent=root, loot="gold")
+    result = export(tmp_path)
+    assert result.kept.keys() == {"Level", "Chest"}
+    assert result.read("glb").node("Level").properties["generator"] == "editor"

@@ -20,7 +20,7 @@ from ..properties import KeyReader, restricts_rays
 from ..temporary import Changes
 from .hiding import shows_later
 from .instances import Part, read_instances
-from .lamps import read_lamps
+from .lamps import read_lamps, read_suns
 from .prefabs import (
     Prefabs,
     instanced_collection,
@@ -105,6 +105,7 @@ class Classifier:
             self.instances = read_instances(bpy.context.evaluated_depsgraph_get(), shown, self._prefabs,
                                             self._prefabs.holding(self._sets_instances_apart))
             self.lamps = tuple(read_lamps(bpy.context.evaluated_depsgraph_get(), shown))
+            self.suns = tuple(read_suns(bpy.context.evaluated_depsgraph_get(), shown))
         materials.alpha_sources.shown = ((part.mesh, part.used_materials) for part in self.instances.parts)
         self._sources = ScatterSources(self._rules.relations.scattered_collections(), self._keys.properties)
         outsiders = {part.item for part in self.instances.parts}.union(self._sources.members) - everything.keys()

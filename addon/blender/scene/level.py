@@ -81,7 +81,7 @@ def read_level(scene: Scene, settings: Settings, scope: Scope | None, materials:
                       for item in (*scene.objects, *verdicts.members, *verdicts.kept_members))
     lightmaps, missing = read_lightmaps(scene, settings.lightmaps, materials.generated)
     level = replace(level, viewpoint=viewpoint, has_shadows=has_shadows, lightmaps=lightmaps, lamps=classifier.lamps,
-                    camera_axes=find_camera_axes(scene, settings),
+                    suns=classifier.suns, camera_axes=find_camera_axes(scene, settings),
                     taken_names=frozenset(taken_names(bpy.data.objects, scene)))
     level = level.reporting({
         "kept": [{"name": item.name, "kind": reason.kind, "reason": reason.text}

@@ -121,6 +121,14 @@ def lamps(content: Json, nodes: list[GltfNode]) -> Iterator[Lamp]:
                        light.get("spot", {}).get("outerConeAngle", np.pi / 4) if light["type"] == "spot" else None)
 
 
+def suns(content: Json, nodes: list[GltfNode]) -> Iterator[Array]:
+    """Yields the direction in which each sun shines. glTF does not say which lights cast shadows, so all do."""
+    for node in (node for node in nodes if LIGHTS in node.json.get("extensions", ())):
+        light = content["extensions"][LIGHTS]["lights"][node.json["extensions"][LIGHTS]["light"]]
+        if light.get("type") == "directional":
+            yield -(node.world @ FROM_Y_UP)[:3, 2]
+
+
 class GltfRules(KeepRules[GltfNode]):
     def __init__(self, content: Json, nodes: list[GltfNode], pins: Pins, keys: KeyMaker, settings: Settings) -> None:
         super().__init__(nodes, settings)

@@ -41,6 +41,7 @@ from .nodes import (
     mesh_extensions,
     placements,
     scene_nodes,
+    suns,
 )
 from .primitives import INSTANCE_COLOUR, PrimitiveGroup, in_model, read_groups, stream_of, triangle_count
 from .pruning import Pins
@@ -103,6 +104,7 @@ def read_gltf(document: Document, settings: Settings) -> GltfScene:
     elsewhere = {node.get("name", "") for index, node in enumerate(content.get("nodes", ())) if index not in by_index}
     viewpoint, axes = _viewpoint(nodes, settings)
     scene = replace(scene, viewpoint=viewpoint, camera_axes=axes, lamps=tuple(lamps(content, nodes)),
+                    suns=tuple(suns(content, nodes)),
                     has_shadows=any(LIGHTS in node.json.get("extensions", ()) for node in nodes),
                     taken_names=frozenset(node.name for node in kept) | elsewhere)
     if settings.walks:
