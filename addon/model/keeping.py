@@ -18,7 +18,7 @@ FEWEST_TRIANGLES_TO_ORDER = 64  # a smaller mesh gains too little
 FEWEST_MESHES_IN_LEVEL = 8  # a root over fewer is taken for one thing, such as a chest with its lid
 # Objects kept for these reasons are not changed: the user excluded them, or their slot order is their blend order.
 HANDS_OFF = {"Excluded", "Outside the scope", "Transparent"}
-OWN_PROPERTY, REPEATED = "Custom property", "Repeated"
+OWN_PROPERTY, REPEATED, VERTEX_DATA = "Custom property", "Repeated", "Vertex data"
 POINT_NAME = re.compile("(?i)pivot|pos|origin|cent(er|re)")  # such a vector is a place, which a move changes
 
 
@@ -99,6 +99,9 @@ class KeepRules(ABC, Generic[T]):
     def of_object(self, item: T) -> Reason | None:
         return self.decide(item, (*self.for_whole_branch(item), *self.nature(item), *self._inherited(item)))
 
+    def of_ancestors(self, item: T) -> Reason | None:
+        return self.decide(item, self._inherited(item))
+
     def decide(self, item: T, reasons: Iterable[Reason]) -> Reason | None:
         """Returns the first reason that the user has not overridden."""
         return next((each for each in reasons if not each.caution or self._keep_switch(item) is not False), None)
@@ -144,7 +147,7 @@ class KeepRules(ABC, Generic[T]):
     def of_vertex_data(self, names: Iterable[str], kind: str, why: str) -> Iterator[Reason]:
         """Keeps an object for vertex data that merging would spoil, unless the user waives it as for a property."""
         if names := self.unwaived(names):
-            yield Reason("Vertex data", f"it has the {kind} {names[0]}, {why}", caution=True, properties=tuple(names))
+            yield Reason(VERTEX_DATA, f"it has the {kind} {names[0]}, {why}", caution=True, properties=tuple(names))
 
     def unwaived(self, names: Iterable[str]) -> list[str]:
         return sorted(name for name in names

@@ -117,6 +117,15 @@ def test_large_copies_that_are_each_alone_in_their_batch_share_their_mesh(tmp_pa
     assert len(out.json["meshes"]) == 1 and out.report["after"]["draw_calls"] == 6
 
 
+def test_merging_many_copies_of_a_large_blended_mesh_is_not_advised(tmp_path):
+    level = Gltf()
+    mesh = rock(level, 2000, material=level.material("Crystal", alphaMode="BLEND"))
+    level.json["materials"][0]["pbrMetallicRoughness"]["baseColorFactor"][3] = 0.5
+    for number in range(150):
+        level.node("Crystal", mesh, 3 * number)
+    assert not any("merge_transparent" in each["settings"] for each in level.optimized(tmp_path).report["advice"])
+
+
 def test_for_unity_each_instance_counts_as_a_draw_call_also_for_the_budget(tmp_path):
     level = Gltf()
     mesh = rock(level)

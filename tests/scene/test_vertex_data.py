@@ -15,9 +15,10 @@ def test_vectors_large_numbers_and_groups_keep_their_object(tmp_path):
     with_attribute("Small", "house", "INT", [2**24])
     with_attribute("Large", "house", "INT", [2**24 + 1])
     with_attribute("Edged", "ledge", "BOOLEAN", [True], "EDGE")
-    for name in ("Grouped", "Shaped"):
+    for name in ("Grouped", "Shaped", "Hidden"):
         cube(name).vertex_groups.new(name="Sway").add([7], 0.5, "REPLACE")
     bpy.data.objects["Shaped"].modifiers.new("Push", "DISPLACE").vertex_group = "Sway"
+    bpy.data.objects["Hidden"].hide_render = True
     cube("Emptied").vertex_groups.new(name="Sway")
     assert analyze(ignore_property=["Sway", "wind"]).kept.keys() == {"Large"}
     result = export(tmp_path, "glb", "blend")

@@ -10,7 +10,7 @@ from bpy.types import Object, Scene
 from ...core.arrays import stable_order, starts_of
 from ...core.mesh.transforms import is_scaled, is_solid, is_turned
 from ...model.engine_names import is_unseen_collider
-from ...model.keeping import OWN_PROPERTY, ZERO_SCALE, Reason, ShownMesh, as_ancestor
+from ...model.keeping import OWN_PROPERTY, VERTEX_DATA, ZERO_SCALE, Reason, ShownMesh, as_ancestor
 from ...model.keys import RenderKey, UnreadableValue
 from ...model.repeats import is_large, repeated_blended, repeated_meshes
 from ...settings import Settings
@@ -181,6 +181,8 @@ class Classifier:
         if item in self.verdicts.unrendered:
             if reason and reason.kind == "Not a mesh" and item.type != "CAMERA" and not shows_later(item):
                 return None
+            if reason and reason.kind == VERTEX_DATA:  # its mesh goes nowhere
+                return self._rules.of_ancestors(item)
             return reason or (None if instanced_collection(item) else self._as_marker(item))
         if scope and item not in scope.objects:
             return Reason("Outside the scope", "it is outside the scope")

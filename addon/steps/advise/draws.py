@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Array, distinct, first_equal_row, rows, run_bounds, run_starts, scattered
+from ...core.batching.instancing import mesh_bytes
 from ...core.batching.lamps import LampLimit
 from ...core.texture.atlas_layout import SLACK
 from ...model.advice import LEAST_GAINS, advice
@@ -20,6 +21,7 @@ from ...model.stages import Measured
 from ...settings import Settings
 
 UV_SAMPLE = 4096  # triangles
+FREE_BYTES = 4_000_000  # merging blended copies is not advised if it adds more than this and doubles the buffers
 ATLAS = "Materials lose their names, and any that fit no atlas stay apart."
 CUTOUT = ("That suits leaves and fences, whose edges become hard. In glTF set alphaMode to MASK, and in Blender pass "
           "the alpha through a Round node.")
@@ -33,7 +35,7 @@ def fewer_draws(level: Measured, settings: Settings) -> Iterator[Advice]:
     draws = _Draws(level, settings)
     families = draws.in_atlases() if settings.materials != "atlas" else None
     with_glass = (draws.with_glass("Transparent") if draws.calls.blended.any() and not settings.merge_transparent
-                  else None)
+                  and draws.bytes_of_glass() <= max(report["after"]["gpu_bytes"], FREE_BYTES) else None)
     alone = [report["after"]["draw_calls"]]
     if families is not None:
         alone.append(draws.count(draws.bins, families, settings))
@@ -109,6 +111,11 @@ class _Draws:
             low, high = run_bounds(rows(world.uvs[0], rows(world.triangles, some).ravel()), 3 * starts)
             tiling[surfaces[starts[:-1]]] = (high - low).max(axis=1) > 1 + SLACK
         return tiling
+
+    def bytes_of_glass(self) -> int:
+        """Estimates what merging would store of the kept objects' blended faces, whose copies share a mesh now."""
+        kept = self.calls.blended & ~self.calls.in_batch
+        return int(mesh_bytes(self.vertices[kept].sum(), np.diff(self.calls.starts)[kept].sum()))
 
     def as_cutouts(self) -> tuple[list[str], Array] | None:
         """Returns the blended materials that have a texture, and the bins if they were clipped instead."""
