@@ -38,7 +38,7 @@ def drop_needless_alpha(document: Document) -> None:
     def image_is_opaque(index: int) -> bool:
         data = document.views[content["images"][index]["bufferView"]]
         try:
-            return bool(decode(data)[..., 3].min() == 255) if (known := is_opaque(data)) is None else known
+            return bool((decode(data)[..., 3:] == 255).all()) if (known := is_opaque(data)) is None else known
         except DrawlessError:  # it is taken at its word
             return False
 
