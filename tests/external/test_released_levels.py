@@ -132,3 +132,11 @@ def test_the_lightmap_gives_each_hall_its_light(played):
 
 def test_rays_hit_the_colliders(played):
     assert played["heights"] == pytest.approx(HEIGHTS, abs=0.01)
+
+
+def test_three_draws_everything_if_the_visible_sets_are_not_the_levels(tool, node_modules, tmp_path_factory):
+    folder = unpacked("three", tmp_path_factory.mktemp("three"))
+    renew_scripts("three", folder, tmp_path_factory.mktemp("inputs"))
+    sets = folder / "level.visibility.bin"
+    sets.write_bytes(sets.read_bytes() + b"\0")
+    assert all(view["culled"] == view["all"] for view in in_three(tool, node_modules, folder)["views"])

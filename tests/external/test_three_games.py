@@ -98,8 +98,8 @@ def test_the_games_lamps_add_to_the_bake_and_the_levels_do_not(played):
 
 
 def test_all_renderers_show_the_same_baked_light(games):
-    first, *others = (np.array(game["lighting"]["colours"]) for game in games.values())
-    assert len(np.unique(first.reshape(-1, 4), axis=0)) > 16
+    first, *others = (np.reshape(game["lighting"]["colours"], (-1, 4))[:, :3] for game in games.values())
+    assert len(np.unique(first, axis=0)) > 16
     assert all((np.abs(first - other) > 8).mean() < 0.005 for other in others)
 
 

@@ -34,7 +34,8 @@ export function makeBaked(material, isTiled, liveLights) {
     // WebGPURenderer copies these two onto the node material that it makes, where they override that one's methods.
     setupLightMap(builder) {
       const lighting = Object.getPrototypeOf(this).setupLightMap.call(this, builder);
-      if (isTiled && lighting) lighting.node = lighting.node.context({ getUV: tileNode });
+      const slot = lighting?.node ? 'node' : 'lightMapNode'; // an unlit material has the second
+      if (isTiled && lighting) lighting[slot] = lighting[slot].context({ getUV: tileNode });
       _lightmapNodes.set(builder, lighting?.node);
       return lighting;
     },

@@ -66,13 +66,22 @@ export class Culler extends LOD {
     return Object.assign(super.copy(source), { layout, lodError, useVisibility, useLods, renderer });
   }
 
-  // A game that traverses the level is not to meet the shadow catcher.
+  // A game that traverses or searches the level is not to meet the shadow catcher.
   traverse(callback) {
     callback(this);
   }
 
   traverseVisible(callback) {
     if (this.visible) callback(this);
+  }
+
+  getObjectByProperty(name, value) {
+    return this[name] === value ? this : undefined;
+  }
+
+  getObjectsByProperty(name, value, result = []) {
+    if (this[name] === value) result.push(this);
+    return result;
   }
 
   // Frees the buffers of the stand-ins. They are made again if the level is drawn again.
