@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, dot, first_equal_row, rows, run_bounds, run_starts, stable_order, unit
-from ..core.lod.coverage import Cameras, Coverage
+from ..core.lod.coverage import Cameras, Coverage, Looking
 from ..core.lod.distances import Faces
 from ..core.lod.surfaces import connected
 from ..model.comparison import Comparison
@@ -22,10 +22,10 @@ STRAYS = 3  # of them may be farther, since a thin piece may have vanished
 LEEWAY = 2  # times the stated error, which is a measurement too
 ROUNDING = 1e-4  # of the largest coordinate
 SIZE = 96  # pixels along a picture, at most
-# They are not the simplifier's own.
 DIRECTIONS = unit(np.array([(1, -0.31, 0.2), (0.27, 1, -0.12), (-0.25, 0.18, 1), (-0.7, 0.8, 0.55)]))
-THINNER = 2.5  # times what the simplifier allows itself, from its own directions
-EDGE_ON = 0.5  # of the largest picture's area: one that shows less is not judged for thinning
+# Other directions than the simplifier's, and so with leeway: what it took for a solid must not count as thin here.
+LOOKING = Looking(DIRECTIONS, airy=18, edge_on=0.5)
+THINNER = 3.5  # times the loss that the simplifier allows itself
 SMALL = 40  # errors. In a merged part, a smaller piece may be an object that rightly shrinks or goes by itself
 
 
@@ -45,7 +45,7 @@ def level_fault(errors: Sequence[float], full: Array, levels: Sequence[Array], *
     body = full[islands == np.bincount(islands, whole.areas).argmax()]  # smaller ones may vanish
     width = _faces(body).areas.sum() / (np.linalg.norm(np.ptp(body, axis=(0, 1))) + slack)
     cameras = Cameras(full, int(np.clip(3 * len(full) ** 0.5, 32, SIZE)), DIRECTIONS)
-    fronts, coverage = np.isfinite(cameras.pictures(full, fronts_only=True).depths), Coverage(full, DIRECTIONS, EDGE_ON)
+    fronts, coverage = np.isfinite(cameras.pictures(full, fronts_only=True).depths), Coverage(full, LOOKING)
     for number, (error, level, own) in enumerate(zip(errors, levels, others)):
         reach = LEEWAY * error + slack
         if not len(level):
@@ -62,7 +62,7 @@ def level_fault(errors: Sequence[float], full: Array, levels: Sequence[Array], *
             return LodFault("looks different from where it takes over", masks)
         counts = (sizes > SMALL * error) | (not is_merged)
         if counts.any():
-            judge = coverage if counts.all() else Coverage(full[counts[islands]], DIRECTIONS, EDGE_ON)
+            judge = coverage if counts.all() else Coverage(full[counts[islands]], LOOKING)
             if judge.thinning(level[counts[own]], error + slack) > THINNER:
                 before, after = (cameras.pictures(each).covered for each in (full, level))
                 worst = (before & ~after).sum(axis=(1, 2)).argmax()

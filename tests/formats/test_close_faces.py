@@ -73,7 +73,7 @@ def test_verification_sees_a_poster_that_sank(tmp_path, monkeypatch):
 
 def atlas(size, uvs, **sampler):
     gltf = Gltf()
-    texture = gltf.texture(encode_png(np.zeros((size, size, 3), np.uint8)), **sampler)
+    texture = gltf.texture(encode_png(np.random.default_rng(0).integers(0, 255, (size, size, 3), np.uint8)), **sampler)
     gltf.node("Tile", gltf.mesh(gltf.primitive(gltf.material("Atlas", texture=texture), TEXCOORD_0=uvs)))
     return gltf
 
@@ -98,3 +98,13 @@ def test_a_mirror_keeps_finer_normals(tmp_path):
     chrome = gltf.add("materials", {"pbrMetallicRoughness": {"roughnessFactor": 0.05}})
     gltf.node("Mirror", gltf.mesh(gltf.primitive(chrome, NORMAL=[normal] * 4)))
     assert abs(gltf.optimized(tmp_path, **THREE).corners("Batch_001", "NORMAL") - normal).max() < 0.001
+
+
+def test_a_kept_mesh_still_meets_the_ground_around_it(tmp_path):
+    gltf, shape = Gltf(), hills(8, 3.3)
+    is_hatch = (abs(shape.uvs[0][shape.triangles].mean(axis=1) - 0.5) < 0.25).all(axis=1)
+    gltf.node("Ground", gltf.mesh(primitive_of(gltf, shape, ~is_hatch)), 0.1234)
+    gltf.node("Hatch", gltf.mesh(primitive_of(gltf, shape, is_hatch)), 0.1234, extras={"opens": True})
+    out = gltf.optimized(tmp_path, **THREE)
+    apart = np.linalg.norm(out.corners("Hatch", "POSITION")[:, None] - out.corners("Batch_001", "POSITION"), axis=2)
+    assert 0 < apart[apart < 0.01].max() < 0.0003

@@ -125,3 +125,14 @@ def test_a_mesh_with_no_area_passes(tmp_path, extras, scale):
     shape.positions[:] *= scale
     gltf.node("Flat", gltf.mesh(primitive_of(gltf, shape)), extras=extras)
     assert gltf.optimized(tmp_path, **THREE).report["verify"][0]["faults"] == []
+
+
+def test_a_curved_wall_never_buries_a_small_poster(tmp_path):
+    gltf, wall = Gltf(), sheet(lambda u, v: (9 * np.sin(2 * u - 1), 30 * v, 9 - 9 * np.cos(2 * u - 1)), 10)
+    face = wall.positions[wall.triangles[110]]
+    poster = face.mean(axis=0) + (face - face.mean(axis=0)) / 30 + (0, 0, 0.002)
+    gltf.node("Wall", gltf.mesh(primitive_of(gltf, wall, material=gltf.material("Wall"))), extras={"health": 1})
+    gltf.node("Poster", gltf.mesh(gltf.primitive(gltf.material("Poster", (1, 0, 0)), POSITION=poster[[0, 1, 2, 2]])))
+    ((errors, (_, *levels)),) = stored_parts(gltf.optimized(tmp_path, **THREE, compress="none").path)["Wall"]
+    assert errors[0] < 1
+    assert all(distances(poster, level).max() < 0.003 for error, level in zip(errors, levels) if error < 1)

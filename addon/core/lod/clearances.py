@@ -1,7 +1,7 @@
 """Finds surfaces that lie close over others, as a road on a hill or a shirt on a body.
 
-If either moved by less than a pixel, the lower could still show through in wide patches. Only triangles of like sizes
-are compared, in a grid of that size: fine detail on a wide, flat face cannot sink into it.
+If either moved by less than a pixel, the lower could still show through in wide patches. Triangles of like sizes are
+compared in a grid of that size, which finds wide gaps too. A decal is found on a face of any size.
 """
 
 from functools import partial
@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, distinct, in_parallel, ranges, row_hashes, spans
-from .distances import Faces, cross, inner, normalized
+from ..mesh.close_faces import close_faces, least_area
+from .distances import Faces, cross, inner, length, normalized
 
 REACH = 1 / 4  # the widest gap that is found, in cells
 FINER = 3  # a triangle meets those that are up to this many halvings smaller
+DECAL = 0.02  # metres: the widest gap that is found whatever the sizes
 PARALLEL = 0.95  # the least cosine between two layers
 MOST_MET = 32  # in one cell, evenly chosen
 TRIANGLES_AT_ONCE = 1 << 13
@@ -45,6 +47,11 @@ def clearances(positions: Array, triangles: Array, looks: Array) -> Array:
         layers = partial(_layers, whole, 2.0**scale, keys.take(order), near.take(order))
         for found, widths in in_parallel(layers, map(wide.__getitem__, spans(len(wide), TRIANGLES_AT_ONCE))):
             np.minimum.at(gaps, found, widths)
+    areas = length(cross(b - a, c - a))
+    chosen = np.flatnonzero(is_sound & (areas >= least_area(np.nan_to_num(areas))))
+    pairs = close_faces(positions[triangles[chosen]].astype(float), looks[chosen], np.zeros(len(chosen), bool), DECAL)
+    for each in (pairs.probed, pairs.hosts):
+        np.minimum.at(gaps, chosen.take(each), abs(pairs.gaps))
     return gaps / 2
 
 

@@ -12,10 +12,20 @@ from ..arrays import Array, ranges, unit
 # Near each axis and between them, but along no edge that a modeller would draw.
 DIRECTIONS = unit(np.array([(1, 0.23, 0.13), (-0.21, 1, 0.17), (0.19, -0.14, 1), (0.8, 0.9, -0.45)]))
 FEWEST_PIXELS = 40  # in a picture, below which a count says little
-AIRY = 10  # the outline of a mesh of thin things is longer than this times the root of its area. A square has 4
 AIRY_LOSS, SOLID_LOSS = 0.08, 0.04  # the share of its pixels that a mesh may always lose
 SHRINKING = 2.5  # a solid may lose this times the error times the root of its area, as a smaller outline does
 BEHIND = 3  # errors. A pixel is lost too where only something this much deeper is left
+
+
+class Looking(NamedTuple):
+    """From where a mesh is judged, and how its pictures count."""
+
+    directions: Array = DIRECTIONS
+    airy: float = 10  # the outline of thin things is longer than this times the root of their area. A square has 4
+    edge_on: float = 0.05  # a picture with less of the largest one's area is left out: there, any flat thing is thin
+
+
+SIMPLIFIERS = Looking()
 
 
 class Pictures(NamedTuple):
@@ -78,21 +88,18 @@ def _fragments(x: Array, y: Array, z: Array, size: int) -> tuple[Array, Array, A
     return own.repeat(widths), (lines * size).repeat(widths) + columns, depths, (areas > 0).repeat(widths)
 
 
-def thinning(full: Pictures, level: Pictures, error: float, edge_on: float) -> float:
-    """Returns the pixels that a level has lost in its worst picture, as a multiple of what its error allows.
-
-    A picture with less than the share `edge_on` of the largest one's area is left out: there, any flat thing is thin.
-    """
+def thinning(full: Pictures, level: Pictures, error: float, looking: Looking) -> float:
+    """Returns the pixels that a level has lost in its worst picture, as a multiple of what its error allows."""
     covered, reach = full.covered, BEHIND * error + np.sqrt(full.pixel_areas)[:, None, None]
     lost, gained = ((a > b + reach).sum(axis=(2, 3)) for a, b in ((level.depths, full.depths),
                                                                    (full.depths, level.depths)))
     counts = covered.sum(axis=(1, 2))
     outlines = sum(np.diff(covered, axis=axis, prepend=False, append=False).sum(axis=(1, 2)) for axis in (1, 2))
     solid = np.maximum(SOLID_LOSS * counts, SHRINKING * error * np.sqrt(counts / full.pixel_areas))
-    allowed = np.where(outlines > AIRY * np.sqrt(counts), AIRY_LOSS * counts, solid)
+    allowed = np.where(outlines > looking.airy * np.sqrt(counts), AIRY_LOSS * counts, solid)
     by_chance = np.sqrt(np.minimum(lost, gained)) + 2
     areas = counts * full.pixel_areas
-    return float(((lost - gained) / (allowed + by_chance))[:, areas >= edge_on * areas.max()].max())
+    return float(((lost - gained) / (allowed + by_chance))[:, areas >= looking.edge_on * areas.max()].max())
 
 
 def area_of(corners: Array) -> float:
@@ -103,8 +110,8 @@ def area_of(corners: Array) -> float:
 class Coverage:
     """Judges the levels of one mesh. Pictures are taken only of a level that has lost some of its surface."""
 
-    def __init__(self, corners: Array, directions: Array = DIRECTIONS, edge_on: float = 0.05) -> None:
-        self._corners, self._area, self._directions, self._edge_on = corners, area_of(corners), directions, edge_on
+    def __init__(self, corners: Array, looking: Looking = SIMPLIFIERS) -> None:
+        self._corners, self._area, self._looking = corners, area_of(corners), looking
         self._full: tuple[Cameras, Pictures] | None = None
 
     def thinning(self, level: Array, error: float) -> float:
@@ -114,12 +121,12 @@ class Coverage:
         cameras, full = self._full = self._full or self._pictured()
         if full.covered.sum(axis=(1, 2)).max() < FEWEST_PIXELS:  # it is all thin, and covers by its surface
             return loss / AIRY_LOSS
-        return thinning(full, cameras.pictures(level), error, self._edge_on)
+        return thinning(full, cameras.pictures(level), error, self._looking)
 
     def _pictured(self) -> tuple[Cameras, Pictures]:
         """The pictures grow with the triangles, so that the work is in proportion. Sparse ones are taken again."""
         size = int(np.clip(1.5 * len(self._corners) ** 0.5, 32, 128))
-        for cameras in (Cameras(self._corners, each, self._directions) for each in (size, 3 * size)):
+        for cameras in (Cameras(self._corners, each, self._looking.directions) for each in (size, 3 * size)):
             if (full := cameras.pictures(self._corners)).covered.sum(axis=(1, 2)).max() >= 8 * FEWEST_PIXELS:
                 break
         return cameras, full

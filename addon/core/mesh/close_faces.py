@@ -16,6 +16,7 @@ TOUCHING = 4e-6  # metres; a smaller gap is the rounding of the source's own flo
 PARALLEL = 0.998  # the least cosine between two layers
 AXIS_SLACK = 0.1  # a normal within that angle may have another largest component, by up to this much
 PROBES = np.array([(1 / 3, 1 / 3, 1 / 3), (0.96, 0.02, 0.02), (0.02, 0.96, 0.02), (0.02, 0.02, 0.96)])
+MOST_FACES, MOST_HOSTS = 1 << 18, 1 << 15
 MOST_MET = 128  # in one cell; each probe meets another run of them
 PROBES_AT_ONCE = 1 << 12
 GROUP_BITS = np.uint64((1 << 22) - 1)
@@ -32,14 +33,20 @@ class ClosePairs(NamedTuple):
         return ClosePairs(*(each[chosen] for each in self))
 
 
-def close_faces(corners: Array, groups: Array, is_large: Array, two_sided: Array, reach: float) -> ClosePairs:
+def least_area(areas: Array, most: int = MOST_FACES) -> float:
+    """Returns the area that at most so many faces reach. The work on a huge level is spent on those."""
+    return float(np.partition(areas, -most)[-most]) * 1.0001 if len(areas) > most else 0.0
+
+
+def close_faces(corners: Array, groups: Array, two_sided: Array, reach: float) -> ClosePairs:
     """Pairs (n, 3, 3) triangles of different `groups` that overlap with a gap of at most `reach`.
 
-    Only those that are `is_large` are hosts, and the others are probed only in the middle. Faces that look opposite
-    ways are a pair if one is `two_sided`, unless they touch.
+    Only the largest are hosts, and the others are probed only in the middle. Faces that look opposite ways are a pair
+    if one is `two_sided`, unless they touch.
     """
-    normals = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
     a, b, c = corners.swapaxes(0, 1)
+    areas = np.linalg.norm(normals := np.cross(b - a, c - a), axis=1)
+    normals, is_large = unit(normals), (areas > 0) & (areas >= least_area(areas, MOST_HOSTS))
     low, high = np.minimum(np.minimum(a, b), c) - reach, np.maximum(np.maximum(a, b), c) + reach
     scales = np.frexp((high - low).max(axis=1))[1]
     large, groups = np.flatnonzero(is_large), groups.astype(np.uint64) & GROUP_BITS

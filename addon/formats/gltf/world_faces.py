@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from ...core.arrays import Array, components, first_equal_row, rows, starts_of
-from ...core.mesh.close_faces import ClosePairs, close_faces
+from ...core.arrays import Array, first_equal_row, rows, starts_of
+from ...core.lod.surfaces import connected, unpaired_edges
+from ...core.mesh.close_faces import ClosePairs, close_faces, least_area
 from ...core.mesh.geometry import area_vectors
 from ...core.mesh.transforms import composed
 from .document import Document, Json
@@ -15,7 +16,6 @@ from .primitives import primitive_triangles, triangle_count
 from .references import INSTANCING
 
 REACH = 0.003  # metres; rounding cannot close a wider gap
-MOST_FACES, MOST_HOSTS = 1 << 18, 1 << 15  # of a larger level, the largest are taken
 
 
 class WorldFaces:
@@ -32,9 +32,12 @@ class WorldFaces:
         self.vertex_starts, self.matrix_starts = (starts_of(np.array(list(map(len, each)), int))
                                                   for each in (points, matrices))
         self.vertices, self.matrices = np.empty((0, 3), int), np.empty(0, int)  # of each face
-        self.two_sided, self._groups, self._areas = np.empty(0, bool), np.empty(0, int), np.empty(0)
+        self.two_sided, self._groups, self.on_border = np.empty(0, bool), np.empty(0, int), np.empty((0, 3), bool)
         if self._draws:
             self._choose(document, dict(zip(self.accessors, points)), dict(zip(self.nodes, matrices)))
+            is_mirrored = (np.linalg.det(np.nan_to_num(np.concatenate(matrices)[:, :3, :3])) < 0).take(self.matrices)
+            for each in (self.vertices, self.on_border):
+                each[is_mirrored] = each[is_mirrored, ::-1]
 
     def _tables(self, document: Document, read: Callable[[int], Array]) -> tuple[list[Array], list[Array]]:
         content, world = document.json, world_matrices(document.json)[0]
@@ -46,26 +49,27 @@ class WorldFaces:
         first_matrices = dict(zip(self.nodes, self.matrix_starts))
 
         @cache
-        def shape(mesh: int, number: int) -> tuple[Array, Array, Array, bool]:
-            """Returns a primitive's vertices, areas and connected pieces, and whether its back shows."""
+        def shape(mesh: int, number: int) -> tuple[Array, Array, Array, Array, bool]:
+            """Returns a primitive's vertices, areas, pieces and corners on open edges, and whether its back shows."""
             primitive = content["meshes"][mesh]["primitives"][number]
             triangles, accessor = primitive_triangles(document, primitive), primitive["attributes"]["POSITION"]
             spots = first_equal_row(rows(points[accessor], triangles.ravel())).reshape(-1, 3)
-            pieces = components(spots.size, spots[:, :2].ravel(), spots[:, 1:].ravel()).take(spots[:, 0])
+            pieces = connected(spots, spots.size).take(spots[:, 0])
             material = content["materials"][primitive["material"]] if "material" in primitive else {}
             areas = np.linalg.norm(area_vectors(np.nan_to_num(points[accessor]), triangles), axis=1)
-            return triangles + first_vertices[accessor], areas, pieces, bool(material.get("doubleSided"))
+            on_border = np.isin(spots, spots.ravel()[unpaired_edges(spots)])
+            return triangles + first_vertices[accessor], areas, pieces, on_border, bool(material.get("doubleSided"))
 
         shapes = [shape(content["nodes"][index]["mesh"], number) for index, number in self._draws]
         growths = {index: (own[:, :3, :3] ** 2).sum(axis=(1, 2)) for index, own in matrices.items()}
         areas = [np.outer(growths[index], own[1]).astype(np.float32) for (index, _), own in zip(self._draws, shapes)]
-        least, found, groups = _least(np.concatenate([each.ravel() for each in areas]), MOST_FACES), [], 0
-        for (index, _), (vertices, _, pieces, two_sided), own in zip(self._draws, shapes, areas):
+        least, found, groups = least_area(np.concatenate([each.ravel() for each in areas])), [], 0
+        for (index, _), (vertices, _, pieces, on_border, two_sided), own in zip(self._draws, shapes, areas):
             copies, faces = np.nonzero((own >= least) & (own > 0) & np.isfinite(own))
             found.append((rows(vertices, faces), first_matrices[index] + copies, np.full(len(faces), two_sided),
-                          groups + copies * len(pieces) + pieces.take(faces), own[copies, faces]))
+                          groups + copies * len(pieces) + pieces.take(faces), rows(on_border, faces)))
             groups += own.size
-        self.vertices, self.matrices, self.two_sided, self._groups, self._areas = map(np.concatenate, zip(*found))
+        self.vertices, self.matrices, self.two_sided, self._groups, self.on_border = map(np.concatenate, zip(*found))
 
     def corners(self, document: Document, read: Callable[[int], Array], faces: Array | slice = slice(None)) -> Array:
         """Returns (faces, 3, 3) from the document or a compressed copy of it. `read` gives an accessor's values."""
@@ -73,21 +77,13 @@ class WorldFaces:
             return np.empty((0, 3, 3))
         points, matrices = (np.nan_to_num(np.concatenate(each, dtype=float)) for each in self._tables(document, read))
         own = rows(matrices[:, :3], self.matrices[faces])
-        vertices = self.vertices[faces]
-        is_mirrored = (np.linalg.det(matrices[:, :3, :3]) < 0).take(self.matrices[faces])
-        vertices = np.where(is_mirrored[:, None], vertices[:, ::-1], vertices)
-        return np.asarray(rows(points, vertices) @ own[..., :3].swapaxes(1, 2) + own[:, None, :, 3])
+        return np.asarray(rows(points, self.vertices[faces]) @ own[..., :3].swapaxes(1, 2) + own[:, None, :, 3])
 
     def node_of(self, face: int) -> int:
         return self.nodes[self.matrix_starts.searchsorted(self.matrices[face], "right") - 1]
 
     def close_pairs(self, corners: Array) -> ClosePairs:
-        return close_faces(corners, self._groups, self._areas >= _least(self._areas, MOST_HOSTS), self.two_sided, REACH)
-
-
-def _least(areas: Array, most: int) -> float:
-    """Returns the area that about so many faces reach."""
-    return float(np.partition(areas, -most)[-most]) * 1.0001 if len(areas) > most else 0.0
+        return close_faces(corners, self._groups, self.two_sided, REACH)
 
 
 def _primitive(content: Json, node: int, number: int) -> Json:
