@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, dot, first_equal_row, rows, run_bounds, run_starts, stable_order, unit
-from ..core.lod.coverage import Cameras, Coverage, Looking
+from ..core.arrays import Array, dot, first_equal_row, rows, unit
+from ..core.lod.coverage import Cameras, Coverage, Looking, ThinPieces, pieces_of
 from ..core.lod.distances import Faces
-from ..core.lod.surfaces import connected
 from ..model.comparison import Comparison
 from ..model.report import some
 from .masks import mask_pictures
@@ -41,12 +40,13 @@ def level_fault(errors: Sequence[float], full: Array, levels: Sequence[Array], *
     if not np.isfinite(full).all() or not np.cross(full[:, 1] - full[:, 0], full[:, 2] - full[:, 0]).any():
         return None  # it draws nothing
     slack += ROUNDING * abs(full).max()
-    (islands, *others), sizes = _islands(full, levels)
+    islands, sizes = pieces_of(full)
     body = full[islands == np.bincount(islands, whole.areas).argmax()]  # smaller ones may vanish
     width = _faces(body).areas.sum() / (np.linalg.norm(np.ptp(body, axis=(0, 1))) + slack)
     cameras = Cameras(full, int(np.clip(3 * len(full) ** 0.5, 32, SIZE)), DIRECTIONS)
     fronts, coverage = np.isfinite(cameras.pictures(full, fronts_only=True).depths), Coverage(full, LOOKING)
-    for number, (error, level, own) in enumerate(zip(errors, levels, others)):
+    thin = ThinPieces(full, islands, sizes, LOOKING)
+    for number, (error, level) in enumerate(zip(errors, levels)):
         reach = LEEWAY * error + slack
         if not len(level):
             return LodFault("vanishes while it is larger than its error") if sizes.max() > reach else None
@@ -60,13 +60,13 @@ def level_fault(errors: Sequence[float], full: Array, levels: Sequence[Array], *
         if masks := _wide_difference(fronts, np.isfinite(cameras.pictures(level, fronts_only=True).depths),
                                      2 * reach / cameras.pixels):
             return LodFault("looks different from where it takes over", masks)
-        counts = (sizes > SMALL * error) | (not is_merged)
-        if counts.any():
-            judge = coverage if counts.all() else Coverage(full[counts[islands]], LOOKING)
-            if judge.thinning(level[counts[own]], error + slack) > THINNER:
-                before, after = (cameras.pictures(each).covered for each in (full, level))
-                worst = (before & ~after).sum(axis=(1, 2)).argmax()
-                return LodFault("covers too few of the full mesh's pixels", (before[worst], after[worst]))
+        own, counts = _islands_in(level, full, islands), (sizes > SMALL * error) | (not is_merged)
+        judge = coverage if counts.all() else Coverage(full[counts[islands]], LOOKING)
+        if (judge.thinning(level[counts[own]], error + slack) > THINNER
+                or (not is_merged and thin.thinning(level, own, error + slack) > THINNER)):
+            before, after = (cameras.pictures(each).covered for each in (full, level))
+            worst = (before & ~after).sum(axis=(1, 2)).argmax()
+            return LodFault("covers too few or too many pixels", (before[worst], after[worst]))
     return None
 
 
@@ -95,16 +95,10 @@ def _faces(corners: Array) -> Faces:
     return Faces(*corners.astype(float).transpose(1, 2, 0))
 
 
-def _islands(full: Array, levels: Sequence[Array]) -> tuple[list[Array], Array]:
-    """Returns the connected piece of each triangle of each version, and the diagonal of each piece of the full one."""
-    points = np.minimum(first_equal_row(np.concatenate([full, *levels]).reshape(-1, 3)), 3 * len(full) - 1)
-    own = points[:3 * len(full)]
-    islands = connected(own.reshape(-1, 3), len(own)).take(own)
-    islands = np.unique(islands, return_inverse=True)[1]
-    order = stable_order(islands)
-    low, high = run_bounds(rows(full.reshape(-1, 3), order), run_starts(islands.take(order)))
-    ends = np.cumsum([len(each) for each in (full, *levels)])
-    return np.split(islands.take(points[::3]), ends[:-1]), np.linalg.norm(high - low, axis=1)
+def _islands_in(level: Array, full: Array, islands: Array) -> Array:
+    """Returns the piece of the full mesh that each triangle of a level starts on."""
+    found = first_equal_row(np.vstack([full.reshape(-1, 3), level[:, 0]]))[3 * len(full):]
+    return islands.take(found // 3, mode="clip")
 
 
 def _nearest(corners: Array, faces: Faces) -> tuple[Array, Array]:

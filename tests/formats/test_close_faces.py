@@ -6,6 +6,7 @@ from detailed import hills, primitive_of
 from gltf_files import POINTS, UVS
 from gltf_levels import Gltf
 
+from drawless.core.mesh import close_faces
 from drawless.core.texture.png import encode_png
 from drawless.formats.gltf import compressing, precision
 from drawless.model.keys import KeyMaker
@@ -54,6 +55,13 @@ def test_the_face_in_front_stays_in_front(tmp_path, scene, instancing):
     out = posters(**scene).optimized(tmp_path, **THREE, instancing=instancing)
     assert b"EXT_meshopt_compression" in out.path.read_bytes()
     assert gaps(out, scene.get("far", 0)).min() > scene["gap"] / 2
+
+
+def test_posters_are_found_beside_more_and_larger_faces_than_are_tried(tmp_path, monkeypatch):
+    monkeypatch.setattr(close_faces, "MOST_HOSTS", 200)
+    gltf = posters(0.0002, wall=1)
+    gltf.node("Ground", gltf.mesh(primitive_of(gltf, hills(24, 48), material=0)), -90)
+    assert gaps(gltf.optimized(tmp_path, **THREE, instancing="never")).min() > 0.0001
 
 
 def test_only_close_faces_cost_bits(tmp_path):

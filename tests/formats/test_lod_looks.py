@@ -7,6 +7,7 @@ from detailed import distances, primitive_of, ring, sheet, stored_parts
 from gltf_levels import Gltf
 
 from drawless.core.lod import simplifying
+from drawless.core.lod.surfaces import Original
 from drawless.core.mesh.geometry import area_vectors, join
 from drawless.formats.gltf import finishing, motions
 from drawless.formats.gltf.references import LOD_INDICES, follow
@@ -33,6 +34,10 @@ def fence():
     return join([tube((0, 0, 0), (0, 2, 0), 0.04, 8), *wires])
 
 
+def yard():
+    return join([fence(), sheet(lambda u, v: (20 * u - 10, 0 * u, 10 - 20 * v), 4)])
+
+
 def railing():
     """One connected piece, whose bars can only collapse."""
     return sheet(lambda u, v: (np.sin(40 * v) + 0.004 * np.cos(2 * np.pi * u) * np.sin(40 * v),
@@ -53,7 +58,7 @@ def seen_area(corners):
     return abs(area_vectors(corners.reshape(-1, 3), np.arange(corners.size // 3).reshape(-1, 3))[:, 2]).sum()
 
 
-@pytest.mark.parametrize("shape", [tuft, fence, railing])
+@pytest.mark.parametrize("shape", [tuft, fence, yard, railing])
 def test_thin_things_cover_what_they_covered(tmp_path, shape):
     out = copies(shape()).optimized(tmp_path, **THREE, instancing="always", compress="none")
     parts = [part for own in stored_parts(out.path).values() for part in own]
@@ -61,13 +66,13 @@ def test_thin_things_cover_what_they_covered(tmp_path, shape):
     for errors, (full, *levels) in parts:
         size = np.linalg.norm(np.ptp(full, axis=(0, 1)))
         assert all(seen_area(level) > 0.8 * seen_area(full) for error, level in zip(errors, levels)
-                   if error < 0.99 * size)
+                   if error < (0.15 if shape is yard else 0.99 * size))
 
 
-@pytest.mark.parametrize(("shape", "instancing"), [(tuft, "always"), (fence, "never")])
+@pytest.mark.parametrize(("shape", "instancing"), [(tuft, "always"), (fence, "never"), (yard, "always")])
 def test_verification_counts_covered_pixels(tmp_path, monkeypatch, shape, instancing):
     monkeypatch.setattr(simplifying, "_covering", lambda mesh, lods: lods)
-    with pytest.raises(AssertionError, match="Batch_001 covers too few of the full mesh's pixels"):
+    with pytest.raises(AssertionError, match="Batch_001 covers too few or too many pixels"):
         copies(shape()).optimized(tmp_path, **THREE, instancing=instancing)
 
 
@@ -136,3 +141,15 @@ def test_a_curved_wall_never_buries_a_small_poster(tmp_path):
     ((errors, (_, *levels)),) = stored_parts(gltf.optimized(tmp_path, **THREE, compress="none").path)["Wall"]
     assert errors[0] < 1
     assert all(distances(poster, level).max() < 0.003 for error, level in zip(errors, levels) if error < 1)
+
+
+def test_bent_blades_do_not_swell():
+    def blade(x, z, turn):
+        return sheet(lambda u, v: (x + (u - 0.9 * u * v) * np.cos(turn) / 100 + v * v / 10, v / 2,
+                                   z + (u - 0.9 * u * v) * np.sin(turn) / 100), 2)
+
+    blades = [blade(*each) for each in np.random.default_rng(0).uniform((-2, -2, 0), (2, 2, 3), (300, 3))]
+    lawn = join([*blades, sheet(lambda u, v: (9 * u - 4.5, -0.1 + 0 * u, 4.5 - 9 * v), 4)])
+    corners, (lods,) = lawn.positions[lawn.triangles], simplifying.simplified([Original(lawn)])
+    assert lods and all(seen_area(corners.reshape(-1, 3)[lod.corners]) == pytest.approx(seen_area(corners), 0.2)
+                        for lod in lods if lod.error < 0.2)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, distinct, in_parallel, ranges, row_hashes, spans
-from ..mesh.close_faces import close_faces, least_area
+from ..mesh.close_faces import close_faces, least_worth, worth_of
 from .distances import Faces, cross, inner, length, normalized
 
 REACH = 1 / 4  # the widest gap that is found, in cells
@@ -47,8 +47,8 @@ def clearances(positions: Array, triangles: Array, looks: Array) -> Array:
         layers = partial(_layers, whole, 2.0**scale, keys.take(order), near.take(order))
         for found, widths in in_parallel(layers, map(wide.__getitem__, spans(len(wide), TRIANGLES_AT_ONCE))):
             np.minimum.at(gaps, found, widths)
-    areas = length(cross(b - a, c - a))
-    chosen = np.flatnonzero(is_sound & (areas >= least_area(np.nan_to_num(areas))))
+    worths = worth_of(length(cross(b - a, c - a)), looks)
+    chosen = np.flatnonzero(is_sound & (worths >= least_worth(worths)))
     pairs = close_faces(positions[triangles[chosen]].astype(float), looks[chosen], np.zeros(len(chosen), bool), DECAL)
     for each in (pairs.probed, pairs.hosts):
         np.minimum.at(gaps, chosen.take(each), abs(pairs.gaps))

@@ -23,7 +23,7 @@ RETRY_SHARE = 0.7  # a point is tried again at this share of its last error, onc
 LARGEST_FAN = 32  # the work grows with the square
 MOST_NORMALS = 32  # that are tried at one seam vertex
 LEAST_COSINE = 0.05  # of the angle by which a triangle may turn
-KEPT_AREA = 0.97  # of a fan, in a mesh of thin things
+AREA_CHANGE = 0.03  # the most for a fan, in a mesh of thin things
 
 
 class Moves(NamedTuple):
@@ -39,7 +39,7 @@ class Moves(NamedTuple):
 
 class Collapser:
     def __init__(self, surfaces: Surfaces, constraints: Constraints, keeps_area: bool = False) -> None:
-        """With `keeps_area`, no move may make a fan much smaller, so thin things stay as wide as they are."""
+        """With `keeps_area`, no move may change the area of a fan much, so thin things stay as wide as they are."""
         self._keeps_area = keeps_area
         self._constraints, self._charts = constraints, surfaces.charts.take(surfaces.triangles[:, 0])
         self._runs = [run_starts(each) for each in (surfaces.seams, surfaces.patches)]
@@ -163,7 +163,7 @@ class Collapser:
         is_legal = (counts > 0) & (np.bincount(moves[is_bad], minlength=len(edges)) == 0)
         if self._keeps_area:
             areas = np.add.reduceat(length(old_normals), fans.starts[:-1]).take(sets.take(edges))
-            is_legal &= np.bincount(moves, length(normals), len(edges)) >= KEPT_AREA * areas
+            is_legal &= abs(np.bincount(moves, length(normals), len(edges)) - areas) <= AREA_CHANGE * areas
         edges, stays = edges[is_legal], is_legal.take(moves)
         return Moves(sets.take(edges), targets[is_legal], guesses.take(edges), starts_of(counts[is_legal]),
                      places[stays], choices[:, stays]), needs

@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, ranges, unit
+from ..arrays import Array, first_equal_row, ranges, rows, run_bounds, run_starts, stable_order, unit
+from .surfaces import connected
 
 # Near each axis and between them, but along no edge that a modeller would draw.
 DIRECTIONS = unit(np.array([(1, 0.23, 0.13), (-0.21, 1, 0.17), (0.19, -0.14, 1), (0.8, 0.9, -0.45)]))
 FEWEST_PIXELS = 40  # in a picture, below which a count says little
 AIRY_LOSS, SOLID_LOSS = 0.08, 0.04  # the share of its pixels that a mesh may always lose
 SHRINKING = 2.5  # a solid may lose this times the error times the root of its area, as a smaller outline does
+SLENDER = 6  # a thin piece's diagonal, squared, is more than this times its area. A flat square has 2
+UNMISSED = 8  # pixels at the error's distance that the thin pieces of a larger mesh may lose, as a handle or an aerial
 BEHIND = 3  # errors. A pixel is lost too where only something this much deeper is left
 
 
@@ -89,7 +92,7 @@ def _fragments(x: Array, y: Array, z: Array, size: int) -> tuple[Array, Array, A
 
 
 def thinning(full: Pictures, level: Pictures, error: float, looking: Looking) -> float:
-    """Returns the pixels that a level has lost in its worst picture, as a multiple of what its error allows."""
+    """Returns the pixels that a level has lost or gained in its worst picture, as a multiple of what it may."""
     covered, reach = full.covered, BEHIND * error + np.sqrt(full.pixel_areas)[:, None, None]
     lost, gained = ((a > b + reach).sum(axis=(2, 3)) for a, b in ((level.depths, full.depths),
                                                                    (full.depths, level.depths)))
@@ -99,24 +102,33 @@ def thinning(full: Pictures, level: Pictures, error: float, looking: Looking) ->
     allowed = np.where(outlines > looking.airy * np.sqrt(counts), AIRY_LOSS * counts, solid)
     by_chance = np.sqrt(np.minimum(lost, gained)) + 2
     areas = counts * full.pixel_areas
-    return float(((lost - gained) / (allowed + by_chance))[:, areas >= looking.edge_on * areas.max()].max())
+    return float((abs(lost - gained) / (allowed + by_chance))[:, areas >= looking.edge_on * areas.max()].max())
 
 
-def area_of(corners: Array) -> float:
+def areas_of(corners: Array) -> Array:
     sides = corners[:, 1:] - corners[:, :1]
-    return float(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).sum(dtype=float) / 2)
+    return np.asarray(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) / 2, float)
+
+
+def pieces_of(corners: Array) -> tuple[Array, Array]:
+    """Returns the connected piece of each of (n, 3, 3) triangles, and the diagonal of each piece."""
+    points = first_equal_row(corners.reshape(-1, 3)).reshape(-1, 3)
+    pieces = np.unique(connected(points, points.size).take(points[:, 0]), return_inverse=True)[1]
+    order = stable_order(pieces)
+    low, high = run_bounds(rows(corners, order).reshape(-1, 3), 3 * run_starts(pieces.take(order)))
+    return pieces, np.linalg.norm(high - low, axis=1)
 
 
 class Coverage:
-    """Judges the levels of one mesh. Pictures are taken only of a level that has lost some of its surface."""
+    """Judges the levels of one mesh. Pictures are taken only of a level whose surface has changed in size."""
 
     def __init__(self, corners: Array, looking: Looking = SIMPLIFIERS) -> None:
-        self._corners, self._area, self._looking = corners, area_of(corners), looking
+        self._corners, self._area, self._looking = corners, float(areas_of(corners).sum()), looking
         self._full: tuple[Cameras, Pictures] | None = None
 
     def thinning(self, level: Array, error: float) -> float:
         """Returns what a level has lost, as a multiple of what it may lose."""
-        if (loss := 1 - area_of(level) / self._area if self._area else 0) <= SOLID_LOSS:
+        if (loss := abs(1 - float(areas_of(level).sum()) / self._area) if self._area else 0) <= SOLID_LOSS:
             return 0.0
         cameras, full = self._full = self._full or self._pictured()
         if full.covered.sum(axis=(1, 2)).max() < FEWEST_PIXELS:  # it is all thin, and covers by its surface
@@ -130,3 +142,18 @@ class Coverage:
             if (full := cameras.pictures(self._corners)).covered.sum(axis=(1, 2)).max() >= 8 * FEWEST_PIXELS:
                 break
         return cameras, full
+
+
+class ThinPieces:
+    """Judges the thin pieces of a mesh by themselves. Beside a house or a lawn, a whole fence is a small share."""
+
+    def __init__(self, corners: Array, pieces: Array, sizes: Array, looking: Looking = SIMPLIFIERS) -> None:
+        areas = np.bincount(pieces, areas_of(corners))
+        self._is_thin = sizes**2 > SLENDER * areas
+        self._area, self._coverage = areas[self._is_thin].sum(), Coverage(corners[self._is_thin[pieces]], looking)
+
+    def thinning(self, level: Array, pieces: Array, error: float) -> float:
+        """Returns what a level has lost of them, as a multiple of what it may lose. `pieces` are its triangles'."""
+        left = level[self._is_thin[pieces]]
+        pixels = abs(self._area - areas_of(left).sum()) / 4 / max(error**2, 1e-30)  # a quarter of a surface shows
+        return min(pixels / UNMISSED, self._coverage.thinning(left, error)) if pixels > UNMISSED else 0.0

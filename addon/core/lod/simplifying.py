@@ -6,7 +6,7 @@ from ..arrays import in_parallel, rows, slices, starts_of
 from .chains import Lod
 from .collapsing import Collapser
 from .constraints import constraints_of
-from .coverage import Coverage
+from .coverage import Coverage, ThinPieces, pieces_of
 from .motion import MOTION
 from .surfaces import Original, surfaces_of
 
@@ -31,8 +31,11 @@ def simplified(meshes: list[Original]) -> list[list[Lod]]:
 def _covering(mesh: Original, lods: list[Lod]) -> list[Lod]:
     """Returns the levels that cover what the mesh covers."""
     corners = rows(mesh.geometry.positions, mesh.geometry.triangles)
-    coverage = Coverage(corners)
-    return [lod for lod in lods if coverage.thinning(rows(corners.reshape(-1, 3), lod.corners), lod.error) <= 1]
+    pieces, sizes = pieces_of(corners)
+    whole, thin = Coverage(corners), ThinPieces(corners, pieces, sizes)
+    return [lod for lod in lods for level in [rows(corners.reshape(-1, 3), lod.corners)]
+            if whole.thinning(level, lod.error) <= 1
+            and thin.thinning(level, pieces.take(lod.corners[:, 0] // 3), lod.error) <= 1]
 
 
 def _best(lods: list[Lod]) -> list[Lod]:

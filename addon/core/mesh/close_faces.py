@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, distinct, dot, in_parallel, ranges, rows, scattered, spans, unit
+from ..arrays import Array, distinct, dot, first_equal_row, in_parallel, ranges, rows, scattered, spans, unit
 
 TOUCHING = 4e-6  # metres; a smaller gap is the rounding of the source's own floats
 PARALLEL = 0.998  # the least cosine between two layers
@@ -33,20 +33,26 @@ class ClosePairs(NamedTuple):
         return ClosePairs(*(each[chosen] for each in self))
 
 
-def least_area(areas: Array, most: int = MOST_FACES) -> float:
-    """Returns the area that at most so many faces reach. The work on a huge level is spent on those."""
-    return float(np.partition(areas, -most)[-most]) * 1.0001 if len(areas) > most else 0.0
+def worth_of(areas: Array, groups: Array) -> Array:
+    """Ranks faces for a level that has too many to try: by area, but a poster before one cell of a terrain."""
+    firsts = first_equal_row(groups)
+    return np.asarray(np.nan_to_num(areas) / np.sqrt(np.minimum(np.bincount(firsts).take(firsts), 1024)))
+
+
+def least_worth(worths: Array, most: int = MOST_FACES) -> float:
+    """Returns what at most so many faces reach."""
+    return float(np.partition(worths, -most)[-most]) * 1.0001 if len(worths) > most else 0.0
 
 
 def close_faces(corners: Array, groups: Array, two_sided: Array, reach: float) -> ClosePairs:
     """Pairs (n, 3, 3) triangles of different `groups` that overlap with a gap of at most `reach`.
 
-    Only the largest are hosts, and the others are probed only in the middle. Faces that look opposite ways are a pair
-    if one is `two_sided`, unless they touch.
+    Only those of most worth are hosts, and the others are probed only in the middle. Faces that look opposite ways are
+    a pair if one is `two_sided`, unless they touch.
     """
     a, b, c = corners.swapaxes(0, 1)
-    areas = np.linalg.norm(normals := np.cross(b - a, c - a), axis=1)
-    normals, is_large = unit(normals), (areas > 0) & (areas >= least_area(areas, MOST_HOSTS))
+    worths = worth_of(np.linalg.norm(normals := np.cross(b - a, c - a), axis=1), groups)
+    normals, is_large = unit(normals), (worths > 0) & (worths >= least_worth(worths, MOST_HOSTS))
     low, high = np.minimum(np.minimum(a, b), c) - reach, np.maximum(np.maximum(a, b), c) + reach
     scales = np.frexp((high - low).max(axis=1))[1]
     large, groups = np.flatnonzero(is_large), groups.astype(np.uint64) & GROUP_BITS

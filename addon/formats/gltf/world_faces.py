@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array, first_equal_row, rows, starts_of
 from ...core.lod.surfaces import connected, unpaired_edges
-from ...core.mesh.close_faces import ClosePairs, close_faces, least_area
+from ...core.mesh.close_faces import ClosePairs, close_faces, least_worth, worth_of
 from ...core.mesh.geometry import area_vectors
 from ...core.mesh.transforms import composed
 from .document import Document, Json
@@ -50,7 +50,7 @@ class WorldFaces:
 
         @cache
         def shape(mesh: int, number: int) -> tuple[Array, Array, Array, Array, bool]:
-            """Returns a primitive's vertices, areas, pieces and corners on open edges, and whether its back shows."""
+            """Returns a primitive's vertices, worths, pieces and corners on open edges, and whether its back shows."""
             primitive = content["meshes"][mesh]["primitives"][number]
             triangles, accessor = primitive_triangles(document, primitive), primitive["attributes"]["POSITION"]
             spots = first_equal_row(rows(points[accessor], triangles.ravel())).reshape(-1, 3)
@@ -58,13 +58,14 @@ class WorldFaces:
             material = content["materials"][primitive["material"]] if "material" in primitive else {}
             areas = np.linalg.norm(area_vectors(np.nan_to_num(points[accessor]), triangles), axis=1)
             on_border = np.isin(spots, spots.ravel()[unpaired_edges(spots)])
-            return triangles + first_vertices[accessor], areas, pieces, on_border, bool(material.get("doubleSided"))
+            two_sided = bool(material.get("doubleSided"))
+            return triangles + first_vertices[accessor], worth_of(areas, pieces), pieces, on_border, two_sided
 
         shapes = [shape(content["nodes"][index]["mesh"], number) for index, number in self._draws]
         growths = {index: (own[:, :3, :3] ** 2).sum(axis=(1, 2)) for index, own in matrices.items()}
-        areas = [np.outer(growths[index], own[1]).astype(np.float32) for (index, _), own in zip(self._draws, shapes)]
-        least, found, groups = least_area(np.concatenate([each.ravel() for each in areas])), [], 0
-        for (index, _), (vertices, _, pieces, on_border, two_sided), own in zip(self._draws, shapes, areas):
+        worths = [np.outer(growths[index], own[1]).astype(np.float32) for (index, _), own in zip(self._draws, shapes)]
+        least, found, groups = least_worth(np.concatenate([each.ravel() for each in worths])), [], 0
+        for (index, _), (vertices, _, pieces, on_border, two_sided), own in zip(self._draws, shapes, worths):
             copies, faces = np.nonzero((own >= least) & (own > 0) & np.isfinite(own))
             found.append((rows(vertices, faces), first_matrices[index] + copies, np.full(len(faces), two_sided),
                           groups + copies * len(pieces) + pieces.take(faces), rows(on_border, faces)))
