@@ -51,9 +51,10 @@ class JavaScript:
 
     def __init__(self, *scripts: str) -> None:
         self._v8 = library("py_mini_racer")
-        with _STARTING, suppress(self._v8.LibAlreadyInitializedError):
-            self._v8.init_mini_racer(flags=_V8_FLAGS)
-        self._isolate = self._v8.MiniRacer()
+        with _STARTING:  # V8 crashes if its first two isolates start together
+            with suppress(self._v8.LibAlreadyInitializedError):
+                self._v8.init_mini_racer(flags=_V8_FLAGS)
+            self._isolate = self._v8.MiniRacer()
         for script in (_BRIDGE, *scripts):
             self._isolate.eval(f"{script}\n;undefined")
 

@@ -11,9 +11,10 @@ import bpy
 FOLDER = Path(__file__).resolve().parent
 sys.path.insert(0, str(FOLDER))
 
-from samples import castle, crypt, island, street  # noqa: E402
+from samples import castle, crypt, gallery, island, street  # noqa: E402
 
 SCENES = {"street": street.build, "crypt": crypt.build, "island": island.build, "castle": castle.build}
+ON_DEMAND = {"gallery": gallery.build}  # written only when it is named, and not committed
 
 
 def main(names: list[str]) -> None:
@@ -22,7 +23,7 @@ def main(names: list[str]) -> None:
         bpy.context.preferences.filepaths.save_version = 0
         bpy.context.scene.name = name.title()
         bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / f"{name}.blend"))  # gives // its meaning
-        SCENES[name]()
+        (SCENES | ON_DEMAND)[name]()
         bpy.ops.wm.save_mainfile(compress=True)
 
 

@@ -11,10 +11,10 @@ def texture_bytes(image: LevelImage, engine: Engine) -> int:
     """Counts an image of a material, with its mipmaps."""
     if not image.size or not image.uses:
         return 0
-    if image.levels:  # 4 x 4 blocks of 16 bytes, which is what desktop GPUs get; on phones some take half
-        return _texels(image.size, image.levels)
     if engine.textures.compresses:
         return _imported(image, engine)
+    if image.levels:  # 4 x 4 blocks of 16 bytes, which is what desktop GPUs get; on phones some take half
+        return _texels(image.size, image.levels)
     samplers = {(use.sampler.wrap, use.sampler.is_filtered, use.sampler.has_mipmaps) for use in image.uses}
     # Without an importer, each way of sampling is a texture of its own.
     return sum(_texels(image.size, None if has_mipmaps else 1) for *_, has_mipmaps in samplers) * image.tiles * (

@@ -38,6 +38,7 @@ class TextureImport(NamedTuple):
     longest_side: int | None = None  # to which it shrinks a larger one
     rounds_sizes: bool = False  # to powers of two
     needs_transcoder: bool = False  # beside the level, to read KTX2
+    darkens_ktx2: bool = False  # if that is marked as sRGB: it makes the colours linear, and its shaders do so again
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +107,7 @@ ENGINES = {
                 "gpu instancing": Support.REFUSED, "light curve": Support.REFUSED},
         hides="objects", instances="multimeshes", lod_formats=("glb",), switches_lods=True, culls_spheres=False,
         sun_cascades=(10, 20, 50, 100), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 1000),
-        textures=TextureImport(compresses=True),
+        textures=TextureImport(compresses=True, darkens_ktx2=True),
         vertex_headroom=0.0, collider_names=("suffix",), builds_colliders=True, embeds_side_files=False,
         unitless_lights=True, native_fbx=False,
         renames_nodes=True, adjusts_lights=True, godot_import_script="drawless_import.gd", project_folders=None),

@@ -39,4 +39,5 @@ def test_the_street_has_light_in_every_tile_and_no_tiles_overlap(root):
 
 
 def test_the_samples_stay_small(root):
-    assert sum(path.stat().st_size for path in (root / "sample_scenes").rglob("*")) < 5_000_000
+    assert sum(path.stat().st_size for path in (root / "sample_scenes").rglob("*")
+               if not path.name.startswith("gallery")) < 5_000_000

@@ -54,6 +54,13 @@ function decode(bytes, count) {
 """
 
 
+def marked_linear(data: memoryview) -> memoryview:
+    """Returns a KTX2 file with the same texels, whose header no longer calls them sRGB."""
+    marked, at = bytearray(data), int.from_bytes(data[48:52], "little") + 14  # the descriptor's transfer function
+    marked[at:at + 1] = b"\1"
+    return memoryview(bytes(marked))
+
+
 class Basis:
     """The encoder, for any number of threads. It starts at the first need, and must be closed."""
 

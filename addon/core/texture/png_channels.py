@@ -75,7 +75,7 @@ def without_opaque_alpha(data: memoryview) -> bytes | None:
         header = bytearray(png.named[b"IHDR"])
         header[9] -= GREY_ALPHA
         others = [name + chunk for name, chunk in png.chunks if name not in (b"IHDR", b"IDAT", b"IEND", b"sBIT")]
-        for strategy in (zlib.Z_RLE, zlib.Z_FILTERED):  # the first is five times as quick, and enough for photographs
+        for strategy in (zlib.Z_RLE, zlib.Z_DEFAULT_STRATEGY):  # the first is quick, and enough for photographs
             deflater = zlib.compressobj(strategy=strategy)
             packed = [deflater.compress(np.column_stack([filters, values[..., :-len(alpha)].reshape(len(filters), -1)]
                                                         ).tobytes()) for _, filters, values in png.strips()]

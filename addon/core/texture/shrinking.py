@@ -4,8 +4,9 @@ from typing import Literal
 
 import numpy as np
 
+from ...libraries import library
 from ..arrays import Array
-from .texels import decoded, encoded, window, wrapped
+from .texels import decoded, encoded, wrapped
 
 # In a cutout, a texel's colour counts as much as it shows.
 Content = Literal["colour", "cutout", "normal", "data"]
@@ -77,6 +78,15 @@ def _averaged(values: Array, edges: Array, axis: int) -> Array:
     return total
 
 
+def resampled(texels: Array, width: int, height: int, method: Literal["BILINEAR", "LANCZOS"],
+              box: tuple[float, ...] | None = None) -> Array:
+    """Resamples the stored values with Pillow. That is quick, and right where the size changes only a little."""
+    pillow = library("PIL.Image")
+    parts = [texels] if texels.shape[2] == 3 else [texels[..., :3], texels[..., 3]]  # or it would multiply by alpha
+    return np.dstack([np.asarray(pillow.fromarray(part).resize((width, height), pillow.Resampling[method], box))
+                      for part in parts])
+
+
 def sharpened(texels: Array, amount: float, wrap: tuple[str, str]) -> Array:
     """Moves each texel away from the mean of its four neighbours. `wrap` says which those are at the edges."""
     height, width = texels.shape[:2]
@@ -93,10 +103,13 @@ def sharpened(texels: Array, amount: float, wrap: tuple[str, str]) -> Array:
 def is_smooth(texels: Array, smaller: Array) -> bool:
     """Whether a mipmap, magnified, shows every texel of the image within `UNSEEN` steps of a byte."""
     height, width = texels.shape[:2]
-    step, size = max(STRIP // 8 // width, 1), np.array([width, height])
+    step, scale = max(STRIP // 4 // width, 1), len(smaller) / height
     for first in range(0, height, step):
         strip = texels[first:first + step]
-        magnified = window(smaller, size, np.array([0, first]), np.array([width, len(strip)]), ("EXTEND",) * 2, True)
+        box = 0, first * scale, smaller.shape[1], min((first + len(strip)) * scale, len(smaller))
+        top = max(int(box[1]) - 2, 0)
+        magnified = resampled(smaller[top:int(box[3]) + 3], width, len(strip), "BILINEAR",
+                              (0, box[1] - top, box[2], box[3] - top))
         if np.abs(magnified.astype(np.int16) - strip).max() > UNSEEN:
             return False
     return True

@@ -2,9 +2,11 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
 from typing import NamedTuple
 
-from ...model.images import LevelImage, LevelImages
+from ...core.texture.basis import marked_linear
+from ...model.images import KTX2, LevelImage, LevelImages
 from ...model.progress import Progress, within
 from ...model.stages import Batched
 from ...settings import Settings
@@ -37,4 +39,7 @@ def recode_images(level: Batched, found: LevelImages, settings: Settings) -> Gen
             images = yield from within(0.05, 0.9, coder.recoding(dict.fromkeys(images)))
         if settings.stream and found.is_embedded:
             images = yield from within(0.9, 1, with_previews(images, views, coder))
+    if settings.target.textures.darkens_ktx2:
+        images = [replace(image, data=marked_linear(image.data)) if image.mime_type == KTX2 else image
+                  for image in images]
     return Recoded(found._replace(other_bytes=int), tuple(images), tuple(sorted(coder.warnings)))

@@ -147,7 +147,8 @@ class Coder:
         if wanted == KTX2 and image.pixels > MOST_TEXELS and not self._settings.texture_size:
             self.warnings.add(f"The image {image.name} shrinks to {size[0]} x {size[1]}, since the KTX2 encoder "
                               "takes at most 12 million pixels.")
-        texels = resized(self.texels(image), size, image)
+        if (texels := self.texels(image)).shape[1::-1] != size:
+            texels = shrunk(texels, *size, image.role)
         if wanted == KTX2:
             return self.coded(image, texels, Coding("etc1s", 192) if image.role == "colour" else Coding("uastc"))
         if wanted != WEBP:
@@ -160,7 +161,3 @@ class Coder:
             best = best if best and 2 * len(best.data) < len(exact.data) else exact
         best = best or self.coded(image, texels, PLAIN_PNG)
         return image if size == image.size and len(best.data) >= len(image.data) and image.mime_type != KTX2 else best
-
-
-def resized(texels: Array, size: Size, image: LevelImage) -> Array:
-    return texels if texels.shape[1::-1] == size else shrunk(texels, *size, image.role)

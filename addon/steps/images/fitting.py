@@ -13,12 +13,12 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.texture.allocating import allocate
-from ...core.texture.shrinking import is_smooth, mipmaps, sharpened
+from ...core.texture.shrinking import is_smooth, mipmaps, resampled, sharpened
 from ...model.images import JPEG, KTX2, WEBP, LevelImage, LevelImages, Size
 from ...model.progress import Progress, within
 from ...model.texture_memory import texture_bytes, total_bytes
 from ...settings import Settings
-from .coder import LOSSLESS_WEBP, MOST_LOSSLESS_WEBP, PLAIN_PNG, Coder, Coding, resized
+from .coder import LOSSLESS_WEBP, MOST_LOSSLESS_WEBP, PLAIN_PNG, Coder, Coding
 from .judging import Judge, Readings
 from .sighting import ImageViews
 from .streaming import PREVIEW_BYTES
@@ -27,6 +27,7 @@ SMALLEST_SIDE, FIRST_TRY = 16, 128**2
 ROUNDS = 6
 DOUBT = 0.01  # by this share for each round, a guess is taken to be worse than it says
 CACHED_PIXELS = 100 << 20  # of mipmaps that are kept between the rounds, in all
+GZIP_SHARE, GZIP_BYTES = 0.002, 600  # what gzip may add to files that are compressed already
 VISIBLE_LOSS = 30  # decibels, below which the user is warned
 SHARPNESS = 0.12
 
@@ -88,7 +89,7 @@ def _budgets(others: list[LevelImage], count: int, found: LevelImages, settings:
     """Returns the bytes of download and of memory that are left for the images that are fitted."""
     download = memory = np.inf
     if settings.max_download:
-        download = settings.max_download * 1e6 - found.other_bytes() - sum(
+        download = settings.max_download * 1e6 * (1 - GZIP_SHARE) - GZIP_BYTES - found.other_bytes() - sum(
             len(image.data) for image in others if image.uses)
         download -= (count + len(others)) * PREVIEW_BYTES * (settings.stream and found.is_embedded)
     if settings.max_texture_memory:
@@ -165,7 +166,8 @@ class _Choices:
 
     def attempt(self, option: Option) -> None:
         assert option.coding
-        has_source = self._cached and self._cached[0].shape[1] >= option.size[0]
+        has_source = self._cached and self._cached[0].shape[1] >= option.size[0] and (
+            len(self._cached[0]) >= option.size[1])
         levels = self._cached if has_source else mipmaps(self._coder.texels(self.image), self.image.role)
         coded = self._coder.coded(self.image, self._texels(option.size, levels), option.coding)
         self.trials[option] = Trial(coded, self._judge.error(self.image, self._judge.read(
@@ -203,11 +205,11 @@ class _Choices:
 
     def _texels(self, size: Size, levels: list[Array]) -> Array:
         """Returns the image at a size. A smaller one is sharpened a little, since magnifying blurs it again."""
-        source = next((level for level in reversed(levels) if level.shape[1::-1] == size or (
-            level.shape[1] >= 2 * size[0] and level.shape[0] >= 2 * size[1])), levels[0])
-        texels = resized(source, size, self.image)
+        source = next((level for level in reversed(levels) if level.shape[1] >= size[0] and len(level) >= size[1]),
+                      levels[0])
+        texels = source if source.shape[1::-1] == size else resampled(source, *size, "LANCZOS")
         is_smaller = self.image.size and size[0] < 0.9 * self.image.size[0]
-        return sharpened(texels, SHARPNESS, self.image.uses[0].sampler.wrap) if is_smaller and SHARPNESS else texels
+        return sharpened(texels, SHARPNESS, self.image.uses[0].sampler.wrap) if is_smaller else texels
 
     def _mipmaps(self, size: Size, levels: list[Array]) -> list[Array]:
         texels = self._texels(size, levels)

@@ -22,6 +22,7 @@ MOST_TRIANGLES, MOST_BOXES = 20_000, 128  # of the level that are measured, and 
 MOST_EYES, FEWEST_EYES, TRIANGLES_IN_ALL_VIEWS = 256, 24, 50_000_000
 # The share of the weight that the eyes decide. The rest is spread over all surfaces, so that none is given up.
 TRUST_IN_EYES, TRUST_IN_VIEWPOINT = 0.9, 0.3
+FAIRNESS = 0.8  # a power of each material's share, since a player also walks up to what is seldom seen
 SAMPLES, MOST_SAMPLES, FEWEST_SAMPLES = 300_000, 8192, 64  # in all, and of one material
 PALETTE_FACE = 0.01  # square metres; a palette gives a face of this size less than a texel
 PLACES = 48
@@ -195,8 +196,9 @@ class ImageViews:
             weight = float(seen.weights[own].sum())
             some = seen.only(own[evenly(seen.weights[own], int(np.clip(weight * SAMPLES, fewest, MOST_SAMPLES)))])
             facing = on_surface(some, mapping(self._world, some.triangles, 0), 0)[2]
-            samples[group] = Sample(weight, some, directions(facing))
-        return samples
+            samples[group] = Sample(weight**FAIRNESS, some, directions(facing))
+        total = sum(each.weight for each in samples.values()) or 1
+        return {group: each._replace(weight=each.weight / total) for group, each in samples.items()}
 
 
 def _grouped(groups: Array) -> dict[int, Array]:
