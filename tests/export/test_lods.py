@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import pytest
 from builders import add, animate, export, material, mesh
-from detailed import distances, primitive_of, ring, stored_parts
+from detailed import distances, primitive_of, ring, sheet, stored_parts
 from gltf_levels import Gltf
 from verifying import verified
 
@@ -121,3 +121,31 @@ def test_verification_finds_a_broken_level_in_a_group(tmp_path, monkeypatch, spo
     bpy.context.scene.frame_set(1)
     monkeypatch.setattr(generated_lods, "_kept", spoil(generated_lods._kept))
     assert re.search(fault, verified(tmp_path, ("fbx",), engine="unity", lods=True, verify=True)["fbx"])
+
+
+def test_the_error_holds_in_the_poses_of_a_blender_clip(tmp_path):
+    shape = sheet(lambda u, v: (np.cos(2 * np.pi * u) / 3, 8 * v, np.sin(2 * np.pi * u) / 3), 16)
+    rig = add("Rig", bpy.data.armatures.new("Rig"))
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name in ("Root", "Tip"):
+        rig.data.edit_bones.new(name).tail = 0, 1, 0
+    bpy.ops.object.mode_set(mode="OBJECT")
+    arm = add("Arm", mesh((shape.positions.tolist(), shape.triangles.tolist()), [material()], uvs=()), parent=rig)
+    arm.data.shade_smooth()
+    arm.modifiers.new("Skin", "ARMATURE").object = rig
+    root, tip = (arm.vertex_groups.new(name=name) for name in ("Root", "Tip"))
+    for point, share in enumerate(((shape.positions[:, 1] / 8) ** 2).tolist()):
+        root.add([point], 1 - share, "REPLACE")
+        tip.add([point], share, "REPLACE")
+    for frame, x in ((11, 40), (1, 0)):
+        rig.pose.bones["Tip"].location.x = x
+        rig.pose.bones["Tip"].keyframe_insert("location", frame=frame)
+    ((errors, (full, *levels)),) = stored_parts(export(tmp_path, "glb", lods=True).path("glb"))["Arm"]
+
+    def posed(points):
+        return points + (points[..., 2:] / 8) ** 2 * (40, 0, 0)
+
+    assert len(levels) > 1
+    assert all(distances(posed(full[::3, 0]), posed(level)).max() <= 1.25 * error
+               for error, level in zip(errors, levels) if len(level))
