@@ -19,13 +19,16 @@ FRAMES = 5  # of each clip that the importer has left playing
 
 def group_faults(pixels: float, merged: Container[str], users: Container[str]) -> Iterator[tuple[str, LodFault]]:
     """`merged` names the plain batches, and `users` the families of the groups that the input already had."""
-    deforming = []
+    deforming, checked = [], set()
     for group in [item for item in bpy.data.objects if HEIGHTS in item and family_name(item.name) not in users]:
         details, heights = json.loads(group.get(DETAILS, "{}")), np.array(group[HEIGHTS].split(), float)
         levels = [bpy.data.objects[name] for name in details.get("levels", ())]
         if len(levels) != len(heights) or any(item.type != "MESH" for item in levels):
             yield group.name, LodFault("is missing from its group")
             continue
+        if (key := (group[HEIGHTS], str(details["rows"]), *(item.data for item in levels))) in checked:
+            continue  # instances share their meshes
+        checked.add(key)
         full, *simple = (_corners(item.data) for item in levels)
         # Unity switches by the share of the screen's height, and Unreal by the distance to the middle, in centimetres.
         sides = np.ptp(_points(levels[0].data), axis=0)
