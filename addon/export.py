@@ -84,6 +84,10 @@ def level_images(reader: Reader, level: Batched, document: Document | None, sett
                  LevelImage(0, each.image.name, memoryview(b""), None, each.size, (), is_float=True)
                  for each in level.scene.lightmaps.values() if each.image and not each.image.fault}
     images = reader.images(level, document)
+    if settings.formats[0] == "glb" and not document:  # glTF has metalness in the image of the roughness
+        rough = {use.factors for image in images for use in image.uses if use.slot == "roughness"}
+        images = [each for each in images
+                  if any(use.slot != "metalness" or use.factors not in rough for use in each.uses)]
     other_bytes = partial(_other_bytes, level, images, lightmaps.values(), document, reader, settings)
     return LevelImages(images, settings.formats[0] == "glb", other_bytes, reader.source_images(level),
                        list(lightmaps.values()), [reader.lightmap(image) for image in own if not image.fault])
@@ -93,8 +97,9 @@ def _other_bytes(level: Batched, images: Sequence[LevelImage], lightmaps: Iterab
                  document: Document | None, reader: Reader, settings: Settings) -> int:
     """Weighs the download without the images. A GLB is written for that, and another format is estimated."""
     if not document:
-        triangles = len(level.scene.world.triangles) * (1 + (settings.collision == "mesh"))
-        return BYTES_A_MODEL + BYTES_A_TRIANGLE * triangles + sum(
+        triangles = len(level.plan.kept) + sum(len(batch.geometry.triangles) for batch in level.batches)
+        size = BYTES_A_TRIANGLE // (8 if settings.formats[0] == "glb" and settings.compresses else 1)
+        return BYTES_A_MODEL + size * triangles * (1 + (settings.collision == "mesh")) + sum(
             len(each.data) or 6 * each.pixels for each in lightmaps)
     blank = tuple(replace(image, mime_type=KTX2 if settings.texture_format == "ktx2" else image.mime_type,
                           preview=Preview.blank()) for image in images)

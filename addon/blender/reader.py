@@ -43,8 +43,9 @@ class BlenderReader:
                              partial(translate_for_gltf, self._read.materials, self._settings), self._settings)
 
     def images(self, level: Batched, document: Document | None) -> Sequence[LevelImage]:
-        return read_images(document) if document else images_of(
-            level.scene, self._read.materials, with_painted=self._settings.recodes_images)
+        if document:
+            return read_images(document)
+        return images_of(level.scene, self._read.materials, with_painted=self._settings.recodes_images)
 
     def source_images(self, level: Batched) -> Sequence[LevelImage] | None:
         """Blender's exporter packs a GLB's images its own way, so those count as the source's if it has no others."""

@@ -9,6 +9,7 @@ from bpy.types import Scene
 
 from .. import export, pipeline
 from ..formats.stream_losses import stream_losses
+from ..model.images import LevelImages
 from ..model.progress import Progress
 from ..model.stages import Measured
 from ..outputs import Outputs
@@ -29,12 +30,16 @@ from .walking import with_walk_inputs
 
 
 def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
-               formats: Sequence[str] = ()) -> Generator[Progress, None, InBlender[Measured]]:
-    """Runs the pipeline, and writes nothing. `formats` are those for which kept objects are read."""
+               formats: Sequence[str] = (), recodes: bool = False) -> Generator[Progress, None, InBlender[Measured]]:
+    """Runs the pipeline, and writes nothing. `formats` are those for which kept objects are read.
+
+    Recoding images is slow and changes only the figures here. So unless it `recodes`, such images are not counted.
+    """
     def work(read: SceneLevel) -> Generator[Progress, None, Measured]:
         reader = BlenderReader(read, settings)
-        return pipeline.optimizing(reader.scene, reader.materials, reader.baker, settings,
-                                   lambda level: export.level_images(reader, level, None, settings))
+        return pipeline.optimizing(reader.scene, reader.materials, reader.baker, settings, lambda level: (
+            export.level_images(reader, level, None, settings) if recodes or not settings.recodes_images
+            else LevelImages()))
 
     return _running(scene, settings, scope, formats, work)
 

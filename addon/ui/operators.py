@@ -37,7 +37,7 @@ class DRAWLESS_OT_analyze(Stepped, Operator):
     def steps(self, context: Context) -> Work:
         subject = chosen_subject(context)
         settings = replace(subject.settings, bake_lightmaps=False)
-        level = yield from subject.stepping(optimizing(subject.scene, settings, subject.scope))
+        level = yield from subject.stepping(optimizing(subject.scene, settings, subject.scope, recodes=True))
         level.discard()
         remember(subject.scene, "Planned", level.report, Run(level.level, settings))
         return f"Planned. {headline(level.report)}"

@@ -1,4 +1,4 @@
-"""What shows under the main button after a run: the four costs, budgets that were missed, and advice."""
+"""What shows under the main button after a run: the costs, budgets that were missed, and advice."""
 
 from typing import Any
 

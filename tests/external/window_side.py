@@ -78,8 +78,8 @@ def never_finish():
     """Lets a run get as far as its last step and wait there, so that Esc cannot come too late."""
     optimizing = operators.optimizing
 
-    def waiting(*arguments):
-        steps = optimizing(*arguments)
+    def waiting(*arguments, **options):
+        steps = optimizing(*arguments, **options)
         try:
             while (progress := next(steps))[0] < 0.95:
                 yield progress

@@ -86,7 +86,7 @@ REGION = {"engine": "three", "cull_box": [-1, -3, -1, 1, -2, 1], "fit_textures":
 def test_with_no_budget_only_what_no_eye_sees_goes(tmp_path):
     out = gallery().optimized(tmp_path, **REGION)
     sides, entries = {name: image.width for name, image in images_of(out).items()}, entries_of(out)
-    assert (sides["near"], sides["far"], sides["pixels"], sides["palette"]) == (256, 16, 64, 64)
+    assert (sides["near"], sides["far"], sides["pixels"], sides["palette"]) == (256, 32, 64, 64)
     assert 16 < sides["smooth"] < 256
     assert entries["far"]["seen_size"] == 11 and entries["near"]["seen_size"] == pytest.approx(771, abs=2)
 

@@ -42,9 +42,11 @@ class TextureFiles(TextureFolder):
 
     def choose(self, images: Iterable[LevelImage]) -> None:
         """From now on, a file with the bytes that one of these images had is written as that image is now."""
-        changed = [image for image in images if image.data is not image.sources[0].data]
         # Of two images that were equal, and got unlike sizes for unlike roles, the larger serves both.
-        recoded = {image.sources[0].digest: image for image in sorted(changed, key=lambda image: image.pixels)}
+        images = sorted(images, key=lambda image: image.pixels)
+        lengths = {len(image.sources[0].data) for image in images if image.data is not image.sources[0].data}
+        largest = {image.sources[0].digest: image for image in images if len(image.sources[0].data) in lengths}
+        recoded = {digest: image for digest, image in largest.items() if image.data is not image.sources[0].data}
         if recoded != self._recoded:
             self._recoded, self._copies = recoded, {}
         for image in filter(self._atlases.__contains__, self.images):

@@ -10,6 +10,7 @@ from ..arrays import Array
 
 LOSSLESS = 100  # a quality
 MOST_PIXELS = 16384**2  # the largest texture of today's GPUs; Pillow's own limit is a third of that
+HUGE = 4096**2  # pixels. Above that, WebP's usual method takes too much memory
 STRIP = 1 << 20  # pixels
 
 
@@ -47,7 +48,8 @@ def encode(texels: Array, mime_type: str, quality: int, full_chroma: bool = Fals
     options: dict[str, dict[str, object]] = {
         "PNG": {}, "JPEG": {"quality": quality, "subsampling": "4:4:4" if full_chroma else "4:2:0"},
         # In a lossless WebP, the quality says only how hard the encoder tries.
-        "WEBP": {"lossless": is_lossless, "quality": 70 if is_lossless else quality, "exact": True}}
+        "WEBP": {"lossless": is_lossless, "quality": 70 if is_lossless else quality, "exact": True,
+                 "method": 4 if texels[..., 0].size <= HUGE else 2}}
     try:
         library("PIL.Image").fromarray(texels).save(file, kind, **options[kind])
     except (OSError, ValueError) as error:

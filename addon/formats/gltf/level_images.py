@@ -65,10 +65,12 @@ def _uses(content: Json, number: int, name: str, pins: Pins) -> Iterator[tuple[i
         is_cutout = slot in COVERAGE and material.get("alphaMode", "OPAQUE") != "OPAQUE"
         is_plain = not (pins.holder("materials", number) or pins.holder("textures", info["index"]) or "extras" in info
                         or "extras" in texture or info.get("extensions", {}).keys() - {TRANSFORM})
+        is_core = any(holder.get(slot) is info for holder in (material, material.get("pbrMetallicRoughness", {})))
         yield index, ImageUse(
             name, "cutout" if is_cutout else "colour" if slot in COLOURS else
             "normal" if slot.lower().endswith("normaltexture") else "data", is_cutout or slot in DATA_IN_ALPHA,
-            SLOTS.get(slot, "other"), factors, _sampler(content, texture, info), (number, slot) if is_plain else None)
+            SLOTS.get(slot, "other") if is_core else "other", factors, _sampler(content, texture, info),
+            (number, slot) if is_core and is_plain else None)
 
 
 def _factors(material: Json) -> Factors:
@@ -123,7 +125,8 @@ def _fold(content: Json, use: ImageUse, colour: tuple[float, ...]) -> None:
     del holder[slot]
     light = [each / 12.92 if each <= 0.04045 else ((each + 0.055) / 1.055) ** 2.4 for each in colour[:3]]
     factors: dict[str, dict[str, tuple[object, object]]] = {
-        "base": {"baseColorFactor": (1, [*light, colour[3]])}, "emission": {"emissiveFactor": (0, light)},
+        "base": {"baseColorFactor": (1, [*light, colour[3] if use.reads_alpha else 1])},
+        "emission": {"emissiveFactor": (0, light)},
         "surface": {"roughnessFactor": (1, colour[1]), "metallicFactor": (1, colour[2])}}
     for name, (default, value) in factors.get(use.slot, {}).items():
         holder[name] = (np.array(holder.get(name, default)) * np.array(value)).clip(0, 1).tolist()

@@ -14,7 +14,7 @@ from .coder import Coder
 from .fitting import fitted
 from .free import without_waste
 from .sighting import ImageViews
-from .streaming import with_previews
+from .streaming import streamed_if_worth_it, with_previews
 
 
 class Recoded(NamedTuple):
@@ -30,15 +30,16 @@ def recode_images(level: Batched, found: LevelImages, settings: Settings) -> Gen
     if not found.images:
         return Recoded(found)
     yield 0.0, "Looking at the images"
-    views = ImageViews(level)
+    views = ImageViews(level, settings.fit_textures)
     images = views.described(without_waste(found.images))
     with closing(Coder(settings, found.is_embedded)) as coder:
+        if settings.stream and found.is_embedded:  # first, since the budget must allow for them
+            images = yield from within(0.05, 0.15, with_previews(images, views, coder))
         if settings.fit_textures:
-            images = yield from within(0.05, 0.9, fitted(images, views, found, coder, settings))
+            images = yield from within(0.15, 1, fitted(images, views, found, coder, settings))
         else:
-            images = yield from within(0.05, 0.9, coder.recoding(dict.fromkeys(images)))
-        if settings.stream and found.is_embedded:
-            images = yield from within(0.9, 1, with_previews(images, views, coder))
+            images = yield from within(0.15, 1, coder.recoding(dict.fromkeys(images)))
+    images = list(map(streamed_if_worth_it, images))
     if settings.target.textures.darkens_ktx2:
         images = [replace(image, data=marked_linear(image.data)) if image.mime_type == KTX2 else image
                   for image in images]

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Literal, NamedTuple, TypeVar
 
 from ...core.arrays import Array, in_parallel
 from ...core.texture.basis import BLOCK, MOST_TEXELS, Basis
 from ...core.texture.coding import LOSSLESS, decode, encode, without_idle_alpha
-from ...core.texture.shrinking import mipmaps, shrunk
+from ...core.texture.shrinking import mipmaps, resampled, shrunk
 from ...errors import DrawlessError
 from ...libraries import library
 from ...model.images import JPEG, KTX2, PNG, WEBP, LevelImage, Size
@@ -18,7 +19,7 @@ from ...settings import Settings
 T = TypeVar("T")
 
 AT_ONCE, PIXELS_AT_ONCE = 16, 40 << 20  # between two reports of progress; the second bounds the memory
-MOST_LOSSLESS_WEBP = 4096**2  # pixels. Its encoder takes 40 bytes for each
+MOST_LOSSLESS_WEBP = 4096**2  # pixels. Its encoder takes 40 bytes for each, also for the alpha of a lossy one
 
 
 class Coding(NamedTuple):
@@ -63,8 +64,8 @@ class Coder:
         scale = min(scale, (self._settings.texture_size or math.inf) / max(image.size))
         if self.mime_type(image) != KTX2 or (scale == 1 and image.mime_type == KTX2):
             return max(round(image.size[0] * scale), 1), max(round(image.size[1] * scale), 1)
-        while image.pixels * scale**2 > MOST_TEXELS:
-            scale *= 3 / 4
+        scale = next(each for level in count() for each in (scale / 2**level, scale / 2**level * 3 / 4)
+                     if image.pixels * each**2 <= MOST_TEXELS)
         width, height = (max(round(side * scale) // BLOCK, 1) * BLOCK for side in image.size)
         return width, height
 
@@ -118,9 +119,9 @@ class Coder:
         waiting, done = sorted(images, key=lambda image: -image.pixels), dict[LevelImage, T]()
         while waiting:
             yield 1 - len(waiting) / len(images), doing
-            count = min(max(PIXELS_AT_ONCE // max(waiting[0].pixels, 1), 1), AT_ONCE)
-            done |= dict(pair for pairs in in_parallel(tried, waiting[:count]) for pair in pairs)
-            del waiting[:count]
+            some = min(max(PIXELS_AT_ONCE // max(waiting[0].pixels, 1), 1), AT_ONCE)
+            done |= dict(pair for pairs in in_parallel(tried, waiting[:some]) for pair in pairs)
+            del waiting[:some]
         return done
 
     def _warn(self, image: LevelImage, cause: str) -> None:
@@ -148,16 +149,20 @@ class Coder:
             self.warnings.add(f"The image {image.name} shrinks to {size[0]} x {size[1]}, since the KTX2 encoder "
                               "takes at most 12 million pixels.")
         if (texels := self.texels(image)).shape[1::-1] != size:
-            texels = shrunk(texels, *size, image.role)
+            is_close = wanted == KTX2 and size[0] > 0.9 * texels.shape[1]  # only rounded, which averaging would blur
+            texels = resampled(texels, *size, "LANCZOS") if is_close else shrunk(texels, *size, image.role)
         if wanted == KTX2:
             return self.coded(image, texels, Coding("etc1s", 192) if image.role == "colour" else Coding("uastc"))
         if wanted != WEBP:
             return self.coded(image, texels, PLAIN_PNG if wanted == PNG else Coding("jpeg", 90) if may_lose else
                               Coding("jpeg 4:4:4"))
-        best = self.coded(image, texels, GOOD_WEBP) if may_lose else None
-        if size[0] * size[1] <= MOST_LOSSLESS_WEBP and not (best and image.mime_type == JPEG):
+        is_huge = size[0] * size[1] > MOST_LOSSLESS_WEBP
+        best = self.coded(image, texels, GOOD_WEBP) if may_lose and not (is_huge and texels.shape[2] == 4) else None
+        if not is_huge and not (best and image.mime_type == JPEG):
             exact = self.coded(image, texels, LOSSLESS_WEBP)
             # Flat colours, which loss would harm most, gain little from it.
             best = best if best and 2 * len(best.data) < len(exact.data) else exact
+        if not best and size == image.size and image.mime_type == PNG:
+            return image
         best = best or self.coded(image, texels, PLAIN_PNG)
         return image if size == image.size and len(best.data) >= len(image.data) and image.mime_type != KTX2 else best

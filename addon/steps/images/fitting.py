@@ -14,16 +14,18 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.texture.allocating import allocate
 from ...core.texture.shrinking import is_smooth, mipmaps, resampled, sharpened
-from ...model.images import JPEG, KTX2, WEBP, LevelImage, LevelImages, Size
+from ...model.images import JPEG, KTX2, PNG, WEBP, LevelImage, LevelImages, Size
 from ...model.progress import Progress, within
 from ...model.texture_memory import texture_bytes, total_bytes
 from ...settings import Settings
 from .coder import LOSSLESS_WEBP, MOST_LOSSLESS_WEBP, PLAIN_PNG, Coder, Coding
 from .judging import Judge, Readings
 from .sighting import ImageViews
-from .streaming import PREVIEW_BYTES
+from .streaming import preview_bytes
 
 SMALLEST_SIDE, FIRST_TRY = 16, 128**2
+MARGIN = 2  # on the size at which an image is seen, for the edges of a view and for finer screens
+BYTE_PRICE = 1e-7  # in squared error, so that a loose budget is not spent on what nobody sees
 ROUNDS = 6
 DOUBT = 0.01  # by this share for each round, a guess is taken to be worse than it says
 CACHED_PIXELS = 100 << 20  # of mipmaps that are kept between the rounds, in all
@@ -77,7 +79,7 @@ def fitted(images: Sequence[LevelImage], views: ImageViews, found: LevelImages, 
     if choices := [measured[image] for image in free if image in measured]:
         yield from within(0.35, 0.4, coder.each("Judging images", list(measured),
                                                 lambda image: measured[image].judge()))
-        budgets = _budgets(list(done.values()), len(choices), found, settings)
+        budgets = _budgets(list(done.values()), preview_bytes(images), found, settings)
         trials = yield from within(0.4, 1, _search(choices, budgets, coder))
         done |= {each.image: trial.image for each, trial in zip(choices, trials)}
         if (decibels := 10 * np.log10(255**2 / max(sum(trial.error for trial in trials), 1e-9))) < VISIBLE_LOSS:
@@ -85,13 +87,12 @@ def fitted(images: Sequence[LevelImage], views: ImageViews, found: LevelImages, 
     return [done[image] for image in images]
 
 
-def _budgets(others: list[LevelImage], count: int, found: LevelImages, settings: Settings) -> Array:
+def _budgets(others: list[LevelImage], previews: int, found: LevelImages, settings: Settings) -> Array:
     """Returns the bytes of download and of memory that are left for the images that are fitted."""
     download = memory = np.inf
     if settings.max_download:
-        download = settings.max_download * 1e6 * (1 - GZIP_SHARE) - GZIP_BYTES - found.other_bytes() - sum(
-            len(image.data) for image in others if image.uses)
-        download -= (count + len(others)) * PREVIEW_BYTES * (settings.stream and found.is_embedded)
+        download = settings.max_download * 1e6 * (1 - GZIP_SHARE) - GZIP_BYTES - found.other_bytes() - previews
+        download -= sum(len(image.data) for image in others if image.uses)
     if settings.max_texture_memory:
         memory = settings.max_texture_memory * 1e6 - total_bytes(others, found.lightmaps, settings.target)
     return np.array([download, memory])
@@ -103,7 +104,8 @@ def _search(choices: list["_Choices"], budgets: Array, coder: Coder) -> Generato
         table[0] = np.inf
         for number, each in enumerate(choices):
             table[:, number, :len(each.options)] = np.transpose([each.outlook(one, doubt) for one in each.options])
-        return [each.options[option] for each, option in zip(choices, allocate(table[0], table[1:], budgets))]
+        options = allocate(table[0] + BYTE_PRICE * table[1], table[1:], budgets)
+        return [each.options[option] for each, option in zip(choices, options)]
 
     for number in range(ROUNDS):
         untried = {each.image: (each, option) for each, option in zip(choices, chosen(number * DOUBT))
@@ -116,7 +118,7 @@ def _search(choices: list["_Choices"], budgets: Array, coder: Coder) -> Generato
 def _sizes(image: LevelImage, levels: list[Array], views: ImageViews, coder: Coder, in_between: bool) -> list[Size]:
     """Returns the sizes that are worth having, from the largest down. No eye could see what a larger one adds."""
     assert image.size
-    needed = image.seen_side if views.knows_every_eye and image.seen_side else np.inf
+    needed = MARGIN * image.seen_side if views.knows_every_eye and image.seen_side else np.inf
     first = 0
     while max(image.size) >> first + 1 >= SMALLEST_SIDE and (
             max(image.size) >> first + 1 >= needed or is_smooth(levels[0], levels[first + 1])):
@@ -147,10 +149,11 @@ class _Choices:
         self._readings: dict[Size, Readings] = {size: judge.read(image, self._mipmaps(size, levels)) for size in sizes}
         self._blur: dict[Size, float] = {}
         self.options = [Option(size, coding) for size in sizes for coding in self._ladder
-                        if coding != LOSSLESS_WEBP or size[0] * size[1] <= MOST_LOSSLESS_WEBP]
+                        if coding.codec != "webp" or size[0] * size[1] <= MOST_LOSSLESS_WEBP
+                        or not (coding == LOSSLESS_WEBP or self._has_alpha)]
         self.trials: dict[Option, Trial] = {}
         may_stay = image.mime_type == coder.mime_type(image) or (
-            coder.mime_type(image) == WEBP and image.mime_type != KTX2 and bool(settings.max_download))
+            coder.mime_type(image) == WEBP and image.mime_type in (PNG, JPEG))
         if image.size and image.size == sizes[0] and may_stay:
             self.trials[Option(image.size, None)] = Trial(image, 0)
             self.options = [*self.trials, *self.options]
@@ -191,17 +194,17 @@ class _Choices:
         return (self._blur[option.size] + noise) * (1 + doubt), length * (1 + doubt), self._memory[option.size]
 
     def _codings(self, counts_bytes: bool) -> dict[Coding, Usual]:
-        """Returns the codings to choose from, the smallest first. With no budget for the download, one good one."""
+        """Returns the codings to choose from, the smallest first. With no budget for the download, only good ones."""
         if (wanted := self._coder.mime_type(self.image)) == KTX2:
             ladder = (ETC1S_LADDER if self.image.role == "colour" else {}) | UASTC_LADDER
-            good = Coding("etc1s", 192) if self.image.role == "colour" else Coding("uastc")
+            good = Coding("etc1s", 192) if self.image.role == "colour" else Coding("uastc", 85)
         elif wanted == WEBP:
-            ladder, good = WEBP_LADDER, Coding("webp", 88) if self.image.is_srgb else Coding("webp", 94)
+            ladder, good = WEBP_LADDER, Coding("webp", 88)
         elif wanted == JPEG:
             ladder, good = JPEG_LADDER | FULL_CHROMA_LADDER, Coding("jpeg 4:4:4", 90)
         else:
             ladder, good = {PLAIN_PNG: Usual(9, 0)}, PLAIN_PNG
-        return ladder if counts_bytes else {good: ladder[good]}
+        return {coding: usual for coding, usual in ladder.items() if counts_bytes or usual.bits >= ladder[good].bits}
 
     def _texels(self, size: Size, levels: list[Array]) -> Array:
         """Returns the image at a size. A smaller one is sharpened a little, since magnifying blurs it again."""

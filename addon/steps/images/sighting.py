@@ -25,6 +25,7 @@ TRUST_IN_EYES, TRUST_IN_VIEWPOINT = 0.9, 0.3
 FAIRNESS = 0.8  # a power of each material's share, since a player also walks up to what is seldom seen
 SAMPLES, MOST_SAMPLES, FEWEST_SAMPLES = 300_000, 8192, 64  # in all, and of one material
 PALETTE_FACE = 0.01  # square metres; a palette gives a face of this size less than a texel
+SMALL_PALETTE = 256**2
 PLACES = 48
 
 
@@ -37,7 +38,9 @@ class Sample(NamedTuple):
 
 
 class ImageViews:
-    def __init__(self, level: Batched) -> None:
+    def __init__(self, level: Batched, is_thorough: bool) -> None:
+        """Unless it `is_thorough`, sizes are judged from a sample of the triangles, which is enough for a report."""
+        self._most_triangles = MOST_TRIANGLES * (100 if is_thorough else 1)
         self._level, self._scene, self._world = level, level.scene, level.scene.world
         self._names = {name: number for number, name in enumerate(dict.fromkeys(
             surface.name for surface in level.scene.surfaces))}
@@ -79,6 +82,7 @@ class ImageViews:
     def _described(self, image: LevelImage) -> LevelImage:
         assert image.size
         sides, flat, whole = [], 0.0, 0.0
+        speck = 1 if image.pixels <= SMALL_PALETTE else 0.02  # of a texel; a terrain's faces may be smaller than one
         for material, sampler in {(use.material, use.sampler) for use in image.uses}:
             if (own := self._measured.get(self._names.get(material, -1))) is None:
                 sides.append(np.inf)
@@ -86,7 +90,7 @@ class ImageViews:
             areas, finest, coarsest = self._densities(own[0], sampler, image.size)
             sides.append((max(image.size) / np.maximum(finest * own[1] * self._pixel, 1e-9))[finest > 0].max(initial=0)
                          if len(self._eyes) else np.inf)
-            flat += areas[finest * coarsest * np.maximum(areas, PALETTE_FACE) < 1].sum()
+            flat += areas[finest * coarsest * np.maximum(areas, PALETTE_FACE) < speck].sum()
             whole += areas.sum()
         exact = ("it is not filtered" if not all(use.sampler.is_filtered for use in image.uses) else
                  "it is a palette or a lookup table" if flat > whole / 2 or min(image.size) <= 2 else "")
@@ -111,7 +115,7 @@ class ImageViews:
     @cached_property
     def _measured(self) -> dict[int, tuple[Array, Array]]:
         """Some of each material's triangles, and their distances from the nearest eye."""
-        most = max(MOST_TRIANGLES // max(len(self._triangles), 1), FEWEST_SAMPLES)
+        most = max(self._most_triangles // max(len(self._triangles), 1), FEWEST_SAMPLES)
         some = {group: each[::-(-len(each) // most)] for group, each in self._triangles.items()}
         return {group: (each, self._distances(each)) for group, each in some.items()}
 
@@ -125,7 +129,13 @@ class ImageViews:
         squares = np.concatenate([sum(np.maximum(np.maximum(
             lows[some, axis, None] - boxes[:, 1, axis], boxes[:, 0, axis] - highs[some, axis, None]), 0) ** 2
             for axis in range(3)).min(axis=1) for some in spans(len(lows), 1024)])  # type: ignore[union-attr]
-        return np.maximum(np.sqrt(squares) * self._scene.merging.take(self._world.owners.take(triangles)), NEAREST)
+        return np.maximum(np.sqrt(squares) * self._is_placed.take(self._world.owners.take(triangles)), NEAREST)
+
+    @cached_property
+    def _is_placed(self) -> Array:
+        """A mask of the placements that show only where their triangles are: they stay, and stand for no copies."""
+        originals = self._scene.originals
+        return np.asarray(self._scene.merging & (np.bincount(originals, minlength=len(originals)) <= 1))
 
     @cached_property
     def _eye_boxes(self) -> Array:
