@@ -15,6 +15,16 @@ from drawless.blender.loading import load
 from drawless.formats.fbx import generated_lods
 
 
+def rig_of(*names):
+    rig = add("Rig", bpy.data.armatures.new("Rig"))
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name in names:
+        rig.data.edit_bones.new(name).tail = 0, 1, 0
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return rig
+
+
 def rings():
     """Two that merge, one that moves, one that carries a lamp, and one with a skin and an animated morph."""
     shape = ring()
@@ -24,12 +34,7 @@ def rings():
     add("Right", data, (5, 0, 0), scale=(-1, 1, 1))
     animate(add("Wheel", data, (0, 5, 0), health=3, layer=2))
     add("Hook", parent=add("Holder", data, (0, 10, 0), opens=True))
-    rig = add("Rig", bpy.data.armatures.new("Rig"))
-    bpy.context.view_layer.objects.active = rig
-    bpy.ops.object.mode_set(mode="EDIT")
-    for name in ("Low", "High"):
-        rig.data.edit_bones.new(name).tail = 0, 1, 0
-    bpy.ops.object.mode_set(mode="OBJECT")
+    rig = rig_of("Low", "High")
     snake = add("Snake", data.copy(), parent=rig)
     snake.modifiers.new("Skin", "ARMATURE").object = rig
     for name, sign in (("Low", -1), ("High", 1)):
@@ -128,12 +133,7 @@ def test_verification_finds_a_broken_level_in_a_group(tmp_path, monkeypatch, spo
 
 def test_the_error_holds_in_the_poses_of_a_blender_clip(tmp_path):
     shape = sheet(lambda u, v: (np.cos(2 * np.pi * u) / 3, 8 * v, np.sin(2 * np.pi * u) / 3), 16)
-    rig = add("Rig", bpy.data.armatures.new("Rig"))
-    bpy.context.view_layer.objects.active = rig
-    bpy.ops.object.mode_set(mode="EDIT")
-    for name in ("Root", "Tip"):
-        rig.data.edit_bones.new(name).tail = 0, 1, 0
-    bpy.ops.object.mode_set(mode="OBJECT")
+    rig = rig_of("Root", "Tip")
     arm = add("Arm", mesh((shape.positions.tolist(), shape.triangles.tolist()), [material()], uvs=()), parent=rig)
     arm.data.shade_smooth()
     arm.modifiers.new("Skin", "ARMATURE").object = rig
