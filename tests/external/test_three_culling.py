@@ -28,7 +28,7 @@ def test_the_first_frame_after_any_change_is_right(played):
 
 def test_only_the_cameras_room_is_drawn(played):
     cases, room = played["cases"], 8 * 12 + CRATES * 24 + 2 * 25 * 12
-    for name in ("the first room", "a moved root"):
+    for name in ("the first room", "a moved root", "other solid materials"):
         assert cases[name]["triangles"] <= room < cases[name]["whole"] / 1.8
         assert cases[name]["calls"] == 7  # the walls in two, the crates' two materials, the rocks' two, the posts
     assert cases["two eyes in one room"]["triangles"] <= 2 * room

@@ -119,7 +119,7 @@ def test_disposing_leaves_nothing_on_the_gpu(played):
 
 def test_the_glb_alone_is_the_level_at_any_address_and_has_its_colliders(out, call):
     found = call("games.addresses")
-    assert out.report["level_files"] == ["level.glb"]
+    assert out.report["level_files"] == ["level.glb"] and found["fetches"] == 1
     assert found["wrong"] == [0, 0, 0, 0] and found["brightness"] > 5
     assert found["door"].pop("userData")["locked"] is True
     assert found["door"] == {"name": "Door", "isNode": True, "byUrl": "Door", "hits": [None, "Door", None]}

@@ -8,7 +8,7 @@ import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { Colliders, collidingNodes } from './modules/colliders.js';
 import { Culler, Layout } from './modules/culler.js';
-import { LevelFiles, filesOf, urlBeside } from './modules/files.js';
+import { filesOf, filesOfParsed, urlBeside } from './modules/files.js';
 import { separateGeometries } from './modules/geometries.js';
 import { applyKey, isBatch, isShadowOnly, meshesByNode } from './modules/keys.js';
 import { bindLightmaps, loadLightmaps } from './modules/lightmaps.js';
@@ -46,7 +46,7 @@ export class LevelLoader extends GLTFLoader {
  */
 export async function loadColliders(level, { loader = new GLTFLoader() } = {}) {
   const loaded = _forColliders.get(level);
-  const table = await (loaded?.files ?? await filesOf(level, loader)).json('collision');
+  const table = await (await (loaded?.opening ?? filesOf(level, loader))).json('collision');
   if (!table) throw new Error('Drawless: the level has no colliders. Export it with --collision mesh.');
   return new Colliders(table, loaded);
 }
@@ -55,8 +55,8 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
   checkRevision(renderer);
   if (!loader.meshoptDecoder) loader.setMeshoptDecoder(MeshoptDecoder);
   const textures = new LevelTextures(loader, renderer, (path) => urlBeside(url, loader, path));
-  const gltf = await parse(), { scene, parser } = gltf;
-  const files = new LevelFiles(url, loader, parser.json, (index) => parser.getDependency('bufferView', index));
+  const parsing = parse(), opening = filesOfParsed(url, loader, parsing);
+  const [gltf, files] = await Promise.all([parsing, opening]), { scene, parser } = gltf;
   const nodes = meshesByNode(scene);
   separateGeometries(nodes);
   gltf.layers = applyKeys(nodes);
@@ -72,7 +72,7 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
   scene.add(gltf.culler);
   scene.children.unshift(scene.children.pop()); // the renderer must meet it first
   gltf.culler.bind();
-  _forColliders.set(gltf, { files, root: scene, nodes: collidingNodes(scene) });
+  _forColliders.set(gltf, { opening, root: scene, nodes: collidingNodes(scene) });
   const resources = resourcesOf(scene);
   gltf.loaded = textures.stream(gltf, camera);
   gltf.dispose = () => {

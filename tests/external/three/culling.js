@@ -18,6 +18,7 @@ async function open(isCulled) {
   const scene = new THREE.Scene().add(root, lamp, new THREE.AmbientLight());
   scene.background = new THREE.Color(0xff00ff);
   renderer.shadowMap.enabled = false;
+  renderer.clippingPlanes = [];
   return { scene, root, camera, culler, lamp, named: (name) => root.getObjectByName(name) };
 }
 
@@ -67,7 +68,22 @@ const CASES = {
   },
   'moved batches': ({ culler }) => { new Set(culler.batches.map(({ node }) => node)).forEach((node) => node.translateX(-13)); },
   'hidden batches': ({ culler }) => { for (const { node } of culler.batches) node.visible = false; },
+  'faded materials': (level) => restyle(level, { transparent: true, opacity: 0.3, depthWrite: false, needsUpdate: true }),
+  'hidden materials': (level) => restyle(level, { visible: false }),
+  'wireframe materials': (level) => { for (const mesh of batchesOf(level)) mesh.material = new THREE.MeshBasicMaterial({ wireframe: true }); },
+  'other solid materials': (level) => { for (const mesh of batchesOf(level)) mesh.material = new THREE.MeshNormalMaterial(); },
+  'a wireframe view': ({ scene }) => { scene.overrideMaterial = new THREE.MeshBasicMaterial({ wireframe: true }); },
+  'a section': () => { renderer.clippingPlanes = [new THREE.Plane(new THREE.Vector3(1, 0, 0), -13)]; },
+  'a draw range': (level) => { for (const { geometry } of batchesOf(level)) geometry.setDrawRange(0, 12); },
 };
+
+function batchesOf({ culler }) {
+  return culler.batches.flatMap(({ meshes }) => meshes);
+}
+
+function restyle(level, changes) {
+  for (const { material } of batchesOf(level)) Object.assign(material, changes);
+}
 
 function pair(...cameras) {
   cameras.forEach((camera, side) => { camera.viewport = new THREE.Vector4(side * SIZE / 2, 0, SIZE / 2, SIZE); });

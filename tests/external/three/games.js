@@ -183,7 +183,20 @@ export async function addresses() {
   const { camera } = await open(), level = await new LevelLoader().loadAsync('level.glb');
   camera.layers.mask = level.layers.mask;
   pictures.push(await draw({ camera, scene: new THREE.Scene().add(level.scene) }));
-  return { wrong: pictures.map((each) => differing(each, plain)), brightness: brightness(plain), door: await door() };
+  return { wrong: pictures.map((each) => differing(each, plain)), brightness: brightness(plain), door: await door(), fetches: await fetches() };
+}
+
+// How often the GLB is fetched for a game that asks for its colliders by URL.
+async function fetches() {
+  const { fetch } = globalThis;
+  let count = 0;
+  globalThis.fetch = (request, ...others) => {
+    count += (request.url ?? request).endsWith('?once');
+    return fetch(request, ...others);
+  };
+  await Promise.all([open('level.glb?once'), loadColliders('level.glb?once')]);
+  globalThis.fetch = fetch;
+  return count;
 }
 
 async function door() {
@@ -195,6 +208,6 @@ async function door() {
     colliders.update();
     return hit(colliders)?.name ?? null;
   };
-  return { name, userData, isNode: node === named('Door'), byUrl: hit(await loadColliders('level.glb'))?.name,
+  return { name, userData, isNode: node === named('Door'), byUrl: hit(await loadColliders('level.glb?alone'))?.name,
     hits: [after((each) => each.translateX(3)), after((each) => each.translateX(-3)), after((each) => each.removeFromParent())] };
 }

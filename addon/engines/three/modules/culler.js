@@ -8,6 +8,7 @@ import { isBatch, isShadowOnly, meshesByNode } from './keys.js';
 import { LightList } from './lights.js';
 import { PartTable, Parts } from './parts.js';
 import { ShadowView, View, frustumOf } from './view.js';
+import { isSolid, looksThroughWalls } from './walls.js';
 
 const IDLE_FRAMES = 32; // after which another camera may take over a view and its buffers
 const NO_STAND_INS = [];
@@ -17,12 +18,14 @@ export class Layout {
   geometries = new Set();
   homes = new Map(); // each batch's matrix
   tables = new Map(); // of the parts of each merged mesh
+  solids = new Set(); // the geometries of the batches that may hide something
 
   constructor(nodes, sets, lods) {
     Object.assign(this, { sets, lods });
     for (const [node, meshes] of nodes) {
       for (const { geometry } of meshes) this.geometries.add(geometry);
       if (!isBatch(node)) continue;
+      for (const { geometry, material } of meshes) if (isSolid(material)) this.solids.add(geometry);
       node.updateMatrix();
       const { parts } = sets?.batches[node.userData.name] ?? {};
       if (parts && parts.length !== meshes.length) continue; // UDIM tiles make more meshes, which are then treated as kept
@@ -130,7 +133,7 @@ export class Culler extends LOD {
     if (!this.layout || !this.parent || this.#scene().overrideMaterial?.isShadowPassMaterial) return;
     if (!this.#isBound) this.bind();
     const { batches } = this;
-    let wallsStand = !this.#lacksBatches;
+    let wallsStand = !this.#lacksBatches && !looksThroughWalls(this.#scene(), this.renderer);
     for (let number = 0; number < batches.length; number++) {
       const { meshes, isShadowOnly: isUnseen } = batches[number];
       wallsStand = batches[number].stands() && wallsStand;

@@ -4,6 +4,8 @@ import { LoaderUtils } from 'three';
 
 const SIDE_FILES = { lightmaps: '.lightmaps.json', collision: '.collision.json', visibility: '.visibility.bin' };
 
+const _opened = new Map(); // by a GLB's address, a weak reference to the promise of its files
+
 export class LevelFiles {
   // `json` is the GLB's, and `viewAt` resolves to the bytes of one of its buffer views.
   constructor(url, loader, json, viewAt) {
@@ -45,8 +47,17 @@ export class LevelFiles {
   }
 }
 
-// Resolves to the files of a GLB that is not parsed.
+// Resolves to the files of a GLB that is being parsed. While that promise is held, `filesOf` does not fetch the GLB again.
+export function filesOfParsed(url, loader, parsing) {
+  const files = parsing.then(({ parser }) => new LevelFiles(url, loader, parser.json, (index) => parser.getDependency('bufferView', index)));
+  _opened.set(LoaderUtils.resolveURL(String(url), loader.path), new WeakRef(files));
+  return files;
+}
+
+// Resolves to the files of the GLB at a URL, and never parses it.
 export async function filesOf(url, loader) {
+  const opened = await _opened.get(LoaderUtils.resolveURL(String(url), loader.path))?.deref()?.catch(() => null);
+  if (opened) return opened;
   const glb = await fetched(addressOf(url, loader).href, loader);
   const start = new TextDecoder().decode(glb.slice(0, 4)) === 'glTF' ? 28 + new DataView(glb).getUint32(12, true) : 0;
   if (!start) throw new Error(`Drawless: ${url} is no GLB file.`);

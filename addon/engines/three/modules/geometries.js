@@ -9,6 +9,11 @@ export function sharingBuffers({ name, index, attributes, morphAttributes, morph
     { name, index, attributes: { ...attributes }, morphAttributes, morphTargetsRelative, boundingBox, boundingSphere });
 }
 
+// Whether the game has moved a loaded geometry's points, or draws only a range of it. Its boxes and levels are then void.
+export function isEdited({ attributes: { position }, drawRange }) {
+  return (position.data ?? position).version > 0 || drawRange.start > 0 || drawRange.count < Infinity;
+}
+
 // The script knows a mesh by its geometry, since that survives cloning. GLTFLoader gives all equal primitives the same
 // one, so batches, and meshes with other levels of detail, each get their own here.
 export function separateGeometries(nodes) {

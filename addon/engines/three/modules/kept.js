@@ -3,6 +3,7 @@
 import { Box3 } from 'three';
 import { _box, _eye, _matrix, _toLevel, storeBox } from './boxes.js';
 import { isReached } from './gates.js';
+import { isEdited } from './geometries.js';
 import { isShadowOnly } from './keys.js';
 import { StandIns, following } from './standins.js';
 
@@ -36,7 +37,7 @@ export class Kept {
       mesh.layers.isClosed = !view.isShadow && (this.isShadowOnly || member.isHidden(view));
       if (mesh.layers.isClosed || !this.lods || !mesh.material.isMaterial) continue;
       if (level < 0) level = this.#level(view);
-      if (!level) continue;
+      if (!level || isEdited(mesh.geometry)) continue;
       mesh.layers.isClosed = true;
       if (this.lods[number].chains[0].counts[level]) view.add(member.standIn(this.standIns, this.lods[number], level));
     }

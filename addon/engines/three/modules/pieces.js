@@ -2,8 +2,10 @@
 
 import { Z_UP, _toLevel, storeBox } from './boxes.js';
 import { isReached } from './gates.js';
+import { isEdited } from './geometries.js';
 import { isShadowOnly } from './keys.js';
 import { StandIns, following } from './standins.js';
+import { isSolid } from './walls.js';
 
 const BANDS = 64; // of distance
 
@@ -21,6 +23,7 @@ export class Pieces {
     Object.assign(this, { culler, node, home, meshes, targets, keepsOrder, isShadowOnly: isShadowOnly(node) });
     this.geometries = meshes.map((mesh) => mesh.geometry);
     this.gates = meshes.map((mesh) => mesh.layers);
+    this.wereSolid = this.geometries.map((geometry) => culler.layout.solids.has(geometry));
     this.standIns = new StandIns(culler, this.geometries, () => this.selections.clear());
     this.shown = new Int32Array(targets.length);
     this.scales = new Float64Array(targets.length).fill(home.getMaxScaleOnAxis());
@@ -34,15 +37,16 @@ export class Pieces {
     for (let piece = 0; piece < this.targets.length; piece++) storeBox(this.boxOf(piece).applyMatrix4(_toLevel), this.boxes, piece);
   }
 
-  // A batch that the game has moved or rebuilt draws itself, whole. Then, or while it is switched off, no wall hides anything.
+  // A batch that the game has moved or rebuilt draws itself, whole. Then, or while it is switched off or see-through,
+  // no wall hides anything.
   stands() {
     const { node, meshes } = this;
     let isInPlace = node.parent === this.culler.parent && node.matrix.equals(this.home), isShown = node.visible;
     for (let number = 0; number < meshes.length; number++) {
       const mesh = meshes[number];
       isInPlace &&= mesh.geometry === this.geometries[number] && mesh.layers === this.gates[number] && mesh.material.isMaterial === true
-        && (mesh === node || (mesh.parent === node && mesh.matrixWorld.equals(node.matrixWorld)));
-      isShown &&= mesh.visible;
+        && !isEdited(mesh.geometry) && (mesh === node || (mesh.parent === node && mesh.matrixWorld.equals(node.matrixWorld)));
+      isShown &&= mesh.visible && (!this.wereSolid[number] || isSolid(mesh.material));
     }
     this.isInPlace = isInPlace;
     return this.isShadowOnly || (isInPlace && isShown);
