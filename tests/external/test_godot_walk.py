@@ -42,13 +42,15 @@ def test_no_frame_lacks_anything(frames):
 
 
 @pytest.mark.parametrize("title", ["west", "east", "moved", "twice", "taken out and put back", "second camera gone",
-                                   "probe done", "minimap done", "minimap closed", "minimap closed again"])
+                                   "probe done", "minimap done", "minimap closed", "minimap closed again",
+                                   "batch repainted"])
 def test_the_other_hall_is_not_drawn(frames, title):
     assert 0 < frames[title]["drawn"] < 0.6 * frames[title]["all"]
 
 
 @pytest.mark.parametrize("title", ["outside", "orthographic", "near plane beyond the wall", "probe that updates once",
-                                   "minimap that updates once", "minimap open"])
+                                   "minimap that updates once", "minimap open", "batch hidden", "batch of glass",
+                                   "material faded"])
 def test_everything_is_drawn_where_the_sets_do_not_hold(frames, title):
     assert frames[title]["drawn"] == frames[title]["all"] > 0
 

@@ -91,7 +91,7 @@ static func add_visibility(scene: Node, file: FileAccess, factor: float) -> void
 	visibility.set_script(Visibility)
 	visibility.basis = FROM_BLENDER * factor
 	visibility.sets = sets
-	visibility.needed_scripts = Array([Visibility.Cameras], TYPE_OBJECT, "Script", null)
+	visibility.needed_scripts = Array([Visibility.Walls, Visibility.Cameras], TYPE_OBJECT, "Script", null)
 	visibility.paths = Array((targets.keys() + kept).map(visibility.get_path_to), TYPE_NODE_PATH, "", null)
 	visibility.targets = Array(targets.values(), TYPE_PACKED_INT32_ARRAY, "", null)
 	visibility.wall_layers = wall_layers

@@ -6,6 +6,7 @@ extends Node3D
 
 const Cameras := preload("drawless_cameras.gd")
 const Sets := preload("drawless_sets.gd")
+const Walls := preload("drawless_walls.gd")
 
 @export_storage var sets: Sets
 ## The paths of the level's meshes. The first are of batches and have `targets`; the others are judged by their place.
@@ -16,6 +17,7 @@ const Sets := preload("drawless_sets.gd")
 @export_storage var needed_scripts: Array[Script] = []
 
 var _cameras: Cameras
+var _walls: Walls
 var _meshes := []  # untyped, since the game may free one
 var _is_hidden := PackedByteArray()
 var _boxes: Array[AABB] = []  # where each was last judged
@@ -24,6 +26,7 @@ var _seen := PackedByteArray()
 
 func _ready() -> void:
 	_meshes = paths.map(get_node_or_null)
+	_walls = Walls.new(_meshes.slice(0, targets.size()))
 	_is_hidden.resize(paths.size())
 	_boxes.resize(paths.size())
 	_seen.resize(sets.set_bytes)
@@ -43,7 +46,7 @@ func _exit_tree() -> void:
 func _update() -> void:
 	var to_level := get_global_transform_interpolated().affine_inverse()
 	var world := get_world_3d()
-	var is_changed := _cameras.update(world if is_visible_in_tree() else null, to_level, wall_layers)
+	var is_changed := _cameras.update(world if is_visible_in_tree() and _walls.stand() else null, to_level, wall_layers)
 	if not _cameras.count:
 		if is_changed:
 			_show_all()

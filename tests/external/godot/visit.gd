@@ -31,6 +31,7 @@ func _initialize() -> void:
 	camera.set_perspective(75, 0.05, 100)
 	await look("shadows", func(): sun.shadow_enabled = true)
 	sun.shadow_enabled = false
+	await visit_walls()
 	await visit_kept()
 	await visit_cameras()
 	await visit_minimap()
@@ -43,6 +44,20 @@ func _initialize() -> void:
 		camera.far = 40)
 	print("ANSWER ", JSON.stringify(answer))
 	quit()
+
+
+func visit_walls() -> void:
+	var wall: MeshInstance3D = level.find_children("Batch_*", "MeshInstance3D")[0]
+	var own: BaseMaterial3D = wall.mesh.surface_get_material(0)
+	var glass := StandardMaterial3D.new()
+	glass.transparency = BaseMaterial3D.TRANSPARENCY_ALPHA
+	await look("batch hidden", wall.hide)
+	wall.show()
+	await look("batch of glass", func(): wall.material_override = glass)
+	await look("batch repainted", func(): wall.material_override = StandardMaterial3D.new())
+	wall.material_override = null
+	await look("material faded", func(): own.transparency = BaseMaterial3D.TRANSPARENCY_ALPHA)
+	own.transparency = BaseMaterial3D.TRANSPARENCY_DISABLED
 
 
 func visit_kept() -> void:
