@@ -51,7 +51,17 @@ def test_three_shows_the_level_from_the_files_and_the_memory_that_the_report_say
 
 def test_a_streamed_level_starts_from_one_file_and_fetches_what_is_near_first(seen):
     assert seen["both"]["first"] == ["both/out/level.glb"] and 22 < seen["both"]["early"] < 32
+    assert "moss" in seen["stream"]["files"][1] and "brick" in seen["stream"]["files"][2]
     assert seen["disposed"]["files"] == ["stream/out/level.glb"]
+
+
+@pytest.mark.parametrize("three", [("three-oldest", "module"), ("three", "webgpu")], ids=["the oldest", "WebGPU"])
+def test_ktx2_is_streamed_in_the_other_renderers(folder, tool, node_modules, three):
+    request = {"plain": "/files/plain/out/level.glb", "streamed": "/files/both/out/level.glb",
+               "helper": "/files/both/out/drawless.js", "view": VIEWS[1]}
+    early, late = json.loads(run(tool("node"), EXTERNAL / "three/run.mjs", tool("chromium"), node_modules, folder,
+                                 "textures.sharpening", *three, input=json.dumps(request)).stdout)
+    assert late > max(early + 5, 32)
 
 
 def test_each_place_lists_what_it_sees(folder):

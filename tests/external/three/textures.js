@@ -65,3 +65,22 @@ export async function compare({ levels, views, size: [width, height] }) {
   }
   return results;
 }
+
+// In either renderer: the decibels of a streamed level against a plain one, before and after its images arrive.
+export async function sharpening({ plain, streamed, helper, view: { eye, target } }) {
+  const SIZE = 192, isWebGPU = 'WebGPURenderer' in THREE, { loadLevel } = await import(helper);
+  const renderer = isWebGPU ? await new THREE.WebGPURenderer().init() : new THREE.WebGLRenderer();
+  const picture = new THREE[isWebGPU ? 'RenderTarget' : 'WebGLRenderTarget'](SIZE, SIZE);
+  const camera = new THREE.PerspectiveCamera(70);
+  camera.position.fromArray(eye);
+  camera.lookAt(...target);
+  const look = async (level) => {
+    renderer.setRenderTarget(picture);
+    renderer.render(new THREE.Scene().add(level.scene, new THREE.AmbientLight(0xffffff, 6)), camera);
+    return renderer.readRenderTargetPixelsAsync(picture, 0, 0, SIZE, SIZE, ...(isWebGPU ? [] : [new Uint8Array(4 * SIZE * SIZE)]));
+  };
+  const reference = await look(await loadLevel(plain, camera, { renderer }));
+  const level = await loadLevel(streamed, camera, { renderer }), early = await look(level);
+  await level.loaded;
+  return decibels([early, await look(level)], [reference, reference]);
+}
