@@ -141,3 +141,27 @@ def test_a_streamed_level_is_whole_again_as_an_input(tmp_path):
     next(tmp_path.glob("first/level.textures/brick-*")).unlink()
     with pytest.raises(AssertionError, match=r"The streamed image .*brick.* is missing"):
         optimized(tmp_path / "first/level.glb")
+
+
+def test_only_the_image_that_engines_load_counts_and_its_fallback_goes_when_it_changes(tmp_path):
+    level = Gltf()
+    add_wall(level, 0, texture=named(level, "fallback", clouds(1)))
+    small = level.add("images", {"name": "webp", "mimeType": "image/webp",
+                                 "bufferView": level.add_view(file_of(clouds(1, 128), "WEBP"))})
+    level.json["textures"][0]["extensions"] = {"EXT_texture_webp": {"source": small}}
+    out = level.optimized(tmp_path)
+    assert list(entries_of(out)) == ["webp"] and len(images_of(out)) == 2
+    out = level.optimized(tmp_path, texture_size=32)
+    assert [image.width for image in images_of(out).values()] == [32]
+    assert out.json["extensionsRequired"] == ["EXT_texture_webp"]
+
+
+@pytest.mark.parametrize("texture_format", ["keep", "webp"])
+def test_a_fitted_cutout_of_an_odd_size_keeps_its_coverage(tmp_path, texture_format):
+    level, alpha = Gltf(), 255 * (clouds(2, feature=30)[..., 0] > 150)
+    add_wall(level, 0, texture=named(level, "leaves", np.dstack([clouds(1), alpha])[:201, :243]), alphaMode="MASK")
+    out = level.optimized(tmp_path, engine="three", stream=True, fit_textures=True, max_texture_memory=0.1,
+                          texture_format=texture_format)
+    leaves = np.asarray(images_of(out)["leaves"])
+    assert leaves.shape == (100, 122, 4)
+    assert (leaves[..., 3] > 127).mean() == pytest.approx(alpha[:201, :243].mean() / 255, abs=0.01)
