@@ -130,15 +130,19 @@ def _batches(batches: list[BatchEntry]) -> Markup:
 
 
 def _images(images: list[ImageEntry]) -> Markup:
-    def size(sides: list[int] | None) -> Markup:
-        return right(" × ".join(f"{side:,}" for side in sides or ()))
+    def size(sides: list[int] | None) -> str:
+        return " × ".join(f"{side:,}" for side in sides or ())
 
-    listed = table(["Image", "Role", "Format", *map(right, ("Size", "Source", "Seen at most", "On the GPU", "File")),
-                    "Materials", "Notes"], (
-        (each["name"], each["role"], each["format"], size(each["size"]), size(each["source_size"]),
-         right(f"{each['seen_size']:,}" if each["seen_size"] else ""), right(bytes_text(each["gpu_bytes"])),
-         right(bytes_text(each["file_bytes"]) if each["file_bytes"] else ""), _counted(each["materials"]),
-         names([*filter(None, [each["fixed"]]), *(f"replaces {name}" for name in each["equal"])])) for each in images))
+    def row(image: ImageEntry) -> list[object]:
+        notes = image["role"], image["format"], image["fixed"], *(f"replaces {name}" for name in image["equal"])
+        was = f"from {size(image['source_size'])}" * (image["size"] != image["source_size"])
+        return [joined(image["name"], tag("div", ", ".join(filter(None, notes)), css="faint")),
+                joined(right(size(image["size"])), tag("span", was, css="number faint")),
+                right(f"{image['seen_size']:,}" if image["seen_size"] else ""), right(bytes_text(image["gpu_bytes"])),
+                right(bytes_text(image["file_bytes"]) if image["file_bytes"] else ""), _counted(image["materials"])]
+
+    listed = table(["Image", *map(right, ("Size", "Seen at most", "On the GPU", "File")), "Materials"],
+                   map(row, images))
     note = tag("p", "“Seen at most” is the longest side, in pixels, that an image's nearest view could show at 1,080 "
                     "lines. It takes a walk, a camera region or a viewpoint to know.", css="faint")
     return section(f"Images ({len(images):,})", note, _folded_if_long(len(images), listed)) if images else joined()

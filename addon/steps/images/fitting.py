@@ -5,62 +5,30 @@ were tried on the same image. Each round allocates the budgets and tries what wa
 what was tried, so the budgets hold exactly.
 """
 
-from collections.abc import Generator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Generator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.texture.allocating import allocate
-from ...core.texture.shrinking import is_smooth, mipmaps, resampled, sharpened
-from ...model.images import JPEG, KTX2, PNG, WEBP, LevelImage, LevelImages, Size
+from ...core.texture.shrinking import mipmaps
+from ...model.images import LevelImage, LevelImages
 from ...model.progress import Progress, within
-from ...model.texture_memory import texture_bytes, total_bytes
+from ...model.texture_memory import total_bytes
 from ...settings import Settings
-from .coder import LOSSLESS_WEBP, MOST_LOSSLESS_WEBP, PLAIN_PNG, Coder, Coding
-from .judging import Judge, Readings
+from .choices import Choices, Option, Trial, worthy_sizes
+from .coder import Coder
+from .judging import Judge
 from .sighting import ImageViews
 from .streaming import preview_bytes
 
-SMALLEST_SIDE, FIRST_TRY = 16, 128**2
-MARGIN = 2  # on the size at which an image is seen, for the edges of a view and for finer screens
 BYTE_PRICE = 1e-7  # in squared error, so that a loose budget is not spent on what nobody sees
 ROUNDS = 6
 DOUBT = 0.01  # by this share for each round, a guess is taken to be worse than it says
 CACHED_PIXELS = 100 << 20  # of mipmaps that are kept between the rounds, in all
 GZIP_SHARE, GZIP_BYTES = 0.002, 600  # what gzip may add to files that are compressed already
 VISIBLE_LOSS = 30  # decibels, below which the user is warned
-SHARPNESS = 0.12
-
-
-class Usual(NamedTuple):
-    """What a coding does to a typical image. Only the ratios within a codec matter much."""
-
-    bits: float  # for a pixel
-    noise: float
-
-
-WEBP_LADDER = {Coding("webp", quality): Usual(*usual) for quality, usual in {
-    15: (0.3, 3.3), 30: (0.43, 2.3), 45: (0.55, 1.75), 60: (0.67, 1.4), 75: (0.8, 1.15), 82: (1.02, 0.85),
-    88: (1.35, 0.62), 94: (2.1, 0.42), 100: (7, 0)}.items()}
-JPEG_LADDER = {Coding("jpeg", 40): Usual(0.7, 2.6), Coding("jpeg", 60): Usual(0.92, 1.9),
-               Coding("jpeg", 80): Usual(1.4, 1.2)}
-FULL_CHROMA_LADDER = {Coding("jpeg 4:4:4", quality): Usual(*usual) for quality, usual in {
-    65: (1.25, 1.1), 80: (1.8, 0.65), 90: (2.7, 0.3), 96: (4.3, 0.1)}.items()}
-ETC1S_LADDER = {Coding("etc1s", 64): Usual(1.05, 4), Coding("etc1s", 192): Usual(1.6, 2.8)}
-UASTC_LADDER = {Coding("uastc", 40): Usual(4.4, 0.7), Coding("uastc", 85): Usual(5, 0.3),
-                Coding("uastc"): Usual(7.2, 0.15)}
-
-
-class Option(NamedTuple):
-    size: Size
-    coding: Coding | None  # None for the image as it is
-
-
-class Trial(NamedTuple):
-    image: LevelImage
-    error: float
 
 
 def fitted(images: Sequence[LevelImage], views: ImageViews, found: LevelImages, coder: Coder,
@@ -68,11 +36,11 @@ def fitted(images: Sequence[LevelImage], views: ImageViews, found: LevelImages, 
     """If a budget cannot hold, the images are as small as they can be, and checking it fails the run."""
     free = [image for image in images if coder.is_free(image) and not image.exact]
     if not (settings.max_download or settings.max_texture_memory):
-        sizes = yield from within(0, 0.4, coder.each("Measuring images", free, lambda image: _sizes(
+        sizes = yield from within(0, 0.4, coder.each("Measuring images", free, lambda image: worthy_sizes(
             image, mipmaps(coder.texels(image), image.role), views, coder, False)[0]))
         return (yield from within(0.4, 1, coder.recoding({image: sizes.get(image) for image in images})))
     judge = Judge(free, views)
-    measured = yield from within(0, 0.3, coder.each("Measuring images", free, lambda image: _Choices(
+    measured = yield from within(0, 0.3, coder.each("Measuring images", free, lambda image: Choices(
         image, judge, views, coder, settings, found.is_embedded, CACHED_PIXELS // len(free))))
     rest = [image for image in images if image not in measured]
     done = dict(zip(rest, (yield from within(0.3, 0.35, coder.recoding(dict.fromkeys(rest))))))
@@ -98,7 +66,7 @@ def _budgets(others: list[LevelImage], previews: int, found: LevelImages, settin
     return np.array([download, memory])
 
 
-def _search(choices: list["_Choices"], budgets: Array, coder: Coder) -> Generator[Progress, None, list[Trial]]:
+def _search(choices: list[Choices], budgets: Array, coder: Coder) -> Generator[Progress, None, list[Trial]]:
     def chosen(doubt: float) -> list[Option]:
         table = np.zeros((3, len(choices), max(len(each.options) for each in choices)))
         table[0] = np.inf
@@ -108,112 +76,11 @@ def _search(choices: list["_Choices"], budgets: Array, coder: Coder) -> Generato
         return [each.options[option] for each, option in zip(choices, options)]
 
     for number in range(ROUNDS):
-        untried = {each.image: (each, option) for each, option in zip(choices, chosen(number * DOUBT))
+        untried = {each.image: partial(each.attempt, option) for each, option in zip(choices, chosen(number * DOUBT))
                    if option not in each.trials}
-        yield from within(number / ROUNDS, (number + 1) / ROUNDS, coder.each(
-            "Fitting images", list(untried), lambda image, todo=untried: todo[image][0].attempt(todo[image][1])))  # type: ignore[misc]
+        yield from within(number / ROUNDS, (number + 1) / ROUNDS, _attempting(untried, coder))
     return [each.trials.get(option) or Trial(each.image, 0) for each, option in zip(choices, chosen(np.inf))]
 
 
-def _sizes(image: LevelImage, levels: list[Array], views: ImageViews, coder: Coder, in_between: bool) -> list[Size]:
-    """Returns the sizes that are worth having, from the largest down. No eye could see what a larger one adds."""
-    assert image.size
-    needed = MARGIN * image.seen_side if views.knows_every_eye and image.seen_side else np.inf
-    first = 0
-    while max(image.size) >> first + 1 >= SMALLEST_SIDE and (
-            max(image.size) >> first + 1 >= needed or is_smooth(levels[0], levels[first + 1])):
-        first += 1
-    scales = [share / 2**level for level in range(first, len(levels)) for share in (1, 3 / 4)[:1 + in_between]]
-    return list(dict.fromkeys(coder.size(image, scale) for scale in scales
-                              if scale == scales[0] or max(image.size) * scale >= SMALLEST_SIDE))
-
-
-class _Choices:
-    """The options of one image, and what is known of each."""
-
-    def __init__(self, image: LevelImage, judge: Judge, views: ImageViews, coder: Coder, settings: Settings,
-                 is_embedded: bool, cached_pixels: int) -> None:
-        self.image, self._judge, self._coder, self._engine = image, judge, coder, settings.target
-        levels = mipmaps(coder.texels(image), image.role)
-        judge.learn(image, levels)
-        self._has_alpha = levels[0].shape[2] == 4
-        self._cached = [level for level in levels if level[..., 0].size * 4 / 3 <= max(cached_pixels, FIRST_TRY)]
-        # Importers rescale a size that is no power of two, or give it no mipmaps.
-        sizes = _sizes(image, levels, views, coder, not settings.target.textures.compresses)
-        self._ladder = self._codings(bool(settings.max_download))
-        self._memory = {size: texture_bytes(replace(
-            image, size=size, has_alpha=self._has_alpha,
-            levels=max(size).bit_length() if coder.mime_type(image) == KTX2 else None), self._engine) for size in sizes}
-        sizes = [size for size in sizes if self._memory[size] <= (settings.max_texture_memory * 1e6 or np.inf)
-                 ] or sizes[-1:]
-        self._readings: dict[Size, Readings] = {size: judge.read(image, self._mipmaps(size, levels)) for size in sizes}
-        self._blur: dict[Size, float] = {}
-        self.options = [Option(size, coding) for size in sizes for coding in self._ladder
-                        if coding.codec != "webp" or size[0] * size[1] <= MOST_LOSSLESS_WEBP
-                        or not (coding == LOSSLESS_WEBP or self._has_alpha)]
-        self.trials: dict[Option, Trial] = {}
-        may_stay = image.mime_type == coder.mime_type(image) or (
-            coder.mime_type(image) == WEBP and image.mime_type in (PNG, JPEG))
-        if image.size and image.size == sizes[0] and may_stay:
-            self.trials[Option(image.size, None)] = Trial(image, 0)
-            self.options = [*self.trials, *self.options]
-
-    def judge(self) -> None:
-        """Measures the error of each size, and tries a middling option and the smallest."""
-        self._blur = {size: self._judge.error(self.image, each) for size, each in self._readings.items()}
-        sizes, codings = list(self._readings), list(self._ladder)
-        self._readings = {}
-        self.attempt(Option(sizes[-1], codings[0]))
-        self.attempt(Option(next((size for size in sizes if size[0] * size[1] <= FIRST_TRY), sizes[-1]),
-                            codings[len(codings) // 3]))
-
-    def attempt(self, option: Option) -> None:
-        assert option.coding
-        has_source = self._cached and self._cached[0].shape[1] >= option.size[0] and (
-            len(self._cached[0]) >= option.size[1])
-        levels = self._cached if has_source else mipmaps(self._coder.texels(self.image), self.image.role)
-        coded = self._coder.coded(self.image, self._texels(option.size, levels), option.coding)
-        self.trials[option] = Trial(coded, self._judge.error(self.image, self._judge.read(
-            self.image, self._coder.levels(coded))))
-
-    def outlook(self, option: Option, doubt: float) -> tuple[float, float, float]:
-        """Returns an option's error, download and memory: as measured, or guessed from the likest trial."""
-        if trial := self.trials.get(option):
-            return trial.error, len(trial.image.data), texture_bytes(trial.image, self._engine)
-        tried = [(each.size, each.coding) for each in self.trials if each.coding]
-        if doubt == np.inf or not tried or not option.coding:
-            return np.inf, 0, 0
-        usual, wanted = self._ladder[option.coding], option.coding
-        size, coding = min(tried, key=lambda each: (
-            abs(np.log2(each[0][0] / option.size[0])) + abs(np.log2(self._ladder[each[1]].bits / usual.bits)) / 2
-            + 2 * (each[1].codec != wanted.codec) + 2 * (bool(self._ladder[each[1]].noise) != bool(usual.noise))))
-        trial, growth = self.trials[Option(size, coding)], option.size[0] * option.size[1] / (size[0] * size[1])
-        noise = max(trial.error - self._blur[size], 0.02 * self._blur[size]) * growth**-0.25 * (
-            usual.noise / (self._ladder[coding].noise or 1))
-        length = len(trial.image.data) * growth**0.85 * usual.bits / self._ladder[coding].bits
-        return (self._blur[option.size] + noise) * (1 + doubt), length * (1 + doubt), self._memory[option.size]
-
-    def _codings(self, counts_bytes: bool) -> dict[Coding, Usual]:
-        """Returns the codings to choose from, the smallest first. With no budget for the download, only good ones."""
-        if (wanted := self._coder.mime_type(self.image)) == KTX2:
-            ladder = (ETC1S_LADDER if self.image.role == "colour" else {}) | UASTC_LADDER
-            good = Coding("etc1s", 192) if self.image.role == "colour" else Coding("uastc", 85)
-        elif wanted == WEBP:
-            ladder, good = WEBP_LADDER, Coding("webp", 88)
-        elif wanted == JPEG:
-            ladder, good = JPEG_LADDER | FULL_CHROMA_LADDER, Coding("jpeg 4:4:4", 90)
-        else:
-            ladder, good = {PLAIN_PNG: Usual(9, 0)}, PLAIN_PNG
-        return {coding: usual for coding, usual in ladder.items() if counts_bytes or usual.bits >= ladder[good].bits}
-
-    def _texels(self, size: Size, levels: list[Array]) -> Array:
-        """Returns the image at a size. A smaller one is sharpened a little, since magnifying blurs it again."""
-        source = next((level for level in reversed(levels) if level.shape[1] >= size[0] and len(level) >= size[1]),
-                      levels[0])
-        texels = source if source.shape[1::-1] == size else resampled(source, *size, "LANCZOS")
-        is_smaller = self.image.size and size[0] < 0.9 * self.image.size[0]
-        return sharpened(texels, SHARPNESS, self.image.uses[0].sampler.wrap) if is_smaller else texels
-
-    def _mipmaps(self, size: Size, levels: list[Array]) -> list[Array]:
-        texels = self._texels(size, levels)
-        return levels if texels is levels[0] else mipmaps(texels, "colour" if self.image.is_srgb else "data")
+def _attempting(attempts: Mapping[LevelImage, Callable[[], None]], coder: Coder) -> Generator[Progress, None, object]:
+    return coder.each("Fitting images", list(attempts), lambda image: attempts[image]())

@@ -1,0 +1,153 @@
+"""The sizes and codings that one image could get in a fit, with the error and the bytes of each."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.texture.shrinking import is_smooth, mipmaps, resampled, sharpened
+from ...model.images import JPEG, KTX2, PNG, WEBP, LevelImage, Size
+from ...model.texture_memory import texture_bytes
+from ...settings import Settings
+from .coder import LOSSLESS_WEBP, MOST_LOSSLESS_WEBP, PLAIN_PNG, Coder, Coding
+from .judging import Judge, Readings
+from .sighting import ImageViews
+
+SMALLEST_SIDE, FIRST_TRY = 16, 128**2  # pixels along a side, and in all
+MARGIN = 2  # on the size at which an image is seen, for the edges of a view and for finer screens
+SHARPNESS = 0.12  # how far a texel moves for each neighbour
+
+
+class Usual(NamedTuple):
+    """What a coding does to a typical image. Only the ratios within a codec matter much."""
+
+    bits: float  # for a pixel
+    noise: float
+
+
+WEBP_LADDER = {Coding("webp", quality): Usual(*usual) for quality, usual in {
+    15: (0.3, 3.3), 30: (0.43, 2.3), 45: (0.55, 1.75), 60: (0.67, 1.4), 75: (0.8, 1.15), 82: (1.02, 0.85),
+    88: (1.35, 0.62), 94: (2.1, 0.42), 100: (7, 0)}.items()}
+JPEG_LADDER = {Coding("jpeg", 40): Usual(0.7, 2.6), Coding("jpeg", 60): Usual(0.92, 1.9),
+               Coding("jpeg", 80): Usual(1.4, 1.2)}
+FULL_CHROMA_LADDER = {Coding("jpeg 4:4:4", quality): Usual(*usual) for quality, usual in {
+    65: (1.25, 1.1), 80: (1.8, 0.65), 90: (2.7, 0.3), 96: (4.3, 0.1)}.items()}
+ETC1S_LADDER = {Coding("etc1s", 64): Usual(1.05, 4), Coding("etc1s", 192): Usual(1.6, 2.8)}
+UASTC_LADDER = {Coding("uastc", 40): Usual(4.4, 0.7), Coding("uastc", 85): Usual(5, 0.3),
+                Coding("uastc"): Usual(7.2, 0.15)}
+
+
+class Option(NamedTuple):
+    size: Size
+    coding: Coding | None  # None for the image as it is
+
+
+class Trial(NamedTuple):
+    image: LevelImage
+    error: float
+
+
+def worthy_sizes(image: LevelImage, levels: list[Array], views: ImageViews, coder: Coder,
+                 in_between: bool) -> list[Size]:
+    """Returns the sizes that are worth having, from the largest down. No eye could see what a larger one adds."""
+    assert image.size
+    needed = MARGIN * image.seen_side if views.knows_every_eye and image.seen_side else np.inf
+    first = 0
+    while max(image.size) >> first + 1 >= SMALLEST_SIDE and (
+            max(image.size) >> first + 1 >= needed or is_smooth(levels[0], levels[first + 1])):
+        first += 1
+    scales = [share / 2**level for level in range(first, len(levels)) for share in (1, 3 / 4)[:1 + in_between]]
+    return list(dict.fromkeys(coder.size(image, scale) for scale in scales
+                              if scale == scales[0] or max(image.size) * scale >= SMALLEST_SIDE))
+
+
+class Choices:
+    """The options of one image, and what is known of each."""
+
+    def __init__(self, image: LevelImage, judge: Judge, views: ImageViews, coder: Coder, settings: Settings,
+                 is_embedded: bool, cached_pixels: int) -> None:
+        self.image, self._judge, self._coder, self._engine = image, judge, coder, settings.target
+        levels = mipmaps(coder.texels(image), image.role)
+        judge.learn(image, levels)
+        self._has_alpha = levels[0].shape[2] == 4
+        self._cached = [level for level in levels if level[..., 0].size * 4 / 3 <= max(cached_pixels, FIRST_TRY)]
+        # Importers rescale a size that is no power of two, or give it no mipmaps.
+        sizes = worthy_sizes(image, levels, views, coder, not settings.target.textures.compresses)
+        self._ladder = self._codings(bool(settings.max_download))
+        self._memory = {size: texture_bytes(replace(
+            image, size=size, has_alpha=self._has_alpha,
+            levels=max(size).bit_length() if coder.mime_type(image) == KTX2 else None), self._engine) for size in sizes}
+        sizes = [size for size in sizes if self._memory[size] <= (settings.max_texture_memory * 1e6 or np.inf)
+                 ] or sizes[-1:]
+        self._readings: dict[Size, Readings] = {size: judge.read(image, self._mipmaps(size, levels)) for size in sizes}
+        self._blur: dict[Size, float] = {}
+        self.options = [Option(size, coding) for size in sizes for coding in self._ladder
+                        if coding.codec != "webp" or size[0] * size[1] <= MOST_LOSSLESS_WEBP
+                        or not (coding == LOSSLESS_WEBP or self._has_alpha)]
+        self.trials: dict[Option, Trial] = {}
+        may_stay = image.mime_type == coder.mime_type(image) or (
+            coder.mime_type(image) == WEBP and image.mime_type in (PNG, JPEG))
+        if image.size and image.size == sizes[0] and may_stay:
+            self.trials[Option(image.size, None)] = Trial(image, 0)
+            self.options = [*self.trials, *self.options]
+
+    def judge(self) -> None:
+        """Measures the error of each size, and tries a middling option and the smallest."""
+        self._blur = {size: self._judge.error(self.image, each) for size, each in self._readings.items()}
+        sizes, codings = list(self._readings), list(self._ladder)
+        self._readings = {}
+        self.attempt(Option(sizes[-1], codings[0]))
+        self.attempt(Option(next((size for size in sizes if size[0] * size[1] <= FIRST_TRY), sizes[-1]),
+                            codings[len(codings) // 3]))
+
+    def attempt(self, option: Option) -> None:
+        assert option.coding
+        has_source = self._cached and self._cached[0].shape[1] >= option.size[0] and (
+            len(self._cached[0]) >= option.size[1])
+        levels = self._cached if has_source else mipmaps(self._coder.texels(self.image), self.image.role)
+        coded = self._coder.coded(self.image, self._texels(option.size, levels), option.coding)
+        self.trials[option] = Trial(coded, self._judge.error(self.image, self._judge.read(
+            self.image, self._coder.levels(coded))))
+
+    def outlook(self, option: Option, doubt: float) -> tuple[float, float, float]:
+        """Returns an option's error, download and memory: as measured, or guessed from the likest trial."""
+        if trial := self.trials.get(option):
+            return trial.error, len(trial.image.data), texture_bytes(trial.image, self._engine)
+        tried = [(each.size, each.coding) for each in self.trials if each.coding]
+        if doubt == np.inf or not tried or not option.coding:
+            return np.inf, 0, 0
+        usual, wanted = self._ladder[option.coding], option.coding
+        size, coding = min(tried, key=lambda each: (
+            abs(np.log2(each[0][0] / option.size[0])) + abs(np.log2(self._ladder[each[1]].bits / usual.bits)) / 2
+            + 2 * (each[1].codec != wanted.codec) + 2 * (bool(self._ladder[each[1]].noise) != bool(usual.noise))))
+        trial, growth = self.trials[Option(size, coding)], option.size[0] * option.size[1] / (size[0] * size[1])
+        noise = max(trial.error - self._blur[size], 0.02 * self._blur[size]) * growth**-0.25 * (
+            usual.noise / (self._ladder[coding].noise or 1))
+        length = len(trial.image.data) * growth**0.85 * usual.bits / self._ladder[coding].bits
+        return (self._blur[option.size] + noise) * (1 + doubt), length * (1 + doubt), self._memory[option.size]
+
+    def _codings(self, counts_bytes: bool) -> dict[Coding, Usual]:
+        """Returns the codings to choose from, the smallest first. With no budget for the download, only good ones."""
+        if (wanted := self._coder.mime_type(self.image)) == KTX2:
+            ladder = (ETC1S_LADDER if self.image.role == "colour" else {}) | UASTC_LADDER
+            good = Coding("etc1s", 192) if self.image.role == "colour" else Coding("uastc", 85)
+        elif wanted == WEBP:
+            ladder, good = WEBP_LADDER, Coding("webp", 88)
+        elif wanted == JPEG:
+            ladder, good = JPEG_LADDER | FULL_CHROMA_LADDER, Coding("jpeg 4:4:4", 90)
+        else:
+            ladder, good = {PLAIN_PNG: Usual(9, 0)}, PLAIN_PNG
+        return {coding: usual for coding, usual in ladder.items() if counts_bytes or usual.bits >= ladder[good].bits}
+
+    def _texels(self, size: Size, levels: list[Array]) -> Array:
+        """Returns the image at a size. A smaller one is sharpened a little, since magnifying blurs it again."""
+        source = next((level for level in reversed(levels) if level.shape[1] >= size[0] and len(level) >= size[1]),
+                      levels[0])
+        texels = source if source.shape[1::-1] == size else resampled(source, *size, "LANCZOS")
+        is_smaller = self.image.size and size[0] < 0.9 * self.image.size[0]
+        return sharpened(texels, SHARPNESS, self.image.uses[0].sampler.wrap) if is_smaller else texels
+
+    def _mipmaps(self, size: Size, levels: list[Array]) -> list[Array]:
+        texels = self._texels(size, levels)
+        return levels if texels is levels[0] else mipmaps(texels, "colour" if self.image.is_srgb else "data")
