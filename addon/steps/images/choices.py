@@ -16,6 +16,8 @@ from .sighting import ImageViews
 
 SMALLEST_SIDE, FIRST_TRY = 16, 128**2  # pixels along a side, and in all
 MARGIN = 2  # on the size at which an image is seen, for the edges of a view and for finer screens
+# The powers of its pixels by which an image's noise may fall. The hopeful one counts, or no other size would be tried.
+FALLS = 0.25, 0.8
 SHARPNESS = 0.12  # how far a texel moves for each neighbour
 
 
@@ -122,7 +124,7 @@ class Choices:
             abs(np.log2(each[0][0] / option.size[0])) + abs(np.log2(self._ladder[each[1]].bits / usual.bits)) / 2
             + 2 * (each[1].codec != wanted.codec) + 2 * (bool(self._ladder[each[1]].noise) != bool(usual.noise))))
         trial, growth = self.trials[Option(size, coding)], option.size[0] * option.size[1] / (size[0] * size[1])
-        noise = max(trial.error - self._blur[size], 0.02 * self._blur[size]) * growth**-0.25 * (
+        noise = max(trial.error - self._blur[size], 0.02 * self._blur[size]) * min(growth**-fall for fall in FALLS) * (
             usual.noise / (self._ladder[coding].noise or 1))
         length = len(trial.image.data) * growth**0.85 * usual.bits / self._ladder[coding].bits
         return (self._blur[option.size] + noise) * (1 + doubt), length * (1 + doubt), self._memory[option.size]
