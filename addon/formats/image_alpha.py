@@ -47,6 +47,8 @@ def _png_is_opaque(data: memoryview) -> bool | None:
     if data[25] in (4, 6):
         return _is_full(data, slice(-1, None))
     alphas = next(_chunks(data, b"tRNS"), None)
+    if alphas is not None and data[24] == 16:  # decoding to 8 bits loses the colour that stands for a hole
+        return False
     return True if alphas is None or (data[25] == 3 and set(alphas) <= {255}) else None
 
 

@@ -9,6 +9,7 @@ import pytest
 from gltf_levels import Gltf
 
 from drawless.core.texture.png import encode_png
+from drawless.formats.gltf import opacity
 from drawless.formats.gltf.files import read_asset
 from drawless.formats.image_alpha import is_opaque, is_white
 from drawless.libraries import library
@@ -65,3 +66,27 @@ def test_only_a_material_through_which_nothing_shows_becomes_opaque(tmp_path, mo
     modes = [each.get("alphaMode") for each in read_asset(out.path)[0]["materials"]]
     assert modes == {"nothing": [None, None], "palette": [None, mode]}.get(fading, [mode, None])
     assert len(out.kept) == (2 if mode == "BLEND" and fading != "nothing" else 0)
+
+
+def test_a_colour_key_of_16_bits_is_a_hole(tmp_path):
+    library("PIL.Image").fromarray(np.uint16([[1281, 1793]])).save(file := io.BytesIO(), "PNG", transparency=1281)
+    level = Gltf()
+    level.node("Net", level.mesh(level.primitive(
+        level.material("Net", texture=level.texture(file.getvalue()), alphaMode="MASK"))))
+    assert level.optimized(tmp_path).named("materials", "Net")["alphaMode"] == "MASK"
+
+
+def test_the_alphas_of_vertices_and_instances_multiply(tmp_path):
+    level, faint = Gltf(), (1, 1, 1, 0.6)
+    level.node("Leaves", level.mesh(level.primitive(level.material("Leaf", alphaMode="MASK"), COLOR_0=[faint] * 4)),
+               extensions=level.instances(TRANSLATION=[(0, 0, 0), (0, 3, 0)], _COLOR_0=[faint] * 2))
+    assert level.optimized(tmp_path, verify=True).named("materials", "Leaf")["alphaMode"] == "MASK"
+
+
+def test_verification_sees_a_cutout_that_was_taken_for_opaque(tmp_path, monkeypatch):
+    level = Gltf()
+    level.node("Net", level.mesh(level.primitive(
+        level.material("Net", texture=level.texture(encode_png(texels(0))), alphaMode="MASK"))))
+    monkeypatch.setattr(opacity, "is_opaque", lambda _: True)
+    with pytest.raises(AssertionError, match="see-through material that became opaque, the first in Net"):
+        level.optimized(tmp_path, verify=True)

@@ -10,13 +10,12 @@ from .files import outside_files, read_asset
 from .gpu_bytes import buffer_bytes
 from .images import embed_images
 from .limits import MAX_BYTES, MAX_UNSTORED_BYTES, check_size
-from .opacity import drop_needless_alpha
 from .references import PRIMITIVE, follow
 from .schema import DECODED, check_json
 
 
 def load_gltf(path: Path) -> Document:
-    """With its images embedded, nothing compressed or quantized, and no opaque material marked as transparent.
+    """Returns the file with its images embedded, and nothing compressed or quantized.
 
     Every item of a list keeps its index: views that are no longer needed stay, as four zeros. Raises DrawlessError,
     which names the faulty place.
@@ -32,7 +31,6 @@ def load_gltf(path: Path) -> Document:
     dequantize(document)
     check_uses(document)
     embed_images(document, path.parent)
-    drop_needless_alpha(document)
     _forget_storage(content)
     clear_unused(document, used - used_views(content), outside)
     return document

@@ -17,20 +17,28 @@ from .references import INSTANCING, KNOWN_EXTENSIONS, VARIANTS, texture_images
 
 ROUNDING = 1 / 1024  # less than a step of an 8-bit alpha
 SPECULAR_GLOSSINESS = "KHR_materials_pbrSpecularGlossiness"
+MORPHING = -1  # stands for the accessor of colours that a morph changes
+
+Tint = tuple[int | None, int | None]  # the accessors of the vertices' and the instances' colours, which multiply
 
 
-def drop_needless_alpha(document: Document) -> None:
-    """Changes the document. A material that a clip or an unknown extension may change stays as it is."""
+def drop_needless_alpha(document: Document) -> dict[int, Json]:
+    """Changes the document, and returns the changed materials by index, as they were.
+
+    A material that a clip or an unknown extension may change stays as it is.
+    """
     content = document.json
     marked = {index: material for index, material in enumerate(content.get("materials", ()))
               if material.get("alphaMode") in ("BLEND", "MASK")
               and material.get("extensions", {}).keys() <= KNOWN_EXTENSIONS}
     if not marked:
-        return
+        return {}
     pointed, tints = Pins(content).pointed["materials"], _tints(content)
 
     @cache
-    def least_alpha(accessor: int) -> float:
+    def least_alpha(accessor: int | None) -> float:
+        if accessor is None or accessor == MORPHING:
+            return float(accessor is None)
         is_rgba = content["accessors"][accessor]["type"] == "VEC4"
         return float(document.floats(accessor)[:, 3].min(initial=1)) if is_rgba else 1
 
@@ -42,19 +50,23 @@ def drop_needless_alpha(document: Document) -> None:
         except DrawlessError:  # it is taken at its word
             return False
 
+    def texture_is_opaque(texture: Json) -> bool:
+        return texture.get("extensions", {}).keys() <= KNOWN_EXTENSIONS and all(
+            map(image_is_opaque, texture_images(texture)))
+
+    changed = {}
     for index, material in marked.items():
         if index in pointed or not tints.get(index):
             continue
         needed = material.get("alphaCutoff", 0.5) if material["alphaMode"] == "MASK" else 1 - ROUNDING
         factor, textures = _base_alpha(material)
         if needed <= 0 or (
-                factor >= needed
-                and all(accessor is None or (accessor >= 0 and factor * least_alpha(accessor) >= needed)
-                        for accessor in tints[index])
-                and all(image_is_opaque(image) for each in textures
-                        for image in texture_images(content["textures"][each["index"]]))):
+                all(factor * least_alpha(own) * least_alpha(copies) >= needed for own, copies in tints[index])
+                and all(texture_is_opaque(content["textures"][each["index"]]) for each in textures)):
+            changed[index] = dict(material)
             del material["alphaMode"]
             material.pop("alphaCutoff", None)
+    return changed
 
 
 def _base_alpha(material: Json) -> tuple[float, list[Json]]:
@@ -65,17 +77,18 @@ def _base_alpha(material: Json) -> tuple[float, list[Json]]:
     return min(factors, default=1), list(filter(None, (metal.get("baseColorTexture"), gloss.get("diffuseTexture"))))
 
 
-def _tints(content: Json) -> dict[int, set[int | None]]:
-    """Maps each material in use to the accessors that tint it. None stands for no tint, and -1 for one that morphs."""
-    of_instances, tints = defaultdict(set), defaultdict[int, set[int | None]](set)
+def _tints(content: Json) -> dict[int, set[Tint]]:
+    """Maps each material in use to the colours that tint it."""
+    of_instances, tints = defaultdict(set), defaultdict[int, set[Tint]](set)
     for node in content.get("nodes", ()):
         of_instances[node.get("mesh")].add(
             node.get("extensions", {}).get(INSTANCING, {}).get("attributes", {}).get(INSTANCE_COLOUR))
     for number, mesh in enumerate(content.get("meshes", ())):
         for primitive in mesh["primitives"]:
-            morphs = {-1 for target in primitive.get("targets", ()) if "COLOR_0" in target}
+            morphs = any("COLOR_0" in target for target in primitive.get("targets", ()))
+            own = MORPHING if morphs else primitive["attributes"].get("COLOR_0")
             for index in _materials_of(primitive):
-                tints[index] |= {primitive["attributes"].get("COLOR_0"), *of_instances[number], *morphs}
+                tints[index] |= {(own, copies) for copies in of_instances[number] or [None]}
     return tints
 
 

@@ -25,6 +25,7 @@ from .level_images import material_name, read_images, with_images
 from .lightmaps import GltfLightmaps
 from .loading import load_gltf
 from .losses import losses
+from .opacity import drop_needless_alpha
 from .reading import GltfScene, read_gltf
 from .rewriting import rewritten
 from .translation import GltfTranslation, Use
@@ -53,6 +54,7 @@ class GltfInput:
 
     def __init__(self, path: Path, settings: Settings) -> None:
         self.document = load_gltf(path)
+        drop_needless_alpha(self.document)
         self.lightmaps = GltfLightmaps(path, settings.lightmaps, self.document)
         self.files = {path} | self.document.files | self.lightmaps.files | side_files_of(path)
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import DrawlessError
-from ...formats.gltf.document import Document
+from ...formats.gltf.document import Document, Json
 from ...formats.gltf.loading import load_gltf
+from ...formats.gltf.opacity import drop_needless_alpha
 from ...model.comparison import RESULT, Comparison
 from ...model.keys import KeyMaker, as_json
 from ...model.report import some
@@ -19,6 +20,7 @@ from ..batches import batch_faults
 from ..matching import Leeway, differences, paired
 from .file import GltfFile, extras
 from .flattening import INDEX, LIGHTMAP_UVS, MATERIAL, TEXTURE_UVS, Drawn, Flattener, glb_batches
+from .opacity import opacity_faults
 from .structure import clip_faults, file_faults, node_faults
 
 
@@ -30,10 +32,12 @@ def verify_gltf(source: Path, finished: Document, level: Batched, settings: Sett
         output = load_gltf(outputs.exact(path)) if path in outputs.paths else finished
     except DrawlessError as error:
         return Comparison(subject, [str(error).rstrip(".")])
-    return Comparison(subject, list(_faults(GltfFile(load_gltf(source)), GltfFile(output), level, settings)))
+    made_opaque = drop_needless_alpha(document := load_gltf(source))
+    return Comparison(subject, list(_faults(GltfFile(document), made_opaque, GltfFile(output), level, settings)))
 
 
-def _faults(source: GltfFile, output: GltfFile, level: Batched, settings: Settings) -> Iterator[str]:
+def _faults(source: GltfFile, made_opaque: dict[int, Json], output: GltfFile, level: Batched,
+            settings: Settings) -> Iterator[str]:
     report, keys = level.report, KeyMaker(settings.ignore_property)
     yield from batch_faults(level.batches, glb_batches(output, level.batches), settings.max_vertices)
     written = {output.name(index): extras(node) for index, node in enumerate(output.nodes)}
@@ -55,6 +59,7 @@ def _faults(source: GltfFile, output: GltfFile, level: Batched, settings: Settin
         expected = before.drawn(index for index in source.below(old)
                                 if source.name(index) not in settings.cull_region)
         actual = after.drawn(index for index in output.below(new) if output.name(index) not in settings.cull_region)
+        yield from opacity_faults(source, expected, made_opaque)
         _excuse(expected, actual, output, level, settings)
         yield from _face_faults(expected, actual, source, report.get("culling", {}).get("removed", 0) * is_level,
                                 settings)
