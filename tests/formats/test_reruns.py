@@ -31,6 +31,13 @@ def test_side_files_and_unchanged_textures_go(tmp_path, run):
     assert not (tmp_path / "out/level.collision.json").exists()
 
 
+def test_a_users_own_file_with_a_side_files_name_stays(tmp_path, run):
+    (tmp_path / "out").mkdir()
+    (own := tmp_path / "out/level.collision.json").write_text('{"shapes": ["by hand"]}')
+    run(engine="godot")
+    assert own.exists()
+
+
 def test_a_missed_budget_changes_no_figure_and_no_file(tmp_path, run):
     free = run(engine="three")
     model = (tmp_path / "out/level.glb").stat().st_mtime_ns
