@@ -74,8 +74,8 @@ def _running(scene: Scene, settings: Settings, scope: Scope | None, formats: Seq
         with bpy.context.temp_override(scene=scene, view_layer=view_layer_of(scene)):
             check_size(settings.max_realized_triangles)
         read = read_level(scene, settings, scope, Materials(scene, settings, generated))
-        read = read.at_stage(read.level.warned(*beyond_formats(read.verdicts.kept, formats), *losses(
-            read, formats, (*settings.ignore_property, *settings.merge_property))))
+        read = read.at_stage(read.level.warned(*beyond_formats(read.verdicts.kept, formats),
+                                               *losses(read, formats, settings)))
         if "glb" in formats or "fbx" in formats:
             yield pipeline.READ / 2, "Reading kept objects"
             read = with_nodes(read, formats)

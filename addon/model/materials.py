@@ -37,6 +37,7 @@ class Shading:
     needs_object: str = ""  # what it uses that would change on a batch
     needs_scale: str = ""  # the same, but only if the object is scaled
     computed: str = ""  # a node whose work no file for an engine can hold
+    adjusted: str = ""  # a node that changes an image in a way that only an atlas can hold
     needless_alpha: bool = False  # whether it is opaque only because its linked alpha is 1 everywhere
 
     @property

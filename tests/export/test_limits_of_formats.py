@@ -242,7 +242,21 @@ def bricks():
     cube("Thing", material=wall)
 
 
+def retouched(kind, *inputs, **values):
+    wall = material("Wall")
+    node = feed(principled(wall).inputs["Base Color"], kind)
+    for name, value in values.items():
+        setattr(node, name, value)
+    for index in inputs:
+        feed(node.inputs[index], "ShaderNodeTexImage").image = bpy.data.images.new("Paint", 4, 4)
+    cube("Thing", material=wall)
+
+
 NAMED = {
+    "Invert": lambda _: retouched("ShaderNodeInvert", 1),
+    "Map Range": lambda _: retouched("ShaderNodeMapRange", 0),
+    "the effect of the Mix": lambda _: retouched("ShaderNodeMixRGB", 1, blend_type="OVERLAY"),
+    "mix of two textures": lambda _: retouched("ShaderNodeMixRGB", 1, 2, blend_type="MULTIPLY"),
     "come and go": lambda _: cube("Thing").modifiers.new("Build", "BUILD"),
     "too intricate": lambda _: noise(),
     "only bones and shape keys": lambda _: waving_shape_keys(),

@@ -1,7 +1,8 @@
 """Simplify does not ship. Any other stand-in of the viewport does, and a warning names it."""
 
+import bpy
 import pytest
-from builders import analyze, animate, cube, export, feed, geometry_nodes
+from builders import add, analyze, animate, cube, export, feed, geometry_nodes
 
 
 def subdivided(name, levels, render_levels):
@@ -17,6 +18,12 @@ def test_simplify_is_no_part_of_the_level(tmp_path, scene):
     assert scene.render.use_simplify and not result.report["warnings"]
     for extension in ("glb", "fbx", "obj", "blend"):
         assert [len(mesh.centroids) for mesh in result.read(extension).meshes] == [192, 192], extension
+
+
+def test_blenders_own_defaults_are_no_stand_in():
+    cube("Rock").modifiers.new("Smooth", "SUBSURF")
+    add("Blob", bpy.data.metaballs.new("Blob")).data.elements.new()
+    assert not analyze().report["warnings"]
 
 
 def proxy():

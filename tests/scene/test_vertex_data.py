@@ -20,6 +20,7 @@ def test_vectors_large_numbers_and_groups_keep_their_object(tmp_path):
     bpy.data.objects["Shaped"].modifiers.new("Push", "DISPLACE").vertex_group = "Sway"
     bpy.data.objects["Hidden"].hide_render = True
     cube("Emptied").vertex_groups.new(name="Sway")
+    cube("Erased").vertex_groups.new(name="Sway").add([7], 0, "REPLACE")
     assert analyze(ignore_property=["Sway", "wind"]).kept.keys() == {"Large"}
     result = export(tmp_path, "glb", "blend")
     assert result.kept.keys() == {"Turned", "Large", "Grouped"}

@@ -6,6 +6,7 @@ from bpy.types import Material
 
 from ...model.materials import DEFAULT_COLOUR, DEFAULT_UV, Shading
 from .images import read_image
+from .lightmap_images import LIGHTMAPPER_NODE
 from .node_graph import Feed, NodeGraph
 from .opacity import AlphaSources, Opacity
 
@@ -19,7 +20,7 @@ OBJECT_NODES = {"OBJECT_INFO": "Object Info", "PARTICLE_INFO": "Particle Info", 
 # Exporters pass over these, and write a plain value or the unchanged image.
 COMPUTING_NODES = PROCEDURAL_TEXTURES | {
     "TEX_WHITE_NOISE", "TEX_SKY", "SCRIPT", "VALTORGB", "HUE_SAT", "CURVE_RGB", "BRIGHTCONTRAST", "GAMMA", "BUMP",
-    "FRESNEL", "LAYER_WEIGHT", "AMBIENT_OCCLUSION", "WIREFRAME"}
+    "FRESNEL", "LAYER_WEIGHT", "AMBIENT_OCCLUSION", "WIREFRAME", "MAP_RANGE", "CURVE_FLOAT", "CURVE_VEC"}
 GLASSY_SHADERS = {"BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
 
 
@@ -51,6 +52,7 @@ def _note_node(graph: NodeGraph, feed: Feed, shading: Shading) -> None:
     shading.needs_object = shading.needs_object or _object_dependence(graph, feed)
     if node.type in PROCEDURAL_TEXTURES or not shading.computed:
         shading.computed = _computation(graph, feed)
+    shading.adjusted = shading.adjusted or _adjustment(graph, feed)
     if node.type in LAYER_READERS and layer_read_by(node):
         shading.layers.add(layer_read_by(node))
     if (node.type == "TEX_COORD" and feed.socket.identifier == "UV") or (
@@ -73,12 +75,32 @@ def _computation(graph: NodeGraph, feed: Feed) -> str:
         return f"{node.bl_label} node"
     if (node.type == "TEX_COORD" and output != "UV") or (node.type, output) == ("NEW_GEOMETRY", "Position"):
         return f"{output} coordinates"
-    if node.type in ("MIX", "MIX_RGB", "MIX_SHADER") and getattr(node, "blend_type", "MIX") == "MIX":
-        sides = [graph.feed(socket, feed.groups) for socket in node.inputs if socket.enabled][1:]
-        if all(side.node.type in ("TEX_IMAGE", "BSDF_PRINCIPLED", "BSDF_DIFFUSE") and not side.constant
-               for side in sides) and sides[0].node != sides[1].node:
+    if node.type in ("MIX", "MIX_RGB", "MIX_SHADER"):
+        _, first, second = _inputs(graph, feed)
+        if _is_layer(first) and _is_layer(second) and first.node != second.node:
             return "mix of two textures or shaders"
     return ""
+
+
+def _adjustment(graph: NodeGraph, feed: Feed) -> str:
+    """Returns the name of a node that changes one image. Formats hold only a factor that multiplies it."""
+    node = feed.node
+    if node.type == "INVERT" or (node.type in ("MIX", "MIX_RGB") and node.blend_type != "MULTIPLY"):
+        factor, *sides = _inputs(graph, feed)
+        takes_one_side = _is(factor, 0) or (_is(factor, 1) and getattr(node, "blend_type", "") == "MIX")
+        if not takes_one_side and (node.type == "INVERT" or any(map(_is_layer, sides))):
+            return f"{node.bl_label} node"
+    return ""
+
+
+def _inputs(graph: NodeGraph, feed: Feed) -> list[Feed]:
+    return [graph.feed(socket, feed.groups) for socket in feed.node.inputs if socket.enabled]
+
+
+def _is_layer(feed: Feed) -> bool:
+    """Whether it is an image or a surface's shader. A lightmap is not, since the engines' scripts bind it."""
+    return (not feed.constant and feed.node.type in ("TEX_IMAGE", "BSDF_PRINCIPLED", "BSDF_DIFFUSE")
+            and feed.node.name != LIGHTMAPPER_NODE)
 
 
 def _object_dependence(graph: NodeGraph, feed: Feed) -> str:

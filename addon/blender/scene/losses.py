@@ -13,6 +13,7 @@ from ...model.keys import matches
 from ...model.materials import DEFAULT_UV, shading_of
 from ...model.meshes import MeshData
 from ...model.report import some
+from ...settings import Settings
 from ..compat import node_tree
 from ..materials.images import image_block
 from .curves import changing_paths
@@ -32,10 +33,11 @@ CUSTOM_PROPERTY = re.compile(r'\["(.*)"]')
 Loss = tuple[str, Sequence[str]]  # what, and from which formats
 
 
-def losses(read: SceneLevel, formats: Sequence[str], waived: Sequence[str]) -> list[str]:
-    """`waived` has the patterns of the vertex groups that the user does not need."""
+def losses(read: SceneLevel, formats: Sequence[str], settings: Settings) -> list[str]:
+    """Returns a warning for each thing that some of the formats cannot hold, with the objects that have it."""
     if not formats:
         return []
+    waived = (*settings.ignore_property, *settings.merge_property)
     verdicts, names = read.verdicts, defaultdict[Loss, list[str]](list)
     for item in (kept := verdicts.kept | verdicts.kept_members):
         for loss in () if item in verdicts.unrendered else _of_object(item, read.instances.other_types.get(item, "")):
@@ -60,7 +62,7 @@ def losses(read: SceneLevel, formats: Sequence[str], waived: Sequence[str]) -> l
         for material in filter(None, part.used_materials):
             users[material].append(part.item.name)
     for material, items in users.items():
-        for loss in _of_material(material, read):
+        for loss in _of_material(material, read, settings):
             names[loss] += items
     return [f"Not in {' and '.join(lacking)}: {what} of {some(items)}.{REMEDY * what.startswith(COMPUTED)}"
             for (what, where), items in names.items()
@@ -120,7 +122,7 @@ def _of_skin(item: Object) -> Iterator[Loss]:
             yield what, ANIMATED
 
 
-def _of_material(material: Any, read: SceneLevel) -> Iterator[Loss]:
+def _of_material(material: Any, read: SceneLevel, settings: Settings) -> Iterator[Loss]:
     if changing_paths(material) or changing_paths(node_tree(material)):
         yield f"the animation of the material {material.name}", ANIMATED
     shading = shading_of(read.materials.read(material))
@@ -133,3 +135,5 @@ def _of_material(material: Any, read: SceneLevel) -> Iterator[Loss]:
         yield f"the use of {shading.needs_object.partition(',')[0]} in the material {material.name}", ALL
     if shading.computed and not (shading.needs_object and "coordinates" in shading.computed):
         yield f"{COMPUTED} {shading.computed} in the material {material.name}", ALL
+    elif shading.adjusted and settings.materials != "atlas":
+        yield f"{COMPUTED} {shading.adjusted} in the material {material.name}", ALL

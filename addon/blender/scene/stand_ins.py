@@ -35,10 +35,16 @@ def _causes(item: Any, asks_for_viewport: Callable[[Any], bool]) -> Iterator[str
             continue
         elif modifier.type in DETAILS:
             shown, rendered = (getattr(modifier, name) for name in DETAILS[modifier.type])
-            if shown < rendered:
+            if shown < rendered and not _are_defaults(modifier, *DETAILS[modifier.type]):
                 yield f"the modifier {modifier.name} is at {shown} in the viewport, and at {rendered} in renders"
         elif modifier.type == "NODES" and modifier.node_group and asks_for_viewport(modifier.node_group):
             yield f"the node tree {modifier.node_group.name} has an Is Viewport node"
     if (item.type in ("CURVE", "FONT", "SURFACE") and item.data.render_resolution_u > item.data.resolution_u) or (
-            item.type == "META" and item.data.render_resolution < item.data.resolution):
+            item.type == "META" and item.data.render_resolution < item.data.resolution
+            and not _are_defaults(item.data, "resolution", "render_resolution")):
         yield "its resolution is lower in the viewport"
+
+
+def _are_defaults(holder: Any, *names: str) -> bool:
+    """Whether these settings are as Blender made them. Its own are a step finer in renders, and mean no stand-in."""
+    return all(getattr(holder, name) == holder.bl_rna.properties[name].default for name in names)
