@@ -23,7 +23,7 @@ def _manylinux(machine: str) -> tuple[str, ...]:
 # Maps Blender's name of each platform to the wheel tags that run on it.
 PLATFORMS = {"linux-x64": _manylinux("x86_64"), "linux-arm64": _manylinux("aarch64"),
              "windows-x64": ("win_amd64",), "windows-arm64": ("win_arm64",),
-             "macos-x64": ("macosx_11_0_x86_64",), "macos-arm64": ("macosx_11_0_arm64",)}
+             "macos-x64": ("macosx_11_0_x86_64",), "macos-arm64": ("macosx_12_0_arm64",)}
 
 PYTHON = "{}.{}".format(*sys.version_info)
 PLATFORM = "-".join(({"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform), {
@@ -58,16 +58,16 @@ def wheel(module: str, python: str, system: str) -> Path:
 
 def _folder(kind: str, module: str, python: str, system: str) -> Path:
     row = LIBRARIES[module]
-    return cache_folder() / kind / f"{row.distribution}-{row.version_for(python)}-{python}-{system}"
+    return cache_folder() / kind / f"{row.distribution}-{row.version_for(python, system)}-{python}-{system}"
 
 
 def _fetch(kind: str, command: tuple[str, ...], module: str, python: str, system: str) -> Path:
     """Has a pip command fill a folder, unless that exists. The command ends with the option that takes the folder."""
     row, folder = LIBRARIES[module], _folder(kind, module, python, system)
-    name, version = row.distribution, row.version_for(python)
+    name, version = row.distribution, row.version_for(python, system)
     with _FETCHING:
         try:
-            if system not in PLATFORMS or system in row.lacking_on:
+            if system not in PLATFORMS or not row.has_wheel(python, system):
                 raise DrawlessError("It has no wheel for that platform")
             if not folder.is_dir():
                 pip = _find_pip()

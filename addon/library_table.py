@@ -11,10 +11,17 @@ class Library:
     version: str
     purpose: str  # completes "which ..." in messages
     version_by_python: Mapping[str, str] = field(default_factory=dict)  # where `version` has no wheel
-    lacking_on: tuple[str, ...] = ()  # Blender's names of the platforms that have no wheel
+    lacking_on: tuple[str, ...] = ()  # Blender's names of the platforms that have no wheel, or such as "macos-x64 3.14"
+    version_by_platform: Mapping[str, str] = field(default_factory=dict)
 
-    def version_for(self, python: str) -> str:
-        return self.version_by_python.get(python, self.version)
+    def version_for(self, python: str, system: str = "") -> str:
+        return self.version_by_platform.get(system) or self.version_by_python.get(python, self.version)
+
+    def has_wheel(self, python: str, system: str) -> bool:
+        return not {system, f"{system} {python}"} & set(self.lacking_on)
+
+
+NO_COMPILER = ("windows-arm64 3.11", "macos-x64 3.14")
 
 
 LIBRARIES = {row.module: row for row in (
@@ -22,6 +29,10 @@ LIBRARIES = {row.module: row for row in (
             lacking_on=("windows-arm64",)),
     Library("DracoPy", "DracoPy", "2.2.0", "reads Draco-compressed glTF", lacking_on=("windows-arm64",)),
     Library("PIL", "pillow", "13.1.0", "reads and writes images"),
+    Library("llvmlite", "llvmlite", "0.50.0", "compiles the inner loops of walks and culling", lacking_on=NO_COMPILER,
+            version_by_platform={"macos-x64": "0.45.1"}),
+    Library("numba", "numba", "0.68.1", "compiles the inner loops of walks and culling", lacking_on=NO_COMPILER,
+            version_by_platform={"macos-x64": "0.62.1"}),
     Library("py_mini_racer", "mini-racer", "0.14.1", "runs WebAssembly"),
 )}
 

@@ -77,7 +77,7 @@ def main() -> None:
     def wheels_for(system: str) -> list[Path]:
         try:
             return [wheel(row.module, python, system) for row, python in product(LIBRARIES.values(), options.python)
-                    if system not in row.lacking_on]
+                    if row.has_wheel(python, system)]
         except DrawlessError as error:
             print(f"Warning: {error} The extension is built without its libraries.", file=sys.stderr)
             return []

@@ -91,7 +91,7 @@ def test_a_back_hides_only_if_every_engine_draws_it(paint, hides):
 def test_what_shows_through_a_narrow_gap_stays(width, gap):
     for side in (-1, 1):
         wall(at=(side * (10 + width / 2), 4, 0), scale=(20, 0.02, 20))
-    prop("Seen from the edge", (1.9, 20, 0), scale=(0.05,) * 3), prop("Hidden", (9, 20, 0))
+    prop("Seen from the edge", (1.9, 20, 0), scale=(0.05,) * 3), prop("Hidden", (16, 20, 0))
     assert drawn(cull_gap=gap) == {"Wall", "Wall.001", "Seen from the edge"}
 
 

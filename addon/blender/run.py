@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -15,6 +16,7 @@ from ..model.stages import Measured
 from ..outputs import Outputs
 from ..settings import Settings
 from .colliding import with_colliders
+from .export.fbx import metres_per_unit
 from .importing.fbx import beyond_formats
 from .kept.nodes import with_nodes
 from .materials.library import Materials
@@ -82,6 +84,7 @@ def _running(scene: Scene, settings: Settings, scope: Scope | None, formats: Seq
         read = with_colliders(read, settings, formats)
         if settings.walks:
             read = with_walk_inputs(read, settings, formats)
+        read = read.at_stage(replace(read.level, metres_per_unit=metres_per_unit(scene)))
         level = yield from work(read)
         on_failure.pop_all()
     return read.at_stage(level)

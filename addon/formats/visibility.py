@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.arrays import Array, run_starts, starts_of
-from ..core.visibility.view_cells import HEIGHT_STEPS
+from ..core.visibility.eyes import HEIGHT_STEPS
 from ..core.visibility.visible_sets import VisibleSets
 from ..model.batches import Batch
 from ..model.stages import Batched
@@ -17,17 +17,22 @@ from .level_files import VISIBILITY_SUFFIX
 
 VERSION = 1
 LONGEST_RUN = 255
+DOOR_TOLERANCE = 0.04  # of a column: how far compression may have moved a door's box
 
 
 def write_visibility(level: Batched, settings: Settings, outputs: Outputs) -> None:
     if not (sets := level.survey.visibility) or not settings.target.has_runtime:
         return
-    rows = [_without_zero_runs(row) for row in sets.bits]
-    zones = sets.zones
+    zones, doors = sets.zones, sets.doors
+    of_doors = [*sets.bits & ~doors.shut, *doors.beyond] if doors else []
+    rows = [_without_zero_runs(row) for row in (*sets.bits, *of_doors)]
     header = json.dumps({
         "version": VERSION, **_lookup(sets), "set_bytes": sets.bits.shape[1], "set_sizes": list(map(len, rows)),
         "zones": {"origin": zones.origin.tolist(), "size": zones.size, "counts": zones.counts.tolist(),
                   "first": zones.first},
+        **({"doors": {"first": doors.first, "hidden": len(sets.bits), "beyond": 2 * len(sets.bits),
+                      "tolerance": sets.space.side * DOOR_TOLERANCE,
+                      "boxes": doors.boxes.reshape(-1, 6).round(4).tolist()}} if doors else {}),
         "keep_order": settings.sort != "auto",
         "batches": {batch.name: _entry(batch) for batch in level.batches}}, separators=(",", ":")).encode()
     outputs.stage(outputs.path(VISIBILITY_SUFFIX)).write_bytes(struct.pack("<I", len(header)) + header + b"".join(rows))
@@ -53,10 +58,10 @@ def _runs(keys: Array, values: Array) -> list[int]:
 def _lookup(sets: VisibleSets) -> dict[str, object]:
     """Encodes the grid that maps a position to its view cell. Each row is a run-length coded list of stack numbers.
 
-    A stack lists the bottom, the top and the view cell of each span in a column. Cells that see every part are left
+    A stack lists the bottom, the top and the view cell of each span in a column. Cells that hide nothing are left
     out, since a camera outside all cells draws everything too.
     """
-    hides = ~np.array([sets.seen(cell)[:sets.zones.first].all() for cell in range(len(sets.bits))])
+    hides = sets.hiding
     space, cells = sets.lookup.space.only(own := hides.take(sets.lookup.cells)), sets.lookup.cells[own]
     order = np.lexsort((space.lows, *space.columns.T))
     corner = sets.lookup.space.columns.min(axis=0)
@@ -65,11 +70,14 @@ def _lookup(sets: VisibleSets) -> dict[str, object]:
     spans = np.column_stack([np.rint(space.lows / height_step), np.rint(space.highs / height_step), cells])
     values, starts = spans[order].astype(int).ravel().tolist(), run_starts(x, y)
     stacks: dict[tuple[int, ...], int] = {(): 0}
-    grid = np.zeros((y.max(initial=-1) + 1, x.max(initial=-1) + 1), np.int32)
-    grid[y[starts[:-1]], x[starts[:-1]]] = [stacks.setdefault(tuple(values[first:last]), len(stacks))
-                                            for first, last in pairwise((3 * starts).tolist())]
-    return {"side": space.side, "riser": height_step, "corner": corner.tolist(),
-            "rows": [_runs(row, row) for row in grid], "stacks": list(stacks)}
+    numbers = np.array([stacks.setdefault(tuple(values[first:last]), len(stacks))
+                        for first, last in pairwise((3 * starts).tolist())], int)
+    x, y, rows = x[starts[:-1]], y[starts[:-1]], list[list[int]]()
+    for first, last in pairwise(y.searchsorted(np.arange(y.max(initial=-1) + 2))):
+        row = np.zeros(x[first:last].max(initial=-1) + 1, int)
+        row[x[first:last]] = numbers[first:last]
+        rows.append(_runs(row, row))
+    return {"side": space.side, "riser": height_step, "corner": corner.tolist(), "rows": rows, "stacks": list(stacks)}
 
 
 def _without_zero_runs(row: Array) -> bytes:

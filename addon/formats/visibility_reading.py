@@ -43,12 +43,14 @@ def _expanded(runs: list[int]) -> Array:
 
 
 def _lookup(header: dict[str, Any]) -> Lookup:
-    grid, stacks = np.array([_expanded(row) for row in header["rows"] or [[1, 0]]]), header["stacks"]
+    grid, stacks = [_expanded(row) for row in header["rows"] or [[1, 0]]], header["stacks"]
     starts = starts_of(np.array([len(stack) // 3 for stack in stacks]))
     spans = np.array([value for stack in stacks for value in stack], int).reshape(-1, 3)
-    y, x = np.nonzero(grid)
-    counts = np.diff(starts)[grid[y, x]]
-    lows, highs, cells = spans[ranges(starts[grid[y, x]], counts)].T
+    filled = list(map(np.flatnonzero, grid))
+    x, y = np.concatenate(filled), np.arange(len(grid)).repeat(list(map(len, filled)))
+    numbers = np.concatenate([row[own] for row, own in zip(grid, filled)])
+    counts = np.diff(starts)[numbers]
+    lows, highs, cells = spans[ranges(starts[numbers], counts)].T
     columns = np.column_stack([x, y]).repeat(counts, axis=0) + header["corner"]
     return Lookup(EyeSpace(header["side"], columns, lows * header["riser"], highs * header["riser"]), cells)
 

@@ -157,8 +157,8 @@ class CullableMaker:
         triangles, placements, merges = table.firsts, table.placements, self.scene.merging.take(table.placements)
         own_parts = parts.numbers.take(triangles[merges])
         pairs = [np.column_stack([np.flatnonzero(merges), sets.part_targets.take(own_parts)])]
-        pairs += [np.column_stack(np.broadcast_arrays(number, sets.zones.targets(self.boxes[placements[number]])))
-                  for number in np.flatnonzero(~merges)]
+        pairs += [np.column_stack(np.broadcast_arrays(number, sets.kept_targets(kept, self.boxes[kept])))
+                  for number, kept in zip(np.flatnonzero(~merges), placements[~merges])]
         return np.concatenate(pairs)
 
 

@@ -13,7 +13,8 @@ def drawn_from(scene: Scene, survey: Survey, cell: int) -> Array:
     is_drawn = np.ones(len(scene.world.triangles), bool)
     if (sets := survey.visibility) and (parts := survey.parts) and cell != OUTSIDE:
         seen, shows, has_part = sets.seen(cell), scene.merging.copy(), parts.numbers != NO_PART
-        shows[~scene.merging] = [seen[sets.zones.targets(box)].any() for box in scene.boxes[~scene.merging]]
+        shows[~scene.merging] = [seen[sets.kept_targets(placement, scene.boxes[placement])].any()
+                                 for placement in np.flatnonzero(~scene.merging)]
         is_drawn = shows.take(scene.world.owners)
         is_drawn[has_part] = seen.take(sets.part_targets).take(parts.numbers[has_part])
     is_drawn[survey.culled] = False

@@ -85,7 +85,8 @@ CullingEntry = TypedDict("CullingEntry", {
     "regions": list[str], "triangles": int, "removed": int, "shadows_only": int, "drawn": int, "share_removed": float,
     "gap": float, "gap_at_region": float})
 WalkEntry = TypedDict("WalkEntry", {
-    "starts": list[list[float]], "floor_area": float, "view_cells": int, "gap": float}, total=False)
+    "starts": list[list[float]], "floor_area": float, "view_cells": int, "gap": float, "doors": int,
+    "doors_shut": Figures}, total=False)
 LodEntry = TypedDict("LodEntry", {"name": str, "parts": int, "triangles": list[int], "errors": list[float]})
 VerifyEntry = TypedDict("VerifyEntry", {"subject": str, "faults": list[str], "different_pixels": float})
 Stamp = TypedDict("Stamp", {"code": str, "scene_settings": dict[str, Any], "files": dict[str, str | None]})

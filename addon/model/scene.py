@@ -66,6 +66,7 @@ class Scene:
     carriers: tuple[Carrier, ...] = ()  # read only for a walk
     colliders: tuple[Collider, ...] = ()  # those that Drawless makes for the engine
     passable: Mapping[int, frozenset[int]] = field(default_factory=dict)  # by source: slots that are no obstacle
+    metres_per_unit: float = 1.0  # a .blend's Unit Scale, by which the lengths of walks and culling are converted
     taken_names: frozenset[str] = frozenset()  # that no batch may have
 
     def by_placement(self, value_of: Callable[[Source], object], dtype: type = bool) -> Array:

@@ -14,10 +14,10 @@ class Culling:
     cull_box: tuple[float, ...] | None = declare(None, Option(
         "vector", "Camera Box", "Remove what cannot be seen from inside the box with these opposite corners",
         "X0 Y0 Z0 X1 Y1 Z1", repeats=True))
-    cull_gap: float = declare(0.1, Option(
+    cull_gap: float = declare(0.05, Option(
         "number", "Narrowest Gap",
-        "Culling looks through every opening that is this wide within 10 m of the region, and wider in proportion "
-        "beyond. Lower it for a zoom lens or a fine grille, at a cost in time", "METRES", minimum=0.025, maximum=1))
+        "Culling and walks look through every opening that is this wide, at any distance. Lower it for a keyhole or a "
+        "fine grille, at a cost in time", "METRES", minimum=0.025, maximum=1))
     cull_shadows: bool = declare(False, Option(
         "switch", "Cull Shadows",
         "Remove hidden triangles even if they cast real-time shadows. Use it when the game draws no such shadows"))

@@ -25,17 +25,17 @@ def cull(scene: Scene, unseen: Unseen | None, instances: Sequence[Instances], se
     grouping = scene.grouping.without(hidden & ~unseen.casting).rekeyed(
         casting, np.zeros(len(casting), int),
         lambda key, _: key.with_properties(**{SHADOWS_ONLY: True}).with_settings(visible_camera=False))
-    return Culled(_reported(scene, unseen.gaps, settings, int(hidden.sum()), len(casting)), grouping, tuple(instances),
+    return Culled(_reported(scene, unseen.gap, settings, int(hidden.sum()), len(casting)), grouping, tuple(instances),
                   np.flatnonzero(hidden))
 
 
-def _reported(scene: Scene, gaps: tuple[float, ...], settings: Settings, hidden: int, casting: int) -> Scene:
+def _reported(scene: Scene, gap: float, settings: Settings, hidden: int, casting: int) -> Scene:
     total = len(scene.world.triangles)
     scene = scene.reporting({"culling": {
         "regions": [*settings.cull_region, *["box"] * (len(settings.cull_box or ()) // 6), *["walk"] * settings.walks],
         "triangles": total, "removed": hidden - casting, "shadows_only": casting, "drawn": total - hidden,
         "share_removed": hidden / max(total, 1),
-        "gap": round(gaps[0], 3), "gap_at_region": round(gaps[1], 3)}})
+        "gap": round(gap, 3), "gap_at_region": round(gap, 3)}})
     if hidden and hidden == total:
         return scene.warned("Nothing can be seen from the camera region, so everything was culled. "
                             "Check where the region is.")

@@ -10,6 +10,10 @@ from ..core.mesh.overlaps import stacks
 from ..model.stages import NO_PART, Culled, Parts
 from ..settings import Settings
 
+# The triangles below which a part is not halved. Small parts pay only where a script hides each by itself, and less
+# with LODs, which keep their part's border.
+LEAST_PART, LEAST_HIDDEN, LEAST_HIDDEN_WITH_LODS = 256, 24, 96
+
 
 def cut_parts(level: Culled, settings: Settings) -> Parts | None:
     """Makes each placement a part, but cuts large ones and joins tiny neighbours. Only walks and LODs need parts.
@@ -19,8 +23,8 @@ def cut_parts(level: Culled, settings: Settings) -> Parts | None:
     if not (settings.walks or settings.lods):
         return None
     scene, world, merging = level.scene, level.scene.world, level.grouping.merging
-    owners, few = world.owners.take(merging), few_triangles(len(merging))
-    counts = np.bincount(owners, minlength=len(scene.boxes))
+    owners, few = world.owners.take(merging), few_triangles(len(merging), _least_part(settings))
+    counts, boxes = np.bincount(owners, minlength=len(scene.boxes)), scene.boxes * scene.metres_per_unit
     alone = ~scene.by_placement(lambda source: source.freedom.triangle_order)
     for each in level.instances:
         alone[each.placements] = True
@@ -28,18 +32,24 @@ def cut_parts(level: Culled, settings: Settings) -> Parts | None:
     may_share = ~alone & (counts > 0) & (np.bincount(owners[blended], minlength=len(counts)) == 0)
 
     labels = np.arange(len(counts))
-    if len(tiny := np.flatnonzero(is_small_prop(scene.boxes, counts, few) & may_share)):
+    if len(tiny := np.flatnonzero(is_small_prop(boxes, counts, few) & may_share)):
         firsts = merging.take(owners.searchsorted(tiny))
         families = first_equal_row(level.grouping.groups.take(firsts), world.materials.take(firsts))
-        labels[tiny] = len(counts) + clusters(scene.boxes[tiny].mean(axis=1), counts[tiny], families, few)
+        labels[tiny] = len(counts) + clusters(boxes[tiny].mean(axis=1), counts[tiny], families, few)
     labels = labels.take(owners)
-    if len(large := np.flatnonzero((~stays_whole(scene.boxes, counts, few) & ~alone).take(owners) & ~blended)):
+    if len(large := np.flatnonzero((~stays_whole(boxes, counts, few) & ~alone).take(owners) & ~blended)):
         triangles = merging.take(large)  # parts are drawn in any order, so faces that lie on each other stay in one
         piles = stacks(scene.shapes).take(world.source_ranks.take(triangles))
-        labels[large] = 2 * len(counts) + cut(world, triangles, piles, few)
+        labels[large] = 2 * len(counts) + cut(world, triangles, piles, few, scene.metres_per_unit)
 
     parts = np.full(len(level.grouping.groups), NO_PART, np.int32)
     parts[merging] = renumbered(labels)
     triangles = merging.take(stable_order(parts.take(merging)))
     return Parts(parts, draw_bounds(world.positions, world.triangles,
                                     Draws(triangles, run_starts(parts.take(triangles)))))
+
+
+def _least_part(settings: Settings) -> int:
+    if not (settings.walks and settings.target.hides == "parts"):
+        return LEAST_PART
+    return LEAST_HIDDEN_WITH_LODS if settings.lods else LEAST_HIDDEN

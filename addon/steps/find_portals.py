@@ -1,92 +1,101 @@
-"""Find portals: the cells and portals around a walk, or around camera regions that span much of a level."""
+"""Find portals: the cells and portals around the walk and the camera regions."""
 
 from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array, bounds, distinct, rows
+from ..core.arrays import Array, distinct, rows, scattered, unit
 from ..core.mesh.geometry import area_vectors
-from ..core.visibility.eye_space import EyeSpace, covering
-from ..core.visibility.portals import portal_graph
-from ..core.visibility.view_cells import ANYWHERE, Viewpoints
-from ..core.visibility.voxels import SURE_GAP, TILE, VoxelGrid
-from ..errors import DrawlessError
-from ..model.occluders import BASE_LAYER, backed, hiding, on_layer
+from ..core.visibility.eyes import Eyes, region_eyes, walked_eyes
+from ..core.visibility.portals import PortalGraph, portal_graphs
+from ..core.visibility.view_cells import AT_A_DOOR
+from ..core.visibility.voxels import SURE_GAP, WIDEST_TILE, VoxelGrid
+from ..model.occluders import BASE_LAYER, backed, door_placements, hiding, kept_hiding, on_layer, passable
 from ..model.progress import Progress, labelled
 from ..model.scene import Scene
 from ..settings import Settings
-from .walk import Walk
+from .walk import Walk, walker_of
 
-WIDE_REGIONS = 600.0  # square metres; above this, the finer flood of core/visibility/culling.py is too slow
-MARGIN = 640  # voxels around the eyes. What lies further out is always drawn
-MOST_TILES = 20_000_000
-MOST_REGION_TILES = 1_000_000
-LONGEST_SIDE = 1500  # tiles, so that voxels have 16-bit coordinates
-CROUCH_TO_STAND = 0.65  # of the walker's height
-REGION_COLUMN, ZONE = 4, 80  # voxels
+MARGIN = 256  # columns around the eyes. What lies further out hides nothing
+TILE_SIDES = (3.5, 7.0)  # columns, for a small level and for a large one
+FEW_TILES = 15_000  # of the smaller size
+BACKDROP_AREA, BACKDROP_DISTANCE, BEHIND_A_BACKDROP = 256, 16, 0.01  # square columns; columns; of the triangles
+SAMPLES = 512
+GROOVE = 0.45  # columns: the depth to which a groove that is narrower than the gap shows its bottom
+SEAL = 0.001  # metres by which an occluder grows, so that cracks from rounding stay shut
 
 
 @dataclass(frozen=True, eq=False)
 class Portals:
-    viewpoints: Viewpoints
+    grid: VoxelGrid
+    points: Array  # the world's positions, in the grid
+    eyes: Eyes
+    graphs: list[tuple[PortalGraph, Array]]  # with all doors open, then perhaps shut; with each eye's cell in it
+    doors: Array  # placements
     hidable: Array  # the triangles that the graph's occluders may hide, by their layers
     hides_all: bool  # whether they hide every layer
 
+    @property
+    def slack(self) -> float:
+        """How far behind a face something still counts as seen, in voxels."""
+        return max(GROOVE * self.eyes.side / self.grid.step, 1.5)
 
-def find_portals(scene: Scene, walked: Walk | None, settings: Settings) -> Generator[Progress, None, Portals | None]:
-    """Returns None if there is no walk and the camera regions are small."""
-    walk = walked.space if walked else None
-    world, cells = scene.world, scene.region.cells if scene.region else []
-    are_wide = sum(np.sort(2 * cell.half)[1:].prod() for cell in cells) > WIDE_REGIONS
-    if not (walk or are_wide) or not len(world.triangles):
+
+def find_portals(scene: Scene, walk: Walk | None, settings: Settings) -> Generator[Progress, None, Portals | None]:
+    """Returns None if there is neither a walk nor a camera region, or if the walk was given up."""
+    world, walker = scene.world, walker_of(scene, settings)
+    reach = walk.reach if walk else None
+    if not (reach if walk else scene.region) or not len(world.triangles):
         return None
-    corners = [cell.centre + way * cell.half @ np.abs(cell.axes) for cell in cells for way in (-1, 1)]
-    corners += list(walk.box) if walk else []
-    step = min(settings.cull_gap, _coarsest_step(settings)) if walk else settings.cull_gap
-    grid = _grid(np.array(bounds(np.array(corners))), np.array(bounds(world.positions)), step, bool(walk))
-    space = walk or EyeSpace(REGION_COLUMN * grid.step, np.empty((0, 2), int), *np.empty((2, 0)))
-    middles = space.middles
-    space += covering(cells, space.side) if cells else space.only(np.empty(0, int))
+    step = min(settings.cull_gap / scene.metres_per_unit, walker.least_opening if walk else np.inf) / SURE_GAP
+    sides = [walked_eyes(*reach)] if reach else []
+    sides += [region_eyes(scene.region.cells, walker.side, step)] if scene.region else []
+    eyes = sum(sides[1:], sides[0])
 
-    layer = _layer_that_hides_most(scene, hides := hiding(scene))
-    occluders = np.flatnonzero(hides & on_layer(scene, layer))
-    is_backed = backed(scene, bool(walk)).take(occluders)
-    graph, graph_cells = yield from labelled("Finding cells and portals", portal_graph(
-        grid, world.positions, rows(world.triangles, occluders), is_backed, middles))
-    if not cells:
-        graph, numbers = graph.reached_from(np.append(graph_cells, graph.outermost))
-        graph_cells = numbers.take(graph_cells)
+    hides = hiding(scene) & ~passable(scene) if walk else hiding(scene)
+    layer = _layer_that_hides_most(scene, hides)
     hides_all = layer == BASE_LAYER and not settings.cull_layers_apart
-    graph_cells = np.append(graph_cells, np.full(len(space.lows) - len(graph_cells), ANYWHERE))
-    return Portals(Viewpoints(graph, space, graph_cells, CROUCH_TO_STAND * settings.walk_height + settings.walk_jump),
-                   on_layer(scene, layer) | hides_all, hides_all)
+    occluders = _without_backdrops(scene, np.flatnonzero(hides & on_layer(scene, layer)), eyes)
+    doors = np.empty(0, np.int64)
+    if walk and settings.target.has_runtime and hides_all and not scene.region:
+        doors = door_placements(scene, walker.height)
+    of_doors = np.flatnonzero(kept_hiding(scene) & np.isin(world.owners, doors))
+
+    box = eyes.box_around() + MARGIN * walker.side * np.array([[-1], [1]])
+    every = np.append(occluders, of_doors)
+    grid = VoxelGrid(box.mean(axis=0).round(), step, _tile(scene, every, box, walker.side, step))
+    points, voxels = grid.points(world.positions), np.rint(grid.points(eyes.points)).astype(np.int32)
+    graphs = yield from labelled("Finding cells and portals", portal_graphs(
+        grid, grid.points(box), points, rows(world.triangles, every), backed(scene, bool(walk)).take(every),
+        np.arange(len(every)) >= len(occluders), voxels, SEAL / scene.metres_per_unit))
+    if len(doors):
+        graphs[1][1][eyes.crossed_by(world.positions, rows(world.triangles, of_doors))] = AT_A_DOOR
+    return Portals(grid, points, eyes, graphs, doors, on_layer(scene, layer) | hides_all, hides_all)
 
 
-def _coarsest_step(settings: Settings) -> float:
-    """Returns the largest voxel size that still leaves open every gap that the player can pass."""
-    return min(2 * settings.walk_radius, settings.walk_height / 2) / SURE_GAP
+def _tile(scene: Scene, occluders: Array, box: Array, side: float, step: float) -> int:
+    """Chooses a tile's width in voxels. Sight turns corners within a tile, so small ones are tighter, but slower."""
+    areas = np.linalg.norm(area_vectors(scene.world.positions, rows(scene.world.triangles, occluders)), axis=1) / 2
+    area = np.minimum(areas, np.ptp(box, axis=0).max() ** 2 / 2).sum()
+    width = np.clip(np.sqrt(area / FEW_TILES) / side, *TILE_SIDES) * side
+    return int(np.clip(round(width / step), 4, WIDEST_TILE))
 
 
-def _grid(eyes: Array, extent: Array, step: float, is_walked: bool) -> VoxelGrid:
-    """Returns a voxel grid around the eyes' box, clipped to about the level's `extent`.
-
-    If it is too large, a walk fails, and camera regions alone get a coarser grid.
-    """
-    while True:
-        room = np.array([[-step], [step]])
-        box = extent.clip(*(eyes + MARGIN * room))
-        box = np.array([np.minimum(box[0], eyes[0]), np.maximum(box[1], eyes[1])])
-        grid = VoxelGrid(box + room * (ZONE, ZONE, TILE / 2), step)
-        tiles = (np.ptp(grid.box, axis=0) / (TILE * step)).prod()
-        if tiles <= (MOST_TILES if is_walked else MOST_REGION_TILES) and grid.counts.max() <= LONGEST_SIDE:
-            return grid
-        if is_walked:
-            wide, deep, high = np.ptp(grid.box, axis=0)
-            raise DrawlessError(
-                f"The walk and its surroundings span {wide:,.0f} by {deep:,.0f} by {high:,.0f} m, which is too large "
-                f"for a narrowest gap of {step:g} m. Raise cull-gap, or fence the player in.")
-        step *= 1.25
+def _without_backdrops(scene: Scene, occluders: Array, eyes: Eyes) -> Array:
+    """Drops large triangles that are far from all eyes and have next to nothing behind them, such as a sky box's."""
+    world = scene.world
+    normals = area_vectors(world.positions, rows(world.triangles, occluders))
+    large = np.flatnonzero(np.linalg.norm(normals, axis=1) > 2 * BACKDROP_AREA * eyes.side**2)
+    normals, corners = unit(rows(normals, large)), rows(world.positions, world.triangles[occluders.take(large), 0])
+    some_eyes, some_triangles = (rows(each, (scattered(SAMPLES) * len(each)).astype(int))
+                                 for each in (eyes.points, world.triangles))
+    offsets = (normals * corners).sum(axis=1, keepdims=True)
+    to_eyes, to_triangles = (normals @ points.T - offsets
+                             for points in (some_eyes, rows(world.positions, some_triangles).mean(axis=1)))
+    ways = np.sign(to_eyes[:, :1])
+    is_far = (to_eyes * ways > BACKDROP_DISTANCE * eyes.side).all(axis=1)
+    return np.delete(occluders, large[is_far & ((to_triangles * ways < -eyes.side).mean(axis=1) < BEHIND_A_BACKDROP)])
 
 
 def _layer_that_hides_most(scene: Scene, hides: Array) -> int:

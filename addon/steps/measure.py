@@ -29,7 +29,7 @@ from ..model.stages import Batched, Measured
 from ..settings import Settings
 from .images import Recoded
 from .measure_images import measure_images
-from .measure_views import measure_views
+from .measure_views import measure_views, with_doors_shut
 
 
 def measure(level: Batched, recoded: Recoded, seen: ViewSamples | None, settings: Settings) -> Measured:
@@ -48,10 +48,13 @@ def measure(level: Batched, recoded: Recoded, seen: ViewSamples | None, settings
     view_costs = None
     if len(placements):
         maker = CullableMaker(level, settings)
-        views = measure_views(level, maker.of_source(placements, triangles), *maker.of_result(draws),
+        result, contents = maker.of_result(draws)
+        views = measure_views(level, maker.of_source(placements, triangles), result, contents,
                               maker.shadows(placements, triangles, draws))
         findings |= {"before": findings["before"] | views.before, "after": findings["after"] | views.after,
                      "views": views.entry}
+        if result.pvs and result.pvs.sets.doors:
+            findings["walk"] = level.report["walk"] | {"doors_shut": with_doors_shut(level, result)}
         view_costs = views.costs
     return Measured(scene.reporting(findings).warned(*recoded.warnings), level.survey, level.plan, level.batches,
                     level.kept_lods, recoded.images, heat, view_costs)

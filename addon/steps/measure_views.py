@@ -45,7 +45,11 @@ def measure_views(level: Batched, source: Cullables, result: Cullables, contents
     basis, places = _places(level, source)
     after = _sweep(level, result, places, shadows[1] if shadows else None)
     step = len(source.draws) * len(places[0].eyes) // MOST_SOURCE_TESTS + 1
-    before = _sweep(level, source, [views.only(np.s_[::step]) for views in places], shadows[0] if shadows else None)
+    some = [views.only(np.s_[::step]) for views in places] if step > 1 else places
+    if step > 1 and (sets := level.survey.visibility):  # each cell is as likely as its share of the floor
+        turns = (np.arange(len(some[0].eyes)) + 0.5) / len(some[0].eyes)
+        some = [replace(places[0], eyes=rows(sets.eyes, sets.shares.cumsum().searchsorted(turns)))]
+    before = _sweep(level, source, some, shadows[0] if shadows else None)
     drawn = [_drawn(result, contents, view) for view in after.worst]
     placements, (cullables, _, triangles) = drawn[TRIANGLES]
     entries = [_entry(level.scene, after.worst[by], *drawn[by], by) for by in (DRAWS, TRIANGLES)]
@@ -53,6 +57,13 @@ def measure_views(level: Batched, source: Cullables, result: Cullables, contents
                          "worst_triangles": entries[TRIANGLES]}
     return MeasuredViews(before.figures, after.figures, entry, ViewCosts(
         after.costs, after.worst[TRIANGLES].eyes[0], placements, triangles, rows(result.boxes, cullables)))
+
+
+def with_doors_shut(level: Batched, result: Cullables) -> Figures:
+    """Returns what the mean and the worst view of a walk cost while all doors stand. Budgets do not count on that."""
+    assert result.pvs and level.survey.visibility
+    sets = level.survey.visibility.with_doors_shut()
+    return _sweep(level, replace(result, pvs=result.pvs._replace(sets=sets)), _places(level, result)[1], None).figures
 
 
 def _places(level: Batched, source: Cullables) -> tuple[str, list[Views]]:
@@ -90,7 +101,9 @@ def _sweep(level: Batched, cullables: Cullables, places: list[Views], shadows: S
         views = _closer(level, places[0], most)
         measured.append((views, cullables.costs(views)))
     (draws, by_draws), (triangles, by_triangles) = _worst(measured, DRAWS), _worst(measured, TRIANGLES)
-    means = every.mean(axis=(0, 1))
+    sets = level.survey.visibility
+    shares = sets.shares if sets and places[0].eyes is sets.eyes else None
+    means = np.average(every.mean(axis=1), axis=0, weights=shares)
     figures: Figures = {"draw_calls_in_view": round(means[DRAWS]), "triangles_in_view": round(means[TRIANGLES]),
                         "most_draw_calls_in_view": draws, "most_triangles_in_view": triangles}
     if shadows:

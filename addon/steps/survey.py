@@ -1,60 +1,137 @@
 """Survey: find what may be seen from each place of the walk, for the engine to draw only that."""
 
 from collections.abc import Generator
+from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Array, run_starts, stable_order
-from ..core.batching.metrics import Draws, draw_bounds
+from ..core.arrays import Array, in_parallel, rows, spans, stable_order
+from ..core.mesh.transforms import moved_boxes
+from ..core.visibility.beams import Sight
+from ..core.visibility.contacts import BOX, TWO_SIDED, Targets, contacts_of
 from ..core.visibility.set_packing import packed_sets
-from ..core.visibility.view_cells import view_cells
-from ..core.visibility.visible_sets import VisibleSets, Zones
+from ..core.visibility.view_cells import Block, View, ViewCellFinder
+from ..core.visibility.visible_sets import Doors, VisibleSets, Zones
+from ..model.drawn_from import drawn_from
+from ..model.occluders import hiding, kept_hiding, sidedness
 from ..model.progress import Progress, labelled
 from ..model.scene import Scene
 from ..model.stages import NO_PART, Culled, Parts, Survey, Surveyed
 from ..settings import Settings
 from .cut_parts import cut_parts
-from .find_portals import ZONE, Portals
+from .find_portals import Portals
 from .walk import Walk
 
-RUN = 16  # triangles per box; several small boxes fit a part more closely than one
+MILLION, WORK, WORK_GROWTH = 1e6, 3e8, 0.15  # so many triangles get so many tests of a portal, and others by this power
+MOST_BLOCKS = 5000
+LEAST_SAVING, SHARE_SAVED = 30, 0.002  # a further view cell must save these triangles, and this share of all
+NEXT_TO_ALL = 0.9
+SEES_ALL = 0.9  # a set with this share of the level's triangles is taken to hold all
+GAME_SHARE = 0.03  # the game's own objects are guessed to add this share to the level's triangles
+LEAST_ZONE, MOST_ZONES = 8, 1024  # columns
+BITS_PER_VERTEX, BITS_PER_IMAGE = 15, 40_000  # the budget for the sets, which follows the rest of the download
 
 
 def survey(level: Culled, walk: Walk | None, portals: Portals | None,
            settings: Settings) -> Generator[Progress, None, Surveyed]:
+    if walk and not walk.reach:
+        settings = replace(settings, walk_from=(), walk_start=None)
     scene, parts, sets = level.scene, cut_parts(level, settings), None
     if walk:
         scene = scene.reporting({"walk": walk.entry})
     if walk and portals and parts:
         sets = yield from labelled("Finding what each place sees", _visible_sets(scene, parts, portals))
         scene = scene.reporting({"walk": walk.entry | {
-            "view_cells": len(sets.bits), "gap": round(portals.viewpoints.graph.grid.gap, 3)}})
-    return Surveyed(scene, Survey(walk.space if walk else None, level.culled, parts, sets), level.grouping,
-                    level.instances)
+            "view_cells": len(sets.bits), "doors": len(portals.doors),
+            "gap": round(portals.grid.gap * scene.metres_per_unit, 3)}})
+    level_survey = Survey(walk.space if walk else None, level.culled, parts, sets)
+    if walk and _share_drawn(scene, level_survey) > NEXT_TO_ALL:
+        scene = scene.warned(f"The walk hides next to nothing: {_why_nothing_hides(scene)}."
+                             + " It was given up, and the level is exported as without it." * (not walk.reach))
+    return Surveyed(scene, level_survey, level.grouping, level.instances)
+
+
+def _share_drawn(scene: Scene, found: Survey) -> float:
+    """Estimates the share of the triangles that a place of the walk draws while the doors are shut."""
+    if not (sets := found.visibility):
+        return float(len(scene.world.triangles) > 0)
+    shut, sums = replace(found, visibility=sets.with_doors_shut()), np.cumsum(sets.shares)
+    return float(np.mean([drawn_from(scene, shut, cell).mean() for cell in sums.searchsorted(np.arange(0.1, 1, 0.2))]))
+
+
+def _why_nothing_hides(scene: Scene) -> str:
+    world = scene.world
+    if not scene.merging.take(world.owners).any() and not kept_hiding(scene).any():
+        return "every object is kept, and none is rigid and opaque"
+    if (~scene.merging).take(world.owners).mean() > 0.5:
+        return "most of the level is kept objects that are in sight of each other, or too small to count as walls"
+    if not hiding(scene).any():
+        return "no material is opaque. Walls that are blended or cut out hide nothing"
+    return ("the level lies open, so nearly all of it is in sight from everywhere. Levels of detail help there. If it "
+            "does have rooms, check that their walls face inward, are opaque and are on layer 0")
 
 
 def _visible_sets(scene: Scene, parts: Parts, portals: Portals) -> Generator[float, None, VisibleSets]:
-    triangles, zones = np.flatnonzero(parts.numbers != NO_PART), _zones(scene, portals)
+    has_part, zones = parts.numbers != NO_PART, _zones(scene, portals)
+    hidable = portals.graphs[0][0].tree.holds(portals.grid.points(parts.boxes)) & (
+        np.bincount(parts.numbers[has_part], ~portals.hidable[has_part], len(parts.boxes)) == 0)
+    targets = _targets(scene, portals, parts, hidable, zones)
+    views = [View(Sight(graph, contacts_of(graph, targets), targets.weights), cells) for graph, cells in portals.graphs]
+    finder = ViewCellFinder(portals.grid, portals.eyes, views, len(portals.doors), SEES_ALL)
+    total = len(scene.world.triangles)
+    found = yield from finder.blocks(WORK * (total / MILLION) ** WORK_GROWTH, MOST_BLOCKS,
+                                     LEAST_SAVING + SHARE_SAVED * total)
+    blocks = list[Block]()
+    for some in spans(len(found), 256):
+        yield 1.0
+        blocks += in_parallel(finder.filled, found[some])
+    images = len(set().union(*(surface.shading.images for surface in scene.surfaces)))
+    return packed_sets(portals.eyes, blocks, targets.weights, parts.boxes, hidable, zones,
+                       _doors(scene, portals, views[-1].sight) if len(portals.doors) else None,
+                       BITS_PER_VERTEX * len(scene.shapes.geometry.positions) + BITS_PER_IMAGE * images)
+
+
+def _targets(scene: Scene, portals: Portals, parts: Parts, hidable: Array, zones: Zones) -> Targets:
+    """Returns the hidable parts, then the zones, then the doors."""
+    world, count, zone_count = scene.world, int(hidable.sum()), len(zones.boxes)
+    triangles = np.flatnonzero(np.append(hidable, False).take(parts.numbers))
     triangles = triangles.take(stable_order(parts.numbers.take(triangles)))
-    numbers = parts.numbers.take(triangles)
-    weights = np.bincount(numbers)
-    in_grid = portals.viewpoints.graph.grid.holds(parts.boxes)
-    hidable = in_grid & (np.bincount(numbers, ~portals.hidable.take(triangles)) == 0)
-    runs = Draws(triangles, run_starts(numbers, np.arange(len(numbers)) // RUN))
-    boxes, owners = draw_bounds(scene.world.positions, scene.world.triangles, runs), numbers.take(runs.starts[:-1])
-    boxes, owners = boxes[hidable[owners]], (hidable.cumsum() - 1)[owners[hidable[owners]]]
-    view, bits = yield from view_cells(
-        portals.viewpoints, np.concatenate([boxes, zones.boxes]),
-        np.append(owners, hidable.sum() + np.arange(len(zones.boxes))),
-        np.append(weights[hidable], np.zeros(len(zones.boxes), int)))
-    return packed_sets(view, bits, parts.boxes, weights, hidable, zones, len(scene.shapes.geometry.positions))
+    of_doors = np.flatnonzero(np.isin(world.owners, portals.doors))
+    owners = np.concatenate([(hidable.cumsum() - 1).take(parts.numbers.take(triangles)), count + np.arange(zone_count),
+                             count + zone_count + portals.doors.searchsorted(world.owners.take(of_doors))])
+    corners = len(portals.points) + 2 * np.arange(zone_count, dtype=np.int32)[:, None] + np.array([0, 1, 1], np.int32)
+    weights = np.bincount(owners, minlength=count + zone_count + len(portals.doors))
+    roaming = scene.triangle_counts[~scene.merging].sum() - len(of_doors) + GAME_SHARE * len(world.triangles)
+    weights[count:count + zone_count] = roaming // max(zone_count, 1) + 1  # what moves may be anywhere
+    return Targets(np.vstack([portals.points, portals.grid.points(zones.boxes).reshape(-1, 3)]),
+                   np.vstack([rows(world.triangles, triangles), corners, rows(world.triangles, of_doors)]),
+                   np.concatenate([sidedness(scene, triangles), np.full(zone_count, BOX, np.uint8),
+                                   np.full(len(of_doors), TWO_SIDED, np.uint8)]), owners.astype(np.int32), weights,
+                   portals.slack)
 
 
 def _zones(scene: Scene, portals: Portals) -> Zones:
-    """Returns the grid of zones by which kept objects are hidden, around the eyes. It is empty if nothing is kept."""
-    grid, eyes = portals.viewpoints.graph.grid, portals.viewpoints.space.box
-    size = ZONE * grid.step
-    low, high = np.clip((eyes[0] - size / 2, eyes[1] + size), *grid.box)
-    size = (height := high[2] - low[2]) / np.ceil(height / size)
-    counts: Array = ((high - low) / size + 1e-9).astype(int) * (portals.hides_all and not scene.merging.all())
-    return Zones(low, float(size), counts, 0)
+    """Returns the grid of zones by which objects that move are hidden. It covers the eyes, and the floor below them."""
+    size = LEAST_ZONE * portals.eyes.side
+    box = portals.eyes.box_around() + np.array([(-1, -1, -0.5), (1, 1, 0.5)]) * size
+    while (counts := np.ceil((box[1] - box[0]) / size).astype(int)).prod(dtype=float) > MOST_ZONES:
+        size *= 1.25
+    return Zones(box[0], size, counts * portals.hides_all, 0)
+
+
+def _doors(scene: Scene, portals: Portals, sight: Sight) -> Doors:
+    """Finds what is seen from each door's place while the others are shut."""
+    def beyond(box: Array) -> Array:
+        cells = sight.graph.cells_in(box)
+        seen = sight.sweep(box, cells[is_reached.take(cells)], np.ones(len(sight.weights), bool), coarseness=0.5).seen
+        return np.packbits(seen, bitorder="little")
+
+    doors, shapes, (graph, eye_cells) = portals.doors, scene.shapes, portals.graphs[0]
+    assert sight.graph.open_cells is not None
+    is_reached = graph.reached_from(eye_cells).take(sight.graph.open_cells)
+    own = [shapes.geometry.positions[slice(*shapes.vertex_starts[shape:shape + 2])]
+           for shape in scene.placements.shapes.take(doors)]
+    boxes = moved_boxes(np.array([(each.min(axis=0), each.max(axis=0)) for each in own], float),
+                        scene.placements.matrices[doors])
+    bits = np.array(in_parallel(beyond, portals.grid.points(scene.boxes[doors]) + np.array([[-2], [2]])))
+    return Doors(doors, boxes, 0, bits[:0], bits)

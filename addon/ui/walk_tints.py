@@ -19,7 +19,7 @@ SQUARE = np.array([[(0, 0), (1, 0), (1, 1)], [(0, 0), (1, 1), (0, 1)]])
 def region_tints(context: Context) -> list[Tint]:
     if not (run := run_for(context.scene)) or not (walk := run.level.survey.walk):
         return []
-    walker = walker_of(run.settings)
+    walker = walker_of(run.level.scene, run.settings)
     tiles = _tiles(walk, -walker.lowest_eye)
     heights = tiles[:, 0, 2] - tiles[:, 0, 2].min()
     return [Tint(tiles, graded(heights / max(heights.max(), walker.height), BY_HEIGHT))]
@@ -29,7 +29,8 @@ def cell_at_cursor(context: Context) -> int:
     """A click puts the cursor on the floor, so an eye just above it counts too."""
     if not (run := run_for(context.scene)) or not (sets := run.level.survey.visibility):
         return OUTSIDE
-    eyes = np.array(context.scene.cursor.location) + np.outer((0, 1, 2), (0, 0, walker_of(run.settings).lowest_eye))
+    lowest = walker_of(run.level.scene, run.settings).lowest_eye
+    eyes = np.array(context.scene.cursor.location) + np.outer((0, 1, 2), (0, 0, lowest))
     return next((cell for cell in sets.cells_at(eyes).tolist() if cell != OUTSIDE), OUTSIDE)
 
 

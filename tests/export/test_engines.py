@@ -38,7 +38,8 @@ def newer_helper(tmp_path, monkeypatch):
     ("three", {"level.glb", "drawless.js"}),
     ("godot", {"level.glb", "level.glb.import", "drawless_import.gd", "drawless_lightmaps.gd",
                "drawless_building.gd", "drawless_lods.gd", "drawless_visibility.gd", "drawless_cameras.gd",
-               "drawless_walls.gd", "drawless_sets.gd", "drawless_colliders.gd", "drawless_baking.gd"})])
+               "drawless_walls.gd", "drawless_doors.gd", "drawless_sets.gd",
+               "drawless_colliders.gd", "drawless_baking.gd"})])
 def test_the_engine_picks_the_files(tmp_path, engine, expected):
     make.cube()
     export(tmp_path, engine)

@@ -1,5 +1,7 @@
 """Where the walker gets, on small courses. Each runs along x, from a start at the origin to an eye at x = 12."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from levels import level_of, matrix, mesh_data, source
@@ -171,11 +173,54 @@ def test_a_room_that_faces_outward_is_no_solid_if_something_stands_in_it():
     assert holds(walked([box((-2, 3), z=(0, 3)), box((1, 2), (0, 1), (0, 1))]).space, (2.5, 0, 1)).all()
 
 
-def test_he_does_not_land_on_a_backdrop_far_below():
-    level = walked([NEAR, box((-5000, 5000), (-5000, 5000), (-501, -500))], walk_height=0.9)
+@pytest.mark.parametrize("depth", [30, 500])
+def test_a_fall_from_an_open_edge_is_not_followed(depth):
+    level = walked([NEAR, box((-5000, 5000), (-5000, 5000), (-depth - 1, -depth))])
     assert level.entry["floor_area"] < 20
-    assert holds(level.space, [(9, 0, -40), (9, 0, -60)]).tolist() == [True, False]
+    assert holds(level.space, [(6, 0, 2), (9, 0, -10)]).tolist() == [True, False]
     assert (level.space.lows < level.space.highs).all()
+
+
+def test_a_fall_is_followed_if_what_it_does_not_see_is_removed():
+    level = walked([NEAR, box((-5000, 5000), (-5000, 5000), (-501, -500))], walk_height=0.9, remove_unseen=True)
+    assert holds(level.space, [(9, 0, -40), (9, 0, -60)]).tolist() == [True, False]
+
+
+def test_he_falls_down_a_deep_shaft():
+    assert holds(walked([room((-2, 6), (-2, 2), (-60, 3)), NEAR]).space, [(5, 0, -30), (0, 0, -58.4)]).all()
+
+
+def test_starts_may_lie_kilometres_apart():
+    level = walked([NEAR, box((2000, 2005))], walk_start=[0, 0, 1, 2002, 0, 1])
+    assert holds(level.space, [(1, 0, 1.6), (2001, 0, 1.6)]).all()
+    assert level.entry["floor_area"] < 40
+
+
+def test_he_does_not_stand_on_leaves():
+    corners = np.random.default_rng(0).normal(size=(900, 3)) * 0.5 + np.linspace((3, 0, 0), (9, 0, 8), 900)
+    bush = source("Bush", mesh_data((corners.tolist(), np.arange(900).reshape(-1, 3).tolist())), materials=[LEAVES])
+    assert walked([*corridor(), FLOOR, bush]).space.highs.max() < 3.2
+
+
+def test_he_passes_what_has_no_collider():
+    scene = level_of(*((each, matrix()) for each in (wall(), FLOOR, *corridor())))
+    scene = replace(scene, passable={0: frozenset([0])})
+    assert holds(completed(walk(scene, read_settings({"walk_start": [0, 0, 1]}))).space, (12, 0, 1.6)).all()
+
+
+@pytest.mark.parametrize("scale", [0.01, 39.37, 100])
+def test_a_level_in_other_units_needs_its_unit_scale(scale):
+    sources = [room((-4, 14), (-3, 3), (0, 3)), *(box((x, x + 0.5), (2, 2.5), (0, 1)) for x in range(9))]
+    scene = level_of(*((each, matrix(scale=[scale] * 3)) for each in sources))
+    settings = read_settings({"walk_start": [0, 0, 1.7 * scale]})
+    with pytest.raises(DrawlessError, match="units"):
+        completed(walk(scene, settings))
+    assert 80 < completed(walk(replace(scene, metres_per_unit=1 / scale), settings)).entry["floor_area"] < 120
+
+
+def test_an_empty_room_that_faces_outward_is_refused_for_its_normals():
+    with pytest.raises(DrawlessError, match="normals"):
+        walked([box((-2, 3), z=(0, 3))])
 
 
 def test_an_endless_ground_is_refused_and_a_backdrop_is_not():

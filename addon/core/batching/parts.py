@@ -9,16 +9,15 @@ from ..arrays import Array, components, first_equal_row, joined, rows, run_bound
 from ..mesh.placing import World
 
 SIDE = 4.0  # metres; a wider part is halved, unless it has few triangles
-FEW_TRIANGLES = (256, 2048)  # what counts as few: a share of the level, within these limits
-FEW_SHARE = 1 / 2048
+FEW_SHARE, FEW_AT_MOST = 1 / 2048, 2048  # what counts as few triangles: a share of the level, up to a limit
 MOST_TRIANGLES = 4096
 WHOLE_SIDE, WHOLE_TRIANGLES = 8.0, 16384  # a placement or a piece within both is not cut
 TINY_SIDE = 2.0
 
 
-def few_triangles(total: int) -> float:
+def few_triangles(total: int, least: int) -> float:
     """Hiding so few saves about what it costs. More in a large level, to keep the number of parts down."""
-    return float(np.clip(total * FEW_SHARE, *FEW_TRIANGLES))
+    return float(np.clip(total * FEW_SHARE, least, FEW_AT_MOST))
 
 
 def stays_whole(boxes: Array, counts: Array, few: float) -> Array:
@@ -31,11 +30,11 @@ def is_small_prop(boxes: Array, counts: Array, few: float) -> Array:
     return tiny
 
 
-def cut(world: World, triangles: Array, stacks: Array, few: float) -> Array:
+def cut(world: World, triangles: Array, stacks: Array, few: float, metres_per_unit: float = 1) -> Array:
     """A part's number for each of some triangles. A part has one placement, and the whole of a stack (-1 for none)."""
     owners, corners = world.owners.take(triangles), rows(world.triangles, triangles)
     a, b, c = (rows(world.positions, column) for column in corners.T)
-    boxes = np.stack([np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)], axis=1)
+    boxes = np.stack([np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)], axis=1) * metres_per_unit
     own = np.arange(len(triangles))
     atoms = first_equal_row(owners, np.where(stacks < 0, -1 - own, stacks))
 

@@ -1,163 +1,235 @@
 """Finds what may be seen from a box, by following all its lines of sight through the portal graph.
 
-The box is called a source, and each octant of directions is followed separately. Seen along any axis, the lines that
-have passed the portals so far lie between two extreme lines, which start at opposite corners of the source. A beam
-stores those six slopes. Each portal narrows a beam, and beams that enter one cell by different portals are joined. So
-the work grows with the number of visible cells, not with the number of paths to them.
-
-A wave is the set of tiles that are equally many steps from the source. All beams advance one wave at a time.
+The box is called a source. Its directions are cut into 24 sectors, each a quarter of a cube's face, and a sector into
+64 by 64 pixels. A cell's beam holds the directions in which sight can arrive there: a bit for each pixel, and the
+exact range of their slopes. A portal passes on those that lead from some point of the source to some point of the
+portal. Beams that enter one cell are joined, so the work grows with the cells in sight, and not with the paths there.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, in_parallel, rows, run_starts, spans, stable_order
-from .portals import Links
-from .skylines import Skylines
-from .tiers import Tier
-from .voxels import TILE
+from ..arrays import Array
+from ..compiled import compiled
+from .contacts import Contacts
+from .portals import PortalGraph
+from .tiers import tiers_of
 
-SOURCES_AT_ONCE = 96
-ROUNDS_AT_ONCE = 4
-WAVES_PER_SKYLINE = 4
-NEXT = [1, 2, 0]  # the axis that follows X, Y and Z
-ANY_SLOPE = 1e17  # stands for infinity, but its square still fits in a float32
-FLATTEST = 32  # beams that reach below a slope of 1 in this many count as equally flat when they are joined
-
-
-@dataclass
-class Beams:
-    """A table of beams, with the source that each comes from and the cell that it has entered."""
-
-    sources: Array
-    cells: Array
-    slopes: Array  # (2, 3, n): for each axis, the steepest slope of the next axis over it, then of it over the next
-
-    def only(self, chosen: Array) -> "Beams":
-        return Beams(self.sources.take(chosen), self.cells.take(chosen), self.slopes.take(chosen, axis=2))
-
-    def along(self, links: Links) -> tuple[Array, Array]:
-        """Returns the links that leave the beams' cells, and for each link the index of its beam."""
-        chosen, counts = links.leaving(self.cells)
-        return chosen, np.arange(len(counts)).repeat(counts)
+PIXELS = 64
+ANY_SLOPE = 1e18
+MOST_ROWS = 1 << 22  # of all the beams of a sector. A source that needs more is taken to see everything
+EACH_LEVEL = 0x49249249249249  # the bits of X in a leaf's code
+SOURCE_SHARE, DISTANCE_SHARE = 0.8, 0.08  # a beam takes the tier whose tiles are at most these shares wide
+CELL_WORK = 6  # a visit to a cell takes about as long as this many tests of a portal
 
 
-def sweep(tiers: Sequence[Tier], reach: int, boxes: Array, seeds: Array, seen: Array,
-          reached: Sequence[Array] = ()) -> Iterator[float]:
-    """Finds the targets that may be seen from each of `boxes`, which are in grid coordinates. Yields progress.
+class Swept(NamedTuple):
+    seen: Array  # a mask of the targets
+    work: int  # in tests of a portal. Unlike seconds, this is the same in every run
 
-    It sets their bits in `seen`, which is (sources, bytes). `seeds` is (2, n): ascending source numbers, and the cells
-    that their eyes are in. A beam crosses `reach` tiles of a tier before it goes on in the next. If `reached` is given,
-    it holds a mask for each tier, in which the visible cells are marked.
+
+class Sight:
+    """Sweeps one graph for one set of targets, on any number of threads."""
+
+    def __init__(self, graph: PortalGraph, contacts: Contacts, weights: Array) -> None:
+        self.graph, self.weights, self._tiers = graph, weights.astype(float), tiers_of(graph, contacts)
+        self._spare: list[tuple[Array, ...]] = []
+
+    def sweep(self, box: Array, cells: Array, asked: Array, enough: float = np.inf, coarseness: float = 1) -> Swept:
+        """Finds which of the `asked` targets may be seen from the part of a (2, 3) box of the grid within `cells`.
+
+        Once those that are seen weigh `enough`, it stops and takes all of them to be seen. A `coarseness` under 1 gives
+        a tighter set, for more work.
+        """
+        count = len(self._tiers.codes)
+        try:
+            scratch = self._spare.pop()
+        except IndexError:  # every thread needs tables of its own
+            scratch = (np.full(count, -1, np.int32), np.empty((count, 5), np.int32), np.empty((count, 6)),
+                       np.empty(MOST_ROWS, np.int64), np.empty((count + 1, 2), np.int64))
+        pending = asked.copy()
+        work, is_whole = _sweep(box.ravel().astype(float), cells.astype(np.int64), pending, self.weights, float(enough),
+                                coarseness * SOURCE_SHARE * np.ptp(box, axis=0).max(), coarseness * DISTANCE_SHARE,
+                                *self._tiers, *scratch)
+        self._spare.append(scratch)
+        return Swept(asked & ~pending if is_whole else asked, work)
+
+
+CELL, FIRST_ROW, LAST_ROW, ROW_ZERO, IS_QUEUED = range(5)  # the columns of a beam
+Axis = tuple[int, int, float, float, float]
+Offsets = tuple[float, float, float, float]
+Window = tuple[float, float, float, float, float, float]
+
+
+@compiled
+def _mirrored(source: Array, axis: int, octant: int) -> Axis:
+    """Returns the columns of a box's near and far side along an axis, their sign, and the source's two sides."""
+    if octant >> axis & 1:
+        return axis + 3, axis, -1.0, -source[axis + 3], -source[axis]
+    return axis, axis + 3, 1.0, source[axis], source[axis + 3]
+
+
+@compiled
+def _offsets(boxes: Array, at: int, grown: float, axis: Axis) -> Offsets:
+    """Returns how far a box's near and far side lie from the source's near side, and then from its far side."""
+    near, far = axis[2] * boxes[at, axis[0]] - grown, axis[2] * boxes[at, axis[1]] + grown
+    return near - axis[3], far - axis[3], near - axis[4], far - axis[4]
+
+
+@compiled
+def _between(run: Offsets, rise: Offsets, least: float, most: float) -> tuple[float, float]:
+    """Narrows the slopes of one axis over another to a box. If no line meets it, the least exceeds the most.
+
+    The steepest and the flattest line start at opposite corners of the source, and all others lie between those two.
     """
-    def follow(mirrored: Sequence[Tier], signs: Array, some: slice) -> None:
-        sources, cells = seeds[:, slice(*seeds[0].searchsorted([some.start, some.stop]))]
-        beams = Beams(sources - some.start, cells, np.full((2, 3, len(cells)), ANY_SLOPE, np.float32))
-        found = np.unpackbits(seen[some], axis=1, bitorder="little").view(bool)
-        own = _mirrored_boxes(boxes[some], signs).reshape(-1, 6).T.astype(np.float32)
-        skylines = Skylines(len(found))
-        for number, tier in enumerate(mirrored):
-            beams = _through_tier(tier, beams, skylines, own, (own[3:] // (TILE << number)).sum(axis=0).astype(int),
-                                  reach if tier.parents else np.inf, found, reached[number] if reached else None)
-        seen[some] = np.packbits(found, axis=1, bitorder="little")
-
-    rounds = spans(len(boxes), SOURCES_AT_ONCE)
-    for octant, signs in enumerate(np.array(list(product((1, -1), repeat=3)), np.int16)):
-        mirrored = [_mirrored(tier, signs) for tier in tiers]
-        for some in spans(len(rounds), ROUNDS_AT_ONCE):
-            yield (octant + some.start / len(rounds)) / 8
-            in_parallel(partial(follow, mirrored, signs), rounds[some])
+    if rise[1] < 0 or rise[0] > most * max(run[3], 1e-3) or (least > 0 and rise[3] < least * run[0]):
+        return ANY_SLOPE, 0.0
+    return max(least, rise[2] / max(run[1], 1e-6)), min(most, rise[1] / run[2] if run[2] > 0 else ANY_SLOPE)
 
 
-def _mirrored_boxes(boxes: Array, signs: Array) -> Array:
-    return np.where(signs > 0, boxes, -boxes[:, ::-1])
+@compiled
+def _window(boxes: Array, at: int, grown: float, a: Axis, u: Axis, v: Axis, within: Window) -> Window:
+    """Narrows a beam's slopes to a box: the least and the greatest of U over A, of V over A, and of V over U."""
+    ahead, across, up = _offsets(boxes, at, grown, a), _offsets(boxes, at, grown, u), _offsets(boxes, at, grown, v)
+    left, right = _between(ahead, across, within[0], within[1])
+    bottom, top = _between(ahead, up, within[2], within[3])
+    least, most = _between(across, up, within[4], within[5])
+    if ahead[1] < 0 or left > min(right, 1.0) or bottom > min(top, 1.0) or least > most:
+        left = ANY_SLOPE
+    return left, right, bottom, top, least, most
 
 
-def _mirrored(tier: Tier, signs: Array) -> Tier:
-    """Mirrors a tier so that the octant's lines rise along every axis, and drops the portals that lead backwards.
+@compiled
+def _pixel(slope: float) -> int:
+    return int(min(max(slope * PIXELS, 0.0), PIXELS - 1.0))
 
-    In the result, `tiles` holds each cell's wave number instead of its tile.
+
+@compiled
+def _push(heap: Array, count: int, key: int, value: int) -> None:
+    while count and heap[(count - 1) >> 1, 0] > key:
+        parent = (count - 1) >> 1
+        heap[count, 0], heap[count, 1], count = heap[parent, 0], heap[parent, 1], parent
+    heap[count, 0], heap[count, 1] = key, value
+
+
+@compiled
+def _pop(heap: Array, left: int) -> int:
+    least, key, at = heap[0, 1], heap[left, 0], 0
+    while 2 * at + 1 < left:
+        child = 2 * at + 1
+        child += child + 1 < left and heap[child + 1, 0] < heap[child, 0]
+        if heap[child, 0] >= key:
+            break
+        heap[at, 0], heap[at, 1], at = heap[child, 0], heap[child, 1], child
+    heap[at, 0], heap[at, 1] = key, heap[left, 1]
+    return int(least)
+
+
+@compiled
+def _sweep(source: Array, seeds: Array, pending: Array, weights: Array, enough: float, coarsest: float,
+           per_distance: float, parents: Array, widths: Array, codes: Array, boxes: Array, portal_starts: Array,
+           portal_cells: Array, portal_boxes: Array, contact_starts: Array, targets: Array, contacts: Array,
+           slots: Array, beams: Array, windows: Array, masks: Array, heap: Array) -> tuple[int, bool]:
+    """Clears each target in `pending` that may be seen. Returns the work, and whether it went on to the end.
+
+    Mirrored for an octant, the order of the leaves' codes is from front to back. So a cell is mostly visited once.
     """
-    waves = (tier.tiles * signs - (signs < 0)).sum(axis=1, dtype=np.int32)
-    portals = tier.portals.only(np.flatnonzero(waves.take(tier.portals.targets) > waves.take(tier.portals.cells)))
-    portals, contacts = (replace(each, boxes=_mirrored_boxes(each.boxes, signs)) for each in (portals, tier.contacts))
-    return replace(tier, tiles=waves, portals=portals, contacts=contacts)
+    work, weight, whole = 0, 0.0, (0.0, ANY_SLOPE, 0.0, ANY_SLOPE, 0.0, ANY_SLOPE)
+    for sector in range(24):
+        octant, axis = sector // 3, sector % 3
+        a, u = _mirrored(source, axis, octant), _mirrored(source, 1 if axis == 0 else 0, octant)
+        v, mirror = _mirrored(source, 1 if axis == 2 else 2, octant), EACH_LEVEL * octant
+        count = queued = used = 0
+        for cell in seeds:
+            while widths[cell] <= coarsest:
+                cell = parents[cell]
+            if slots[cell] >= 0:
+                continue
+            if used + PIXELS > len(masks):
+                weight = np.inf
+                break
+            slots[cell], beams[count, CELL], beams[count, IS_QUEUED] = count, cell, 1
+            beams[count, FIRST_ROW], beams[count, LAST_ROW], beams[count, ROW_ZERO] = 0, PIXELS - 1, used
+            for side in range(6):
+                windows[count, side] = whole[side]
+            for row in range(PIXELS):
+                masks[used + row] = -1
+            _push(heap, queued, codes[cell] ^ mirror, count)
+            count, queued, used = count + 1, queued + 1, used + PIXELS
+        while queued and weight < enough:
+            queued -= 1
+            beam = _pop(heap, queued)
+            cell, zero, beams[beam, IS_QUEUED] = beams[beam, CELL], beams[beam, ROW_ZERO], 0
+            own = (windows[beam, 0], windows[beam, 1], windows[beam, 2], windows[beam, 3], windows[beam, 4],
+                   windows[beam, 5])
+            first_row, last_row = beams[beam, FIRST_ROW], beams[beam, LAST_ROW]
+            work += CELL_WORK + (contact_starts[cell + 1] - contact_starts[cell]) // 4
 
+            for contact in range(contact_starts[cell], contact_starts[cell + 1]):
+                if not pending[targets[contact]]:
+                    continue
+                left, right, bottom, top, _, _ = _window(contacts, contact, 0.0, a, u, v, own)
+                if left > 1:
+                    continue
+                ahead, bits = 0.5 - contacts[contact, 12], 0
+                for each in range(3):  # how far the source may reach in front of the faces
+                    low, high = source[each] - boxes[cell, each], source[3 + each] - boxes[cell, each]
+                    least, most = contacts[contact, 6 + each], contacts[contact, 9 + each]
+                    ahead += max(low * least, low * most, high * least, high * most)
+                for row in range(max(_pixel(bottom), first_row), min(_pixel(top), last_row) + 1):
+                    bits |= masks[zero + row]
+                if ahead >= 0 and bits & (2 << _pixel(right)) - (1 << _pixel(left)):
+                    pending[targets[contact]] = False
+                    weight += weights[targets[contact]]
 
-def _through_tier(tier: Tier, entering: Beams, skylines: Skylines, boxes: Array, zero_waves: Array, reach: float,
-                  found: Array, reached: Array | None) -> Beams:
-    """Advances beams through one tier, marks the targets they meet in `found`, and returns those that go on."""
-    waves = tier.tiles.take(entering.cells) - zero_waves.take(entering.sources)
-    order = np.argsort(waves, kind="stable")
-    waves, beams, done = waves.take(order), entering.only(order[:0]), 0
-    wave = int(waves[0]) if len(waves) else 0
-    while wave < reach and (len(beams.cells) or done < len(waves)):
-        arrived = int(waves.searchsorted(wave, "right"))
-        beams = _joined(_together(beams, entering.only(order[done:arrived])), len(tier.tiles))
-        done, wave = arrived, wave + 1
-        if wave % WAVES_PER_SKYLINE == 0:
-            left = _together(beams, entering.only(order[done:]))
-            skylines.narrow_to(left.sources, left.slopes)
-            beams = beams.only(np.flatnonzero(skylines.allow(beams.sources, beams.slopes)))
-        if reached is not None:
-            reached[beams.cells] = True
-
-        links, owners = beams.along(tier.contacts)
-        places = beams.sources.take(owners) * found.shape[1] + tier.contacts.targets.take(links)
-        new = np.flatnonzero(~found.take(places))
-        onto, passing = _narrowed(beams, owners.take(new), tier.contacts, links.take(new), boxes)
-        found.put(places.take(new[passing & skylines.allow(onto.sources, onto.slopes)]), True)
-
-        links, owners = beams.along(tier.portals)
-        beams, passing = _narrowed(beams, owners, tier.portals, links, boxes)
-        beams = beams.only(np.flatnonzero(passing))
-    beams = _together(beams, entering.only(order[done:]))
-    if not tier.parents:
-        return beams
-    links, owners = beams.along(tier.parents)
-    return replace(beams.only(owners), cells=tier.parents.targets.take(links))
-
-
-def _narrowed(beams: Beams, owners: Array, links: Links, chosen: Array, source_boxes: Array) -> tuple[Beams, Array]:
-    """Clips each beam to its link's box. Returns the new beams, and a mask of those that still hold a line."""
-    sources, slopes = beams.sources.take(owners), beams.slopes.take(owners, axis=2)
-    low, high = rows(links.boxes, chosen).transpose(1, 2, 0).astype(np.float32, order="C")
-    source_low, source_high = source_boxes.take(sources, axis=1).reshape(2, 3, -1)
-    lag, lead = low - source_low, np.maximum(high - source_high, 1e-3)
-    passing = (lag[NEXT] <= slopes[0] * lead) & (lag <= slopes[1] * lead[NEXT])
-    near, far = np.maximum(low - source_high, 1e-12), np.maximum(high - source_low, 0)
-    np.minimum(slopes[0], far[NEXT] / near, out=slopes[0])
-    np.minimum(slopes[1], far / near[NEXT], out=slopes[1])
-    passing &= slopes[0] * slopes[1] >= 0.999  # else the two extreme lines have crossed
-    return Beams(sources, links.targets.take(chosen), slopes), passing[0] & passing[1] & passing[2]
-
-
-def _together(first: Beams, second: Beams) -> Beams:
-    if not len(second.cells):
-        return first
-    return Beams(np.append(first.sources, second.sources), np.append(first.cells, second.cells),
-                 np.append(first.slopes, second.slopes, axis=2))
-
-
-def _joined(beams: Beams, cells: int) -> Beams:
-    """Joins the beams of one source in one cell into a single beam that holds them all.
-
-    Beams whose lowest elevations lie in different octaves stay apart, since joining those would widen them too much.
-    """
-    runs = np.clip(beams.slopes[0, 2] + beams.slopes[1, 1], 1, FLATTEST)
-    keys = (beams.sources * cells + beams.cells) * 8 + np.frexp(runs)[1]
-    order = stable_order(keys)
-    starts = run_starts(keys.take(order))
-    joined = beams.only(order.take(starts[:-1]))
-    counts, rank = np.diff(starts), 1
-    longer = np.flatnonzero(counts > rank)
-    while len(longer):  # this loop is far faster than `reduceat` over short runs
-        joined.slopes[..., longer] = np.maximum(joined.slopes.take(longer, axis=2),
-                                                beams.slopes.take(order.take(starts.take(longer) + rank), axis=2))
-        rank += 1
-        longer = longer[counts.take(longer) > rank]
-    return joined
+            for each in range(4):  # the three sides that lie ahead, then the backs of faces
+                way = cell * 7 + (6 if each == 3 else each if octant >> each & 1 else each + 3)
+                for portal in range(portal_starts[way], portal_starts[way + 1]):
+                    work += 1
+                    window = _window(portal_boxes, portal, 0.0, a, u, v, own)
+                    left, right, bottom, top, _, _ = window
+                    if left > 1:
+                        continue
+                    columns = (2 << _pixel(right)) - (1 << _pixel(left))
+                    first, last = max(_pixel(bottom), first_row), min(_pixel(top), last_row)
+                    while first <= last and not masks[zero + first] & columns:
+                        first += 1
+                    if first > last:
+                        continue
+                    beyond = portal_cells[portal]
+                    while widths[beyond] <= coarsest or widths[beyond] <= per_distance * (
+                            a[2] * boxes[parents[beyond], a[0]] - a[4]):
+                        beyond = parents[beyond]
+                    if slots[beyond] < 0:
+                        if used + PIXELS > len(masks):
+                            weight = np.inf
+                            break
+                        around = _window(boxes, beyond, 3.0, a, u, v, whole)
+                        lowest, highest = _pixel(around[2]), _pixel(around[3])
+                        slots[beyond], beams[count, CELL], beams[count, IS_QUEUED] = count, beyond, 0
+                        beams[count, FIRST_ROW], beams[count, LAST_ROW] = lowest, highest
+                        beams[count, ROW_ZERO] = used - lowest
+                        for side in range(6):
+                            windows[count, side] = window[side]
+                        for _row in range(lowest, highest + 1):
+                            masks[used], used = 0, used + 1
+                        count += 1
+                    other, added = slots[beyond], 0
+                    for row in range(max(first, beams[other, FIRST_ROW]), min(last, beams[other, LAST_ROW]) + 1):
+                        at, bits = beams[other, ROW_ZERO] + row, masks[zero + row] & columns
+                        added |= bits & ~masks[at]
+                        masks[at] |= bits
+                    for side in range(0, 6, 2):
+                        if window[side] < windows[other, side] or window[side + 1] > windows[other, side + 1]:
+                            windows[other, side] = min(window[side], windows[other, side])
+                            windows[other, side + 1], added = max(window[side + 1], windows[other, side + 1]), 1
+                    if added and not beams[other, IS_QUEUED]:
+                        beams[other, IS_QUEUED] = 1
+                        _push(heap, queued, codes[beyond] ^ mirror, other)
+                        queued += 1
+        for beam in range(count):
+            slots[beams[beam, CELL]] = -1
+        if weight >= enough:
+            return work, False
+    return work, True

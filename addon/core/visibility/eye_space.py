@@ -1,14 +1,10 @@
 """Describes the space that an eye can reach, as vertical spans on a grid of columns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, joined, ranges, run_starts, stable_order
-from .cells import RegionCell
-
-TALLEST = 16  # the greatest height of a camera region's span, in column widths
+from ..arrays import Array, joined, run_starts, stable_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,34 +52,3 @@ class EyeSpace:
         chance = np.random.default_rng(seed)
         some = self.only(chance.integers(len(self.lows), size=count))
         return np.column_stack([some.centres, chance.uniform(some.lows, some.highs)])
-
-
-def covering(cells: Sequence[RegionCell], side: float) -> EyeSpace:
-    """Returns spans that cover all the boxes of these cells of camera regions."""
-    columns, lows, highs = map(np.concatenate, zip(*(_through_boxes(cell, side) for cell in cells)))
-    height = TALLEST * side
-    first = np.floor(lows / height).astype(np.int64)
-    counts = np.maximum(np.ceil(highs / height).astype(np.int64) - first, 1)
-    bands, owners = ranges(first, counts), np.arange(len(first)).repeat(counts)
-    order = np.lexsort((bands, *columns[owners].T))
-    bands, owners = bands[order], owners[order]
-    starts = run_starts(bands, *columns[owners].T)[:-1]
-    return EyeSpace(side, columns[owners[starts]],
-                    np.minimum.reduceat(np.maximum(lows[owners], bands * height), starts),
-                    np.maximum.reduceat(np.minimum(highs[owners], (bands + 1) * height), starts))
-
-
-def _through_boxes(cell: RegionCell, side: float) -> tuple[Array, Array, Array]:
-    """Returns the columns that meet each of the cell's boxes, with the lowest and highest height at which they do."""
-    centres, halves = (cell.lows + cell.highs) / 2, (cell.highs - cell.lows) / 2
-    middles, reaches = centres @ cell.axes, halves @ np.abs(cell.axes)
-    first, last = (np.floor((middles + way * reaches)[:, :2] / side).astype(np.int64) for way in (-1, 1))
-    wide, deep = (last - first + 1).T
-    boxes = np.arange(len(first)).repeat(wide * deep)
-    columns = first[boxes] + np.column_stack(np.divmod(ranges(0 * wide, wide * deep), deep[boxes]))
-    offsets = centres[boxes] - (columns + 0.5) * side @ cell.axes[:, :2].T
-    grown = halves[boxes] + np.abs(cell.axes[:, :2]).sum(axis=1) * side / 2
-    rises = np.where(np.abs(cell.axes[:, 2]) < 1e-9, 1e-9, cell.axes[:, 2])
-    lows = np.maximum((offsets / rises - grown / np.abs(rises)).max(axis=1), (middles - reaches)[boxes, 2])
-    highs = np.minimum((offsets / rises + grown / np.abs(rises)).min(axis=1), (middles + reaches)[boxes, 2])
-    return columns[lows <= highs], lows[lows <= highs], highs[lows <= highs]

@@ -1,59 +1,76 @@
-"""Builds ever coarser versions of the portal graph, so that looking far costs little more than looking near."""
+"""Adds ever coarser copies of a portal graph, so that looking far, or from a large box, takes few steps.
 
-from dataclasses import dataclass
+A tier's tiles are twice as wide as those of the tier before. Cells that open into each other within one are joined.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, components, distinct, ranges
-from .portals import Links, PortalGraph
+from ..arrays import Array, components, rows, run_numbers, run_starts, stable_order, starts_of
+from .contacts import Contacts
+from .portals import WAYS, PortalGraph
+
+TIERS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Tier:
-    """One version of the graph. Its tiles are twice as wide as those of the tier before it."""
+class Tiers(NamedTuple):
+    """The cells of all tiers, the graph's own first, with their portals and contacts. No portal leaves its tier."""
 
-    tiles: Array
-    portals: Links
-    contacts: Links  # from each cell to the targets that it overlaps
-    owners: Array  # for each cell, the cell of the next tier that contains it
-    parents: Links | None  # to its owner, and to that tile's other cells that it sees through one-sided faces
-
-
-def tiers_of(graph: PortalGraph, contacts: Links, reach: int) -> list[Tier]:
-    """Returns the graph itself and then coarser tiers, until `reach` tiles span the whole grid."""
-    tiers, tiles, portals = [], graph.tiles, graph.portals
-    while tiles.max(axis=0).sum() > reach:
-        halves = tiles >> 1
-        numbers = np.ravel_multi_index(tuple(halves.T), halves.max(axis=0) + 1)
-        is_inner = numbers.take(portals.cells) == numbers.take(portals.targets)
-        a, b = portals.cells[is_inner].astype(np.int64), portals.targets[is_inner].astype(np.int64)
-        pairs = np.sort(np.minimum(a, b) << 32 | np.maximum(a, b))
-        mutual = pairs[1:][pairs[1:] == pairs[:-1]]
-        own = components(len(tiles), mutual >> 32, mutual & 0xFFFFFFFF).astype(np.int32)
-        count = int(own.max()) + 1
-        onward = _closure(count, own.take(a), own.take(b))
-        chosen, counts = onward.leaving(own)
-        parents = Links(len(tiles), np.arange(len(tiles)).repeat(counts), onward.targets.take(chosen), chosen[:0])
-        tiers.append(Tier(tiles, portals, contacts, own, parents))
-
-        outer = portals.only(np.flatnonzero(~is_inner))
-        chosen, counts = parents.leaving(outer.targets)
-        portals = Links(count, own.take(outer.cells).repeat(counts), parents.targets.take(chosen),
-                        outer.boxes.repeat(counts, axis=0)).merged()
-        contacts = Links(count, own.take(contacts.cells), contacts.targets, contacts.boxes).merged()
-        tiles = np.empty((count, 3), tiles.dtype)
-        tiles[own] = halves
-    return [*tiers, Tier(tiles, portals, contacts, np.arange(len(tiles)), None)]
+    parents: Array  # the cell of the next tier that holds each
+    widths: Array  # of that tier's tiles, in voxels, or infinity if there is none
+    codes: Array
+    boxes: Array
+    portal_starts: Array
+    portal_cells: Array
+    portal_boxes: Array
+    contact_starts: Array
+    contact_targets: Array
+    contact_bounds: Array
 
 
-def _closure(count: int, a: Array, b: Array) -> Links:
-    """Returns the transitive closure of the edges from `a` to `b`, with a link from each cell to itself."""
-    steps = distinct((a.astype(np.int64) << 32 | b)[a != b])
-    known, fresh = steps, steps
-    while len(fresh):
-        firsts, lasts = (steps.searchsorted((fresh & 0xFFFFFFFF) + end << 32) for end in (0, 1))
-        further = (fresh >> 32 << 32).repeat(lasts - firsts) | steps.take(ranges(firsts, lasts - firsts)) & 0xFFFFFFFF
-        fresh = np.setdiff1d(distinct(further), known, assume_unique=True)
-        known = np.append(known, fresh)
-    pairs = distinct(known, np.arange(count) * (1 << 32 | 1))
-    return Links(count, pairs >> 32, (pairs & 0xFFFFFFFF).astype(np.int32), pairs[:0])
+def tiers_of(graph: PortalGraph, contacts: Contacts) -> Tiers:
+    codes, boxes, first, tiers = graph.codes, graph.boxes, 0, []
+    ways, cells, portal_boxes = run_numbers(graph.portal_starts), graph.portal_cells, graph.portal_boxes
+    for tier in range(1, TIERS + 1):
+        count, leaving = len(codes), ways // WAYS
+        is_inner = (codes.take(leaving) ^ codes.take(cells)) >> 3 * tier == 0
+        joining = is_inner & (ways % WAYS < 3)
+        parents = components(count, leaving[joining], cells[joining])
+        above, width = (parents + first + count, graph.tree.tile << tier) if tier < TIERS else (0 * parents, np.inf)
+        tiers.append(Tiers(above.astype(np.int32), np.full(count, width, np.float32), codes, boxes,
+                           np.bincount(ways, minlength=count * WAYS).astype(np.int32), (cells + first).astype(np.int32),
+                           portal_boxes, np.diff(contacts.starts), contacts.targets, contacts.bounds))
+        if tier == TIERS:
+            break
+        firsts, parent_boxes = _merged(parents, boxes)
+        contacts = _merged_contacts(contacts, parents, boxes[:, :3] - rows(parent_boxes, parents)[:, :3])
+        kept = np.flatnonzero((parents.take(leaving) != parents.take(cells)) & (~is_inner | (ways % WAYS == WAYS - 1)))
+        ways, cells = (parents.take(leaving) * WAYS + ways % WAYS).take(kept), parents.take(cells.take(kept))
+        own, portal_boxes = _merged(ways * len(firsts) + cells, rows(portal_boxes, kept))
+        ways, cells, codes, boxes = ways.take(own), cells.take(own), codes.take(firsts), parent_boxes
+        first += count
+    whole = Tiers(*map(np.concatenate, zip(*tiers)))  # so far with counts in place of starts
+    return whole._replace(portal_starts=starts_of(whole.portal_starts).astype(np.int32),
+                          contact_starts=starts_of(whole.contact_starts))
+
+
+def _merged_contacts(contacts: Contacts, parents: Array, shifts: Array) -> Contacts:
+    """`shifts` is how far each cell's low corner lies from its parent's, from which the planes' offsets now count."""
+    cells, bounds = run_numbers(contacts.starts), contacts.bounds.copy()
+    bounds[:, 12] += np.einsum("ij,ij->i", bounds[:, 6:9], rows(shifts, cells))
+    keys = (parents.take(cells) * (int(contacts.targets.max(initial=0)) + 1) + contacts.targets) * 8 + contacts.groups
+    own, bounds = _merged(keys, bounds)
+    return Contacts(starts_of(np.bincount(parents.take(cells.take(own)), minlength=parents.max() + 1)),
+                    contacts.targets.take(own), contacts.groups.take(own), bounds)
+
+
+def _merged(keys: Array, table: Array) -> tuple[Array, Array]:
+    """Returns for each key, in order, one of its rows and the box around them all. Lows and highs come in threes."""
+    order = stable_order(keys)
+    starts = run_starts(keys.take(order))[:-1]
+    merged = np.empty((len(starts), table.shape[1]), table.dtype)
+    for column in range(table.shape[1] if len(keys) else 0):
+        extreme = np.maximum if column // 3 & 1 else np.minimum
+        merged[:, column] = extreme.reduceat(table[:, column].take(order), starts)
+    return order.take(starts), merged

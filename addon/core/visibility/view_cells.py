@@ -1,239 +1,195 @@
 """Cuts the space that eyes can reach into view cells, and finds the potentially visible set of each.
 
-A view cell is a group of spans that share one set. It is not a cell of the portal graph, which is a piece of a tile.
+It begins with large blocks, and splits those where that promises the most for its work. A block has a view cell for
+each room that it reaches into. A view cell is not a cell of the portal graph, which is a piece of a tile.
 """
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import (
-    Array,
-    components,
-    distinct,
-    first_equal_row,
-    ranges,
-    renumbered,
-    rows,
-    run_starts,
-    spans,
-    starts_of,
-)
-from .beams import sweep
-from .eye_space import EyeSpace
-from .portals import PortalGraph, overlaps
-from .tiers import Tier, tiers_of
+from ..arrays import Array, distinct, first_equal_row, in_parallel, run_starts, spans, stable_order
+from .beams import Sight
+from .eyes import LAYER, Eyes
+from .voxels import VoxelGrid
 
-# These sizes are in voxels.
-COLUMN = 10  # an engine finds the camera's view cell on a grid this fine
-BLOCK, SIDE = 160, 40  # the walk is cut into blocks this wide, and those into view cells
-BAND = 60  # the height of a block or a view cell
-
-HEIGHT_STEPS = 2  # the lookup rounds heights to this many steps per column width
-REACH = 40  # a beam crosses this many tiles of a tier before it goes on in the next
-STANDING = 0.65  # an eye above this share of `Viewpoints.eye_range` is jumping
-FEW_CELLS = 500  # a walk with less floor than this many cells gets smaller ones
-LEAST_FLOOR = 0.35  # a block with floor under a smaller share of its spans is only flown through, and stays whole
-SEES_ALL_SHARE = 0.85  # if a block's probe sees this share of all triangles, the block is taken to see all
-ANYWHERE = -1
+FIRST_SIDE, MOST_FIRST_BLOCKS = 32, 1000  # columns; a larger walk begins with wider blocks
+LEAST_SIDE, LEAST_HEAVY_SIDE = 4, 2  # columns; the blocks that see the most are split further
+HEIGHT_WEIGHT = 0.7  # a block's height loosens its set less than its width does
+IN_THE_AIR = 0.02  # an eye that jumps or falls counts as this share of a standing one
+FIRST_GAIN, LEAST_GAIN = 0.3, 0.03  # the share of a set that a split is expected to save
+SOURCE_WORK = 8000  # what a sweep costs at least
+HEAVY_WORK, HEAVY_SHARE, MOST_HEAVY = 0.3, 0.8, 96
+FILLING_GROWTH, FILLING_DEPTH = 0.02, 2.0  # a share of the set; voxels
+BLOCKS_AT_ONCE = 64
+AT_A_DOOR = -1
 
 
-@dataclass(frozen=True, eq=False)
-class Viewpoints:
-    """The places that an eye can reach, and where they lie in the portal graph."""
+class View(NamedTuple):
+    """The level in one state: with all doors open, or with all shut."""
 
-    graph: PortalGraph
-    space: EyeSpace
-    graph_cells: Array  # for each span, a graph cell that it passes through, or ANYWHERE if it may cross a wall
-    eye_range: float  # the height from the lowest eye over a floor to the highest
+    sight: Sight
+    graph_cells: Array  # that each box of the eyes opens into, or AT_A_DOOR
 
-    @property
-    def column(self) -> float:
-        """The width of the columns on which an engine looks up the camera's view cell."""
-        return self.space.side * max(round(COLUMN * self.graph.grid.step / self.space.side), 1)
+
+class ViewCell(NamedTuple):
+    eyes: Array  # indices of its boxes
+    bits: Array  # (views, bytes) a packed bit for each target
+    weight: float  # of what it sees, as the mean over the views
 
 
 @dataclass(frozen=True, eq=False)
-class ViewCells:
-    """The spans of `viewpoints`, cut into pieces that each lie in one view cell. Each array has a row per piece."""
-
-    viewpoints: Viewpoints
-    spans: Array  # the span that the piece was cut from
-    lows: Array
-    highs: Array
-    cells: Array  # its view cell
-    parents: Array  # the number that its view cell had before the last `only` or `layered`
-
-    @classmethod
-    def of(cls, viewpoints: Viewpoints) -> "ViewCells":
-        """Starts with all spans in a single view cell."""
-        spans = np.arange(len(viewpoints.graph_cells))
-        return cls(viewpoints, spans, viewpoints.space.lows, viewpoints.space.highs, 0 * spans, 0 * spans)
-
-    @cached_property
-    def space(self) -> EyeSpace:
-        whole = self.viewpoints.space
-        return EyeSpace(whole.side, rows(whole.columns, self.spans), self.lows, self.highs)
+class Block:
+    eyes: Array
+    cells: tuple[ViewCell, ...]
+    side: float  # its longest, in columns
+    size: float  # how much its eyes count
+    work: int
+    gain: float = FIRST_GAIN
+    is_filled: bool = False  # whether its one set holds for all of its box, also where no eye of the walk gets
 
     @property
-    def grounded(self) -> Array:
-        """A mask of the pieces that hold standing eyes, and not only eyes that jump or fall."""
-        lowest = self.viewpoints.space.lows.take(self.spans)
-        return np.asarray(self.lows <= lowest + STANDING * self.viewpoints.eye_range)
-
-    def only(self, cells: Array) -> "ViewCells":
-        """Keeps the view cells that the mask `cells` marks, and numbers them from 0."""
-        own = cells.take(self.cells)
-        return ViewCells(self.viewpoints, self.spans[own], self.lows[own], self.highs[own], renumbered(self.cells[own]),
-                         self.cells[own])
-
-    def __add__(self, other: "ViewCells") -> "ViewCells":
-        return ViewCells(self.viewpoints, np.append(self.spans, other.spans), np.append(self.lows, other.lows),
-                         np.append(self.highs, other.highs),
-                         np.append(self.cells, other.cells + self.cells.max(initial=-1) + 1),
-                         np.append(self.parents, other.parents))
-
-    def cut(self, side: int) -> "ViewCells":
-        """Cuts the view cells along a grid that is `side` voxels wide, and then into connected parts."""
-        return replace(self, cells=self._rooms(self.viewpoints.column * side / COLUMN))
-
-    def layered(self) -> "ViewCells":
-        """Cuts the view cells into bands of height.
-
-        One band ends at the highest eye over the cell's median floor, since eyes above that see much more.
-        """
-        column, cells = self.viewpoints.column, self.cells
-        order, starts = np.lexsort((self.lows, cells)), starts_of(np.bincount(cells))
-        usual = self.lows[order[starts[:-1] + np.diff(starts) // 2]]
-        base = np.ceil((usual + self.viewpoints.eye_range) * HEIGHT_STEPS / column) * column / HEIGHT_STEPS
-        band = column * BAND / COLUMN
-        tops = np.ceil(self.space.boxes_around(cells)[:, 1, 2] * HEIGHT_STEPS / column) * column / HEIGHT_STEPS
-        base = np.where(tops <= base + self.viewpoints.eye_range / 2, tops, base)  # avoids a thin top band
-        first, last = ((ends - base.take(cells)) // band for ends in (self.lows, self.highs - 1e-6))
-        counts = np.maximum(last - first, 0).astype(int) + 1
-        bands, owners = ranges(first.astype(int), counts), np.arange(len(counts)).repeat(counts)
-        floors = base.take(cells.take(owners)) + bands * band
-        return ViewCells(self.viewpoints, self.spans.take(owners), np.maximum(self.lows.take(owners), floors),
-                         np.minimum(self.highs.take(owners), floors + band),
-                         renumbered(first_equal_row(cells.take(owners), bands)), cells.take(owners))
-
-    def _rooms(self, side: float) -> Array:
-        """Labels the pieces. Two get the same label if portals connect them within one view cell and grid square."""
-        portals, graph_cells = self.viewpoints.graph.portals, self.viewpoints.graph_cells.take(self.spans)
-        blocks = first_equal_row(self.cells, self.space.centres // side, graph_cells == ANYWHERE)
-        nodes = distinct(keys := _pair_keys(blocks, np.maximum(graph_cells, 0), portals.count))
-        links, counts = portals.leaving(nodes % portals.count)
-        ends = (nodes - nodes % portals.count).repeat(counts) + portals.targets.take(links)
-        found = nodes.searchsorted(ends).clip(max=len(nodes) - 1)
-        joins = nodes.take(found) == ends
-        rooms = components(len(nodes), np.arange(len(nodes)).repeat(counts)[joins], found[joins])
-        return rooms.take(nodes.searchsorted(keys))
-
-    @cached_property
-    def boxes(self) -> Array:
-        """Each view cell's box in world space, rounded outward to the grid of an engine's lookup."""
-        units = self.viewpoints.column / np.array([1, 1, HEIGHT_STEPS])
-        low, high = self.space.boxes_around(self.cells).swapaxes(0, 1) / units
-        return np.stack([np.floor(low + 1e-6), np.ceil(high - 1e-6)], axis=1) * units
-
-    @cached_property
-    def seeds(self) -> Array:
-        """Where `sweep` starts, as (2, n): each view cell, with the graph cells in its box that its eyes connect to."""
-        graph, graph_cells = self.viewpoints.graph, self.viewpoints.graph_cells.take(self.spans)
-        count, loose = len(graph.tiles), distinct(self.cells[graph_cells == ANYWHERE])
-        touched = graph.touching(self.boxes[loose])
-        seeds = fresh = distinct(_pair_keys(self.cells, graph_cells, count)[graph_cells != ANYWHERE],
-                                 _pair_keys(loose[touched.targets], touched.cells, count))
-        ways = self.boxes.copy()  # a cut span's graph cell may lie above or below the box, so extend the box to it
-        for end, extreme in enumerate((np.minimum, np.maximum)):
-            extreme.at(ways[:, end, 2], seeds // count, graph.boxes[seeds % count, 1 - end, 2])
-        ways = graph.grid.points(ways)
-        while len(fresh):
-            links, counts = graph.portals.leaving(fresh % count)
-            sources = (fresh // count).repeat(counts)
-            ends = sources * count + graph.portals.targets.take(links)
-            fresh = np.setdiff1d(distinct(ends[_meet(rows(graph.portals.boxes, links), rows(ways, sources))]), seeds,
-                                 assume_unique=True)
-            seeds = distinct(seeds, fresh)
-        seeds = np.stack(np.divmod(seeds, count))
-        return seeds.compress(_meet(rows(self.boxes, seeds[0]), rows(graph.boxes, seeds[1])), axis=1)
-
-    def fill_their_boxes(self) -> Array:
-        """Returns a mask of the view cells whose set holds for all open space in their box, apart from its rim."""
-        inset = np.minimum(np.diff(self.boxes, axis=1) / 2, np.array([0.25, 0.25, 0.75]) * self.viewpoints.column)
-        graph = self.viewpoints.graph
-        count, touched = len(graph.tiles), graph.touching(self.boxes + inset * [[1], [-1]])
-        is_seed = np.isin(_pair_keys(touched.targets, touched.cells, count), self.seeds[0] * count + self.seeds[1])
-        return np.bincount(touched.targets[~is_seed], minlength=len(self.boxes)) == 0
-
-    def find_visible(self, tiers: Sequence[Tier], targets: int, low: float, high: float,
-                reached: Sequence[Array] = ()) -> Generator[float, None, Array]:
-        """Returns a packed bit for each view cell and each target that it may see. Yields progress, `low` to `high`."""
-        bits = np.zeros((self.cells.max(initial=-1) + 1, -(-targets // 8)), np.uint8)
-        if len(bits):
-            for share in sweep(tiers, REACH, self.viewpoints.graph.grid.points(self.boxes), self.seeds, bits, reached):
-                yield low + (high - low) * share
-        return bits
+    def weight(self) -> float:
+        return max(cell.weight for cell in self.cells)
 
 
-def _pair_keys(first: Array, second: Array, count: int) -> Array:
-    """Packs two indices into one int64. `second` is below `count`. The cast is for numpy 1 on Windows."""
-    keys: Array = first.astype(np.int64) * count + second
-    return keys
+class ViewCellFinder:
+    """`views` has the level with all doors open, and then perhaps with all shut. The last targets are the `doors`.
 
-
-def _meet(boxes: Array, others: Array) -> Array:
-    common = overlaps(boxes, others)
-    return np.asarray((common[:, 0] <= common[:, 1]).all(axis=1))
-
-
-def view_cells(viewpoints: Viewpoints, boxes: Array, owners: Array,
-               weights: Array) -> Generator[float, None, tuple[ViewCells, Array]]:
-    """Returns the view cells, and for each a row of packed bits for the targets that it may see. Yields progress.
-
-    `owners` gives the target of each of the (n, 2, 3) `boxes`, and `weights` each target's triangle count. One view
-    cell of each block is tested first, as a probe. If it sees nearly everything, the block stays whole and is taken to
-    see everything, which saves most of the work outdoors.
+    A set that holds the share `sees_all` of the targets' weight is taken to hold all, which saves time outdoors.
     """
-    contacts = viewpoints.graph.touching(boxes)
-    tiers = tiers_of(viewpoints.graph, replace(contacts, targets=owners.take(contacts.targets)).merged(), REACH)
-    blocks = ViewCells.of(viewpoints).cut(BLOCK).layered()
-    has_floor = np.bincount(blocks.cells, blocks.grounded) >= LEAST_FLOOR * np.bincount(blocks.cells)
-    area = len(viewpoints.graph_cells) * viewpoints.space.side**2
-    is_small = area < FEW_CELLS * (SIDE * viewpoints.graph.grid.step)**2
-    small = blocks.only(has_floor).cut(SIDE // 2 if is_small else SIDE) + blocks.only(~has_floor)
-    parents = np.empty(small.cells.max() + 1, np.int64)
-    parents[small.cells] = small.parents
-    order = np.lexsort((-np.bincount(small.cells, small.grounded), parents))
-    is_probe = np.zeros(len(parents), bool)
-    is_probe[order[run_starts(parents[order])[:-1]]] = True
 
-    probes = yield from small.only(is_probe).find_visible(tiers, len(weights), 0, 0.15)
-    is_open = np.zeros(len(probes), bool)
-    is_open[parents[is_probe]] = see_most(probes, weights, 1 if is_small else SEES_ALL_SHARE)
-    rest = small.only(~is_probe & ~is_open[parents])
-    bits = yield from rest.find_visible(tiers, len(weights), 0.15, 1)
-    return rest + small.only(is_probe & ~is_open[parents]) + blocks.only(is_open), np.vstack([
-        bits, probes[~is_open[parents[is_probe]]], np.full((is_open.sum(), bits.shape[1]), 255, np.uint8)])
+    def __init__(self, grid: VoxelGrid, eyes: Eyes, views: Sequence[View], doors: int, sees_all: float) -> None:
+        self._grid, self._eyes, self._views, self._doors = grid, eyes, views, doors
+        self._weights = views[0].sight.weights
+        self._enough = sees_all * (self._weights.sum() + 1)
+
+    def blocks(self, budget: float, most: int, least_saving: float = 0) -> Generator[float, None, list[Block]]:
+        """Splits blocks until about `budget` work is done, or there are `most`. Yields progress.
+
+        A split must promise to lighten a set by more than `least_saving`.
+        """
+        everything = np.full((len(self._views), -(-len(self._weights) // 8)), 255, np.uint8)
+        firsts, blocks = self._first_groups(), list[Block]()
+        for some in spans(len(firsts), BLOCKS_AT_ONCE):
+            yield min(sum(block.work for block in blocks) / budget, 1)
+            blocks += in_parallel(lambda eyes: self._block(eyes, everything), firsts[some])
+        spent = sum(block.work for block in blocks)
+        for choose, share in ((self._most_promising, 1 - HEAVY_WORK), (self._heaviest, 1)):
+            allowed = spent + (budget - spent) * share
+            while spent < allowed and len(blocks) < most * share and (chosen := choose(blocks, least_saving)):
+                for some in spans(len(chosen), BLOCKS_AT_ONCE):
+                    yield min(spent / budget, 1)
+                    for number, parts in zip(chosen[some], in_parallel(self._split, [blocks[n] for n in chosen[some]])):
+                        blocks[number], *others = parts
+                        blocks += others
+                        spent += sum(part.work for part in parts)
+                    if spent >= allowed or len(blocks) >= most * share:
+                        break
+        return blocks
+
+    def filled(self, block: Block) -> Block:
+        """Lets a block's set hold for its whole box, if the walls and props in that box add next to nothing to it."""
+        if len(block.cells) > 1 or self._views[-1].graph_cells[block.eyes[0]] == AT_A_DOOR:
+            return block
+        cell, box, sets = block.cells[0], self._eyes.box_around(block.eyes), list[Array]()
+        for view, seen in zip(self._views, self._unpacked(cell.bits)):
+            graph, enough = view.sight.graph, FILLING_GROWTH * (self._weights @ seen) + 1
+            own = graph.rooms(self._grid.points(box), distinct(view.graph_cells.take(cell.eyes)))[0]
+            others = np.setdiff1d(graph.cells_in(self._grid.inside(box), FILLING_DEPTH), own, assume_unique=True)
+            if len(others) and not seen.all():
+                asked = ~seen & sets[0] if sets else ~seen
+                added = view.sight.sweep(self._grid.points(box), others, asked, enough).seen
+                if self._weights @ added >= enough:
+                    return block
+                seen |= added
+            sets.append(seen)
+        return replace(block, cells=(cell._replace(bits=np.packbits(sets, axis=1, bitorder="little")),), is_filled=True)
+
+    def _first_groups(self) -> list[Array]:
+        """Cuts the eyes into wide squares, and parts the air above each square's standing eyes from those."""
+        places, side = self._eyes.places, FIRST_SIDE
+        while len(distinct(squares := first_equal_row(places[0] // side, places[1] // side))) > MOST_FIRST_BLOCKS:
+            side *= 2
+        order = stable_order(squares)
+        groups = []
+        for eyes in np.split(order.astype(np.int32), run_starts(squares.take(order))[1:-1]):
+            layers = places[2].take(eyes)
+            top = layers[self._eyes.is_standing.take(eyes)].max(initial=layers.min() - 2) + 1
+            groups += [each for each in (eyes[layers <= top], eyes[layers > top]) if len(each)]
+        return groups
+
+    def _most_promising(self, blocks: list[Block], least_saving: float) -> list[int]:
+        """Returns the third of the blocks whose splitting promises to lower the mean set the most, for its work."""
+        sides, weights, gains, sizes, work = np.array([
+            (block.side, block.weight, block.gain, block.size, block.work) for block in blocks]).T
+        savings = weights * gains
+        floors = np.minimum(sizes / (sides**2 + 1), 1)  # less than 1 for a block that is mostly air or wall
+        worth = np.flatnonzero((sides > LEAST_SIDE) & (savings * floors > least_saving))
+        chosen: list[int] = worth[np.argsort(-(savings * sizes / work)[worth], kind="stable")].tolist()
+        return chosen[:len(blocks) // 3 + 8]
+
+    def _heaviest(self, blocks: list[Block], least_saving: float) -> list[int]:
+        """Returns the blocks that decide the worst view, unless so many do that it cannot be helped."""
+        weights = np.array([block.weight for block in blocks])
+        heavy = np.flatnonzero(weights >= HEAVY_SHARE * weights.max()).tolist()
+        chosen = [number for number in heavy if blocks[number].side > LEAST_HEAVY_SIDE
+                  and weights[number] * blocks[number].gain > least_saving]
+        return chosen if len(chosen) <= max(MOST_HEAVY, len(blocks) // 16) else []
+
+    def _split(self, block: Block) -> list[Block]:
+        """Halves a block along its longer sides, at round places."""
+        places = self._eyes.places.take(block.eyes, axis=1)
+        lows, highs = places.min(axis=1).tolist(), (places.max(axis=1) + 1).tolist()
+        octants = np.zeros(len(block.eyes), np.int64)
+        for axis, side in enumerate(_sides(places).tolist()):
+            if side > 0.6 * block.side:
+                octants += (places[axis] >= _round_middle(lows[axis], highs[axis])) << axis
+        among = np.bitwise_or.reduce([cell.bits for cell in block.cells])
+        parts = [self._block(block.eyes[octants == octant], among) for octant in distinct(octants)]
+        gain = 1 - sum(part.weight * part.size for part in parts) / max(block.weight * block.size, 1e-9)
+        return [replace(part, gain=max(gain * 0.7, LEAST_GAIN)) for part in parts]
+
+    def _block(self, eyes: Array, among: Array) -> Block:
+        """Sweeps each room that some eyes are in. `among` has the only targets that they can see, for each view."""
+        view, rooms = self._views[-1], np.full(len(eyes), AT_A_DOOR)
+        graph_cells = view.graph_cells.take(eyes)
+        if len(known := distinct(graph_cells[graph_cells != AT_A_DOOR])):
+            numbers = view.sight.graph.rooms(self._grid.points(self._eyes.box_around(eyes)), known)[1]
+            rooms = np.where(graph_cells == AT_A_DOOR, AT_A_DOOR, numbers.take(known.searchsorted(graph_cells)))
+        cells, work = zip(*(self._cell(eyes[rooms == room], among) for room in distinct(rooms)))
+        standing = np.count_nonzero(self._eyes.is_standing.take(eyes))
+        return Block(eyes, cells, float(_sides(self._eyes.places.take(eyes, axis=1)).max()),
+                     standing + IN_THE_AIR * (len(eyes) - standing), sum(work))
+
+    def _cell(self, eyes: Array, among: Array) -> tuple[ViewCell, int]:
+        box, sets, work = self._grid.points(self._eyes.box_around(eyes)), list[Array](), 0
+        for view, asked in zip(self._views, self._unpacked(among)):
+            graph_cells = distinct(view.graph_cells.take(eyes))
+            if graph_cells[0] == AT_A_DOOR or (sets and not sets[0][len(asked) - self._doors:].any()):
+                sets.append(sets[0])
+                continue
+            swept = view.sight.sweep(box, view.sight.graph.rooms(box, graph_cells)[0],
+                                     asked & sets[0] if sets else asked, self._enough)
+            sets.append(swept.seen)
+            work += swept.work + SOURCE_WORK + len(self._weights) // 8
+        weight = float(np.mean([self._weights[seen].sum() for seen in sets]))
+        return ViewCell(eyes, np.packbits(sets, axis=1, bitorder="little"), weight), work
+
+    def _unpacked(self, bits: Array) -> Array:
+        return np.unpackbits(bits, axis=1, count=len(self._weights), bitorder="little").view(bool)
 
 
-def see_most(bits: Array, weights: Array, share: float) -> Array:
-    """Returns a mask of the sets whose targets make up at least `share` of the total weight."""
-    seen = [np.unpackbits(bits[some], axis=1, count=len(weights), bitorder="little") @ weights
-            for some in spans(len(bits), 256)]
-    return np.asarray(np.concatenate(seen) >= share * weights.sum())
+def _sides(places: Array) -> Array:
+    """Returns how far (3, n) places reach along each axis, in columns. An axis that cannot be halved counts as 0."""
+    counts = places.max(axis=1) - places.min(axis=1) + 1
+    sides: Array = counts * (counts > 1) * np.array([1, 1, LAYER * HEIGHT_WEIGHT])
+    return sides
 
 
-def seen_at_all(viewpoints: Viewpoints, targets: Array) -> Generator[float, None, Array]:
-    """Returns a mask of the boxes `targets` that any eye may see. It is fast enough for a box per triangle."""
-    graph = viewpoints.graph
-    tiers = tiers_of(graph, graph.touching(targets[:0]), REACH)
-    reached = [np.zeros(len(tier.tiles), bool) for tier in tiers]
-    yield from ViewCells.of(viewpoints).cut(BLOCK // 2).layered().find_visible(tiers, 0, 0, 1, reached)
-    for tier, own, above in reversed(list(zip(tiers, reached, reached[1:]))):
-        own |= above.take(tier.owners)
-    seen, contacts = ~graph.grid.holds(targets), graph.touching(targets)
-    seen[contacts.targets[reached[0].take(contacts.cells)]] = True
-    return seen
+def _round_middle(low: int, high: int) -> int:
+    """Returns the multiple of the highest power of two in the middle half of a range, so that neighbours line up."""
+    first, last = low + max((high - low) // 4, 1), high - max((high - low) // 4, 1)
+    return next(cut for bits in range(20, -1, -1) if (cut := last >> bits << bits) >= first)

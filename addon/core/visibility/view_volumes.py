@@ -8,7 +8,6 @@ import numpy as np
 
 from ..arrays import Array, bounds
 from .cells import RegionCell
-from .depth_test import halved
 from .solids import OPEN, closed_shells, windings
 
 POINTS = 256
@@ -145,8 +144,16 @@ def _voxelized(corners: Array) -> tuple[Array, Array]:
         for ends in product(*zip(_voxel(low[:, small]), _voxel(high[:, small]), strict=True)):
             touched[ends] = True
         points.append(pieces.mean(axis=1).T[small])
-        pieces = halved(pieces.compress(~small, axis=2), 3)
+        pieces = _halved(pieces.compress(~small, axis=2))
     return touched, np.concatenate(points)
+
+
+def _halved(corners: Array) -> Array:
+    """Cuts (3 axes, 3 corners, n) triangles across their longest side."""
+    longest = ((corners[:, (1, 2, 0)] - corners) ** 2).sum(axis=0).argmax(axis=0)
+    a, b, c = (corners[:, (longest + turn) % 3, np.arange(len(longest))] for turn in range(3))
+    middle = (a + b) / 2
+    return np.concatenate([np.stack((a, middle, c), axis=1), np.stack((middle, b, c), axis=1)], axis=2)
 
 
 def _voxel_cell(matrix: Array, filled: Array) -> RegionCell:

@@ -4,7 +4,7 @@ A target is either a group of parts of the static geometry, or a zone. A zone is
 drawn while it overlaps a visible zone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -66,14 +66,37 @@ class Lookup:
 
 
 @dataclass(frozen=True, eq=False)
+class Doors:
+    """Kept objects that hide what is behind them while they stand in their places. Door d is the target `first + d`.
+
+    A cell sees its set in `shut`. For each door in that set that has left its place, it also sees the door's set in
+    `beyond`, and so on through the doors in that. It never sees more than with all doors open.
+    """
+
+    placements: Array
+    boxes: Array  # (doors, 2, 3) by which a script finds each
+    first: int
+    shut: Array  # (cells, bytes)
+    beyond: Array  # (doors, bytes) what is seen from a door's place while all others are shut
+
+
+@dataclass(frozen=True, eq=False)
 class VisibleSets:
     space: EyeSpace  # the space that eyes can reach
     cells: Array  # the view cell of each of its spans
     eyes: Array  # (cells, 3) a reachable eye near the middle of each
-    bits: Array  # (cells, bytes) uint8: a bit for each target, lowest first
+    bits: Array  # (cells, bytes) uint8: a bit for each target, lowest first, with all doors open
     part_targets: Array  # (parts,) the target that each part belongs to
     zones: Zones
-    rounded: Lookup | None = None  # a lookup on wider columns than `space`, which is smaller to download
+    rounded: Lookup | None = None  # a lookup that covers more than `space`, which is smaller to download
+    doors: Doors | None = None
+    floors: Array | None = None  # (cells,) how much floor each has
+
+    @property
+    def shares(self) -> Array:
+        """The share of the walk that each view cell stands for. One that is only jumped or fallen through has none."""
+        floors = self.floors if self.floors is not None and self.floors.any() else np.ones(len(self.bits))
+        return np.asarray(floors / floors.sum())
 
     @cached_property
     def lookup(self) -> Lookup:
@@ -84,6 +107,23 @@ class VisibleSets:
         if cell == OUTSIDE:
             return np.ones(8 * self.bits.shape[1], bool)
         return np.unpackbits(self.bits[cell], bitorder="little").view(bool)
+
+    @cached_property
+    def hiding(self) -> Array:
+        """A mask of the view cells that hide anything, at least while the doors are shut."""
+        doors = self.doors
+        count = doors.first + len(doors.boxes) if doors else self.zones.first + int(self.zones.counts.prod())
+        return np.asarray((~(doors.shut if doors else self.bits) & np.packbits(
+            np.arange(8 * self.bits.shape[1]) < count, bitorder="little")).any(axis=1))
+
+    def with_doors_shut(self) -> "VisibleSets":
+        return replace(self, bits=self.doors.shut) if self.doors else self
+
+    def kept_targets(self, placement: int, box: Array) -> Array:
+        """Returns the targets by which a kept placement is judged while it stands in its (2, 3) box."""
+        if self.doors and len(own := np.flatnonzero(self.doors.placements == placement)):
+            return self.doors.first + own
+        return self.zones.targets(box)
 
     def cells_at(self, points: Array) -> Array:
         """Returns the view cell of each of (n, 3) points, or OUTSIDE."""

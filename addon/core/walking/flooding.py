@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, bounds, distinct, run_starts, stable_order
+from ..arrays import Array, bounds, components, distinct, run_starts, scattered, stable_order
 from ..visibility.eye_space import EyeSpace
 from .heightfield import MIDDLE, MOST_COLUMNS, TILE, TILES, Heightfield, TooLarge, appended
 
@@ -14,6 +14,13 @@ NEIGHBOURS = np.array([[1, -1, 0, 0], [0, 0, 1, -1]], np.int16)
 LOOK_AHEAD = 1.5  # in heights: a lower flight goes on if it will be the higher one after this distance
 FLIGHTS_AT_ONCE = 1 << 14
 STEPS_AT_ONCE = 64
+SHAFT_AREA = 120  # in square heights. A deep fall that can end on more floor than this is from an open edge
+
+
+class Reach(NamedTuple):
+    space: EyeSpace
+    standing: Array  # for each span: the highest eye of someone who stands in it, or minus infinity
+    ceilings: Array  # the highest that a camera could be in it
 
 
 class Flights(NamedTuple):
@@ -36,6 +43,7 @@ class Flood:
         self._landed: list[Array] = []  # spans that nobody has walked on from
         self._waiting: dict[int, list[Array]] = defaultdict(list)  # by tile: spans beside it, until it is loaded
         self._flights: list[Flights] = []
+        self._far_below: list[Array] = []  # spans that he has flown through, far above their floors
         self.extent = np.empty((0, 2))  # the corners of the ground that was walked
         self.area_so_far = 0.0  # of all the floors that he has been on
         self._first_fall = field.walker.fall(np.array(LOOK_AHEAD * field.walker.height))
@@ -46,11 +54,18 @@ class Flood:
         spans = np.flatnonzero(self._trodden[:field.count] & field.firm[:field.count])
         return (len(self._storeys(spans)) - 1) * self._walker.cell_area
 
+    def some_eyes(self, count: int) -> Array:
+        """Returns (count, 3) standing eyes, spread over the floor that he has been on so far."""
+        field, spans = self._field, np.flatnonzero(self._trodden[:self._field.count])
+        spans = spans.take((scattered(count) * len(spans)).astype(int))
+        heights = np.minimum(field.floors.take(spans) + 0.9 * self._walker.height, field.ceilings.take(spans))
+        return np.column_stack([field.places(spans) * self._walker.side, heights + field.base])
+
     def spreading(self, starts: Array) -> Iterator[None]:
         """Pauses often. It heads outward one tile at a time while it can, so an endless walk soon meets the limit."""
         self._land(starts, starts)
         furthest = 0
-        while self._landed or self._waiting or self._flights:
+        while self._landed or self._waiting or self._flights or self._far_below:
             if self._landed:
                 yield from self._walk()
             elif self._waiting:
@@ -60,24 +75,34 @@ class Flood:
                     self._load(tile)
                     yield
                 furthest = max(furthest, distance)
-            else:
+            elif self._flights:
                 yield from self._fly()
+            else:
+                self._drop_down_shafts()
             yield
 
-    def eye_space(self) -> EyeSpace:
+    def reach(self) -> Reach:
         field, walker = self._field, self._walker
         spans = np.flatnonzero((self._reaches[:field.count] > -np.inf) & (
             (field.x[:field.count] ^ field.y[:field.count]) & 1 == 1))
-        lowest = field.floors[:field.count][self._trodden[:field.count]].min() - walker.deepest_fall
-        floors, ceilings = np.maximum(field.floors.take(spans), lowest), field.ceilings.take(spans)
+        lowest = field.floors[:field.count][self._trodden[:field.count]].min()
+        floors = np.maximum(field.floors.take(spans), lowest - walker.deepest_fall)
+        firsts, is_trodden = self._storeys(spans)[:-1], self._trodden.take(spans)
         # The other half of the tolerance is what the top of his head has over his eyes.
         feet = np.maximum(self._reaches.take(spans) - walker.rise + self._tolerance / 2, floors)
-        firsts = self._storeys(spans)[:-1]
-        highs = np.minimum(np.maximum.reduceat(feet, firsts) + walker.height,
-                           ceilings.take(firsts) - walker.headroom / 12)
-        return EyeSpace(walker.side, np.floor(field.places(spans.take(firsts))).astype(np.int32),
-                        floors.take(firsts).astype(float) + (field.base + walker.lowest_eye),
-                        highs.astype(float) + field.base)
+        feet = np.maximum.reduceat(feet, firsts)
+        ceilings = field.ceilings.take(spans.take(firsts)) - walker.headroom / 12
+        highs, grounds = np.minimum(feet + walker.height, ceilings), floors.take(firsts)
+        standing = np.maximum.reduceat(np.where(is_trodden, floors, -np.inf), firsts) + walker.height
+        if not walker.falls_anywhere:  # over the void, only a jump that may still land somewhere counts
+            grounds = np.minimum.reduceat(np.where(is_trodden, floors, np.inf), firsts)
+            over_void = np.maximum(highs - walker.height - walker.jump, np.maximum(floors.take(firsts), lowest))
+            grounds = np.where(np.isfinite(grounds), grounds, np.where(feet >= lowest, over_void, np.inf))
+        own = np.flatnonzero(grounds + walker.lowest_eye < highs)
+        lows, highs, standing, ceilings = (each.take(own).astype(float) + field.base
+                                           for each in (grounds + walker.lowest_eye, highs, standing, ceilings))
+        columns = np.floor(field.places(spans.take(firsts.take(own)))).astype(np.int32)
+        return Reach(EyeSpace(walker.side, columns, lows, highs), standing, ceilings)
 
     @property
     def _tolerance(self) -> float:
@@ -105,13 +130,31 @@ class Flood:
 
     def _land(self, spans: Array, origins: Array) -> None:
         field, fresh = self._field, ~self._trodden.take(spans)
-        spans, lowest = spans[fresh], field.floors.take(origins[fresh]) - self._walker.deepest_fall
-        if len(spans := distinct(spans[field.floors.take(spans) > np.maximum(lowest, field.bottom)])):
+        spans, floors = spans[fresh], field.floors.take(spans[fresh])
+        depths = np.where(floors > field.bottom, field.floors.take(origins[fresh]) - floors, np.inf)
+        is_near = depths < self._walker.deepest_open_fall
+        if len(deep := spans[~is_near & (depths < self._walker.deepest_fall)]):
+            self._far_below.append(deep)
+        if len(spans := distinct(spans[is_near])):
             self._trodden[spans], takeoffs = True, self._takeoffs(spans)
             self._reaches[spans] = np.maximum(self._reaches.take(spans), takeoffs)
             self._later_reaches[spans] = np.maximum(self._later_reaches.take(spans), takeoffs - self._first_fall)
             self.area_so_far += len(spans) * self._walker.cell_area
             self._landed.append(spans)
+
+    def _drop_down_shafts(self) -> None:
+        """Lands at the end of each deep fall that walls keep to a small area."""
+        field, spans = self._field, distinct(*self._far_below)
+        self._far_below.clear()
+        spans = spans[~self._trodden.take(spans)]
+        cells = distinct(keys := field.y.take(spans).astype(np.int64) << 16 | field.x.take(spans))
+        beside = np.append(cells + 1, cells + (1 << 16))
+        others = cells.searchsorted(beside)
+        touching = np.flatnonzero(cells.take(others, mode="clip") == beside)
+        pits = components(len(cells), touching % max(len(cells), 1), others.take(touching))
+        is_shaft = np.bincount(pits) * self._walker.cell_area < SHAFT_AREA * self._walker.height**2
+        spans = spans[is_shaft.take(pits.take(cells.searchsorted(keys)))]
+        self._land(spans, spans)
 
     def _cells_beside(self, spans: Array) -> tuple[Array, Array]:
         x, y = ((along.take(spans)[:, None] + steps).ravel()
@@ -176,7 +219,8 @@ class Flood:
                 self._land(going.spans, going.origins)
                 going = going._replace(reaches=now).only(distinct(
                     self._best(going.spans, now, self._reaches), self._best(going.spans, later, self._later_reaches)))
-                going = going.only(going.reaches > field.floors.take(going.origins) + walker.rise - walker.deepest_fall)
+                going = going.only(
+                    going.reaches > field.floors.take(going.origins) + walker.rise - walker.deepest_open_fall)
                 x, y = self._cells_beside(going.spans)
                 for tile in field.lacking(x, y):
                     self._load(tile)

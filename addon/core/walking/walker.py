@@ -9,7 +9,8 @@ from ..arrays import Array
 
 # In heights: how far a runner gets while he falls by the same distance. For 1.8 m, that is a sprint of 7 m/s.
 STRIDE = 5.5
-DEEPEST_FALL = 55  # in heights: a longer fall is not followed, or he would land on the sky dome
+DEEPEST_FALL = 55  # in heights: a longer fall is never followed, or he would land on the sky dome
+DEEPEST_OPEN_FALL = 8  # the same, unless he falls down a shaft
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Walker:
     step: float
     jump: float
     slope: float  # in degrees
+    falls_anywhere: bool = False  # whether a deep fall from an open edge is followed too
 
     @property
     def side(self) -> float:
@@ -35,6 +37,11 @@ class Walker:
         return 0.4 * self.height
 
     @property
+    def least_opening(self) -> float:
+        """The narrowest that he is sure to pass."""
+        return min(2 * self.radius, self.height / 2)
+
+    @property
     def lowest_eye(self) -> float:
         """Above a cell's floor, which on a slope is higher than his feet."""
         return 0.25 * self.height
@@ -47,6 +54,10 @@ class Walker:
     @property
     def deepest_fall(self) -> float:
         return DEEPEST_FALL * self.height
+
+    @property
+    def deepest_open_fall(self) -> float:
+        return self.deepest_fall if self.falls_anywhere else DEEPEST_OPEN_FALL * self.height
 
     def fall(self, distances: Array) -> Array:
         """How far below the top of a running jump he must be, at these distances from where he took off."""

@@ -72,7 +72,8 @@ static func _with_overrides(instance: MeshInstance3D) -> Mesh:
 ## The node that draws only what is seen. Drawless has made the batches small enough to be hidden whole.
 static func add_visibility(scene: Node, file: FileAccess, factor: float) -> void:
 	var sets := Sets.new()
-	var batches := sets.read(file)
+	var header := sets.read(file)
+	var batches: Dictionary = header.batches
 	var visibility := Node3D.new()
 	visibility.name = "Visibility"
 	scene.add_child(visibility, true)
@@ -91,10 +92,24 @@ static func add_visibility(scene: Node, file: FileAccess, factor: float) -> void
 	visibility.set_script(Visibility)
 	visibility.basis = FROM_BLENDER * factor
 	visibility.sets = sets
-	visibility.needed_scripts = Array([Visibility.Walls, Visibility.Cameras], TYPE_OBJECT, "Script", null)
+	visibility.needed_scripts = Array([Visibility.Walls, Visibility.Cameras, Visibility.Doors], TYPE_OBJECT, "Script", null)
 	visibility.paths = Array((targets.keys() + kept).map(visibility.get_path_to), TYPE_NODE_PATH, "", null)
 	visibility.targets = Array(targets.values(), TYPE_PACKED_INT32_ARRAY, "", null)
+	if header.has("doors"):
+		visibility.doors = Visibility.Doors.new()
+		visibility.doors.find(header.doors, kept, kept.map(_place_in.bind(scene, visibility.transform.affine_inverse())))
+		for number: int in visibility.doors.numbers:
+			wall_layers |= kept[number].layers if number >= 0 else 0
 	visibility.wall_layers = wall_layers
+
+
+## A node's transform in the space to which `from_scene` leads. No node is in a tree yet, so none has a global transform.
+static func _place_in(node: Node, scene: Node, from_scene: Transform3D) -> Transform3D:
+	var place := Transform3D()
+	while node != scene:
+		place = node.transform * place if node is Node3D else place
+		node = node.get_parent()
+	return from_scene * place
 
 
 static func _targets(batch: Dictionary) -> PackedInt32Array:

@@ -42,7 +42,7 @@ func update(world: World3D, to_level: Transform3D, wall_layers: int) -> bool:
 			var eye := to_level * camera.get_camera_transform()
 			_note(eye.origin, camera.cull_mask & wall_layers == wall_layers
 					and camera.projection == Camera3D.PROJECTION_PERSPECTIVE
-					and camera.near * eye.basis.z.length() <= _sets.side)
+					and camera.near * eye.basis.z.length() <= maxf(_sets.side, 1))
 	if _found:
 		_note_probes(world, to_level, wall_layers)
 	var before := count

@@ -16,9 +16,13 @@ const OUTSIDE := -1  # in place of a view cell: everything is seen
 @export_storage var zone_size := 1.0
 @export_storage var zone_counts := Vector3i.ZERO
 @export_storage var first_zone := 0
+## The first door's target, the first set of what shut doors hide from a cell, and the first of what lies beyond a door.
+@export_storage var first_door := 0
+@export_storage var first_hidden := 0
+@export_storage var first_beyond := 0
 
 
-## Returns what the file says of the batches.
+## Returns the file's header.
 func read(file: FileAccess) -> Dictionary:
 	var header: Dictionary = JSON.parse_string(file.get_buffer(file.get_32()).get_string_from_utf8())
 	coded = file.get_buffer(file.get_length() - file.get_position())
@@ -35,7 +39,11 @@ func read(file: FileAccess) -> Dictionary:
 	zone_size = zones.size
 	zone_counts = Vector3i(zones.counts[0], zones.counts[1], zones.counts[2])
 	first_zone = zones.first
-	return header.batches
+	if header.has("doors"):
+		first_door = header.doors.first
+		first_hidden = header.doors.hidden
+		first_beyond = header.doors.beyond
+	return header
 
 
 func cell_at(point: Vector3) -> int:
@@ -70,9 +78,37 @@ func add_seen(cell: int, seen: PackedByteArray) -> void:
 		from += 1
 
 
+## Narrows what some cells see with all doors open to what they see now. `standing` has a 1 for each door that stands.
+func shut_doors(cells: PackedInt32Array, standing: PackedByteArray, seen: PackedByteArray) -> void:
+	var open := seen.duplicate()
+	seen.fill(0)
+	for cell in cells:
+		var own := _decoded(cell)
+		var hidden := _decoded(first_hidden + cell)
+		for at in set_bytes:
+			seen[at] |= own[at] & ~hidden[at]
+	var passed := standing.duplicate()
+	var door := passed.find(0)
+	while door >= 0:
+		if has(seen, first_door + door):
+			var beyond := _decoded(first_beyond + door)
+			for at in set_bytes:
+				seen[at] |= beyond[at] & open[at]
+			passed[door] = 1
+			door = -1
+		door = passed.find(0, door + 1)
+
+
+func _decoded(number: int) -> PackedByteArray:
+	var bits := PackedByteArray()
+	bits.resize(set_bytes)
+	add_seen(number, bits)
+	return bits
+
+
 func has_any(seen: PackedByteArray, targets: PackedInt32Array) -> bool:
 	for target in targets:
-		if _has(seen, target):
+		if has(seen, target):
 			return true
 	return false
 
@@ -86,10 +122,10 @@ func has_box(seen: PackedByteArray, box: AABB) -> bool:
 	for z in range(low.z, high.z + 1):
 		for y in range(low.y, high.y + 1):
 			for x in range(low.x, high.x + 1):
-				if _has(seen, first_zone + (z * zone_counts.y + y) * zone_counts.x + x):
+				if has(seen, first_zone + (z * zone_counts.y + y) * zone_counts.x + x):
 					return true
 	return false
 
 
-func _has(seen: PackedByteArray, target: int) -> bool:
+func has(seen: PackedByteArray, target: int) -> bool:
 	return seen[target >> 3] & (1 << (target & 7))

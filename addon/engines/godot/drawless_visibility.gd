@@ -5,10 +5,12 @@ extends Node3D
 ## draw everything. Its own space is that of the visible sets.
 
 const Cameras := preload("drawless_cameras.gd")
+const Doors := preload("drawless_doors.gd")
 const Sets := preload("drawless_sets.gd")
 const Walls := preload("drawless_walls.gd")
 
 @export_storage var sets: Sets
+@export_storage var doors: Doors
 ## The paths of the level's meshes. The first are of batches and have `targets`; the others are judged by their place.
 @export_storage var paths: Array[NodePath] = []
 @export_storage var targets: Array[PackedInt32Array] = []
@@ -22,6 +24,9 @@ var _meshes := []  # untyped, since the game may free one
 var _is_hidden := PackedByteArray()
 var _boxes: Array[AABB] = []  # where each was last judged
 var _seen := PackedByteArray()
+var _standing := PackedByteArray()  # for each door
+var _standing_doors := {}  # by the number of the mesh
+var _is_stale := false  # whether `_seen` has changed since the meshes were last judged
 
 
 func _ready() -> void:
@@ -30,6 +35,7 @@ func _ready() -> void:
 	_is_hidden.resize(paths.size())
 	_boxes.resize(paths.size())
 	_seen.resize(sets.set_bytes)
+	_standing.resize(doors.numbers.size() if doors else 0)
 
 
 func _enter_tree() -> void:
@@ -43,22 +49,59 @@ func _exit_tree() -> void:
 	_show_all()
 
 
+## Whether a camera may see a box of the world past the level's walls and doors, whichever way it looks.
+func can_see(box: AABB) -> bool:
+	if not is_inside_tree():
+		return true
+	var to_level := get_global_transform_interpolated().affine_inverse()
+	_find_seen(to_level)
+	return not _cameras.count or sets.has_box(_seen, to_level * box)
+
+
+func _find_seen(to_level: Transform3D) -> void:
+	var world := get_world_3d()
+	var is_changed := _cameras.update(world if is_visible_in_tree() and _walls.stand() else null, to_level, wall_layers)
+	for door in _standing.size():
+		var number := targets.size() + doors.numbers[door]
+		var mesh: Variant = _meshes[number] if doors.numbers[door] != Doors.NONE else null
+		var stands: bool = (is_instance_valid(mesh) and mesh.is_inside_tree() and mesh.get_world_3d() == world
+				and doors.stands(door, mesh, to_level))
+		if stands != bool(_standing[door]):
+			is_changed = true
+			_standing[door] = int(stands)
+			if stands:
+				_standing_doors[number] = door
+			else:
+				_standing_doors.erase(number)
+	if not is_changed:
+		return
+	_is_stale = true
+	_seen.fill(0)
+	for number in _cameras.count:
+		sets.add_seen(_cameras.cells[number], _seen)
+	if _standing.size():
+		sets.shut_doors(_cameras.cells.slice(0, _cameras.count), _standing, _seen)
+
+
 func _update() -> void:
 	var to_level := get_global_transform_interpolated().affine_inverse()
 	var world := get_world_3d()
-	var is_changed := _cameras.update(world if is_visible_in_tree() and _walls.stand() else null, to_level, wall_layers)
+	_find_seen(to_level)
+	var is_changed := _is_stale
+	_is_stale = false
 	if not _cameras.count:
 		if is_changed:
 			_show_all()
 		return
 	if is_changed:
-		_seen.fill(0)
-		for number in _cameras.count:
-			sets.add_seen(_cameras.cells[number], _seen)
 		for number in targets.size():
 			_set_hidden(number, not sets.has_any(_seen, targets[number]))
 	for number in range(targets.size(), _meshes.size()):
 		if not is_instance_valid(_meshes[number]):
+			continue
+		if number in _standing_doors:
+			if is_changed:
+				_set_hidden(number, not sets.has(_seen, sets.first_door + _standing_doors[number]))
 			continue
 		var mesh: MeshInstance3D = _meshes[number]
 		var is_here := mesh.is_inside_tree() and mesh.get_world_3d() == world

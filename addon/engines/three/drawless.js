@@ -21,8 +21,8 @@ const [OLDEST, OLDEST_FOR_WEBGPU] = [180, 186]; // revisions of three.js
 const _forColliders = new WeakMap(); // by the loaded level
 
 /**
- * Resolves to what GLTFLoader gives, with `culler`, `layers`, `loaded` and `dispose`. The level's layers are enabled on
- * `camera` and on the level's own cameras. `culler.useVisibility` switches what a walk hides, and `culler.useLods` the
+ * Resolves to what GLTFLoader gives, with `culler`, `layers`, `loaded`, `canSee` and `dispose`. The level's layers are
+ * enabled on `camera` and on the level's own cameras. `culler.useVisibility` switches what a walk hides, and `culler.useLods` the
  * levels of detail, whose error in pixels is `culler.lodError`. With `liveLights`, the level's own lamps and ambient
  * light also shine on meshes that have a lightmap.
  */
@@ -72,6 +72,7 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
   scene.add(gltf.culler);
   scene.children.unshift(scene.children.pop()); // the renderer must meet it first
   gltf.culler.bind();
+  gltf.canSee = (subject, viewer = camera) => gltf.culler.canSee(subject, viewer);
   _forColliders.set(gltf, { opening, root: scene, nodes: collidingNodes(scene) });
   const resources = resourcesOf(scene);
   gltf.loaded = textures.stream(gltf, camera);

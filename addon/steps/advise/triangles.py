@@ -8,8 +8,10 @@ from ...core.arrays import rows, run_starts
 from ...core.batching.metrics import depth_keys
 from ...core.visibility.detail_choice import distances
 from ...core.visibility.frusta import LENS
+from ...core.visibility.raster import cube_coordinates
 from ...core.visibility.view_samples import ViewSamples
 from ...model.advice import advice
+from ...model.occluders import hiding, kept_hiding
 from ...model.report import Advice
 from ...model.scene import Scene
 from ...model.stages import Measured, ViewCosts
@@ -19,6 +21,7 @@ FIGURE = "triangles_in_view"
 HIGHEST_EYE = 4.0  # metres above its floor; a higher viewpoint is no player's
 # These were fitted to public game levels, indoors and outdoors.
 LEAST_SEEN, SET_GROWTH = 0.1, 3.0  # the mean view cell's set, against what one eye sees
+OPEN_GROWTH = 2.5  # the same, against what has no wall in front of its top
 TRIANGLES_PER_PIXEL, FALL = 6, 1 / 3  # of a mesh's width; a denser mesh keeps this power of the ratio
 
 
@@ -53,7 +56,17 @@ def _left_by_walls(scene: Scene, worst: ViewCosts, seen: ViewSamples) -> float |
     if not (nearest.depths[nearest.pixels == below] <= HIGHEST_EYE).any():
         return None
     shown = np.bincount(scene.world.owners.take(nearest.triangles), minlength=len(scene.boxes)) > 0
-    return float(LEAST_SEEN + SET_GROWTH * np.average(shown.take(worst.placements), weights=worst.triangles))
+    by_objects = LEAST_SEEN + SET_GROWTH * np.average(shown.take(worst.placements), weights=worst.triangles)
+
+    # What is too far to own a pixel, or lies behind leaves, is drawn all the same unless a wall is in front of it.
+    walls, depths = fragments.only((hiding(scene) | kept_hiding(scene)).take(fragments.triangles)), np.full(
+        seen.pixels_per_eye, np.inf)
+    np.fmin.at(depths, walls.pixels, walls.depths)
+    boxes = rows(scene.boxes, worst.placements)
+    faces, x, y, far = cube_coordinates(np.column_stack([boxes.mean(axis=1)[:, :2], boxes[:, 1, 2]]) - seen.eyes[0])
+    x, y = (((values + 1) * (seen.size / 2)).astype(int).clip(0, seen.size - 1) for values in (x, y))
+    is_open = depths.take((faces * seen.size + y) * seen.size + x) >= far
+    return float(max(by_objects, OPEN_GROWTH * np.average(is_open, weights=worst.triangles)))
 
 
 def _left_by_lods(scene: Scene, worst: ViewCosts, settings: Settings) -> float:

@@ -1,6 +1,7 @@
 // Chooses what each pass of the renderer draws of a level.
 
-import { BufferAttribute, BufferGeometry, LOD, Mesh, MeshBasicMaterial } from 'three';
+import { Box3, BufferAttribute, BufferGeometry, LOD, Mesh, MeshBasicMaterial } from 'three';
+import { Doors, findDoors } from './doors.js';
 import { Gate, noteEyes } from './gates.js';
 import { Instances } from './instances.js';
 import { Kept } from './kept.js';
@@ -13,6 +14,8 @@ import { isSolid, looksThroughWalls } from './walls.js';
 const IDLE_FRAMES = 32; // after which another camera may take over a view and its buffers
 const NO_STAND_INS = [];
 
+const _asked = new Box3();
+
 // What a level and its clones have in common. It knows meshes by their geometries, and batches by their names.
 export class Layout {
   geometries = new Set();
@@ -21,7 +24,7 @@ export class Layout {
   solids = new Set(); // the geometries of the batches that may hide something
 
   constructor(nodes, sets, lods) {
-    Object.assign(this, { sets, lods });
+    Object.assign(this, { sets, lods, doors: findDoors(nodes, sets) });
     for (const [node, meshes] of nodes) {
       for (const { geometry } of meshes) this.geometries.add(geometry);
       if (!isBatch(node)) continue;
@@ -47,6 +50,8 @@ export class Culler extends LOD {
   view = null; // the last of those
   batches = [];
   kept = [];
+  doors = null;
+  #query = null; // the view of `canSee`
   #views = [];
   #shadows = []; // in the order in which a frame draws them
   #shadowsDrawn = 0;
@@ -107,6 +112,7 @@ export class Culler extends LOD {
           new Parts(this, node, homes.get(name), mesh, tables.get(mesh.geometry), sets?.keep_order ?? true))));
       }
     }
+    this.doors = new Doors(sets, this.layout.doors, this.kept);
     this.#lacksBatches = missing.size > 0;
     const weight = (batch) => (batch.lods ? batch.costs[0] : 0);
     this.batches.sort((one, other) => weight(one) - weight(other)); // the heaviest get the spare draws
@@ -132,13 +138,7 @@ export class Culler extends LOD {
   update(camera) {
     if (!this.layout || !this.parent || this.#scene().overrideMaterial?.isShadowPassMaterial) return;
     if (!this.#isBound) this.bind();
-    const { batches } = this;
-    let wallsStand = !this.#lacksBatches && !looksThroughWalls(this.#scene(), this.renderer);
-    for (let number = 0; number < batches.length; number++) {
-      const { meshes, isShadowOnly: isUnseen } = batches[number];
-      wallsStand = batches[number].stands() && wallsStand;
-      for (let at = 0; at < meshes.length && !isUnseen; at++) wallsStand &&= (meshes[at].layers.mask & camera.layers.mask) !== 0;
-    }
+    const wallsStand = this.#wallsStand(camera);
     noteEyes(camera);
     this.frame++;
     this.#shadowsDrawn = 0;
@@ -146,6 +146,35 @@ export class Culler extends LOD {
     view.update(camera, this, this.useVisibility && wallsStand);
     if (!this.renderer && this.lodError) view.add(this.#asker);
     this.#handOver(this.#cull(view));
+  }
+
+  // Whether the camera may see an object or a Box3 of the world past the level's walls and doors, whichever way it looks.
+  canSee(subject, camera) {
+    if (!this.layout?.sets || !this.parent || !this.useVisibility) return true;
+    if (!this.#isBound) this.bind();
+    const view = this.#query ??= new View(this.layout.sets);
+    for (const object of [this, camera]) object.updateWorldMatrix(true, false);
+    this.doors.updateMatrices();
+    view.update(camera, this, this.#wallsStand(camera));
+    if (!view.visible.hides) return true;
+    if (subject.isBox3) _asked.copy(subject);
+    else {
+      subject.updateWorldMatrix(true, false);
+      _asked.setFromObject(subject);
+      if (_asked.isEmpty()) _asked.min.copy(subject.getWorldPosition(_asked.max));
+    }
+    return view.visible.seesZones(_asked.applyMatrix4(view.toLevel));
+  }
+
+  #wallsStand(camera) {
+    const { batches } = this;
+    let wallsStand = !this.#lacksBatches && !looksThroughWalls(this.#scene(), this.renderer);
+    for (let number = 0; number < batches.length; number++) {
+      const { meshes, isShadowOnly: isUnseen } = batches[number];
+      wallsStand = batches[number].stands() && wallsStand;
+      for (let at = 0; at < meshes.length && !isUnseen; at++) wallsStand &&= (meshes[at].layers.mask & camera.layers.mask) !== 0;
+    }
+    return wallsStand;
   }
 
   // The pass of a shadow camera begins. Returns its stand-ins.

@@ -12,6 +12,7 @@ const _whole = new Box3();
 
 // The meshes of one node that the game may move. They are judged where they are now, and all show the same level.
 export class Kept {
+  door = -1; // its number, if it is one
   boxes = new Float64Array(6);
   scales = new Float64Array(1);
   instanceScale = new Float64Array(1); // of the largest, if it has instances
@@ -34,7 +35,7 @@ export class Kept {
     for (let number = 0; number < members.length; number++) {
       const member = members[number], { mesh } = member;
       if (mesh.geometry !== member.geometry || mesh.layers !== member.gate || !isReached(mesh, this.culler.parent)) continue;
-      mesh.layers.isClosed = !view.isShadow && (this.isShadowOnly || member.isHidden(view));
+      mesh.layers.isClosed = !view.isShadow && (this.isShadowOnly || member.isHidden(view, this.door));
       if (mesh.layers.isClosed || !this.lods || !mesh.material.isMaterial) continue;
       if (level < 0) level = this.#level(view);
       if (!level || isEdited(mesh.geometry)) continue;
@@ -64,10 +65,11 @@ class KeptMesh {
     this.morphs = (geometry.morphAttributes.position ?? []).map((shifts) => new Box3().setFromBufferAttribute(shifts));
   }
 
-  // Whether it meets no zone that is seen.
-  isHidden(view) {
-    const { mesh } = this;
-    return view.visible.hides && mesh.frustumCulled && mesh.material.depthTest === true && !view.visible.seesZones(this.bounds(view));
+  // A door that stands is a target of its own. Anything else is hidden if it meets no zone that is seen.
+  isHidden(view, door) {
+    const { mesh } = this, { visible } = view;
+    if (!visible.hides || !mesh.frustumCulled || mesh.material.depthTest !== true) return false;
+    return !(door >= 0 && visible.standing[door] ? visible.sees(visible.sets.doors.first + door) : visible.seesZones(this.bounds(view)));
   }
 
   standIn(standIns, { index, chains }, level) {

@@ -27,9 +27,10 @@ export class VisibleSets {
     return OUTSIDE;
   }
 
-  addSeen(cell, bits) {
+  // Set n is that of view cell n with all doors open. Those of `doors` follow.
+  addSeen(set, bits) {
     const { bytes, starts } = this;
-    for (let from = starts[cell], to = 0; from < starts[cell + 1]; from++) {
+    for (let from = starts[set], to = 0; from < starts[set + 1]; from++) {
       if (bytes[from]) bits[to++] |= bytes[from];
       else to += bytes[++from];
     }

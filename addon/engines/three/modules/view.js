@@ -90,7 +90,8 @@ export class View extends Pass {
       this.setFrustum(number, frustumOf(own));
       focus(eye, own, culler);
     }
-    visible.update(this, mayHide);
+    culler.doors.update(this, culler.parent);
+    visible.update(this, mayHide, culler.doors.standing);
     if (this.count && (version !== visible.version || !(this.sortedFrom.distanceToSquared(eyes[0].position) < SORT_STEP ** 2))) {
       this.sortedFrom.copy(eyes[0].position);
       this.version++;

@@ -10,11 +10,12 @@ export class VisibleSet {
 
   constructor(sets) {
     this.sets = sets;
-    this.bits = new Uint8Array(sets?.set_bytes ?? 0);
+    [this.bits, this.open, this.shut, this.own] = [0, 1, 2, 3].map(() => new Uint8Array(sets?.set_bytes ?? 0));
+    [this.standing, this.passed] = [0, 1].map(() => new Uint8Array(sets?.doors?.boxes.length ?? 0)); // for each door
   }
 
   // The one place where the set is computed. It runs for each viewer in each frame, and never for a shadow.
-  update({ eyes, count }, mayHide) {
+  update({ eyes, count }, mayHide, standing) {
     const { sets, cells, bits } = this;
     let changed = count !== this.count;
     for (let number = 0; number < count; number++) {
@@ -22,7 +23,9 @@ export class VisibleSet {
       changed ||= cell !== cells[number];
       cells[number] = cell;
     }
+    for (let door = 0; door < standing.length; door++) changed ||= standing[door] !== this.standing[door];
     if (!changed) return;
+    this.standing.set(standing);
     this.count = count;
     this.version++;
     this.hides = count > 0;
@@ -30,6 +33,30 @@ export class VisibleSet {
     for (let number = 0; number < count; number++) {
       if (cells[number] === OUTSIDE) this.hides = false;
       else sets.addSeen(cells[number], bits);
+    }
+    if (this.hides && standing.length) this.#shutDoors();
+  }
+
+  // Begins with what is seen while all doors stand, and adds what lies beyond each door in sight that has gone.
+  #shutDoors() {
+    const { sets, sets: { doors }, bits, open, shut, own, standing, passed } = this;
+    open.set(bits);
+    bits.fill(0);
+    for (let number = 0; number < this.count; number++) {
+      sets.addSeen(this.cells[number], own.fill(0));
+      sets.addSeen(doors.hidden + this.cells[number], shut.fill(0));
+      for (let at = 0; at < bits.length; at++) bits[at] |= own[at] & ~shut[at];
+    }
+    passed.set(standing);
+    for (let grows = true; grows;) {
+      grows = false;
+      for (let door = 0; door < passed.length; door++) {
+        if (passed[door] || !this.sees(doors.first + door)) continue;
+        sets.addSeen(doors.beyond + door, bits);
+        for (let at = 0; at < bits.length; at++) bits[at] &= open[at];
+        passed[door] = 1;
+        grows = true;
+      }
     }
   }
 

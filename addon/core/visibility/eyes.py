@@ -1,0 +1,92 @@
+"""Cuts the space that a camera can reach into small boxes, from which view cells are put together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, ranges
+from .cells import RegionCell
+from .eye_space import EyeSpace
+from .octree import codes_of, touched_tiles
+
+LAYER = 4  # a box is at most this many columns high
+HEIGHT_STEPS = 2  # an engine knows heights to this many steps per column width
+MOST_REGION_POINTS = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Eyes:
+    """A table of boxes. Each holds no wall, so one point tells which cell of a portal graph it opens into."""
+
+    side: float  # of a column
+    places: Array  # (3, n) int32: the column, and the layer
+    boxes: Array  # (6, n) in the world
+    points: Array  # (n, 3)
+    is_standing: Array  # whether an eye is there without a jump or a fall
+    is_walked: Array  # whether it belongs to the walk, and so fills its column
+
+    def __add__(self, other: "Eyes") -> "Eyes":
+        return Eyes(self.side, np.hstack([self.places, other.places]), np.hstack([self.boxes, other.boxes]),
+                    np.vstack([self.points, other.points]), np.append(self.is_standing, other.is_standing),
+                    np.append(self.is_walked, other.is_walked))
+
+    def box_around(self, chosen: Array | slice = slice(None)) -> Array:
+        boxes = self.boxes[:, chosen] if isinstance(chosen, slice) else self.boxes.take(chosen, axis=1)
+        return np.array([boxes[:3].min(axis=1), boxes[3:].max(axis=1)])
+
+    def crossed_by(self, positions: Array, triangles: Array) -> Array:
+        """Returns a mask of the boxes whose place some triangle passes through."""
+        first, scale = self.places.min(axis=1), self.side * np.array([1, 1, LAYER])
+        box = np.array([0 * first, self.places.max(axis=1) - first])
+        crossed, _ = touched_tiles(positions / scale - first, triangles, 0.02, 1, box)
+        return np.isin(codes_of(self.places.T - first), crossed)
+
+
+def walked_eyes(space: EyeSpace, standing: Array, ceilings: Array) -> Eyes:
+    """Cuts a walk's spans into layers. `standing` is the highest standing eye of each.
+
+    Their ends are rounded to heights that an engine can store: outward, but not through the `ceilings`.
+    """
+    unit, layer = space.side / HEIGHT_STEPS, space.side * LAYER
+    lows = np.floor(space.lows / space.side) * space.side
+    highs = np.minimum(np.ceil(space.highs / layer * 2) * layer / 2, np.rint(ceilings / unit) * unit)
+    first = np.floor(lows / layer + 1e-6).astype(np.int32)
+    counts = np.maximum(np.ceil(highs / layer - 1e-6).astype(np.int32) - first, 1)
+    layers, spans = ranges(first, counts), np.arange(len(counts), dtype=np.int32).repeat(counts)
+    lows, highs = np.maximum(lows.take(spans), layers * layer), np.minimum(highs.take(spans), (layers + 1) * layer)
+    x, y = space.columns.T.take(spans, axis=1)
+    heights = ((lows + highs) / 2).clip(space.lows.take(spans), space.highs.take(spans))
+    return Eyes(space.side, np.array([x, y, layers], np.int32),
+                np.array([x * space.side, y * space.side, lows, (x + 1) * space.side, (y + 1) * space.side, highs]),
+                np.column_stack([(x + 0.5) * space.side, (y + 0.5) * space.side, heights]),
+                lows < standing.take(spans), np.ones(len(spans), bool))
+
+
+def region_eyes(cells: Sequence[RegionCell], side: float, inset: float) -> Eyes:
+    """Covers the boxes of camera regions with a lattice of points, each in a box of its own.
+
+    The outermost points lie `inset` within a region, so one that ends exactly at a wall does not reach through it.
+    """
+    spacing = side
+    while sum((np.ceil((cell.highs - cell.lows) / spacing) + 1).prod(axis=1).sum() for cell in cells) > max(
+            MOST_REGION_POINTS, 8 * sum(len(cell.lows) for cell in cells)):
+        spacing *= 1.25
+    points, boxes = map(np.concatenate, zip(*(_lattice(cell, spacing, inset) for cell in cells)))
+    places = np.floor(points / (side * np.array([1, 1, LAYER]))).T.astype(np.int32, order="C")
+    return Eyes(side, places, boxes.T.copy(), points, np.ones(len(points), bool), np.zeros(len(points), bool))
+
+
+def _lattice(cell: RegionCell, spacing: float, inset: float) -> tuple[Array, Array]:
+    sides = cell.highs - cell.lows
+    gaps = np.ceil(sides / spacing - 1e-6).astype(np.int64)
+    counts = (gaps + 1).prod(axis=1)
+    owners, rest, steps = np.arange(len(counts)).repeat(counts), ranges(0 * counts, counts), []
+    for axis in range(3):
+        rest, along = np.divmod(rest, gaps[owners, axis] + 1)
+        steps.append(along)
+    lows, highs, pitch = cell.lows[owners], cell.highs[owners], (sides / np.maximum(gaps, 1))[owners]
+    points, insets = lows + np.column_stack(steps) * pitch, np.minimum(inset, sides / 2)[owners]
+    low, high = np.maximum(points - pitch / 2, lows), np.minimum(points + pitch / 2, highs)
+    centres, halves = (low + high) / 2 @ cell.axes, (high - low) / 2 @ np.abs(cell.axes)
+    return points.clip(lows + insets, highs - insets) @ cell.axes, np.hstack([centres - halves, centres + halves])
