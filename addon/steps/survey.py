@@ -22,8 +22,9 @@ from .cut_parts import cut_parts
 from .find_portals import Portals
 from .walk import Walk
 
-MILLION, WORK, WORK_GROWTH = 1e6, 3e8, 0.15  # so many triangles get so many tests of a portal, and others by this power
-MOST_BLOCKS = 5000
+MILLION, WORK, WORK_GROWTH = 1e6, 2.2e8, 0.15  # so many triangles get so many tests of a portal, and others by this power
+WORK_PER_EYE, MOST_WORK = 280, 8e8
+MOST_BLOCKS = 8000
 LEAST_SAVING, SHARE_SAVED = 30, 0.002  # a further view cell must save these triangles, and this share of all
 NEXT_TO_ALL = 0.9
 SEES_ALL = 0.9  # a set with this share of the level's triangles is taken to hold all
@@ -79,8 +80,8 @@ def _visible_sets(scene: Scene, parts: Parts, portals: Portals) -> Generator[flo
     views = [View(Sight(graph, contacts_of(graph, targets), targets.weights), cells) for graph, cells in portals.graphs]
     finder = ViewCellFinder(portals.grid, portals.eyes, views, len(portals.doors), SEES_ALL)
     total = len(scene.world.triangles)
-    found = yield from finder.blocks(WORK * (total / MILLION) ** WORK_GROWTH, MOST_BLOCKS,
-                                     LEAST_SAVING + SHARE_SAVED * total)
+    work = WORK * (total / MILLION) ** WORK_GROWTH + WORK_PER_EYE * np.count_nonzero(portals.eyes.is_standing)
+    found = yield from finder.blocks(min(work, MOST_WORK), MOST_BLOCKS, LEAST_SAVING + SHARE_SAVED * total)
     blocks = list[Block]()
     for some in spans(len(found), 256):
         yield 1.0

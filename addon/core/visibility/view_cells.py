@@ -10,16 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, distinct, first_equal_row, in_parallel, run_starts, spans, stable_order
+from ..arrays import Array, distinct, in_parallel, run_starts, spans, stable_order
 from .beams import Sight
 from .eyes import LAYER, Eyes
 from .voxels import VoxelGrid
 
-FIRST_SIDE, MOST_FIRST_BLOCKS = 32, 1000  # columns; a larger walk begins with wider blocks
+FIRST_SIDE, MOST_FIRST_BLOCKS = 32, 1200  # columns; a larger walk begins with wider blocks
 LEAST_SIDE, LEAST_HEAVY_SIDE = 4, 2  # columns; the blocks that see the most are split further
+LEAST_STOREY = 0.2  # a layer is part of a storey if it has this share of the standing eyes of the fullest
 HEIGHT_WEIGHT = 0.7  # a block's height loosens its set less than its width does
 IN_THE_AIR = 0.02  # an eye that jumps or falls counts as this share of a standing one
 FIRST_GAIN, LEAST_GAIN = 0.3, 0.03  # the share of a set that a split is expected to save
+AIR_COARSENESS, MANY_EYES = 2.5, 256  # a large block that few stand in is swept coarsely
 SOURCE_WORK = 8000  # what a sweep costs at least
 HEAVY_WORK, HEAVY_SHARE, MOST_HEAVY = 0.3, 0.8, 96
 FILLING_GROWTH, FILLING_DEPTH = 0.02, 2.0  # a share of the set; voxels
@@ -109,16 +111,26 @@ class ViewCellFinder:
         return replace(block, cells=(cell._replace(bits=np.packbits(sets, axis=1, bitorder="little")),), is_filled=True)
 
     def _first_groups(self) -> list[Array]:
-        """Cuts the eyes into wide squares, and parts the air above each square's standing eyes from those."""
+        """Cuts the eyes into wide squares, and each square into bands: one for each storey, and the air between those.
+
+        An eye above the roofs sees far more than one in the street, so the two must not begin in one block.
+        """
         places, side = self._eyes.places, FIRST_SIDE
-        while len(distinct(squares := first_equal_row(places[0] // side, places[1] // side))) > MOST_FIRST_BLOCKS:
+        x, y = (along - along.min() // 1024 * 1024 for along in places[:2].astype(np.int64))
+        while len(distinct((x[::16] // side << 32) + y[::16] // side)) > MOST_FIRST_BLOCKS:
             side *= 2
-        order = stable_order(squares)
+        order = stable_order(squares := x // side * (y.max() // side + 1) + y // side)
         groups = []
         for eyes in np.split(order.astype(np.int32), run_starts(squares.take(order))[1:-1]):
             layers = places[2].take(eyes)
-            top = layers[self._eyes.is_standing.take(eyes)].max(initial=layers.min() - 2) + 1
-            groups += [each for each in (eyes[layers <= top], eyes[layers > top]) if len(each)]
+            layers -= layers.min()
+            standing = np.bincount(layers, self._eyes.is_standing.take(eyes))
+            is_storey = standing > LEAST_STOREY * standing.max()
+            is_storey[1:] |= is_storey[:-1].copy()  # he jumps
+            begins = np.append(False, is_storey[1:] != is_storey[:-1])
+            begins[-1] &= is_storey[-1]  # a single layer of air stays with the storey below it
+            bands = begins.cumsum().take(layers)
+            groups += [eyes[bands == band] for band in np.flatnonzero(np.bincount(bands))]
         return groups
 
     def _most_promising(self, blocks: list[Block], least_saving: float) -> list[int]:
@@ -159,12 +171,13 @@ class ViewCellFinder:
         if len(known := distinct(graph_cells[graph_cells != AT_A_DOOR])):
             numbers = view.sight.graph.rooms(self._grid.points(self._eyes.box_around(eyes)), known)[1]
             rooms = np.where(graph_cells == AT_A_DOOR, AT_A_DOOR, numbers.take(known.searchsorted(graph_cells)))
-        cells, work = zip(*(self._cell(eyes[rooms == room], among) for room in distinct(rooms)))
         standing = np.count_nonzero(self._eyes.is_standing.take(eyes))
+        coarseness = AIR_COARSENESS if standing < LEAST_STOREY * len(eyes) / 2 and len(eyes) > MANY_EYES else 1
+        cells, work = zip(*(self._cell(eyes[rooms == room], among, coarseness) for room in distinct(rooms)))
         return Block(eyes, cells, float(_sides(self._eyes.places.take(eyes, axis=1)).max()),
                      standing + IN_THE_AIR * (len(eyes) - standing), sum(work))
 
-    def _cell(self, eyes: Array, among: Array) -> tuple[ViewCell, int]:
+    def _cell(self, eyes: Array, among: Array, coarseness: float) -> tuple[ViewCell, int]:
         box, sets, work = self._grid.points(self._eyes.box_around(eyes)), list[Array](), 0
         for view, asked in zip(self._views, self._unpacked(among)):
             graph_cells = distinct(view.graph_cells.take(eyes))
@@ -172,7 +185,7 @@ class ViewCellFinder:
                 sets.append(sets[0])
                 continue
             swept = view.sight.sweep(box, view.sight.graph.rooms(box, graph_cells)[0],
-                                     asked & sets[0] if sets else asked, self._enough)
+                                     asked & sets[0] if sets else asked, self._enough, coarseness)
             sets.append(swept.seen)
             work += swept.work + SOURCE_WORK + len(self._weights) // 8
         weight = float(np.mean([self._weights[seen].sum() for seen in sets]))
