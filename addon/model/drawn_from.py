@@ -14,7 +14,7 @@ def drawn_from(scene: Scene, survey: Survey, cell: int) -> Array:
     if (sets := survey.visibility) and (parts := survey.parts) and cell != OUTSIDE:
         seen, shows, has_part = sets.seen(cell), scene.merging.copy(), parts.numbers != NO_PART
         shows[~scene.merging] = [seen[sets.kept_targets(placement, scene.boxes[placement])].any()
-                                 for placement in np.flatnonzero(~scene.merging)]
+                                 for placement in np.flatnonzero(~scene.merging).tolist()]
         is_drawn = shows.take(scene.world.owners)
         is_drawn[has_part] = seen.take(sets.part_targets).take(parts.numbers[has_part])
     is_drawn[survey.culled] = False

@@ -22,7 +22,7 @@ from .cut_parts import cut_parts
 from .find_portals import Portals
 from .walk import Walk
 
-MILLION, WORK, WORK_GROWTH = 1e6, 2.2e8, 0.15  # so many triangles get so many tests of a portal, and others by this power
+MILLION, WORK, WORK_GROWTH = 1e6, 2.2e8, 0.15  # tests of a portal for so many triangles; for others, by this power
 WORK_PER_EYE, MOST_WORK = 280, 8e8
 MOST_BLOCKS = 8000
 LEAST_SAVING, SHARE_SAVED = 30, 0.002  # a further view cell must save these triangles, and this share of all
