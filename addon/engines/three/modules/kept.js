@@ -126,7 +126,7 @@ class KeptMesh {
   }
 }
 
-// A fraction that is returned would be allocated.
+// Raises `scales[0]` to the matrix's largest scale. It returns nothing, since V8 would allocate a returned float.
 function raiseToScale(scales, { elements }) {
   for (let at = 0; at < 12; at += 4) {
     scales[0] = Math.max(scales[0], Math.sqrt(elements[at] ** 2 + elements[at + 1] ** 2 + elements[at + 2] ** 2));

@@ -1,4 +1,4 @@
-// Finds the lights of a scene, which neither renderer tells.
+// Finds the lights of a scene, since neither renderer exposes its own list.
 
 // The visible lights below an object. The array is reused, so only its first `count` are valid.
 export class LightList {

@@ -17,7 +17,7 @@ export async function loadLods(nodes, parser) {
 
 // The levels of one part. Level 0 lies in the mesh's own indices, and the others in those of its simpler levels.
 export class Chain {
-  // It advances the two places, in those buffers, past itself.
+  // `fulls.at` and `simples.at` say where the part starts in each index buffer. Both are moved on to the next part.
   constructor({ triangles, errors = [], box = [] }, fulls, simples) {
     this.errors = Float64Array.from([0, ...errors]);
     this.counts = Int32Array.from(triangles, (count) => 3 * count);

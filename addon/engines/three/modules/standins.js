@@ -48,7 +48,7 @@ export class StandIns {
   }
 }
 
-// Gives a stand-in all that the game may have changed on its mesh, and returns it.
+// Copies the settings that a game may change from a mesh to its stand-in, and returns the stand-in.
 export function following(standIn, mesh) {
   standIn.material = mesh.material;
   standIn.matrixWorld = mesh.matrixWorld;
