@@ -22,14 +22,13 @@ from .cut_parts import cut_parts
 from .find_portals import Portals
 from .walk import Walk
 
-MILLION, WORK, WORK_GROWTH = 1e6, 2.2e8, 0.15  # tests of a portal for so many triangles; for others, by this power
-WORK_PER_EYE, MOST_WORK = 280, 8e8
+WORK, WORK_PER_EYE, MOST_WORK, WORTH_ALL_WORK = 1.6e8, 310, 8e8, 40_000  # the last is in triangles
 MOST_BLOCKS = 8000
 LEAST_SAVING, SHARE_SAVED = 30, 0.002  # a further view cell must save these triangles, and this share of all
 NEXT_TO_ALL = 0.9
 SEES_ALL = 0.9  # a set with this share of the level's triangles is taken to hold all
 GAME_SHARE = 0.03  # the game's own objects are guessed to add this share to the level's triangles
-LEAST_ZONE, MOST_ZONES = 8, 1024  # columns
+LEAST_ZONE, ZONES = 8, (128, 1024)  # columns; the limits of their number
 BITS_PER_VERTEX, BITS_PER_IMAGE = 15, 40_000  # the budget for the sets, which follows the rest of the download
 
 
@@ -79,9 +78,8 @@ def _visible_sets(scene: Scene, parts: Parts, portals: Portals) -> Generator[flo
     targets = _targets(scene, portals, parts, hidable, zones)
     views = [View(Sight(graph, contacts_of(graph, targets), targets.weights), cells) for graph, cells in portals.graphs]
     finder = ViewCellFinder(portals.grid, portals.eyes, views, len(portals.doors), SEES_ALL)
-    total = len(scene.world.triangles)
-    work = WORK * (total / MILLION) ** WORK_GROWTH + WORK_PER_EYE * np.count_nonzero(portals.eyes.is_standing)
-    found = yield from finder.blocks(min(work, MOST_WORK), MOST_BLOCKS, LEAST_SAVING + SHARE_SAVED * total)
+    found = yield from finder.blocks(_work(scene, portals), MOST_BLOCKS,
+                                     LEAST_SAVING + SHARE_SAVED * len(scene.world.triangles))
     blocks = list[Block]()
     for some in spans(len(found), 256):
         yield 1.0
@@ -90,6 +88,12 @@ def _visible_sets(scene: Scene, parts: Parts, portals: Portals) -> Generator[flo
     return packed_sets(portals.eyes, blocks, targets.weights, parts.boxes, hidable, zones,
                        _doors(scene, portals, views[-1].sight) if len(portals.doors) else None,
                        BITS_PER_VERTEX * len(scene.shapes.geometry.positions) + BITS_PER_IMAGE * images)
+
+
+def _work(scene: Scene, portals: Portals) -> float:
+    """Returns how many tests of a portal the search may take. A level with little to hide is worth little."""
+    work = WORK + WORK_PER_EYE * int(np.count_nonzero(portals.eyes.is_standing))
+    return float(min(work, MOST_WORK) * min(len(scene.world.triangles) / WORTH_ALL_WORK, 1) ** 0.75)
 
 
 def _targets(scene: Scene, portals: Portals, parts: Parts, hidable: Array, zones: Zones) -> Targets:
@@ -113,9 +117,9 @@ def _targets(scene: Scene, portals: Portals, parts: Parts, hidable: Array, zones
 
 def _zones(scene: Scene, portals: Portals) -> Zones:
     """Returns the grid of zones by which objects that move are hidden. It covers the eyes, and the floor below them."""
-    size = LEAST_ZONE * portals.eyes.side
+    size, most = LEAST_ZONE * portals.eyes.side, np.clip(GAME_SHARE * len(scene.world.triangles), *ZONES)
     box = portals.eyes.box_around() + np.array([(-1, -1, -0.5), (1, 1, 0.5)]) * size
-    while (counts := np.ceil((box[1] - box[0]) / size).astype(int)).prod(dtype=float) > MOST_ZONES:
+    while (counts := np.ceil((box[1] - box[0]) / size).astype(int)).prod(dtype=float) > most:
         size *= 1.25
     return Zones(box[0], size, counts * portals.hides_all, 0)
 
