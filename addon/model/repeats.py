@@ -61,14 +61,14 @@ def repeated_blended(uses: Iterable[tuple[MeshData, Sequence[MaterialData | None
     # Without instancing the opaque faces are copied anyway, and for culling they must merge to hide things.
     weighs_all = settings.instances and not (settings.walks or settings.cull_region or settings.cull_box)
 
-    def is_dear(mesh: MeshData, blended: tuple[bool, ...], times: int) -> bool:
+    def is_costly(mesh: MeshData, blended: tuple[bool, ...], times: int) -> bool:
         sizes = np.bincount(mesh.corners.slots)[mesh.used_slots]
         whole, own = int(sizes.sum()), int(sizes[list(blended)].sum())
         copied = whole if weighs_all else own
         return (times - 1) * copied >= FEWEST_SPARED_TRIANGLES and (
             2 * own >= whole or copied >= TRIANGLES_WORTH_A_DRAW * blended.count(False))
 
-    return {mesh: times for (mesh, blended), times in counts.items() if is_dear(mesh, blended, times)}
+    return {mesh: times for (mesh, blended), times in counts.items() if is_costly(mesh, blended, times)}
 
 
 def is_large(mesh: MeshData) -> bool:

@@ -24,22 +24,22 @@ def join_stacks(level: Planned, settings: Settings) -> Planned:
     if settings.sort == "none" or len(batches) < 2 or not (scene.stacks >= 0).any():
         return level
     triangles = np.concatenate([batch.triangles for batch in batches])
-    homes = run_numbers(starts_of(np.array([len(batch.triangles) for batch in batches])))
+    batch_of = run_numbers(starts_of(np.array([len(batch.triangles) for batch in batches])))
     stacks = scene.stacks.take(scene.world.source_ranks.take(triangles))
     places = np.flatnonzero(stacks >= 0)
     keys: dict[object, int] = {}
     key_numbers = np.array([keys.setdefault(batch.key, len(keys)) for batch in batches])
     owners = scene.world.owners.take(triangles[places])
-    bodies = first_equal_row(owners, key_numbers[homes[places]])
+    bodies = first_equal_row(owners, key_numbers[batch_of[places]])
     piles = first_equal_row(bodies, stacks[places])
-    is_cut = np.isin(piles, piles[homes[places] != homes[places].take(piles)])
+    is_cut = np.isin(piles, piles[batch_of[places] != batch_of[places].take(piles)])
     if not is_cut.any():
         return level
-    mover = _Mover(scene, list(batches), triangles, homes, settings.vertex_cap)
+    mover = _Mover(scene, list(batches), triangles, batch_of, settings.vertex_cap)
     cut, left = np.flatnonzero(is_cut), []
     _, firsts, numbers = np.unique(bodies[cut], return_index=True, return_inverse=True)
-    first_homes = homes[places[cut[firsts]]].take(numbers)
-    pending = [cut[first_homes == home] for home in distinct(first_homes).tolist()]
+    first_batches = batch_of[places[cut[firsts]]].take(numbers)
+    pending = [cut[first_batches == batch] for batch in distinct(first_batches).tolist()]
     while pending:  # the objects that start in one batch move together, or else in halves
         if not mover.join(places[group := pending.pop()]):
             members = distinct(bodies[group])
@@ -59,28 +59,29 @@ def join_stacks(level: Planned, settings: Settings) -> Planned:
 
 
 class _Mover:
-    """Moves triangles between batches of one key. `homes` has the batch of each of `triangles`."""
+    """Moves triangles between batches of one key. `batch_of` has the batch of each of `triangles`."""
 
-    def __init__(self, scene: Scene, batches: list[BatchPlan], triangles: Array, homes: Array, cap: int) -> None:
-        self.world, self.batches, self.triangles, self.homes, self.cap = scene.world, batches, triangles, homes, cap
+    def __init__(self, scene: Scene, batches: list[BatchPlan], triangles: Array, batch_of: Array, cap: int) -> None:
+        self.world, self.batches, self.cap = scene.world, batches, cap
+        self.triangles, self.batch_of = triangles, batch_of
         self.changed = set[int]()
 
     def join(self, places: Array) -> bool:
         """Puts these into one of their batches, or else into a new one. Returns false if they are over the cap."""
-        own = distinct(self.homes[places]).tolist()
+        own = distinct(self.batch_of[places]).tolist()
         for target in (*own[:BATCHES_TRIED], len(self.batches)):
-            both = np.append(self.triangles[self.homes == target], self.triangles[places])
+            both = np.append(self.triangles[self.batch_of == target], self.triangles[places])
             if len(distinct(rows(self.world.triangles, both).ravel())) <= self.cap:
                 if target == len(self.batches):
                     self.batches.append(self.batches[own[0]])
                 self.changed |= {target, *own}
-                self.homes[places] = target
+                self.batch_of[places] = target
                 return True
         return False
 
     def result(self) -> tuple[BatchPlan, ...]:
         for number in self.changed:
-            own = np.sort(self.triangles[self.homes == number])
+            own = np.sort(self.triangles[self.batch_of == number])
             self.batches[number] = replace(self.batches[number],
                                            triangles=own[stable_order(self.world.materials.take(own))])
         return tuple(batch for batch in self.batches if len(batch.triangles))

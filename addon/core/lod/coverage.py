@@ -28,7 +28,7 @@ class Looking(NamedTuple):
     edge_on: float = 0.05  # a picture with less of the largest one's area is left out: there, any flat thing is thin
 
 
-SIMPLIFIERS = Looking()
+WHILE_SIMPLIFYING = Looking()  # --verify looks from other sides
 
 
 class Pictures(NamedTuple):
@@ -122,7 +122,7 @@ def pieces_of(corners: Array) -> tuple[Array, Array]:
 class Coverage:
     """Judges the levels of one mesh. Pictures are taken only of a level whose surface has changed in size."""
 
-    def __init__(self, corners: Array, looking: Looking = SIMPLIFIERS) -> None:
+    def __init__(self, corners: Array, looking: Looking = WHILE_SIMPLIFYING) -> None:
         self._corners, self._area, self._looking = corners, float(areas_of(corners).sum()), looking
         self._full: tuple[Cameras, Pictures] | None = None
 
@@ -147,7 +147,7 @@ class Coverage:
 class ThinPieces:
     """Judges the thin pieces of a mesh by themselves. Beside a house or a lawn, a whole fence is a small share."""
 
-    def __init__(self, corners: Array, pieces: Array, sizes: Array, looking: Looking = SIMPLIFIERS) -> None:
+    def __init__(self, corners: Array, pieces: Array, sizes: Array, looking: Looking = WHILE_SIMPLIFYING) -> None:
         areas = np.bincount(pieces, areas_of(corners))
         self._is_thin = sizes**2 > SLENDER * areas
         self._area, self._coverage = areas[self._is_thin].sum(), Coverage(corners[self._is_thin[pieces]], looking)

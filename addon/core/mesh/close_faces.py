@@ -40,7 +40,7 @@ def worth_of(areas: Array, groups: Array) -> Array:
 
 
 def least_worth(worths: Array, most: int = MOST_FACES) -> float:
-    """Returns what at most so many faces reach."""
+    """Returns the lowest worth that no more than `most` faces reach."""
     return float(np.partition(worths, -most)[-most]) * 1.0001 if len(worths) > most else 0.0
 
 

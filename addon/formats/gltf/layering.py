@@ -66,7 +66,7 @@ def _joints(corners: Array, on_border: Array) -> Array:
 
 
 def _parted(joints: Array, after: Array) -> tuple[Array, Array]:
-    """Returns the same for the joints that have opened, each with its two corners three times."""
+    """Returns the (6, n) corners of the joints that have opened, each corner three times, and the step they need."""
     is_harmed = np.linalg.norm(np.subtract(*rows(after.reshape(-1, 3), joints)), axis=1) > CRACK
     return joints[:, is_harmed].repeat(3, axis=0), np.full(is_harmed.sum(), CRACK / 8)
 
