@@ -43,7 +43,7 @@ def optimizing(scene: Scene, materials: MaterialComparer, baker: Baker | None, s
     walked, lit, surveyed = _milestones(settings)
     reach = yield from within(READ, walked, walk(scene, settings))  # first, since a start may be wrong
     yield walked, "Laying out lightmaps"
-    scene = yield from within(walked, lit, bake_lightmaps(lay_out_lightmaps(scene, settings), baker, settings))
+    scene = yield from within(walked, lit, bake_lightmaps(lay_out_lightmaps(scene, settings), reach, baker, settings))
     yield lit, "Combining materials"
     scene = combine_materials(scene, materials, settings)
     level = yield from within(lit, surveyed, _surveying(scene, reach, settings))

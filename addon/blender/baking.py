@@ -14,6 +14,8 @@ from ..core.arrays import Array, bounds, rows
 from ..core.mesh.extracting import around
 from ..core.mesh.geometry import Geometry, join
 from ..core.mesh.streams import LIGHTMAP_SLOT
+from ..core.probes.rays import Rays
+from ..core.probes.rooms import SHARPEST_REFLECTION
 from ..core.texture.texel_coverage import Coverage
 from ..errors import DrawlessError, cause_of
 from ..model.keys import NO_LIGHTMAP
@@ -22,9 +24,10 @@ from ..model.materials import ImageData
 from ..model.scene import Scene as ModelScene
 from ..model.sources import Source
 from .materials.baked_images import baked_image
-from .materials.for_baking import BURIAL_GLOW, TARGET, burial_detector, receiver
+from .materials.for_baking import BURIAL_GLOW, TARGET, burial_detector, receiver, sensor
 from .materials.images import pixels_of, read_image
 from .materials.library import Materials
+from .probe_baking import TreeRays, sensor_mesh
 from .result.assembling import Assembly
 from .result.meshes import build_mesh
 from .scene.freedom import blocks_light
@@ -91,6 +94,7 @@ class CyclesBaker:
         if not hasattr(scene, "cycles"):
             raise DrawlessError("Baking needs Cycles. Enable the Cycles add-on in the preferences.")
         scene.render.engine = "CYCLES"
+        scene.render.bake.view_from = "ABOVE_SURFACE"
         scene.view_layers[0].material_override = None
         for name, value in CYCLES_SETTINGS.items():
             setattr(scene.cycles, name, value)
@@ -136,8 +140,28 @@ class CyclesBaker:
         self._targets.setdefault(lightmap, []).append(item)
 
     def light(self, lightmap: int, size: tuple[int, int], samples: int, seed: int) -> Array:
+        return self._bake(self._targets[lightmap], size, samples, seed, "DIFFUSE", set())
+
+    def rays(self, positions: Array, triangles: Array) -> Rays:
+        return TreeRays(positions, triangles)
+
+    def light_at(self, points: Array, facings: Array, mirrors: Array, samples: int) -> Array:
+        origin = np.mean(bounds(points), axis=0)
+        mesh, side = sensor_mesh(points - origin, facings, mirrors)
+        item = self._generated.add(bpy.data.objects.new("~bake", self._generated.add(mesh)))
+        item.location = origin.tolist()
+        for roughness in (None, SHARPEST_REFLECTION):
+            mesh.materials.append(sensor(roughness, self._generated))
+        for name in (*BOUNCED_RAYS, "visible_shadow"):
+            setattr(item, name, False)
+        self._scene.collection.objects.link(item)
+        light = self._bake([item], (side, side), samples, 0, "COMBINED", {"DIFFUSE", "GLOSSY"})
+        return light.reshape(-1, 4)[:len(points), :3]
+
+    def _bake(self, targets: list[Object], size: tuple[int, int], samples: int, seed: int, kind: str,
+              lobes: set[str]) -> Array:
         self._scene.cycles.samples, self._scene.cycles.seed = samples, seed
-        layer, targets = self._scene.view_layers[0], self._targets[lightmap]
+        layer = self._scene.view_layers[0]
         image = bpy.data.images.new("~bake", *size, alpha=True, float_buffer=True)
         with Changes() as changes:
             changes.callback(bpy.data.images.remove, image)
@@ -150,7 +174,7 @@ class CyclesBaker:
                 with (bpy.context.temp_override(scene=self._scene, view_layer=layer, active_object=targets[0],
                                                 object=targets[0], selected_objects=targets),
                       contextlib.redirect_stdout(io.StringIO())):
-                    bpy.ops.object.bake(type="DIFFUSE", pass_filter={"DIRECT", "INDIRECT"}, margin=0, use_clear=True,
+                    bpy.ops.object.bake(type=kind, pass_filter={"DIRECT", "INDIRECT", *lobes}, margin=0, use_clear=True,
                                         use_selected_to_active=False, target="IMAGE_TEXTURES", save_mode="INTERNAL")
             except RuntimeError as error:
                 raise DrawlessError(f"Cycles could not bake: {cause_of(error)}.") from error
@@ -165,5 +189,5 @@ class CyclesBaker:
             samples = min(max(light_samples // 2, 4), 16)
             return self.light(lightmap, size, samples, 0)[..., 0] / BURIAL_GLOW
 
-    def add_image(self, name: str, light: Array) -> ImageData:
-        return read_image(self._materials.generated.add(baked_image(name, light), name))
+    def add_image(self, name: str, light: Array, probes: str) -> ImageData:
+        return read_image(self._materials.generated.add(baked_image(name, light, probes), name))

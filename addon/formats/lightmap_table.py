@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..core.probes.encoding import counts_of
 from ..core.texture.light_curve import LightCurve
 from ..errors import DrawlessError
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, TILE, WHOLE_TILE
@@ -24,6 +25,7 @@ class LightmapFile(NamedTuple):
     path: Path
     colour_space: str
     curve: LightCurve | None = None  # the encoding of its values, which only drawless.js decodes
+    probes: str = ""  # encoded; those of the table that it was read from
 
 
 # Writes an image beside the level. Returns it with its path from there, or None if it is missing.
@@ -35,8 +37,11 @@ Meshes = dict[tuple[str, str | None], tuple[bool, int, tuple[float, ...]]]
 def read_lightmap_table(table: Path) -> dict[int, LightmapFile]:
     """Returns the table's lightmap files by index, or nothing if the table does not exist."""
     try:
-        return {int(entry["index"]): LightmapFile(table.parent / entry["image"], entry["color_space"], _curve(entry))
-                for entry in (json.loads(table.read_bytes())["lightmaps"] if table.is_file() else ()) if entry["image"]}
+        document = json.loads(table.read_bytes()) if table.is_file() else {"lightmaps": ()}
+        if probes := document.get("probes", ""):
+            counts_of(probes)
+        return {int(entry["index"]): LightmapFile(table.parent / entry["image"], entry["color_space"], _curve(entry),
+                                                  probes) for entry in document["lightmaps"] if entry["image"]}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise DrawlessError(f"{table.name}, which names this file's lightmaps, cannot be read ({error}). "
                             "Mend it, or move it away.") from error
@@ -91,6 +96,8 @@ def write_lightmap_table(level: Batched, copy_image: CopyImage, settings: Settin
         "meshes": [{"name": name, "kept": kept, "instancer": instancer, "lightmap_index": index,
                     "image": lightmaps.get(index, {}).get("image"), "scale_offset": tile}
                    for (name, instancer), (kept, index, tile) in meshes.items()]}
+    if probes := level.scene.probes:
+        document["probes"] = probes
     text = json.dumps(document, indent=1, ensure_ascii=False)
     outputs.stage(outputs.path(TABLE_SUFFIX)).write_text(text + "\n", "utf-8", "backslashreplace")
 

@@ -22,6 +22,7 @@ class ImageData:
     library: str | None = None
     path: str = field(default="", compare=False)
     fault: str = field(default="", compare=False)  # why it has no pixels, such as "is missing"
+    probes: str = field(default="", compare=False, repr=False)  # encoded; each lightmap of a bake carries them
 
 
 @dataclass

@@ -81,6 +81,7 @@ MaterialsEntry = TypedDict("MaterialsEntry", {
     "left_out": list[LeftOutEntry]})
 PackingEntry = TypedDict("PackingEntry", {"objects": int, "density": float, "indices": list[int], "sizes": list[int]})
 BakeEntry = TypedDict("BakeEntry", {"index": int, "size": list[int], "samples": int, "used": float})
+ProbesEntry = TypedDict("ProbesEntry", {"probes": int, "reflections": int, "file_bytes": int, "gpu_bytes": int})
 CullingEntry = TypedDict("CullingEntry", {
     "regions": list[str], "triangles": int, "removed": int, "shadows_only": int, "drawn": int, "share_removed": float,
     "gap": float, "gap_at_region": float})
@@ -120,6 +121,7 @@ class Report(TypedDict, total=False):
     not_rendered: list[str]
     lightmap_packing: list[PackingEntry]
     baked_lightmaps: list[BakeEntry]
+    light_probes: ProbesEntry
     materials: MaterialsEntry
     walk: WalkEntry
     culling: CullingEntry

@@ -129,6 +129,12 @@ class Scene:
         """Returns the lightmap images that no material shows, by index. A .blend must hold those some other way."""
         return {index: each.image for index, each in self.lightmaps.items() if each.image and not each.wired}
 
+    @property
+    def probes(self) -> str:
+        """The encoded light probes. A level that joins several bakes has none, since each fits only its own part."""
+        found = {each.image.probes for each in self.lightmaps.values() if each.image and each.image.probes}
+        return found.pop() if len(found) == 1 else ""
+
     def reporting(self, findings: Report) -> "Scene":
         return replace(self, report=self.report | findings)
 

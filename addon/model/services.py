@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
 
 from ..core.arrays import Array
+from ..core.probes.rays import Rays
 from ..core.texture.texel_coverage import Coverage
 from .atlas_tiles import Tile
 from .materials import ImageData, MaterialData
@@ -43,8 +44,14 @@ class Baker(Protocol):
     def burial(self, lightmap: int, size: tuple[int, int], near: float, light_samples: int) -> Array:
         """Returns, as (height, width), the share of each texel's view that hits a back face or is within `near`."""
 
-    def add_image(self, name: str, light: Array) -> ImageData:
-        """Creates a lightmap image from (height, width, 3) light."""
+    def rays(self, positions: Array, triangles: Array) -> Rays:
+        """Prepares these triangles for casting rays."""
+
+    def light_at(self, points: Array, facings: Array, mirrors: Array, samples: int) -> Array:
+        """Bakes the (n, 3) light of white surfaces in mid-air: matte ones, and mirrors that are seen head on."""
+
+    def add_image(self, name: str, light: Array, probes: str) -> ImageData:
+        """Creates a lightmap image from (height, width, 3) light. It carries the encoded probes, if any."""
 
     def close(self) -> None:
         """Takes down what `prepare` set up."""

@@ -1,6 +1,7 @@
 """Bake: light the lightmaps, and filter and stitch what the baker returns."""
 
 import math
+import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -11,26 +12,31 @@ from ..core.arrays import Array, rows, unit
 from ..core.mesh.geometry import area_vectors
 from ..core.mesh.placing import World
 from ..core.mesh.streams import NORMAL
+from ..core.probes.encoding import counts_of
 from ..core.texture.chart_joining import JoinedCharts
 from ..core.texture.charts import lightmap_charts, sums
-from ..core.texture.light_filters import denoised, noise, padded, unburied
+from ..core.texture.light_filters import noise, padded, unburied, without_fireflies
 from ..core.texture.lightmap_packing import MOST_DENSITY, measure_regions
 from ..core.texture.stitching import stitch
 from ..core.texture.texel_coverage import Coverage, cover
 from ..core.texture.uv_cover import NOBODY
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP
-from ..model.progress import Progress
+from ..model.progress import Progress, within
 from ..model.report import some
 from ..model.scene import Lightmap, Scene
 from ..model.services import Baker
 from ..model.sources import Source
 from ..settings import Settings
+from .bake_probes import bake_probes
 from .lay_out_lightmaps import LaidOut
+from .walk import Walk
 
-SAMPLES_AT_ONCE = 16_000_000  # between two reports of progress
+SAMPLES_AT_ONCE = 3_000_000  # between two reports of progress
 SMALLEST_SIZE = 64
-MOST_PASSES = 8  # each prepares the scene anew
-PASSES_UNTIL_QUIET = (4, 4, 8, 16, 16, 16)
+MOST_PASSES = 16  # each prepares the scene anew
+PASSES_UNTIL_QUIET = (4, 4, 8, 8, 8, 8, 8, 8, 8)
+SAMPLED = 0.92  # the share of a lightmap's time before its filters
+LIGHTMAPS_DONE = 0.87  # the share of a bake before its probes
 QUIET = 0.05  # the noise to stop at: sunlit streets need 8 samples, torchlit rooms about 64
 CHEAP_SAMPLES = 3_000_000  # these take only seconds, so a small lightmap gets them even if it has little noise
 NEAR = 0.25  # texels: what lies this close above a texel buries it
@@ -47,8 +53,13 @@ class _Bake:
     samples: int = 0
     light: Array = field(init=False)
 
+    @property
+    def texels(self) -> int:
+        return int(np.count_nonzero(self.coverage.charts != NOBODY))
 
-def bake_lightmaps(laid_out: LaidOut, baker: Baker | None, settings: Settings) -> Generator[Progress, None, Scene]:
+
+def bake_lightmaps(laid_out: LaidOut, reach: Walk | None, baker: Baker | None,
+                   settings: Settings) -> Generator[Progress, None, Scene]:
     scene = laid_out.scene
     if not settings.bake_lightmaps:
         return scene
@@ -63,13 +74,18 @@ def bake_lightmaps(laid_out: LaidOut, baker: Baker | None, settings: Settings) -
     with closing(baker):
         borrows = np.isnan(charts.heights.take(scene.world.triangles[:, 0]))
         baker.prepare(scene, np.where(borrows, NO_LIGHTMAP, indices), {bake.index: bake.coverage for bake in bakes})
-        for done, bake in enumerate(bakes):
-            for share in _light(bake, baker, settings):
-                yield (done + share) / len(bakes), f"Baking lightmap {done + 1} of {len(bakes)}"
+        yield from within(0, LIGHTMAPS_DONE, _with_time_left(_lights(bakes, baker, settings)))
         places = np.where(indices == NO_LIGHTMAP, -1, np.searchsorted(numbers, indices))
         lights = stitch(_as_lit(scene.world, charts, borrows), places, [bake.light for bake in bakes])
-        baked = {bake.index: Lightmap(baker.add_image(f"lightmap_{bake.index}", light), bake.size)
+        probes = yield from within(LIGHTMAPS_DONE, 1, bake_probes(
+            scene, places, lights, sum(bake.samples * bake.texels for bake in bakes), reach.space if reach else None,
+            baker))
+        baked = {bake.index: Lightmap(baker.add_image(f"lightmap_{bake.index}", light, probes), bake.size)
                  for bake, light in zip(bakes, lights, strict=True)}
+    if probes:
+        counts = counts_of(probes)
+        scene = scene.reporting({"light_probes": {"probes": counts.probes, "reflections": counts.rooms,
+                                                  "file_bytes": len(probes), "gpu_bytes": counts.gpu_bytes}})
     scene = scene.warned(*_warnings(scene, indices, bakes))
     if not any(bake.light.any() for bake in bakes):
         scene = scene.warned("The lightmaps are black: no light, world or glowing material reaches anything.")
@@ -95,25 +111,47 @@ def _as_lit(world: World, joined: JoinedCharts, borrows: Array) -> World:
     return world.with_stream(NORMAL, normals)
 
 
+def _with_time_left(work: Iterator[Progress]) -> Generator[Progress, None, None]:
+    """Adds the time left for the whole bake to the labels, as soon as there is progress to judge it by."""
+    start = time.monotonic()
+    for share, doing in work:
+        if share:
+            seconds = (time.monotonic() - start) * (1 / (share * LIGHTMAPS_DONE) - 1)
+            left = f"{math.ceil(seconds / 5) * 5} s" if seconds < 90 else f"{round(seconds / 60)} min"
+            doing += f", about {left} left"
+        yield share, doing
+
+
+def _lights(bakes: list[_Bake], baker: Baker, settings: Settings) -> Iterator[Progress]:
+    sizes = [bake.texels + 1 for bake in bakes]
+    for done, bake in enumerate(bakes):
+        for share in _light(bake, baker, settings):
+            yield (sum(sizes[:done]) + share * sizes[done]) / sum(sizes), f"Baking lightmap {done + 1} of {len(bakes)}"
+
+
 def _light(bake: _Bake, baker: Baker, settings: Settings) -> Iterator[float]:
     """Bakes one lightmap and yields progress. It bakes two independent halves, whose difference measures noise."""
     charts = bake.coverage.charts
     halves = np.zeros((2, *charts.shape, 4), np.float32)
-    texels = int(np.count_nonzero(charts != NOBODY))
-    passes = _passes(texels, settings.lightmap_samples)
+    passes = _passes(bake.texels, settings.lightmap_samples)
+    share, expected = 0.0, 2.0 * sum(passes)
     for number, samples in enumerate(passes):
         for side, half in enumerate(halves):
-            yield (bake.samples + side * samples) / (2 * sum(passes))
+            yield share
+            share += (SAMPLED - share) * samples / max(expected - bake.samples - side * samples, samples * (2 - side))
             light = baker.light(bake.index, bake.size, samples, 2 * number + side)
             half += (light - half) * (samples / (bake.samples / 2 + samples))
         bake.samples += 2 * samples
-        may_stop = not settings.lightmap_samples and bake.samples * texels >= CHEAP_SAMPLES
-        if may_stop and noise(halves[0, ..., :3], halves[1, ..., :3]) < QUIET:
-            break
-    yield 1.0
+        if not settings.lightmap_samples:  # noise falls with the root of the samples
+            needed = max(bake.samples * (noise(halves[0, ..., :3], halves[1, ..., :3]) / QUIET) ** 2,
+                         CHEAP_SAMPLES / max(bake.texels, 1))
+            if needed <= bake.samples:
+                break
+            expected = min(needed + 2 * samples, 2 * sum(passes))
+    yield SAMPLED
     charts = np.where(halves[0, ..., 3] > 0, charts, NOBODY)
     burial = baker.burial(bake.index, bake.size, NEAR * bake.metres / bake.size[0], bake.samples)
-    light = unburied(denoised(halves[0, ..., :3], halves[1, ..., :3], charts), charts, burial)
+    light = unburied(without_fireflies(halves[0, ..., :3], halves[1, ..., :3], charts), charts, burial)
     bake.light = padded(light, charts != NOBODY, bake.coverage.cells, settings.tile_padding + 2)
 
 
@@ -122,7 +160,8 @@ def _passes(texels: int, samples: int) -> Sequence[int]:
     if not samples:
         return PASSES_UNTIL_QUIET
     count = max(min(math.ceil(texels * samples / SAMPLES_AT_ONCE / 2), samples // 2, MOST_PASSES), 1)
-    return [math.ceil(samples / count / 2)] * count
+    half = math.ceil(samples / 2)
+    return [(half + number) // count for number in range(count)]
 
 
 def _indices_to_bake(scene: Scene) -> Array:

@@ -54,5 +54,5 @@ def test_a_terminal_shows_a_bake_and_ctrl_c_stops_it_within_a_pass(studio, blend
         os.kill(studio.workers()[0], signal.SIGINT)
         assert blender.wait(60) == 130 and studio.written("*") == []
         assert b"Interrupted" in screen.read(10_000)
-    assert re.search(rb"\r\[#+-+\] \d:\d\d +\d+% Baking lightmap 1 of 1: levels/a.obj +\r", shown)
+    assert re.search(rb"\r\[#+-+\] \d:\d\d +\d+% Baking lightmap 1 of 1(, about .* left)?: levels/a.obj +\r", shown)
     assert b"\n" not in shown

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from dataclasses import fields, is_dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -48,8 +49,14 @@ class EvenLight:
     def burial(self, lightmap, size, near, light_samples):
         return np.zeros(size[::-1], np.float32)
 
-    def add_image(self, name, light):
-        return ImageData(name)
+    def rays(self, positions, triangles):
+        return SimpleNamespace(cast=lambda *_: None, is_clear=lambda *_: True)
+
+    def light_at(self, points, facings, mirrors, samples):
+        return np.ones((len(points), 3), np.float32)
+
+    def add_image(self, name, light, probes):
+        return ImageData(name, probes=probes)
 
 
 def yard(**options):

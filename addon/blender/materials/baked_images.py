@@ -11,12 +11,12 @@ from bpy.types import Image
 from ...core.arrays import Array
 from ...core.texture.light_curve import LightCurve
 from ..temporary import Changes
-from .images import pixels_of
+from .images import PROBES, pixels_of
 
 BAKED = "drawless_baked"  # on an image that Drawless baked
 
 
-def baked_image(name: str, light: Array) -> Image:
+def baked_image(name: str, light: Array, probes: str = "") -> Image:
     """A half-float EXR of (height, width, 3) light, packed into the session."""
     with Changes() as changes, tempfile.TemporaryDirectory() as folder:
         raw = _scratch_image(light.clip(0, 65504), True, changes)
@@ -29,6 +29,8 @@ def baked_image(name: str, light: Array) -> Image:
         image = bpy.data.images.load(path)
         image.pack()
     image.filepath_raw, image[BAKED] = f"{name}.exr", True
+    if probes:
+        image[PROBES] = probes
     return image
 
 

@@ -29,9 +29,19 @@ def receiver(material: Material | None, generated: Generated) -> Material:
     for link in output.inputs["Displacement"].links:
         tree.links.remove(link)
     _white_to_the_bake(tree, output)
-    tree.nodes.active = tree.nodes.new("ShaderNodeTexImage")
-    tree.nodes.active.name = TARGET
+    _add_target(tree)
     return copy
+
+
+def sensor(roughness: float | None, generated: Generated) -> Material:
+    """Plain white: matte, or a mirror of this roughness, which a bake sees from straight above."""
+    material, output = editable_copy(None, generated)
+    tree = material.node_tree
+    white = tree.nodes.new("ShaderNodeBsdfDiffuse" if roughness is None else "ShaderNodeBsdfAnisotropic")
+    white.inputs["Color"].default_value, white.inputs["Roughness"].default_value = (1, 1, 1, 1), roughness or 0
+    tree.links.new(white.outputs[0], output.inputs["Surface"])
+    _add_target(tree)
+    return material
 
 
 def burial_detector(near: float, generated: Generated) -> Material:
@@ -50,6 +60,12 @@ def burial_detector(near: float, generated: Generated) -> Material:
     material.cycles.emission_sampling = "NONE"
     _white_to_the_bake(tree, output)
     return material
+
+
+def _add_target(tree: Any) -> None:
+    tree.nodes.active = tree.nodes.new("ShaderNodeTexImage")
+    tree.nodes.active.name = TARGET
+    tree.nodes.active.select = True
 
 
 def _white_to_the_bake(tree: Any, output: Any) -> None:

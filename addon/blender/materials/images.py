@@ -16,6 +16,8 @@ from ...model.materials import ImageData
 from ..properties import library_of
 from .image_sets import file_of, files_of
 
+PROBES = "drawless_probes"  # on a baked lightmap: the encoded light probes, which so go wherever it does
+
 _faults: dict[Hashable, str] = {}  # by an image and the state of its files: thousands of objects may ask about one
 
 
@@ -25,7 +27,7 @@ def is_painted(image: Image) -> bool:
 
 
 def read_image(image: Image) -> ImageData:
-    return ImageData(image.name, library_of(image), image.filepath, _fault(image))
+    return ImageData(image.name, library_of(image), image.filepath, _fault(image), str(image.get(PROBES, "")))
 
 
 def _fault(image: Image) -> str:

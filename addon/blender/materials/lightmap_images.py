@@ -13,7 +13,7 @@ from ...model.scene import Lightmap
 from ..compat import node_tree
 from ..temporary import Generated
 from .baked_images import load_from_curve
-from .images import read_image
+from .images import PROBES, read_image
 
 LIGHTMAPPER_NODE = "TLM_Lightmap"
 IMAGE = "drawless_lightmap"  # on a batch: its lightmap
@@ -45,7 +45,12 @@ def carry_lightmaps(scene: Scene, images: dict[int, Image]) -> None:
 
 def import_lightmaps(table: Path, scene: Scene) -> None:
     """The formats of engines hold only indices. The table that Drawless wrote beside the model has the images."""
-    carry_lightmaps(scene, {index: _image_at(*entry) for index, entry in read_lightmap_table(table).items()})
+    images = {}
+    for index, (path, colour_space, curve, probes) in read_lightmap_table(table).items():
+        images[index] = _image_at(path, colour_space, curve)
+        if probes:
+            images[index][PROBES] = probes
+    carry_lightmaps(scene, images)
 
 
 def _image_at(path: Path, colour_space: str, curve: LightCurve | None) -> Image:

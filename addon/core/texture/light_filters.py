@@ -13,6 +13,7 @@ from .uv_cover import NOBODY
 Window = tuple[slice, slice]
 
 NOISE_WIDTHS = 3.0  # a difference of this many standard deviations counts as detail
+FIREFLY = 1.5  # times the brightest light nearby that both halves agree on
 BURIED_REACH, CELL_REACH = 2, 4  # texels
 
 
@@ -29,6 +30,36 @@ def noise(first: Array, second: Array) -> float:
     """How far two independent bakes lie from their mean, as a share of it, on a scale close to a display's."""
     a, b = (np.sqrt(np.abs(half).sum(axis=2)) for half in (first, second))
     return float(np.abs(a - b).sum() / max((a + b).sum(), 1e-30))
+
+
+def without_fireflies(first: Array, second: Array, charts: Array) -> Array:
+    """The denoised mean of two independent bakes, with the light of their fireflies spread thinly over each chart.
+
+    A firefly is much brighter than anything that both bakes show in or beside its texel, so true edges stay. Its light
+    is given back in proportion to the light that is there, so a shadow stays as dark and as sharp as it was.
+    """
+    agreed = np.minimum(first, second).sum(axis=2)
+    limit = agreed.copy()
+    for here, there, _ in _neighbours(1):
+        np.maximum(limit[here], agreed[there] * (charts[here] == charts[there]), out=limit[here])
+    tamed = [half * np.minimum(FIREFLY * limit / np.maximum(half.sum(axis=2), np.float32(1e-20)), 1)[..., None]
+             for half in (first, second)]
+    light = denoised(tamed[0], tamed[1], charts)
+    lost, around = np.split(_spread(np.dstack([(first + second - tamed[0] - tamed[1]) / 2, light]), charts), 2, axis=2)
+    in_proportion = np.minimum(lost, around)  # where most light came as fireflies, the rest tells little
+    return np.asarray(light * (1 + in_proportion / np.maximum(around, np.float32(1e-20))) + lost - in_proportion)
+
+
+def _spread(values: Array, charts: Array) -> Array:
+    """Blurs over about 30 texels each way."""
+    values = np.ascontiguousarray(values.transpose(2, 0, 1))
+    for step in (1, 2, 4, 8, 16):
+        for here, there in (((slice(None, -step), slice(None)), (slice(step, None), slice(None))),
+                            ((slice(None), slice(None, -step)), (slice(None), slice(step, None)))):
+            flow = (values[:, *there] - values[:, *here]) * ((charts[here] == charts[there]) * np.float32(1 / 3))
+            values[:, *here] += flow
+            values[:, *there] -= flow
+    return values.transpose(1, 2, 0)
 
 
 def denoised(first: Array, second: Array, charts: Array) -> Array:

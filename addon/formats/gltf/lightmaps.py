@@ -24,8 +24,8 @@ class GltfLightmaps:
         self.warnings: list[str] = []
         self._contents: dict[ImageData, tuple[Path, bool, memoryview | None]] = {}  # and whether it is sRGB
         self._curves: dict[Path, LightCurve | None] = {}
-        for index, (path, colour_space, curve) in read_lightmap_table(source.with_suffix(TABLE_SUFFIX)).items():
-            self._add(index, path, colour_space == "srgb", named=False)
+        for index, (path, space, curve, probes) in read_lightmap_table(source.with_suffix(TABLE_SUFFIX)).items():
+            self._add(index, path, space == "srgb", named=False, probes=probes)
             self._curves[path] = curve
         inside = {image.get("name"): image for image in document.json.get("images", ()) if "bufferView" in image}
         for index, name in (pair for pair in enumerate(names) if pair[1].strip()):
@@ -38,8 +38,9 @@ class GltfLightmaps:
                 self.by_index.setdefault(index, Lightmap())
                 self.warnings.append(no_such_lightmap(index, name))
 
-    def _add(self, index: int, path: Path, is_srgb: bool, named: bool, data: memoryview | None = None) -> None:
-        image = ImageData(str(path), None, str(path), file_fault(path) if data is None else "")
+    def _add(self, index: int, path: Path, is_srgb: bool, named: bool, data: memoryview | None = None,
+             probes: str = "") -> None:
+        image = ImageData(str(path), None, str(path), file_fault(path) if data is None else "", probes)
         self.by_index[index], self._contents[image] = Lightmap(image, named=named), (path, is_srgb, data)
 
     def __contains__(self, image: ImageData) -> bool:

@@ -1,0 +1,62 @@
+"""Chooses the few places from which reflections are baked, each with the box of its room."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, unit
+from .rays import FAR, Rays, is_open
+
+MOST_ROOMS = 16
+MOST_CANDIDATES = 400
+LEAST_SHARE = 0.01  # of the candidates: a smaller nook takes the reflection of the nearest room
+PANORAMA = (32, 64)  # rows and columns
+SHARPEST_REFLECTION = 0.25  # the roughness that blurs over one texel of a panorama
+FAN = [(a, b) for a in (-0.35, 0.02, 0.35) for b in (-0.35, 0.02, 0.35)]
+# For each side of a box and each axis, nine rays around that direction.
+FANS = unit(np.array([np.roll([side, a, b], axis) for side in (-1, 1) for axis in range(3) for a, b in FAN]))
+
+
+class Room(NamedTuple):
+    centre: Array
+    box: Array
+
+
+def panorama_directions() -> Array:
+    """Returns the (rows, columns, 3) direction of each texel of an equirectangular picture, from the top down."""
+    down, around = np.meshgrid(*((np.arange(count) + 0.5) / count * np.pi for count in PANORAMA), indexing="ij")
+    return np.stack([np.sin(down) * np.sin(2 * around), np.cos(down), np.sin(down) * np.cos(2 * around)], axis=2)
+
+
+def choose_rooms(eyes: Array, bounds: Array, rays: Rays) -> list[Room]:
+    """Covers the eyes greedily with rooms. Returns the smallest first, since a point belongs to the first around it."""
+    eyes = eyes[np.random.default_rng(0).permutation(len(eyes))[:MOST_CANDIDATES]]
+    eyes = eyes[np.array([is_open(rays, eye) for eye in eyes.tolist()], bool)]
+    if not len(eyes):
+        return []
+    boxes = np.array([_box_around(eye, bounds, rays) for eye in eyes])
+    holds = ((eyes >= boxes[:, :1]) & (eyes <= boxes[:, 1:])).all(axis=2)
+    holds &= holds.T  # both ways, so that the view through a doorway does not join two rooms
+    left, rooms = np.ones(len(eyes), bool), list[Room]()
+    while len(rooms) < MOST_ROOMS and (gains := (holds & left).sum(axis=1) * left).max() > LEAST_SHARE * len(eyes):
+        members = holds[gains.argmax()]
+        box = np.median(boxes[members], axis=0)
+        near = eyes[members]
+        centre = near[np.linalg.norm(near - np.median(near, axis=0), axis=1).argmin()]
+        rooms.append(Room(centre, np.array([np.minimum(box[0], centre - 0.05), np.maximum(box[1], centre + 0.05)])))
+        left &= ~(members | ((eyes >= box[0]) & (eyes <= box[1])).all(axis=1))
+    return sorted(rooms, key=lambda room: np.ptp(room.box, axis=0).prod())
+
+
+def _box_around(eye: Array, bounds: Array, rays: Rays) -> Array:
+    """Each side is as far as the middle ray of a fan gets, which neither furniture nor a doorway changes.
+
+    A ray that ends on a floor or a side wall would go further, so the fan's straight ray counts in its place.
+    """
+    hits = [rays.cast(eye.tolist(), way, FAR) for way in FANS.tolist()]
+    axes = np.tile(np.arange(3).repeat(len(FAN)), 2)
+    reaches = np.array([hit[2] if hit else FAR for hit in hits]) * np.abs(FANS[np.arange(len(FANS)), axes])
+    is_grazing = np.array([hit is not None and abs(hit[1][axis]) < 0.5 for hit, axis in zip(hits, axes.tolist())])
+    reaches = reaches.reshape(2, 3, -1)
+    reaches = np.where(is_grazing.reshape(reaches.shape), reaches[..., len(FAN) // 2, None], reaches)
+    return np.asarray((eye + np.median(reaches, axis=2) * [[-1], [1]]).clip(*bounds))
