@@ -20,6 +20,7 @@ var _extras := {}  # of the GLB's asset
 var _baking: Baking
 var _godot_bakes := false
 var _has_lightmaps := false  # that came with the level
+var _has_probes := false
 
 
 func _post_import(scene: Node) -> Object:
@@ -49,6 +50,8 @@ func _post_import(scene: Node) -> Object:
 	for light: Light3D in scene.find_children("*", "Light3D"):
 		if baked:
 			light.light_bake_mode = Light3D.BAKE_STATIC  # its light is in the lightmaps already
+		if baked and _has_probes:
+			light.light_cull_mask = 0  # and in the probes
 		if not _is_fbx():
 			_match_blender(light)
 	return scene
@@ -197,6 +200,10 @@ func _bind_lightmaps(scene: Node, meshes: Array[Node]) -> bool:
 	if lightmaps.users.is_empty():
 		lightmaps.free()
 		return false
+	_has_probes = table.has("probes")
+	if _has_probes:
+		lightmaps.probes = Marshalls.base64_to_raw(table.probes)
+		lightmaps.probe_scale = _root_scale
 	lightmaps.name = "Lightmaps"
 	scene.add_child(lightmaps, true)
 	lightmaps.owner = scene

@@ -1,0 +1,186 @@
+@tool
+extends RefCounted
+## Unpacks a bake's light probes and reflections into Godot's own kinds. drawless_lightmaps.gd calls it.
+
+const VERSION := 1
+const HEADER_SIZE := 52
+const RATIO_STEPS := 32.0
+const PANORAMA := Vector2i(64, 32)
+# What Godot's shaders multiply each term by.
+const TERM_FACTORS: Array[float] = [
+		0.886227, 1.023327, 1.023327, 1.023327, 0.858086, 0.858086, 0.247708, 0.858086, 0.429043]
+const CUT_CORNERS: Array[int] = [0, 3, 5, 6]  # a box less a tetrahedron at each of these is a fifth tetrahedron
+const PANORAMA_LAYER := 1 << 22  # beyond the 20 that cameras see, and not one of the editor's
+const SKIN := 0.08  # metres by which a room's box takes in its walls
+
+var _bytes: PackedByteArray
+var _scale: float
+var _counts: PackedInt32Array  # of nodes, leaves, probes and rooms
+var _blocks: Array[PackedByteArray] = []
+var _planes: PackedFloat32Array
+var _sides: PackedInt32Array
+var _corner_probes: PackedInt32Array
+var _harmonics: Array[PackedColorArray] = []
+var _shader: Shader
+
+var _points := PackedVector3Array()
+var _point_harmonics := PackedColorArray()
+var _tetrahedra := PackedInt32Array()
+var _tree := PackedByteArray()
+
+
+func _init(packed: PackedByteArray, scale: float) -> void:
+	_bytes = packed.decompress_dynamic(-1, FileAccess.COMPRESSION_DEFLATE)
+	_scale = scale
+	if not is_readable():
+		return
+	_counts = _bytes.slice(4, 20).to_int32_array()
+	var start := HEADER_SIZE
+	for size: int in [16 * _counts[0], 8 * _counts[0], 32 * _counts[1], 12 * _counts[2], 36 * _counts[3],
+			6 * _counts[2], 24 * _counts[2], 3 * PANORAMA.x * PANORAMA.y * _counts[3]]:
+		_blocks.append(_bytes.slice(start, start + size))
+		start += size
+
+
+func is_readable() -> bool:
+	return _bytes.size() >= HEADER_SIZE and _bytes.decode_u32(0) == VERSION
+
+
+## Returns a node that lights what has no lightmap.
+func light_probes() -> LightmapGI:
+	_planes = _blocks[0].to_float32_array()
+	_sides = _blocks[1].to_int32_array()
+	_corner_probes = _blocks[2].to_int32_array()
+	for probe in _counts[2]:
+		_harmonics.append(_harmonics_of(probe))
+	var low := _vector_at(_bytes, 20)
+	var high := _vector_at(_bytes, 32)
+	_add_cell(0 if _counts[0] else -1, low, high)
+	var data := LightmapGIData.new()
+	data.set("probe_data", {"bounds": AABB(low, high - low), "points": _points, "sh": _point_harmonics,
+			"tetrahedra": _tetrahedra, "bsp": _tree.to_int32_array(), "interior": false, "baked_exposure": 1.0})
+	var node := LightmapGI.new()
+	node.light_data = data
+	return node
+
+
+## Returns a reflection probe for each room. It captures a ball that shows the baked panorama, and not the level, in
+## which metal would be black, lamps unseen, and rooms hidden by the walk.
+func reflections() -> Array[ReflectionProbe]:
+	var probes: Array[ReflectionProbe] = []
+	for room in _counts[3]:
+		var low := _vector_at(_blocks[4], 36 * room + 12)
+		var box := AABB(low, _vector_at(_blocks[4], 36 * room + 24) - low).grow(SKIN * _scale)
+		var probe := ReflectionProbe.new()
+		probe.position = box.get_center()
+		probe.size = box.size
+		probe.origin_offset = _vector_at(_blocks[4], 36 * room) - probe.position
+		probe.blend_distance = SKIN * _scale / 2
+		probe.box_projection = true
+		probe.interior = true
+		probe.ambient_mode = ReflectionProbe.AMBIENT_DISABLED
+		probe.cull_mask = PANORAMA_LAYER
+		probe.add_child(_panorama_ball(room, probe.origin_offset))
+		probes.append(probe)
+	return probes
+
+
+func _panorama_ball(room: int, place: Vector3) -> MeshInstance3D:
+	var toe := _bytes.decode_float(44)
+	var span := 1 + _bytes.decode_float(48) / toe
+	var size := 3 * PANORAMA.x * PANORAMA.y
+	var light := PackedFloat32Array()
+	for value in _blocks[7].slice(room * size, (room + 1) * size):
+		light.append(toe * (span ** (value / 255.0) - 1))
+	var image := Image.create_from_data(PANORAMA.x, PANORAMA.y, false, Image.FORMAT_RGBF, light.to_byte_array())
+	image.convert(Image.FORMAT_RGBH)
+	var material := ShaderMaterial.new()
+	material.shader = _panorama_shader()
+	material.set_shader_parameter("panorama", ImageTexture.create_from_image(image))
+	var ball := MeshInstance3D.new()
+	ball.mesh = SphereMesh.new()
+	ball.mesh.radial_segments = 8
+	ball.mesh.rings = 4
+	ball.scale = Vector3.ONE * 0.08
+	ball.position = place
+	ball.material_override = material
+	ball.layers = PANORAMA_LAYER
+	ball.cast_shadow = GeometryInstance3D.SHADOW_CASTING_SETTING_OFF
+	ball.gi_mode = GeometryInstance3D.GI_MODE_DISABLED
+	return ball
+
+
+func _panorama_shader() -> Shader:
+	if not _shader:
+		_shader = Shader.new()
+		_shader.code = """
+shader_type spatial;
+render_mode unshaded, cull_disabled, fog_disabled;
+uniform sampler2D panorama : filter_linear, repeat_enable;
+varying vec3 way;
+void vertex() { way = VERTEX; }
+void fragment() {
+	vec3 unit = normalize(way);
+	vec3 light = texture(panorama, vec2(atan(unit.x, unit.z) / TAU, clamp(acos(unit.y) / PI, 0.016, 0.984))).rgb;
+	ALBEDO = OUTPUT_IS_SRGB ? max(1.055 * pow(light, vec3(1.0 / 2.4)) - 0.055, 0.0) : light;
+}"""
+	return _shader
+
+
+func _vector_at(bytes: PackedByteArray, at: int) -> Vector3:
+	return Vector3(bytes.decode_float(at), bytes.decode_float(at + 4), bytes.decode_float(at + 8)) * _scale
+
+
+func _harmonics_of(probe: int) -> PackedColorArray:
+	var means := _blocks[5]
+	var ratios := _blocks[6]
+	var mean := Color(means.decode_half(6 * probe), means.decode_half(6 * probe + 2), means.decode_half(6 * probe + 4))
+	var terms := PackedColorArray([mean / TERM_FACTORS[0]])
+	for term in 8:
+		var at := 24 * probe + 3 * term
+		var ratio := Color(ratios.decode_s8(at), ratios.decode_s8(at + 1), ratios.decode_s8(at + 2))
+		terms.append(mean * ratio / (RATIO_STEPS * TERM_FACTORS[term + 1]))
+	return terms
+
+
+## Returns the cell's number in Godot's tree, where a parent must come before its children.
+func _add_cell(cell: int, low: Vector3, high: Vector3) -> int:
+	if cell < 0:
+		return _add_leaf(~cell, low, high)
+	var plane := Plane(_planes[4 * cell], _planes[4 * cell + 1], _planes[4 * cell + 2], _planes[4 * cell + 3] * _scale)
+	var over_low := low
+	var under_high := high
+	var axis := plane.normal.max_axis_index()
+	if plane.normal[axis] == 1:
+		over_low[axis] = plane.d
+		under_high[axis] = plane.d
+	var node := _add_node(plane, 0, 0)
+	var over := _add_cell(_sides[2 * cell], over_low, high)
+	var under := _add_cell(_sides[2 * cell + 1], low, under_high)
+	_tree.encode_s32(24 * node + 16, over)
+	_tree.encode_s32(24 * node + 20, under)
+	return node
+
+
+func _add_leaf(leaf: int, low: Vector3, high: Vector3) -> int:
+	var first := _points.size()
+	var size := high - low
+	for corner in 8:
+		_points.append(low + size * Vector3(corner & 1, corner >> 1 & 1, corner >> 2))
+		_point_harmonics.append_array(_harmonics[_corner_probes[8 * leaf + corner]])
+	var node := _tree.size() / 24
+	for corner in CUT_CORNERS:
+		var outward := (Vector3(corner & 1, corner >> 1 & 1, corner >> 2) * 2 - Vector3.ONE) / size
+		_tetrahedra.append_array([first + corner, first + (corner ^ 1), first + (corner ^ 2), first + (corner ^ 4)])
+		var count := _tetrahedra.size() / 4
+		_add_node(Plane(outward.normalized(), _points[first + (corner ^ 1)]), -count,
+				-count - 1 if corner == CUT_CORNERS[-1] else _tree.size() / 24 + 1)
+	_tetrahedra.append_array([first + 1, first + 2, first + 4, first + 7])
+	return node
+
+
+## A side below 0 is a tetrahedron, counted from -1.
+func _add_node(plane: Plane, over: int, under: int) -> int:
+	_tree.append_array(PackedFloat32Array([plane.x, plane.y, plane.z, plane.d]).to_byte_array())
+	_tree.append_array(PackedInt32Array([over, under]).to_byte_array())
+	return _tree.size() / 24 - 1

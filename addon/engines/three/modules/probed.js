@@ -1,0 +1,58 @@
+// Gives materials the light of probes and the reflections of rooms, in both renderers. baked.js calls it.
+
+import { AmbientLight, Vector3 } from 'three';
+import { shading } from './probes.js';
+
+const _shadingUniforms = { drawlessViewToLevel: { value: shading.viewToLevel }, drawlessLight: { value: shading.light } };
+let _lastRoot = 0;
+
+// WebGLRenderer sends a material's uniforms only when the material or the program changes, so it is made to forget that.
+export function prepareDraw(probes, renderer, camera, object, isProbed) {
+  probes.prepare(object, camera, isProbed);
+  const { id } = probes.rootOf(object);
+  if (isProbed || id !== _lastRoot) renderer.state.useProgram(null);
+  _lastRoot = id;
+}
+
+// With `adds`, the baked light adds to the scene's ambient light and reflections, and does not replace them.
+export function withProbes(shader, { reflections }, isProbed, adds) {
+  Object.assign(shader.uniforms, _shadingUniforms, reflections?.uniforms);
+  const assign = adds ? '+=' : '=';
+  shader.fragmentShader = shader.fragmentShader.replace('void main() {', `
+    uniform mat4 drawlessViewToLevel, drawlessLight[3];
+    #ifdef STANDARD
+      ${reflections?.glsl ?? ''}
+    #endif
+    $&`).replace('#include <lights_fragment_end>', `${isProbed ? `
+      vec4 facing = vec4(geometryNormal, 1.0);
+      vec3 bakedLight = max(vec3(dot(facing, drawlessLight[0] * facing), dot(facing, drawlessLight[1] * facing), dot(facing, drawlessLight[2] * facing)), 0.0);
+      irradiance ${assign} PI * bakedLight;` : `
+      #ifdef USE_LIGHTMAP
+        vec3 bakedLight = lightMapIrradiance / PI;
+      #else
+        vec3 bakedLight = vec3(0.0);
+      #endif`}
+    #if defined(STANDARD) && ${reflections ? 1 : 0}
+      radiance ${assign} drawlessReflection(geometryPosition, geometryNormal, geometryViewDir, material.roughness, bakedLight);
+      #ifdef USE_CLEARCOAT
+        clearcoatRadiance ${assign} drawlessReflection(geometryPosition, geometryClearcoatNormal, geometryViewDir, material.clearcoatRoughness, bakedLight);
+      #endif
+    #endif
+    $&`);
+}
+
+// For WebGPURenderer: a node for the irradiance of the probes. The script imports no nodes, or every game would download
+// them, so it takes the class of uniforms from a light's node.
+export function probeNode(material, builder, probes) {
+  const LightNode = builder.renderer.library.getLightNodeClass(AmbientLight);
+  const Uniform = new LightNode(new AmbientLight()).colorNode.constructor;
+  const facing = material.setupNormal(builder).toVec4();
+  const [red, green, blue] = shading.light.map((form, channel) => {
+    const uniform = new Uniform(form.clone(), 'mat4').onObjectUpdate(({ object, camera }, { value }) => {
+      probes.prepare(object, camera, true);
+      return value.copy(form);
+    });
+    return uniform.mul(facing).dot(facing).max(0).mul(new Uniform(new Vector3().setComponent(channel, 1), 'vec3'));
+  });
+  return red.add(green).add(blue).mul(Math.PI);
+}

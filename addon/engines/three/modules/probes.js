@@ -1,0 +1,112 @@
+// A bake's light probes, and the light that they give to a mesh where it is now.
+
+import { DataUtils, Matrix4, Vector3 } from 'three';
+import { Reflections } from './reflections.js';
+
+export const LEVEL_MARK = 'drawless_level'; // in the user data of a level's root, which its clones get too
+
+const PROBES_VERSION = 1;
+const PROBES_HEADER = 52;
+const RATIO_STEPS = 32;
+
+const _place = new Vector3();
+const _bone = new Vector3();
+const _turn = new Matrix4();
+const _cellBox = new Float64Array(6);
+const _shares = new Float64Array(3);
+const _terms = new Float64Array(27);
+
+// What the shaders need for the mesh that is about to be drawn.
+export const shading = {
+  viewToLevel: new Matrix4(),
+  light: [new Matrix4(), new Matrix4(), new Matrix4()], // for red, green and blue: n M n, with n the view's normal and 1
+};
+
+export async function loadProbes(text, root) {
+  const packed = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  return new Probes(await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream('deflate'))).arrayBuffer(), root);
+}
+
+class Probes {
+  constructor(bytes, root) {
+    let start = PROBES_HEADER;
+    const next = (Kind, count) => new Kind(bytes, (start += count * Kind.BYTES_PER_ELEMENT) - count * Kind.BYTES_PER_ELEMENT, count);
+    const [version, nodes, leaves, probes, rooms] = new Uint32Array(bytes, 0, 5), head = new Float32Array(bytes, 20, 8);
+    if (version !== PROBES_VERSION) throw new Error(`they have version ${version}`);
+    Object.assign(this, { root, box: head.subarray(0, 6), planes: next(Float32Array, 4 * nodes), sides: next(Int32Array, 2 * nodes) });
+    this.corners = next(Int32Array, 8 * leaves);
+    next(Float32Array, 3 * probes); // their places
+    const boxes = next(Float32Array, 9 * rooms), means = next(Uint16Array, 3 * probes), ratios = next(Int8Array, 24 * probes);
+    this.terms = new Float32Array(27 * probes).map((_, at) => {
+      const probe = Math.floor(at / 27), own = at % 27;
+      return DataUtils.fromHalfFloat(means[3 * probe + (own % 3)]) * (own < 3 ? 1 : ratios[24 * probe + own - 3] / RATIO_STEPS);
+    });
+    this.reflections = rooms ? new Reflections(boxes, new Uint8Array(bytes, start), head[6], head[7]) : null;
+    root.userData[LEVEL_MARK] = true;
+  }
+
+  // The level, or the clone of it, that an object belongs to. A game's own objects belong to the loaded one.
+  rootOf(object) {
+    for (let above = object.culler ?? object; above; above = above.parent) if (above.userData[LEVEL_MARK]) return above;
+    return this.root;
+  }
+
+  // Fills in `shading`, with the light only if `isProbed`.
+  prepare(object, camera, isProbed) {
+    const { viewToLevel, light } = shading;
+    viewToLevel.copy(this.rootOf(object).matrixWorld).invert();
+    if (isProbed) this.#blend(middleOf(object).applyMatrix4(viewToLevel));
+    viewToLevel.multiply(camera.matrixWorld);
+    for (let channel = 0; isProbed && channel < 3; channel++) {
+      const t = _terms, form = light[channel].elements;
+      form.fill(0);
+      form[0] = t[24 + channel];
+      form[5] = -t[24 + channel];
+      form[10] = 3 * t[18 + channel];
+      form[1] = t[12 + channel];
+      form[6] = t[15 + channel];
+      form[2] = t[21 + channel];
+      form[3] = t[9 + channel];
+      form[7] = t[3 + channel];
+      form[11] = t[6 + channel];
+      form[15] = t[channel] - t[18 + channel];
+      light[channel].multiply(_turn.extractRotation(viewToLevel)).premultiply(_turn.transpose());
+    }
+  }
+
+  // Finds the point's cell, and blends the probes at its corners into `_terms`.
+  #blend(point) {
+    const { planes, sides, corners, terms } = this;
+    _cellBox.set(this.box);
+    let cell = planes.length ? 0 : -1;
+    while (cell >= 0) {
+      const at = 4 * cell, side = planes[at] * point.x + planes[at + 1] * point.y + planes[at + 2] * point.z > planes[at + 3] ? 0 : 1;
+      for (let axis = 0; axis < 3; axis++) if (planes[at + axis] === 1) _cellBox[3 * side + axis] = planes[at + 3];
+      cell = sides[2 * cell + side];
+    }
+    point.toArray(_shares);
+    for (let axis = 0; axis < 3; axis++) {
+      _shares[axis] = Math.min(Math.max((_shares[axis] - _cellBox[axis]) / (_cellBox[3 + axis] - _cellBox[axis]), 0), 1);
+    }
+    _terms.fill(0);
+    for (let corner = 0; corner < 8; corner++) {
+      let weight = 1;
+      for (let axis = 0; axis < 3; axis++) weight *= (corner >> axis) & 1 ? _shares[axis] : 1 - _shares[axis];
+      const first = 27 * corners[8 * ~cell + corner];
+      for (let term = 0; term < 27; term++) _terms[term] += weight * terms[first + term];
+    }
+  }
+}
+
+// In the world. A skinned mesh is where its bones are.
+function middleOf(mesh) {
+  const bones = mesh.skeleton?.bones;
+  if (bones?.length) {
+    _place.set(0, 0, 0);
+    for (let number = 0; number < bones.length; number++) _place.add(_bone.setFromMatrixPosition(bones[number].matrixWorld));
+    return _place.divideScalar(bones.length);
+  }
+  if (mesh.boundingSphere === null) mesh.computeBoundingSphere();
+  if (!mesh.geometry.boundingBox) mesh.geometry.computeBoundingBox();
+  return (mesh.isInstancedMesh ? _place.copy(mesh.boundingSphere.center) : mesh.geometry.boundingBox.getCenter(_place)).applyMatrix4(mesh.matrixWorld);
+}
