@@ -12,7 +12,7 @@ from ..core.probes.encoding import encoded
 from ..core.probes.harmonics import FACINGS, fitted
 from ..core.probes.placing import CORNERS, place_probes
 from ..core.probes.rooms import PANORAMA, choose_rooms, panorama_directions
-from ..core.texture.light_filters import denoised
+from ..core.texture.light_filters import without_fireflies
 from ..core.visibility.eye_space import EyeSpace
 from ..model.carriers import carriers_of
 from ..model.progress import Progress, labelled, within
@@ -23,8 +23,10 @@ Y_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # a row vector times this
 # Metres between probes: where kept objects are, where a player is, and beside other surfaces.
 NEAR_KEPT, NEAR_PLAYER, ELSEWHERE = 0.7, 2.5, 5.0
 EYE_HEIGHT = 1.4
-FEWEST_CELLS, MOST_CELLS = 48, 4000  # between them, one for each square metre of floor
+FEWEST_CELLS, MOST_CELLS = 48, 4000  # between them, as many as the floor asks for
+FLOOR_FOR_EACH_CELL = 2.0  # square metres
 CELLS_FOR_EACH_KEPT = 24
+REPEATS_AT_KEPT = 8  # times as many samples for the probes that light kept objects where they stand
 SURFACE_POINTS = 20_000
 MOST_POSES = 64  # of one path
 SHARE_OF_SAMPLES = 0.12  # of those that the lightmaps took
@@ -42,12 +44,14 @@ def bake_probes(scene: Scene, places: Array, lights: Sequence[Array], samples: i
     rays = baker.rays(world.positions @ Y_UP, world.triangles[is_still & scene.opaque.take(world.materials)])
     surfaces, is_floor, floor_area = _beside_surfaces(scene, np.flatnonzero(is_still | (places >= 0)), places, lights)
     eyes = walked.random_eyes(SURFACE_POINTS // 4, 0) if walked else surfaces.points[is_floor]
-    kept, kept_count = _near_kept(scene, places)
+    is_unlit = ~scene.merging
+    is_unlit[world.owners[places >= 0]] = False
+    kept = _near_kept(scene, is_unlit)
     wishes = Wishes(*map(np.concatenate, zip(surfaces, _wishes(eyes, NEAR_PLAYER), _wishes(kept, NEAR_KEPT))))
     wishes, eyes = wishes._replace(points=wishes.points @ Y_UP), eyes @ Y_UP
     bounds = np.array([wishes.points.min(axis=0), wishes.points.max(axis=0)])
     bounds += np.array([[-1], [1]]) * max(np.ptp(bounds, axis=0).max() / 4, ELSEWHERE)
-    cells = min(max(round(floor_area), FEWEST_CELLS) + CELLS_FOR_EACH_KEPT * kept_count, MOST_CELLS)
+    cells = min(max(round(floor_area / FLOOR_FOR_EACH_CELL), FEWEST_CELLS) + CELLS_FOR_EACH_KEPT * int(is_unlit.sum()), MOST_CELLS)
     root = divided(bounds, wishes, cells)
     probes = yield from within(0, 0.4, labelled("Placing light probes", place_probes(root, rays)))
     if not len(probes):
@@ -58,14 +62,17 @@ def bake_probes(scene: Scene, places: Array, lights: Sequence[Array], samples: i
     # Each panorama is baked twice, so that its noise can be told from its detail.
     directions = panorama_directions().reshape(-1, 3)
     centres = np.reshape([room.centre for room in rooms], (-1, 3)).repeat(2, axis=0)
-    points = np.vstack([probes.repeat(len(FACINGS), axis=0), centres.repeat(len(directions), axis=0)])
-    facings = np.vstack([np.tile(FACINGS, (len(probes), 1)), np.tile(directions, (len(centres), 1))])
-    matte = len(probes) * len(FACINGS)
+    repeats = np.ones(len(probes), int)
+    repeats[root.probes_at(scene.boxes[is_unlit].mean(axis=1)[:MOST_CELLS] @ Y_UP)] = REPEATS_AT_KEPT
+    matte = repeats.sum() * len(FACINGS)
+    points = np.vstack([probes.repeat(repeats * len(FACINGS), axis=0), centres.repeat(len(directions), axis=0)])
+    facings = np.vstack([np.tile(FACINGS, (repeats.sum(), 1)), np.tile(directions, (len(centres), 1))])
     each = int(np.clip(SHARE_OF_SAMPLES * samples / len(points), FEWEST_SAMPLES, MOST_SAMPLES))
     light = baker.light_at(points @ Y_UP.T, facings @ Y_UP.T, np.arange(len(points)) >= matte, each)
-    panoramas = [denoised(first, second, np.zeros(PANORAMA, np.int8))
+    panoramas = [without_fireflies(first, second, np.zeros(PANORAMA, np.int8))
                  for first, second in light[matte:].reshape(len(rooms), 2, *PANORAMA, 3)]
-    return encoded(root, probes, fitted(light[:matte].reshape(len(probes), -1, 3)), rooms, np.array(panoramas))
+    sums = np.add.reduceat(light[:matte].reshape(-1, len(FACINGS), 3), repeats.cumsum() - repeats)
+    return encoded(root, probes, fitted(sums / repeats[:, None, None]), rooms, np.array(panoramas))
 
 
 def _wishes(points: Array, spacing: float) -> Wishes:
@@ -91,14 +98,12 @@ def _beside_surfaces(scene: Scene, triangles: Array, places: Array,
     return wishes, is_floor, float(areas.sum() / 2 * is_floor.mean())
 
 
-def _near_kept(scene: Scene, places: Array) -> tuple[Array, int]:
-    """Returns points around the middles of kept meshes with no lightmap and along their paths, and how many are."""
-    is_unlit = ~scene.merging
-    is_unlit[scene.world.owners[places >= 0]] = False
+def _near_kept(scene: Scene, is_unlit: Array) -> Array:
+    """Returns points around the middles of the placements with no lightmap, and along the paths of what moves."""
     middles = [scene.boxes[is_unlit].mean(axis=1)]
     for mesh, poses in scene.carriers or carriers_of(scene.nodes, scene.clips, scene.sources):
         if len(poses) > 1 and len(points := mesh.corners.points):
             middle = np.append((points.min(axis=0) + points.max(axis=0)) / 2, 1)
             middles.append((poses[::1 + len(poses) // MOST_POSES] @ middle)[:, :3])
     around = (np.vstack(middles)[:, None] + (CORNERS - 0.5) * 0.1).reshape(-1, 3)
-    return around[np.isfinite(around).all(axis=1)], int(is_unlit.sum())
+    return around[np.isfinite(around).all(axis=1)]

@@ -37,6 +37,15 @@ class Cell:
         self.plane, self.sides = plane, (Cell(over), Cell(under))
         return self.sides
 
+    def probes_at(self, points: Array) -> Array:
+        """Returns the probes of the leaves that hold any of these points."""
+        if not len(points):
+            return np.empty(0, int)
+        if self.plane is None:
+            return np.asarray(self.probes)
+        is_over = points @ self.plane[:3] > self.plane[3]
+        return np.append(self.sides[0].probes_at(points[is_over]), self.sides[1].probes_at(points[~is_over]))
+
     def all(self) -> list["Cell"]:
         """Returns this cell and those within it, parents first."""
         cells = [self]

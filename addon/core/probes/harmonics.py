@@ -7,7 +7,8 @@ import numpy as np
 from ..arrays import Array, unit
 
 FACINGS = unit(np.array([way for way in product((-1.0, 0.0, 1.0), repeat=3) if any(way)]))
-DARK = 0.3  # of a probe's mean: errors count in proportion to the light plus this
+DARK = 0.1  # of a probe's mean: a darker side counts no more than this one
+AXIS_WEIGHT = 2  # most flat things face along an axis
 
 
 def basis(facings: Array) -> Array:
@@ -19,10 +20,11 @@ def basis(facings: Array) -> Array:
 def fitted(lights: Array) -> Array:
     """Returns (n, 9, 3) coefficients for (n, 26, 3) light.
 
-    It minimizes the relative error. A plain projection rings, and lights the dark side of a door from its bright one.
+    Errors on the dark side count more. A plain projection rings, and lights the dark side of a door from the other.
     """
-    terms, brightness = basis(FACINGS), lights.mean(axis=2)
-    shares = brightness / np.maximum(brightness.mean(axis=1, keepdims=True), 1e-20)
-    smooth = (shares @ np.linalg.pinv(terms).T @ terms.T).clip(0)  # since weights from noisy light would darken it
-    weighted = terms.T / (smooth[:, None] + DARK) ** 2
+    terms, shades = basis(FACINGS), np.sqrt(lights.mean(axis=2).clip(0))
+    shades /= np.maximum(shades.mean(axis=1, keepdims=True), 1e-20)
+    # Weights that followed the noise would darken the fit, so they know only which side is the bright one.
+    sides = (shades @ np.linalg.pinv(terms[:, :4]).T @ terms[:, :4].T).clip(0) ** 2
+    weighted = terms.T * np.where(np.abs(FACINGS).max(axis=1) == 1, AXIS_WEIGHT, 1) / (sides[:, None] + DARK)
     return np.linalg.solve(weighted @ terms, weighted @ lights)

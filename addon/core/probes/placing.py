@@ -3,6 +3,7 @@
 A piece takes only probes that can be reached from its middle, so light is never blended through a wall.
 """
 
+import math
 from collections.abc import Generator
 from itertools import product
 
@@ -14,7 +15,7 @@ from .rays import Rays, is_open
 
 CLEARANCE = 0.1  # metres between a probe and a face
 MOST_CUTS = 5  # in a row
-SAME_PLACE = 0.03  # metres
+SHARING = 0.3  # of a piece's size: how far from a corner a neighbour's probe may be, to stand for it
 CORNERS = (np.arange(8)[:, None] >> np.arange(3)) & 1
 # The outer samples lie near the cell's faces, so that a wall there is found too.
 SAMPLES = np.array(list(product((0.013, 0.34, 0.67, 0.989), repeat=3)))
@@ -24,12 +25,12 @@ CELLS_AT_ONCE = 100
 def place_probes(root: Cell, rays: Rays) -> Generator[float, None, Array]:
     """Fills in the leaves, and returns the (n, 3) places of the probes. There are none if all space is solid."""
     placer = _Placer(rays)
-    leaves = [cell for cell in root.all() if not cell.sides]
+    leaves = sorted((cell for cell in root.all() if not cell.sides), key=lambda cell: np.ptp(cell.box, axis=0).max())
     for number, cell in enumerate(leaves):
         if number % CELLS_AT_ONCE == 0:
             yield number / len(leaves)
         placer.fill(cell, cell.box, MOST_CUTS)
-    places = np.reshape(placer.places, (-1, 3))
+    places = placer.places
     if len(places):
         _borrow([cell for cell in root.all() if not cell.sides and cell.probes is None], places)
     return places
@@ -37,8 +38,7 @@ def place_probes(root: Cell, rays: Rays) -> Generator[float, None, Array]:
 
 class _Placer:
     def __init__(self, rays: Rays) -> None:
-        self.places: list[Array] = []
-        self._rays, self._numbers = rays, dict[tuple[int, ...], int]()
+        self._rays, self.places = rays, np.empty((0, 3))
 
     def fill(self, cell: Cell, whole: Array, cuts: int, slants: tuple[Array, ...] = ()) -> None:
         """`whole` is the box before any cut. The cell lies over all `slants`, the cuts that did not narrow its box."""
@@ -46,7 +46,7 @@ class _Placer:
         inset = np.minimum(CLEARANCE, (high - low) / 2) * (cell.box != whole) * [[1], [-1]]
         corners = np.where(CORNERS, high + inset[1], low + inset[0])
         if self._rays.is_clear((low + high) / 2, float(np.linalg.norm(high - low)) / 2 + CLEARANCE):
-            cell.probes = np.array([self._number(corner) for corner in corners])
+            cell.probes = self._probes((low + high) / 2, corners)
             return
         points = low + SAMPLES * (high - low)
         for slant in slants:
@@ -57,7 +57,7 @@ class _Placer:
             for side, sign in zip(cell.split(wall), (1, -1)):
                 self.fill(side, whole, cuts - 1, slants if 1 in wall[:3] else (*slants, sign * wall))
         else:
-            cell.probes = np.array([self._number(self._towards(middle, corner)) for corner in corners])
+            cell.probes = self._probes(middle, corners)
 
     def _open_middle(self, points: Array) -> Array | None:
         """Returns the point in open space that is nearest to the middle of them all."""
@@ -95,15 +95,30 @@ class _Placer:
         return place
 
     def _free_share(self, origin: Array, way: Array) -> float:
-        length = float(np.linalg.norm(way))
+        length = math.hypot(*way)
         hit = length and self._rays.cast(origin.tolist(), way.tolist(), length + CLEARANCE * 0.9)
         return max(hit[2] - CLEARANCE, 0) / length if hit else 1
 
-    def _number(self, place: Array) -> int:
-        number = self._numbers.setdefault(tuple(np.rint(place / SAME_PLACE).astype(int).tolist()), len(self.places))
-        if number == len(self.places):
-            self.places.append(place)
-        return number
+    def _probes(self, middle: Array, corners: Array) -> Array:
+        """Returns a probe for each corner: one that is near and in sight, or else a new one."""
+        size = corners[7] - corners[0]
+        reach = SHARING * np.maximum(size, size.max() / 2) + 1e-6
+        near = np.flatnonzero(np.abs(self.places[:, 0] - middle[0]) < size[0] + reach[0])
+        near = near[(np.abs(self.places[near] - middle) < size + reach).all(axis=1)]
+        numbers = []
+        for corner in corners:
+            place = self._towards(middle, corner)
+            gaps = (np.abs(self.places[near] - place) / reach).max(axis=1)
+            number = next((number for number in near[gaps.argsort(kind="stable")[:(gaps < 1).sum()]].tolist()
+                           if self._sees(place, self.places[number])), len(self.places))
+            if number == len(self.places):
+                self.places, near = np.vstack([self.places, place]), np.append(near, number)
+            numbers.append(number)
+        return np.array(numbers)
+
+    def _sees(self, origin: Array, target: Array) -> bool:
+        length = math.dist(origin, target)
+        return length < 1e-6 or not self._rays.cast(origin.tolist(), (target - origin).tolist(), length)
 
 
 def _borrow(solid: list[Cell], places: Array) -> None:

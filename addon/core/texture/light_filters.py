@@ -14,6 +14,7 @@ Window = tuple[slice, slice]
 
 NOISE_WIDTHS = 3.0  # a difference of this many standard deviations counts as detail
 FIREFLY = 1.5  # times the brightest light nearby that both halves agree on
+SWARM = 6.0  # the standard deviation that stands for the light of fireflies, as a multiple of it
 BURIED_REACH, CELL_REACH = 2, 4  # texels
 
 
@@ -44,8 +45,10 @@ def without_fireflies(first: Array, second: Array, charts: Array) -> Array:
         np.maximum(limit[here], agreed[there] * (charts[here] == charts[there]), out=limit[here])
     tamed = [half * np.minimum(FIREFLY * limit / np.maximum(half.sum(axis=2), np.float32(1e-20)), 1)[..., None]
              for half in (first, second)]
-    light = denoised(tamed[0], tamed[1], charts)
-    lost, around = np.split(_spread(np.dstack([(first + second - tamed[0] - tamed[1]) / 2, light]), charts), 2, axis=2)
+    kept = (tamed[0] + tamed[1]) / 2
+    lost, around = np.split(_spread(np.dstack([(first + second) / 2 - kept, kept]), charts), 2, axis=2)
+    # Where fireflies are many, some meet in both halves by chance. So they count as noise all around.
+    light = denoised(tamed[0], tamed[1], charts, ((SWARM * lost) ** 2).sum(axis=2))
     in_proportion = np.minimum(lost, around)  # where most light came as fireflies, the rest tells little
     return np.asarray(light * (1 + in_proportion / np.maximum(around, np.float32(1e-20))) + lost - in_proportion)
 
@@ -62,7 +65,7 @@ def _spread(values: Array, charts: Array) -> Array:
     return values.transpose(1, 2, 0)
 
 
-def denoised(first: Array, second: Array, charts: Array) -> Array:
+def denoised(first: Array, second: Array, charts: Array, least_variance: Array | float = 0.0) -> Array:
     """The mean of two independent bakes, smoothed as far as their difference shows it to be noisy.
 
     An a-trous wavelet filter that variance steers, after Schied and others, "Spatiotemporal Variance-Guided Filtering".
@@ -76,7 +79,8 @@ def denoised(first: Array, second: Array, charts: Array) -> Array:
             total[here] += share * variance[there]
             weights[here] += share
         variance = total / weights
-    for step in (1, 2, 4):
+    variance += least_variance
+    for step in (1, 2, 4, 8):
         total, weights, spread = light.copy(), np.ones_like(variance), variance.copy()
         for here, there, weight in _neighbours(step):
             distance = ((light[:, *here] - light[:, *there]) ** 2).sum(axis=0)

@@ -6,6 +6,8 @@ extends Node
 ## The texture arrays are made here because an import with --headless would save them empty.
 
 const Probes := preload("drawless_probes.gd")
+const MOST_ROOMS := {"gl_compatibility": 2, "mobile": 8}  # the reflection probes that one mesh can have
+const ALL_LAYERS := (1 << 20) - 1
 
 ## For each mesh: its "path" from the level's root, its "image" and its "tile".
 @export var users: Array[Dictionary] = []
@@ -13,6 +15,10 @@ const Probes := preload("drawless_probes.gd")
 @export var reflections := true
 @export_storage var probes := PackedByteArray()
 @export_storage var probe_scale := 1.0
+
+var _rooms: Array[ReflectionProbe] = []
+var _most_rooms := 0
+var _distances := PackedFloat64Array()
 
 
 func _enter_tree() -> void:
@@ -33,8 +39,27 @@ func _ready() -> void:
 		by_size.get_or_add(user.image.get_size(), []).append(user)
 	for alike: Array in by_size.values():
 		add_child(_lightmap_for(alike))
+	set_process(false)
 	if probes:
 		_add_probes()
+
+
+## A batch spans more rooms than some renderers give one mesh, so only those nearest to the camera reflect.
+func _process(_delta: float) -> void:
+	var camera := get_viewport().get_camera_3d()
+	if not camera or not _rooms[0].is_inside_tree():
+		return
+	for number in _rooms.size():
+		var room := _rooms[number]
+		var beyond := room.to_local(camera.global_position).abs() - room.size / 2
+		_distances[number] = beyond.max(Vector3.ZERO).length() + number * 1e-4
+	for number in _rooms.size():
+		var nearer := 0
+		for distance in _distances:
+			nearer += int(distance < _distances[number])
+		var mask := ALL_LAYERS if nearer < _most_rooms else 0
+		if _rooms[number].reflection_mask != mask:
+			_rooms[number].reflection_mask = mask
 
 
 ## Godot gives probes only to meshes whose GI mode is Dynamic, and Static is the default. A lightmap still comes first.
@@ -51,8 +76,13 @@ func _add_probes() -> void:
 		return
 	var holder := Node3D.new()
 	holder.add_child(unpacked.light_probes())
-	for reflection: ReflectionProbe in unpacked.reflections() if reflections else []:
-		holder.add_child(reflection)
+	if reflections:
+		_rooms = unpacked.reflections()
+	for room in _rooms:
+		holder.add_child(room)
+	_distances.resize(_rooms.size())
+	_most_rooms = MOST_ROOMS.get(RenderingServer.get_current_rendering_method(), _rooms.size())
+	set_process(_rooms.size() > _most_rooms)
 	get_parent().add_child.call_deferred(holder, false, INTERNAL_MODE_BACK)  # where it follows the level
 
 

@@ -11,7 +11,7 @@ import { Culler, Layout } from './modules/culler.js';
 import { filesOf, filesOfParsed, urlBeside } from './modules/files.js';
 import { separateGeometries } from './modules/geometries.js';
 import { applyKey, isBatch, isShadowOnly, meshesByNode } from './modules/keys.js';
-import { bindLightmaps, loadLightmaps } from './modules/lightmaps.js';
+import { bindLightmaps, lightByProbes, loadLightmaps } from './modules/lightmaps.js';
 import { loadLods } from './modules/lods.js';
 import { VisibleSets } from './modules/sets.js';
 import { LevelTextures } from './modules/textures.js';
@@ -24,7 +24,7 @@ const _forColliders = new WeakMap(); // by the loaded level
  * Resolves to what GLTFLoader gives, with `culler`, `layers`, `loaded`, `canSee` and `dispose`. The level's layers are
  * enabled on `camera` and on the level's own cameras. `culler.useVisibility` switches what a walk hides, and `culler.useLods` the
  * levels of detail, whose error in pixels is `culler.lodError`. With `liveLights`, the level's own lamps and ambient
- * light also shine on meshes that have a lightmap.
+ * light also shine on meshes that have a lightmap. `light(object)` gives a game's own object the level's baked light.
  */
 export async function loadLevel(url, camera, { loader = new GLTFLoader(), renderer = null, liveLights = false } = {}) {
   return loadWith(loader, () => loader.loadAsync(url), url, { camera, renderer, liveLights });
@@ -65,7 +65,8 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
     files.bytes('visibility').then((bytes) => bytes && new VisibleSets(bytes)).catch(warnOf('visible sets', 'walls hide nothing')),
     loadLightmaps(files).catch(warnOf('lightmaps', 'it has no baked light')),
     applyVisibility(gltf)]);
-  if (lightmaps) await bindLightmaps(gltf, nodes, lightmaps, liveLights);
+  const probes = lightmaps && await bindLightmaps(gltf, nodes, lightmaps, liveLights, warnOf('light probes', 'what moves has no baked light'));
+  gltf.light = (object) => lightByProbes(object, probes, liveLights);
   const lods = await loadLods(nodes, parser);
   gltf.culler = new Culler(new Layout(nodes, sets, lods), lods.size ? gltf.asset.extras?.lod_error ?? 1 : 0);
   gltf.culler.renderer = renderer ?? null;
@@ -78,6 +79,7 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
   gltf.loaded = textures.stream(gltf, camera);
   gltf.dispose = () => {
     textures.dispose();
+    probes?.reflections?.texture.dispose();
     scene.removeFromParent();
     for (const resource of resources) resource.dispose?.();
   };

@@ -1,7 +1,8 @@
-// How a material with a lightmap is lit, in both renderers. The lightmap stands for the level's own lamps and for all
-// ambient light, so those lamps add only highlights. The game's own lamps add all of their light.
+// How a material with a lightmap or with probes is lit, in both renderers. Those stand for the level's own lamps and for
+// all ambient light, so those lamps add only highlights, and none where reflections show them. The game's own lamps add all.
 
 import { LightList } from './lights.js';
+import { prepareDraw, probeNode, withProbes } from './probed.js';
 
 export const TILE = '_LIGHTMAP_TILE'; // an instance's own part of the lightmap
 
@@ -11,24 +12,33 @@ const [LIVE, HIGHLIGHTS, SKIPPED] = [0, 1, 2];
 const NO_DIFFUSE = { addAssign() {} };
 
 // With `liveLights`, all of the scene's light adds to the lightmap. Clones of the material are made the same way.
-export function makeBaked(material, isTiled, liveLights) {
-  const key = `drawless ${isTiled} ${liveLights} `;
-  let roles = '';
+// A material with no lightmap takes its light from `probes`. It keeps any hooks that a game gave it.
+export function makeBaked(material, isTiled, liveLights, probes = null) {
+  const isProbed = Boolean(probes && !material.lightMap), own = _ownHooks.get(material) ?? hooksOf(material);
+  const key = `drawless ${isTiled} ${liveLights} ${probes?.root.id} ${isProbed} ${own.key} `;
+  let roles = '', fullKey = key;
+  _ownHooks.set(material, own);
   return Object.assign(material, {
     clone() {
-      return makeBaked(new this.constructor().copy(this), isTiled, liveLights);
+      return makeBaked(new this.constructor().copy(this), isTiled, liveLights, probes);
     },
-    customProgramCacheKey: () => key + roles,
+    customProgramCacheKey: () => fullKey,
+    needsUpdate: true,
 
     // WebGLRenderer calls these two.
-    onBeforeRender(renderer, scene, camera) {
+    onBeforeRender(renderer, scene, camera, geometry, object, group) {
+      own.onBeforeRender.call(this, renderer, scene, camera, geometry, object, group);
+      if (probes) prepareDraw(probes, renderer, camera, object, isProbed);
       if (liveLights || _lamps.rolesIn(renderer, scene, camera) === roles) return;
       roles = _lamps.roles;
+      fullKey = key + roles;
       this.needsUpdate = true;
     },
-    onBeforeCompile(shader) {
+    onBeforeCompile(shader, renderer) {
+      own.onBeforeCompile.call(this, shader, renderer);
       if (isTiled) shader.vertexShader = withTiles(shader.vertexShader);
-      if (!liveLights) shader.fragmentShader = withRoles(shader.fragmentShader, roles);
+      if (!liveLights) shader.fragmentShader = withRoles(shader.fragmentShader, probes?.reflections ? roles.replaceAll(HIGHLIGHTS, SKIPPED) : roles);
+      if (probes) withProbes(shader, probes, isProbed, liveLights);
     },
 
     // WebGPURenderer copies these two onto the node material that it makes, where they override that one's methods.
@@ -36,14 +46,21 @@ export function makeBaked(material, isTiled, liveLights) {
       const lighting = Object.getPrototypeOf(this).setupLightMap.call(this, builder);
       const slot = lighting?.node ? 'node' : 'lightMapNode'; // an unlit material has the second
       if (isTiled && lighting) lighting[slot] = lighting[slot].context({ getUV: tileNode });
-      _lightmapNodes.set(builder, lighting?.node);
+      if (isProbed) this.probeNode = probeNode(this, builder, probes); // a material with a node is refreshed for each mesh
+      _lightmapNodes.set(builder, isProbed ? this.probeNode : lighting?.node);
       return lighting;
     },
     setupLightingModel(builder) {
       const model = Object.getPrototypeOf(this).setupLightingModel.call(this, builder);
-      return liveLights ? model : withBakedLamps(model);
+      if (isProbed && model) model.isRequired = () => true; // also in a scene with no lights
+      return liveLights || !model ? model : withBakedLamps(model, Boolean(probes));
     },
   });
+}
+
+function hooksOf(material) {
+  const { onBeforeRender, onBeforeCompile } = material, has = (name) => Object.hasOwn(material, name);
+  return { onBeforeRender, onBeforeCompile, key: has('onBeforeCompile') || has('customProgramCacheKey') ? material.customProgramCacheKey() : '' };
 }
 
 function roleOf(light, lights, count) {
@@ -88,6 +105,7 @@ class Lamps extends LightList {
 }
 
 const _lamps = new Lamps();
+const _ownHooks = new WeakMap(); // by the material
 const _lightmapNodes = new WeakMap(); // by the node builder
 
 function withTiles(vertexShader) {
@@ -104,9 +122,18 @@ function withRoles(fragmentShader, roles) {
   return fragmentShader.replace('#include <lights_fragment_begin>', `
     int lamp = 0;
     vec3 liveDiffuse;
-    #if defined(STANDARD) && defined(USE_LIGHTMAP)
+    #if defined(STANDARD)
+      #define RE_Live RE_Direct_Physical
+    #elif defined(LAMBERT)
+      #define RE_Live RE_Direct_Lambert
+    #elif defined(PHONG)
+      #define RE_Live RE_Direct_BlinnPhong
+    #elif defined(TOON)
+      #define RE_Live RE_Direct_Toon
+    #endif
+    #ifdef RE_Live
       #undef RE_Direct
-      #define RE_Direct(a, b, c, d, e, f, g) { liveDiffuse = g.directDiffuse; if (!(${isAny(SKIPPED)})) RE_Direct_Physical(a, b, c, d, e, f, g); if (${isAny(HIGHLIGHTS)}) g.directDiffuse = liveDiffuse; lamp++; }
+      #define RE_Direct(a, b, c, d, e, f, g) { liveDiffuse = g.directDiffuse; if (!(${isAny(SKIPPED)})) RE_Live(a, b, c, d, e, f, g); if (${isAny(HIGHLIGHTS)}) g.directDiffuse = liveDiffuse; lamp++; }
       #define getIBLIrradiance(normal) vec3(0.0)
     #endif
     $&`).replace('#include <lights_fragment_maps>', `$&
@@ -121,19 +148,21 @@ function tileNode(textureNode) {
   return uv.flipY().mul(tile.xy).add(tile.zw).flipY();
 }
 
-function withBakedLamps(model) {
+// With `showsMetal`, a surface reflects its own baked light, for want of the panoramas, which only WebGLRenderer gets.
+function withBakedLamps(model, showsMetal) {
   const { direct, indirect } = model;
   return Object.assign(model, {
     direct(input, builder) {
       const lights = builder.lightsNode.getLights(), { light } = input.lightNode;
       const role = light && _lightmapNodes.get(builder) ? roleOf(light, lights, lights.length) : LIVE;
-      if (role === SKIPPED) return;
+      if (role === SKIPPED || (showsMetal && role !== LIVE)) return;
       direct.call(this, role === LIVE ? input : { ...input, reflectedLight: { ...input.reflectedLight, directDiffuse: NO_DIFFUSE } }, builder);
     },
     indirect(builder) {
       if (_lightmapNodes.get(builder)) {
         builder.context.irradiance.assign(_lightmapNodes.get(builder));
         builder.context.iblIrradiance?.mulAssign(0);
+        if (showsMetal) builder.context.radiance?.assign(builder.context.irradiance.div(Math.PI));
       }
       indirect.call(this, builder);
     },

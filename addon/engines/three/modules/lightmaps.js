@@ -5,6 +5,7 @@ import {
   TextureLoader,
 } from 'three';
 import { TILE, makeBaked } from './baked.js';
+import { loadProbes } from './probes.js';
 
 // Few levels need these, so they are imported on demand.
 const IMAGE_LOADERS = {
@@ -18,10 +19,12 @@ export async function loadLightmaps(files) {
   if (!table) return null;
   const images = new Map(await Promise.all(table.lightmaps.filter((lightmap) => lightmap.image).map(
     async (lightmap) => [lightmap.index, await loadLightmap(lightmap, files)])));
-  return { images, bindings: new Map(table.meshes.map((binding) => [JSON.stringify([binding.name, binding.instancer]), binding])) };
+  return { images, packedProbes: table.probes, bindings: new Map(table.meshes.map((binding) => [JSON.stringify([binding.name, binding.instancer]), binding])) };
 }
 
-export async function bindLightmaps({ scene, parser }, nodes, { images, bindings }, liveLights) {
+// Resolves to the level's probes, if it has any. They light the meshes that get no lightmap.
+export async function bindLightmaps({ scene, parser }, nodes, { images, bindings, packedProbes }, liveLights, onError) {
+  const probes = packedProbes ? await loadProbes(packedProbes, scene).catch(onError) : null;
   const materials = new Map();
   for (const [node, parts] of nodes) {
     const binding = bindingOf(node, bindings);
@@ -30,11 +33,22 @@ export async function bindLightmaps({ scene, parser }, nodes, { images, bindings
       const isTiled = mesh.geometry.hasAttribute(TILE);
       if (isTiled && !mesh.geometry.getAttribute(TILE).isInstancedBufferAttribute) await instanceTiles(mesh, node, parser);
       const kind = [mesh.material.uuid, binding.lightmap_index, isTiled, ...binding.scale_offset].join();
-      if (!materials.has(kind)) materials.set(kind, makeBaked(lit(mesh.material, image, binding.scale_offset), isTiled, liveLights));
+      if (!materials.has(kind)) materials.set(kind, makeBaked(lit(mesh.material, image, binding.scale_offset), isTiled, liveLights, probes));
       mesh.material = materials.get(kind);
     }
   }
   if (materials.size) for (const light of scene.getObjectsByProperty('isLight', true)) light.userData.baked ??= true;
+  lightByProbes(scene, probes, liveLights);
+  return probes;
+}
+
+// Changes the materials in place, so that a game's references to them stay good.
+export function lightByProbes(object, probes, liveLights) {
+  object.traverse(({ isMesh, material }) => {
+    for (const each of probes && isMesh ? [material].flat() : []) {
+      if (!each.lightMap && each.emissive) makeBaked(each, false, liveLights, probes); // unlit kinds have no `emissive`
+    }
+  });
 }
 
 // Before r186, GLTFLoader gives the tiles to the vertices of a geometry that other nodes may share.

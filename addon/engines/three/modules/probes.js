@@ -9,7 +9,7 @@ const PROBES_VERSION = 1;
 const PROBES_HEADER = 52;
 const RATIO_STEPS = 32;
 
-const _place = new Vector3();
+const _meshMiddle = new Vector3();
 const _bone = new Vector3();
 const _turn = new Matrix4();
 const _cellBox = new Float64Array(6);
@@ -102,11 +102,11 @@ class Probes {
 function middleOf(mesh) {
   const bones = mesh.skeleton?.bones;
   if (bones?.length) {
-    _place.set(0, 0, 0);
-    for (let number = 0; number < bones.length; number++) _place.add(_bone.setFromMatrixPosition(bones[number].matrixWorld));
-    return _place.divideScalar(bones.length);
+    _meshMiddle.set(0, 0, 0);
+    for (let number = 0; number < bones.length; number++) _meshMiddle.add(_bone.setFromMatrixPosition(bones[number].matrixWorld));
+    return _meshMiddle.divideScalar(bones.length);
   }
   if (mesh.boundingSphere === null) mesh.computeBoundingSphere();
   if (!mesh.geometry.boundingBox) mesh.geometry.computeBoundingBox();
-  return (mesh.isInstancedMesh ? _place.copy(mesh.boundingSphere.center) : mesh.geometry.boundingBox.getCenter(_place)).applyMatrix4(mesh.matrixWorld);
+  return (mesh.isInstancedMesh ? _meshMiddle.copy(mesh.boundingSphere.center) : mesh.geometry.boundingBox.getCenter(_meshMiddle)).applyMatrix4(mesh.matrixWorld);
 }

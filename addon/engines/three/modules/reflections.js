@@ -55,8 +55,10 @@ export class Reflections {
         way = normalize(mix(normalize(toWall), way, smoothstep(0.25, 0.9, roughness)));
         float blur = clamp(4.0 * roughness - 1.0, 0.0, 2.999), number = float(room);
         vec3 seen = mix(drawlessPanorama(number, way, floor(blur)), drawlessPanorama(number, way, floor(blur) + 1.0), fract(blur));
-        vec3 ratio = light / max(drawlessPanorama(number, normal, 3.0), 1e-6);
-        return seen * mix(min(4.0 * ratio, 1.0), min(ratio, 8.0), smoothstep(0.05, 0.45, roughness));
+        vec3 there = drawlessPanorama(number, normal, 3.0) + 1e-6;
+        float own = dot(light, vec3(1.0)), share = dot(seen, vec3(1.0)) / dot(there, vec3(1.0)), gain = own / dot(there, vec3(1.0));
+        vec3 rough = mix(seen * gain, light * share, 0.5) * min(1.0, 1.5 / (share + 1e-6));
+        return mix(seen * min(1.0, 4.0 * gain), rough, smoothstep(0.05, 0.35, roughness));
       }`;
   }
 }

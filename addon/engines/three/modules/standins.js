@@ -20,7 +20,7 @@ export class StandIns {
     geometry.attributes = attributes ? { ...mesh.geometry.attributes, ...attributes } : mesh.geometry.attributes;
     const standIn = mesh.isInstancedMesh ? new InstancedMesh(geometry, mesh.material, 0)
       : new (mesh.isSkinnedMesh ? SkinnedMesh : Mesh)(geometry, mesh.material);
-    Object.assign(standIn, { name: mesh.name, userData: mesh.userData, layers: new Gate(1), matrixAutoUpdate: false });
+    Object.assign(standIn, { name: mesh.name, culler: this.culler, userData: mesh.userData, layers: new Gate(1), matrixAutoUpdate: false });
     standIn.onBeforeRender = (renderer, scene, camera, drawn, material, group) => {
       this.culler.renderer = renderer;
       mesh.onBeforeRender(renderer, scene, camera, drawn, material, group);
