@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import bpy
 import numpy as np
@@ -155,11 +156,12 @@ class CyclesBaker:
         for name in (*BOUNCED_RAYS, "visible_shadow"):
             setattr(item, name, False)
         self._scene.collection.objects.link(item)
-        light = self._bake([item], (side, side), samples, 0, "COMBINED", {"DIFFUSE", "GLOSSY"})
+        # Without EMIT, Cycles leaves out the direct light of glowing faces and of the sky.
+        light = self._bake([item], (side, side), samples, 0, "COMBINED", {"DIFFUSE", "GLOSSY", "EMIT"})
         return light.reshape(-1, 4)[:len(points), :3]
 
-    def _bake(self, targets: list[Object], size: tuple[int, int], samples: int, seed: int, kind: str,
-              lobes: set[str]) -> Array:
+    def _bake(self, targets: list[Object], size: tuple[int, int], samples: int, seed: int, kind: Any,
+              lobes: set[Any]) -> Array:
         self._scene.cycles.samples, self._scene.cycles.seed = samples, seed
         layer = self._scene.view_layers[0]
         image = bpy.data.images.new("~bake", *size, alpha=True, float_buffer=True)

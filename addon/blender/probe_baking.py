@@ -1,6 +1,7 @@
 """What a bake of probes needs from Blender: rays, and a mesh with one tiny triangle for each texel to bake."""
 
 import math
+from typing import Any
 
 import bpy
 import numpy as np
@@ -10,8 +11,8 @@ from mathutils.bvhtree import BVHTree
 from ..core.arrays import Array, unit
 from ..core.probes.rays import Hit, Point
 
-SENSOR_SIZE = 0.002  # metres
-PRECISION = 2e-5  # of a triangle's distance from the origin: a smaller one would face wrongly in 32 bits
+SENSOR_SIZE = 0.0003  # metres
+PRECISION = 1e-5  # of a triangle's distance from the origin: a smaller one would face wrongly in 32 bits
 IN_TEXEL = np.array([(0.1, 0.2), (0.9, 0.2), (0.5, 0.9)])
 IN_PLANE = np.array([(-1, -0.6), (1, -0.6), (0, 1.2)])
 
@@ -20,7 +21,8 @@ class TreeRays:
     """`Rays` against some triangles."""
 
     def __init__(self, positions: Array, triangles: Array) -> None:
-        self._tree = BVHTree.FromPolygons(positions.tolist(), triangles.tolist(), all_triangles=True)
+        build: Any = BVHTree.FromPolygons  # whose stub returns nothing
+        self._tree = build(positions.tolist(), triangles.tolist(), all_triangles=True)
 
     def cast(self, origin: Point, direction: Point, reach: float) -> Hit | None:
         place, normal, _, distance = self._tree.ray_cast(origin, direction, reach)

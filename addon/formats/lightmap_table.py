@@ -37,7 +37,7 @@ Meshes = dict[tuple[str, str | None], tuple[bool, int, tuple[float, ...]]]
 def read_lightmap_table(table: Path) -> dict[int, LightmapFile]:
     """Returns the table's lightmap files by index, or nothing if the table does not exist."""
     try:
-        document = json.loads(table.read_bytes()) if table.is_file() else {"lightmaps": ()}
+        document: Any = json.loads(table.read_bytes()) if table.is_file() else {"lightmaps": ()}
         if probes := document.get("probes", ""):
             counts_of(probes)
         return {int(entry["index"]): LightmapFile(table.parent / entry["image"], entry["color_space"], _curve(entry),
@@ -90,7 +90,7 @@ def write_lightmap_table(level: Batched, copy_image: CopyImage, settings: Settin
         return
     lightmaps = {index: _entry(level.scene.lightmaps.get(index, Lightmap()), copy_image)
                  for index in sorted({index for _, index, _ in meshes.values()} - {NO_LIGHTMAP})}
-    document = {
+    document: dict[str, Any] = {
         "version": 2 if any("curve" in entry for entry in lightmaps.values()) else 1,
         "lightmaps": [{"index": index, **entry} for index, entry in lightmaps.items()],
         "meshes": [{"name": name, "kept": kept, "instancer": instancer, "lightmap_index": index,

@@ -15,7 +15,7 @@ from ..core.mesh.streams import NORMAL
 from ..core.probes.encoding import counts_of
 from ..core.texture.chart_joining import JoinedCharts
 from ..core.texture.charts import lightmap_charts, sums
-from ..core.texture.light_filters import noise, padded, unburied, without_fireflies
+from ..core.texture.light_filters import noise, open_regions, padded, unburied, without_fireflies
 from ..core.texture.lightmap_packing import MOST_DENSITY, measure_regions
 from ..core.texture.stitching import stitch
 from ..core.texture.texel_coverage import Coverage, cover
@@ -151,7 +151,8 @@ def _light(bake: _Bake, baker: Baker, settings: Settings) -> Iterator[float]:
     yield SAMPLED
     charts = np.where(halves[0, ..., 3] > 0, charts, NOBODY)
     burial = baker.burial(bake.index, bake.size, NEAR * bake.metres / bake.size[0], bake.samples)
-    light = unburied(without_fireflies(halves[0, ..., :3], halves[1, ..., :3], charts), charts, burial)
+    light = without_fireflies(halves[0, ..., :3], halves[1, ..., :3], open_regions(charts, burial))
+    light = unburied(light, charts, burial)
     bake.light = padded(light, charts != NOBODY, bake.coverage.cells, settings.tile_padding + 2)
 
 

@@ -27,6 +27,8 @@ FEWEST_CELLS, MOST_CELLS = 48, 4000  # between them, as many as the floor asks f
 FLOOR_FOR_EACH_CELL = 2.0  # square metres
 CELLS_FOR_EACH_KEPT = 24
 REPEATS_AT_KEPT = 8  # times as many samples for the probes that light kept objects where they stand
+# Metres. The surfaces of one place lie on a small ball, since each ray would have to test them all if they crossed.
+PROBE_RADIUS, PANORAMA_RADIUS = 0.006, 0.1
 SURFACE_POINTS = 20_000
 MOST_POSES = 64  # of one path
 SHARE_OF_SAMPLES = 0.12  # of those that the lightmaps took
@@ -51,8 +53,8 @@ def bake_probes(scene: Scene, places: Array, lights: Sequence[Array], samples: i
     wishes, eyes = wishes._replace(points=wishes.points @ Y_UP), eyes @ Y_UP
     bounds = np.array([wishes.points.min(axis=0), wishes.points.max(axis=0)])
     bounds += np.array([[-1], [1]]) * max(np.ptp(bounds, axis=0).max() / 4, ELSEWHERE)
-    cells = min(max(round(floor_area / FLOOR_FOR_EACH_CELL), FEWEST_CELLS) + CELLS_FOR_EACH_KEPT * int(is_unlit.sum()), MOST_CELLS)
-    root = divided(bounds, wishes, cells)
+    cells = max(round(floor_area / FLOOR_FOR_EACH_CELL), FEWEST_CELLS) + CELLS_FOR_EACH_KEPT * int(is_unlit.sum())
+    root = divided(bounds, wishes, min(cells, MOST_CELLS))
     probes = yield from within(0, 0.4, labelled("Placing light probes", place_probes(root, rays)))
     if not len(probes):
         return ""
@@ -67,8 +69,9 @@ def bake_probes(scene: Scene, places: Array, lights: Sequence[Array], samples: i
     matte = repeats.sum() * len(FACINGS)
     points = np.vstack([probes.repeat(repeats * len(FACINGS), axis=0), centres.repeat(len(directions), axis=0)])
     facings = np.vstack([np.tile(FACINGS, (repeats.sum(), 1)), np.tile(directions, (len(centres), 1))])
+    points += facings * np.where(mirrors := np.arange(len(points)) >= matte, PANORAMA_RADIUS, PROBE_RADIUS)[:, None]
     each = int(np.clip(SHARE_OF_SAMPLES * samples / len(points), FEWEST_SAMPLES, MOST_SAMPLES))
-    light = baker.light_at(points @ Y_UP.T, facings @ Y_UP.T, np.arange(len(points)) >= matte, each)
+    light = baker.light_at(points @ Y_UP.T, facings @ Y_UP.T, mirrors, each)
     panoramas = [without_fireflies(first, second, np.zeros(PANORAMA, np.int8))
                  for first, second in light[matte:].reshape(len(rooms), 2, *PANORAMA, 3)]
     sums = np.add.reduceat(light[:matte].reshape(-1, len(FACINGS), 3), repeats.cumsum() - repeats)

@@ -8,7 +8,7 @@ from engine_runs import optimize, run, sources
 def test_the_scripts_are_valid_csharp(tool, tmp_path, tmp_path_factory):
     optimize(sources(tmp_path_factory) / "level.blend", "-o", tmp_path, "--engine", "unity")
     scripts = list(tmp_path.rglob("*.cs"))
-    assert len(scripts) == 5
+    assert len(scripts) == 6
     run(tool("mcs"), "--parse", "-warnaserror", *scripts)
 
 

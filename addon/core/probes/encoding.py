@@ -33,7 +33,8 @@ class Counts(NamedTuple):
 def encoded(root: Cell, places: Array, harmonics: Array, rooms: Sequence[Room], panoramas: Array) -> str:
     cells = root.all()
     nodes, leaves = [cell for cell in cells if cell.sides], [cell for cell in cells if not cell.sides]
-    numbers = {cell: number for number, cell in enumerate(nodes)} | {cell: ~number for number, cell in enumerate(leaves)}
+    numbers = {cell: number for number, cell in enumerate(nodes)}
+    numbers |= {cell: ~number for number, cell in enumerate(leaves)}
     means = harmonics[:, :1].clip(0, 65504)
     ratios = np.rint(harmonics[:, 1:] / np.maximum(means, 1e-20) * RATIO_STEPS).clip(-127, 127)
     curve = LightCurve.fitting(panoramas)

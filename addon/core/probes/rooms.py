@@ -9,6 +9,7 @@ from .rays import FAR, Rays, is_open
 
 MOST_ROOMS = 16
 MOST_CANDIDATES = 400
+ELBOW_ROOM = 0.2  # metres around a panorama
 LEAST_SHARE = 0.01  # of the candidates: a smaller nook takes the reflection of the nearest room
 PANORAMA = (32, 64)  # rows and columns
 SHARPEST_REFLECTION = 0.25  # the roughness that blurs over one texel of a panorama
@@ -31,7 +32,7 @@ def panorama_directions() -> Array:
 def choose_rooms(eyes: Array, bounds: Array, rays: Rays) -> list[Room]:
     """Covers the eyes greedily with rooms. Returns the smallest first, since a point belongs to the first around it."""
     eyes = eyes[np.random.default_rng(0).permutation(len(eyes))[:MOST_CANDIDATES]]
-    eyes = eyes[np.array([is_open(rays, eye) for eye in eyes.tolist()], bool)]
+    eyes = eyes[np.array([rays.is_clear(eye, ELBOW_ROOM) and is_open(rays, eye) for eye in eyes.tolist()], bool)]
     if not len(eyes):
         return []
     boxes = np.array([_box_around(eye, bounds, rays) for eye in eyes])

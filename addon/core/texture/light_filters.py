@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, components
 from .uv_cover import NOBODY
 
 Window = tuple[slice, slice]
@@ -15,6 +15,7 @@ Window = tuple[slice, slice]
 NOISE_WIDTHS = 3.0  # a difference of this many standard deviations counts as detail
 FIREFLY = 1.5  # times the brightest light nearby that both halves agree on
 SWARM = 6.0  # the standard deviation that stands for the light of fireflies, as a multiple of it
+BURIED = 0.4  # the share of a texel's view that is inside something
 BURIED_REACH, CELL_REACH = 2, 4  # texels
 
 
@@ -31,6 +32,15 @@ def noise(first: Array, second: Array) -> float:
     """How far two independent bakes lie from their mean, as a share of it, on a scale close to a display's."""
     a, b = (np.sqrt(np.abs(half).sum(axis=2)) for half in (first, second))
     return float(np.abs(a - b).sum() / max((a + b).sum(), 1e-30))
+
+
+def open_regions(charts: Array, burial: Array) -> Array:
+    """Splits charts where they pass under a wall, so that no filter carries light from one room to the next."""
+    kinds = (2 * charts + (burial > BURIED)).ravel()
+    texels = np.arange(charts.size).reshape(charts.shape)
+    a, b = np.append(texels[:, :-1], texels[:-1]), np.append(texels[:, 1:], texels[1:])
+    joined = (kinds[a] == kinds[b]) & (charts.ravel()[a] != NOBODY)
+    return components(charts.size, a[joined], b[joined]).reshape(charts.shape).astype(np.int32)
 
 
 def without_fireflies(first: Array, second: Array, charts: Array) -> Array:
@@ -98,7 +108,7 @@ def unburied(light: Array, charts: Array, burial: Array) -> Array:
 
     `burial` is a noisy measure from 0 to 1. A little of it is believed only beside a texel that is wholly buried.
     """
-    buried = burial > 0.4
+    buried = burial > BURIED
     for here, there, _ in _neighbours(1):
         buried[here] |= (burial[here] > 0.05) & (burial[there] > 0.9)
     grown, _ = _grown(light, (charts != NOBODY) & ~buried, BURIED_REACH, charts)

@@ -64,7 +64,7 @@ func _process(_delta: float) -> void:
 
 ## Godot gives probes only to meshes whose GI mode is Dynamic, and Static is the default. A lightmap still comes first.
 func _light(node: Node) -> void:
-	if node is GeometryInstance3D and node.gi_mode == GeometryInstance3D.GI_MODE_STATIC:
+	if node is GeometryInstance3D:
 		RenderingServer.instance_geometry_set_flag(
 				node.get_instance(), RenderingServer.INSTANCE_FLAG_USE_DYNAMIC_GI, true)
 
@@ -75,7 +75,7 @@ func _add_probes() -> void:
 		push_warning("Drawless: the light probes of %s cannot be read. Export it again." % get_parent().name)
 		return
 	var holder := Node3D.new()
-	holder.add_child(unpacked.light_probes())
+	holder.add_child(unpacked.light_probes(get_parent().global_basis.orthonormalized()))
 	if reflections:
 		_rooms = unpacked.reflections()
 	for room in _rooms:

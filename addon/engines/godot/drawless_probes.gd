@@ -46,13 +46,13 @@ func is_readable() -> bool:
 	return _bytes.size() >= HEADER_SIZE and _bytes.decode_u32(0) == VERSION
 
 
-## Returns a node that lights what has no lightmap.
-func light_probes() -> LightmapGI:
+## Returns a node that lights what has no lightmap, in a level that is turned like this.
+func light_probes(turn: Basis) -> LightmapGI:
 	_planes = _blocks[0].to_float32_array()
 	_sides = _blocks[1].to_int32_array()
 	_corner_probes = _blocks[2].to_int32_array()
 	for probe in _counts[2]:
-		_harmonics.append(_harmonics_of(probe))
+		_harmonics.append(_harmonics_of(probe, turn))
 	var low := _vector_at(_bytes, 20)
 	var high := _vector_at(_bytes, 32)
 	_add_cell(0 if _counts[0] else -1, low, high)
@@ -131,15 +131,22 @@ func _vector_at(bytes: PackedByteArray, at: int) -> Vector3:
 	return Vector3(bytes.decode_float(at), bytes.decode_float(at + 4), bytes.decode_float(at + 8)) * _scale
 
 
-func _harmonics_of(probe: int) -> PackedColorArray:
-	var means := _blocks[5]
-	var ratios := _blocks[6]
-	var mean := Color(means.decode_half(6 * probe), means.decode_half(6 * probe + 2), means.decode_half(6 * probe + 4))
-	var terms := PackedColorArray([mean / TERM_FACTORS[0]])
-	for term in 8:
-		var at := 24 * probe + 3 * term
-		var ratio := Color(ratios.decode_s8(at), ratios.decode_s8(at + 1), ratios.decode_s8(at + 2))
-		terms.append(mean * ratio / (RATIO_STEPS * TERM_FACTORS[term + 1]))
+## Godot reads the terms in the world's axes, so they are turned here: three as a vector, and five as a matrix.
+func _harmonics_of(probe: int, turn: Basis) -> PackedColorArray:
+	var terms := PackedColorArray()
+	terms.resize(9)
+	for channel in 3:
+		var mean := _blocks[5].decode_half(6 * probe + 2 * channel)
+		var own: Array[float] = [mean]
+		for term in 8:
+			own.append(mean * _blocks[6].decode_s8(24 * probe + 3 * term + channel) / RATIO_STEPS)
+		var way := turn * Vector3(own[3], own[1], own[2])
+		var form := turn * Basis(Vector3(own[8] - own[6], own[4] / 2, own[7] / 2),
+				Vector3(own[4] / 2, -own[8] - own[6], own[5] / 2),
+				Vector3(own[7] / 2, own[5] / 2, 2 * own[6])) * turn.transposed()
+		own = [mean, way.y, way.z, way.x, 2 * form.x.y, 2 * form.y.z, form.z.z / 2, 2 * form.x.z, (form.x.x - form.y.y) / 2]
+		for term in 9:
+			terms[term][channel] = own[term] / TERM_FACTORS[term]
 	return terms
 
 

@@ -23,6 +23,7 @@ namespace Drawless
         {
             public Lightmap[] lightmaps;
             public Use[] meshes;
+            public string probes;
         }
 
         [Serializable]
@@ -222,6 +223,11 @@ namespace Drawless
             }
             if (bindings.Count > 0)
                 root.AddComponent<DrawlessLevel>().bindings = bindings.ToArray();
+            if (string.IsNullOrEmpty(table.probes))
+                return;
+            var probes = root.AddComponent<DrawlessProbes>();
+            probes.Unpack(table.probes);
+            root.AddComponent<LightProbeGroup>().probePositions = probes.places;
         }
     }
 }

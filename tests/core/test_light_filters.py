@@ -1,0 +1,36 @@
+"""Fireflies go, and shadows and the amount of light stay."""
+
+import numpy as np
+import pytest
+
+from drawless.core.texture.light_filters import open_regions, without_fireflies
+
+CHARTS = np.zeros((96, 96), int)
+
+
+def halves(truth, share, brightness):
+    """Two bakes in which this share of the texels is a firefly."""
+    sparks = np.random.default_rng(0).random((2, *CHARTS.shape, 1)) < share
+    return ((truth[..., None] + sparks * brightness) * np.ones(3)).astype(np.float32)
+
+
+@pytest.mark.parametrize(("base", "share", "brightness", "most"), [(0.5, 0.002, 20, 1.1), (0.01, 0.15, 2, 1.5)])
+def test_a_plain_wall_has_no_blobs_and_keeps_its_light(base, share, brightness, most):
+    noisy = halves(np.full(CHARTS.shape, base), share, brightness)
+    light = without_fireflies(*noisy, CHARTS)
+    assert light.mean() == pytest.approx(noisy.mean(), rel=0.03)
+    assert light[8:-8, 8:-8].max() < most * light.mean() < noisy.mean(axis=0).max() / 3
+
+
+def test_a_shadow_stays_sharp_and_dark_and_a_thin_ray_of_sun_stays_bright():
+    truth = np.where(np.arange(96) < 48, 1.0, 0.02) * np.ones((96, 1))
+    truth[:, 80] = 1
+    light = without_fireflies(*halves(truth, 0.001, 10 * (truth[..., None] == 1)), CHARTS)[..., 0]
+    assert light == pytest.approx(truth, rel=0.1)
+
+
+def test_no_light_spreads_under_a_wall():
+    noisy, burial = halves(np.zeros(CHARTS.shape), 0.15, 2), np.zeros(CHARTS.shape)
+    noisy[:, :, 48:], burial[:, 48] = 0, 1
+    light = without_fireflies(*noisy, open_regions(CHARTS, burial))
+    assert light[:, :48].min() > 0.1 and not light[:, 48:].any()

@@ -1,0 +1,41 @@
+extends SceneTree
+## After "--": a level, and the looks of test_probes.py as JSON. Prints the mean linear colour of each.
+
+const SIZE := 16
+
+
+func _initialize() -> void:
+	var arguments := OS.get_cmdline_user_args()
+	var view := SubViewport.new()
+	view.size = Vector2i(SIZE, SIZE)
+	view.render_target_update_mode = SubViewport.UPDATE_ALWAYS
+	var level: Node3D = load(arguments[0]).instantiate()
+	level.transform = Transform3D(Basis(Vector3.UP, 2), Vector3(40, 5, 0))
+	var camera := Camera3D.new()
+	camera.fov = 25
+	root.add_child(view)
+	view.add_child(level)
+	view.add_child(camera)
+	await process_frame
+	camera.make_current()
+	var own := MeshInstance3D.new()
+	own.mesh = SphereMesh.new()
+	own.scale = Vector3.ONE * 0.6
+	own.material_override = StandardMaterial3D.new()
+	view.add_child(own)
+	var answers := []
+	for look: Array in JSON.parse_string(arguments[1]):
+		var at := Vector3(look[0][0], look[0][1], look[0][2])
+		var from := Vector3(look[1][0], look[1][1], look[1][2]).normalized() * 0.9
+		own.visible = look[2]
+		own.position = level.to_global(at)
+		camera.look_at_from_position(level.to_global(at + from), own.position)
+		for frame in 16:  # Godot fades a probe's light in, and captures a reflection over several frames
+			await RenderingServer.frame_post_draw
+		var image := view.get_texture().get_image()
+		var sum := Color.BLACK
+		for pixel in SIZE * SIZE:
+			sum += image.get_pixel(pixel % SIZE, pixel / SIZE).srgb_to_linear() / (SIZE * SIZE)
+		answers.append([sum.r, sum.g, sum.b])
+	print("ANSWER ", JSON.stringify(answers))
+	quit()
