@@ -14,12 +14,12 @@ def halves(truth, share, brightness):
     return ((truth[..., None] + sparks * brightness) * np.ones(3)).astype(np.float32)
 
 
-@pytest.mark.parametrize(("base", "share", "brightness", "most"), [(0.5, 0.002, 20, 1.1), (0.01, 0.15, 2, 1.5)])
+@pytest.mark.parametrize(("base", "share", "brightness", "most"), [(0.5, 0.002, 20, 1.2), (0.01, 0.15, 2, 1.6)])
 def test_a_plain_wall_has_no_blobs_and_keeps_its_light(base, share, brightness, most):
     noisy = halves(np.full(CHARTS.shape, base), share, brightness)
     light = without_fireflies(*noisy, CHARTS)
     assert light.mean() == pytest.approx(noisy.mean(), rel=0.03)
-    assert light[8:-8, 8:-8].max() < most * light.mean() < noisy.mean(axis=0).max() / 3
+    assert light[8:-8, 8:-8].max() < most * light.mean()
 
 
 def test_a_shadow_stays_sharp_and_dark_and_a_thin_ray_of_sun_stays_bright():

@@ -21,7 +21,7 @@ def baked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hall")
     blender(EXTERNAL / "probe_level.py", folder)
     optimize(folder / "hall.blend", "-o", folder / "godot", "--engine", "godot", "--bake-lightmaps",
-             "--lightmap-size", 128, "--lightmap-samples", 16)
+             "--lightmap-size", 192, "--lightmap-samples", 16)
     optimize(folder / "godot/hall.glb", "-o", folder / "three", "--engine", "three")
     return folder
 

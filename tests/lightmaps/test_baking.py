@@ -212,8 +212,9 @@ def test_a_bake_reports_progress_and_leaves_nothing_behind_when_cancelled(tmp_pa
     surface = cube(material=material()).data.materials[0]
     before, nodes, engine = inventory(), len(surface.node_tree.nodes), scene.render.engine
     steps = optimizing(scene, read_settings(QUICK))
-    baking = (share for share, doing in steps if doing == "Baking lightmap 1 of 1")
-    assert next(baking) < next(baking)
+    baking = ((share, doing) for share, doing in steps if doing.startswith("Baking lightmap 1 of 1"))
+    first, second = next(baking), next(baking)
+    assert first[0] < second[0] and second[1].endswith(" left")
     steps.close()
     assert inventory() == before
     export(tmp_path, **QUICK)

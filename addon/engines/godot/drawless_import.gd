@@ -9,6 +9,7 @@ const Building := preload("drawless_building.gd")
 const Colliders := preload("drawless_colliders.gd")
 const Lightmaps := preload("drawless_lightmaps.gd")
 const Lods := preload("drawless_lods.gd")
+const Probes := preload("drawless_probes.gd")
 const LAYERS := 20
 const GENERATE_TANGENTS := EditorSceneFormatImporter.IMPORT_GENERATE_TANGENT_ARRAYS
 # Compressed positions have 16 bits across the whole batch, which opens cracks in a large one.
@@ -203,6 +204,7 @@ func _bind_lightmaps(scene: Node, meshes: Array[Node]) -> bool:
 	_has_probes = table.has("probes")
 	if _has_probes:
 		lightmaps.probes = Marshalls.base64_to_raw(table.probes)
+		lightmaps.unpacker = Probes
 		lightmaps.probe_scale = _root_scale
 	lightmaps.name = "Lightmaps"
 	scene.add_child(lightmaps, true)

@@ -5,7 +5,6 @@ extends Node
 ##
 ## The texture arrays are made here because an import with --headless would save them empty.
 
-const Probes := preload("drawless_probes.gd")
 const MOST_ROOMS := {"gl_compatibility": 2, "mobile": 8}  # the reflection probes that one mesh can have
 const ALL_LAYERS := (1 << 20) - 1
 
@@ -15,6 +14,8 @@ const ALL_LAYERS := (1 << 20) - 1
 @export var reflections := true
 @export_storage var probes := PackedByteArray()
 @export_storage var probe_scale := 1.0
+## drawless_probes.gd. An export of selected scenes takes what the scene refers to, and not what its scripts preload.
+@export_storage var unpacker: Script
 
 var _rooms: Array[ReflectionProbe] = []
 var _most_rooms := 0
@@ -70,7 +71,7 @@ func _light(node: Node) -> void:
 
 
 func _add_probes() -> void:
-	var unpacked := Probes.new(probes, probe_scale)
+	var unpacked: RefCounted = unpacker.new(probes, probe_scale)
 	if not unpacked.is_readable():
 		push_warning("Drawless: the light probes of %s cannot be read. Export it again." % get_parent().name)
 		return

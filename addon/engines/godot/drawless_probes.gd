@@ -51,8 +51,11 @@ func light_probes(turn: Basis) -> LightmapGI:
 	_planes = _blocks[0].to_float32_array()
 	_sides = _blocks[1].to_int32_array()
 	_corner_probes = _blocks[2].to_int32_array()
+	# Godot turns the terms with the node, but as if X and Y were reversed. This makes up for the difference.
+	var reverse := Basis.from_scale(Vector3(-1, -1, 1))
+	var correction := (reverse * turn * reverse).transposed() * turn
 	for probe in _counts[2]:
-		_harmonics.append(_harmonics_of(probe, turn))
+		_harmonics.append(_harmonics_of(probe, correction))
 	var low := _vector_at(_bytes, 20)
 	var high := _vector_at(_bytes, 32)
 	_add_cell(0 if _counts[0] else -1, low, high)
@@ -131,7 +134,7 @@ func _vector_at(bytes: PackedByteArray, at: int) -> Vector3:
 	return Vector3(bytes.decode_float(at), bytes.decode_float(at + 4), bytes.decode_float(at + 8)) * _scale
 
 
-## Godot reads the terms in the world's axes, so they are turned here: three as a vector, and five as a matrix.
+## Three of the terms turn as a vector, and five as a matrix.
 func _harmonics_of(probe: int, turn: Basis) -> PackedColorArray:
 	var terms := PackedColorArray()
 	terms.resize(9)
