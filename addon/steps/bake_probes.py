@@ -31,7 +31,7 @@ REPEATS_AT_KEPT = 8  # times as many samples for the probes that light kept obje
 PROBE_RADIUS, PANORAMA_RADIUS = 0.006, 0.1
 SURFACE_POINTS = 20_000
 MOST_POSES = 64  # of one path
-SHARE_OF_SAMPLES = 0.12  # of those that the lightmaps took
+SHARE_OF_SAMPLES = 0.1  # of those that the lightmaps took
 FEWEST_SAMPLES, MOST_SAMPLES = 6, 256
 
 
@@ -65,7 +65,8 @@ def bake_probes(scene: Scene, places: Array, lights: Sequence[Array], samples: i
     directions = panorama_directions().reshape(-1, 3)
     centres = np.reshape([room.centre for room in rooms], (-1, 3)).repeat(2, axis=0)
     repeats = np.ones(len(probes), int)
-    repeats[root.probes_at(scene.boxes[is_unlit].mean(axis=1)[:MOST_CELLS] @ Y_UP)] = REPEATS_AT_KEPT
+    at_kept = np.unique(root.probes_at(scene.boxes[is_unlit].mean(axis=1) @ Y_UP))
+    repeats[at_kept] = min(REPEATS_AT_KEPT, 1 + MOST_CELLS // max(len(at_kept), 1))
     matte = repeats.sum() * len(FACINGS)
     points = np.vstack([probes.repeat(repeats * len(FACINGS), axis=0), centres.repeat(len(directions), axis=0)])
     facings = np.vstack([np.tile(FACINGS, (repeats.sum(), 1)), np.tile(directions, (len(centres), 1))])
