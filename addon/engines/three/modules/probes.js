@@ -8,10 +8,14 @@ export const LEVEL_MARK = 'drawless_level'; // in the user data of a level's roo
 const PROBES_VERSION = 1;
 const PROBES_HEADER = 52;
 const RATIO_STEPS = 32;
+// The nine terms as sums of products. Each is a factor, a term, and two of x, y, z and 1.
+const PRODUCTS = new Int8Array([
+  [1, 0, 3, 3], [1, 1, 1, 3], [1, 2, 2, 3], [1, 3, 0, 3], [1, 4, 0, 1], [1, 5, 1, 2], [3, 6, 2, 2], [-1, 6, 3, 3], [1, 7, 0, 2],
+  [1, 8, 0, 0], [-1, 8, 1, 1]].flat());
 
 const _meshMiddle = new Vector3();
 const _bone = new Vector3();
-const _turn = new Matrix4();
+const _turn = new Float64Array(new Matrix4().elements); // from the view to the level
 const _cellBox = new Float64Array(6);
 const _shares = new Float64Array(3);
 const _terms = new Float64Array(27);
@@ -53,25 +57,11 @@ class Probes {
 
   // Fills in `shading`, with the light only if `isProbed`.
   prepare(object, camera, isProbed) {
-    const { viewToLevel, light } = shading;
+    const { viewToLevel } = shading;
     viewToLevel.copy(this.rootOf(object).matrixWorld).invert();
     if (isProbed) this.#blend(middleOf(object).applyMatrix4(viewToLevel));
     viewToLevel.multiply(camera.matrixWorld);
-    for (let channel = 0; isProbed && channel < 3; channel++) {
-      const t = _terms, form = light[channel].elements;
-      form.fill(0);
-      form[0] = t[24 + channel];
-      form[5] = -t[24 + channel];
-      form[10] = 3 * t[18 + channel];
-      form[1] = t[12 + channel];
-      form[6] = t[15 + channel];
-      form[2] = t[21 + channel];
-      form[3] = t[9 + channel];
-      form[7] = t[3 + channel];
-      form[11] = t[6 + channel];
-      form[15] = t[channel] - t[18 + channel];
-      light[channel].multiply(_turn.extractRotation(viewToLevel)).premultiply(_turn.transpose());
-    }
+    if (isProbed) noteLight();
   }
 
   // Finds the point's cell, and blends the probes at its corners into `_terms`.
@@ -94,6 +84,26 @@ class Probes {
       for (let axis = 0; axis < 3; axis++) weight *= (corner >> axis) & 1 ? _shares[axis] : 1 - _shares[axis];
       const first = 27 * corners[8 * ~cell + corner];
       for (let term = 0; term < 27; term++) _terms[term] += weight * terms[first + term];
+    }
+  }
+}
+
+// Turns `_terms` into the matrices of `shading`. It works on typed arrays alone, since Matrix4's methods allocate fractions.
+function noteLight() {
+  const { elements } = shading.viewToLevel;
+  for (let at = 0; at < 12; at += 4) {
+    const length = Math.sqrt(elements[at] ** 2 + elements[at + 1] ** 2 + elements[at + 2] ** 2);
+    for (let row = 0; row < 3; row++) _turn[at + row] = elements[at + row] / length;
+  }
+  for (let channel = 0; channel < 3; channel++) {
+    const form = shading.light[channel].elements;
+    for (let at = 0; at < 16; at++) {
+      const row = 4 * (at & 3), column = at & 12;
+      let sum = 0;
+      for (let part = 0; part < PRODUCTS.length; part += 4) {
+        sum += PRODUCTS[part] * _terms[3 * PRODUCTS[part + 1] + channel] * _turn[row + PRODUCTS[part + 2]] * _turn[column + PRODUCTS[part + 3]];
+      }
+      form[at] = sum;
     }
   }
 }
