@@ -11,11 +11,12 @@ from .engines import write_companions
 from .formats.colliders import write_colliders
 from .formats.gltf.document import Document
 from .formats.gltf.finishing import write_glb
+from .formats.gltf.skins import batch_skins
 from .formats.level_files import level_files, retire_side_files
 from .formats.lightmap_table import CopyImage, write_lightmap_table
 from .formats.sizes import gzipped_size, with_sizes
 from .formats.visibility import write_visibility
-from .model.images import KTX2, LevelImage, LevelImages, Preview
+from .model.images import KTX2, Impostors, LevelImage, LevelImages, Preview
 from .model.materials import ImageData
 from .model.progress import Progress, within
 from .model.scene import Scene
@@ -26,6 +27,7 @@ from .pipeline import optimizing
 from .settings import Settings
 from .steps.check_budgets import check_budgets
 from .steps.images import Recoded, recode_images
+from .steps.impostors import make_impostors
 
 OPTIMIZED = 0.9  # the share of an export that is done when writing begins
 BYTES_A_TRIANGLE, BYTES_A_MODEL = 64, 30_000  # the most that a gzipped FBX or OBJ file is taken to need
@@ -88,12 +90,15 @@ def level_images(reader: Reader, level: Batched, document: Document | None, sett
         rough = {use.factors for image in images for use in image.uses if use.slot == "roughness"}
         images = [each for each in images
                   if any(use.slot != "metalness" or use.factors not in rough for use in each.uses)]
-    other_bytes = partial(_other_bytes, level, images, lightmaps.values(), document, reader, settings)
+    impostors = (make_impostors(level, partial(batch_skins, document), settings) if document and settings.impostors
+                 else Impostors())
+    other_bytes = partial(_other_bytes, level, images, lightmaps.values(), impostors, document, reader, settings)
     return LevelImages(images, settings.formats[0] == "glb", other_bytes, reader.source_images(level),
-                       list(lightmaps.values()), [reader.lightmap(image) for image in own if not image.fault])
+                       list(lightmaps.values()), [reader.lightmap(image) for image in own if not image.fault],
+                       impostors)
 
 
-def _other_bytes(level: Batched, images: Sequence[LevelImage], lightmaps: Iterable[LevelImage],
+def _other_bytes(level: Batched, images: Sequence[LevelImage], lightmaps: Iterable[LevelImage], impostors: Impostors,
                  document: Document | None, reader: Reader, settings: Settings) -> int:
     """Weighs the download without the images. A GLB is written for that, and another format is estimated."""
     if not document:
@@ -105,7 +110,7 @@ def _other_bytes(level: Batched, images: Sequence[LevelImage], lightmaps: Iterab
                           preview=Preview.blank()) for image in images)
     with tempfile.TemporaryDirectory() as folder, Outputs(Path(folder, "level")) as outputs:
         _write_side_files(level, reader, settings, outputs)
-        write_glb(document.copy(), level, blank, replace(settings, verify=False), outputs)
+        write_glb(document.copy(), level, blank, replace(settings, verify=False), outputs, impostors)
         return sum(gzipped_size(outputs.staged(path)) for path in level_files(outputs, settings))
 
 
@@ -118,19 +123,20 @@ def _write_side_files(level: Batched, reader: Reader, settings: Settings, output
 def writing(level: Measured, document: Document | None, reader: Reader, settings: Settings,
             outputs: Outputs) -> Generator[Progress, None, Measured]:
     """Stages every file, and adds their sizes to the report. `document` is the level as glTF, if a GLB is wanted."""
-    embedded, loose = level.images, level.images
+    embedded, loose, impostors = level.images, level.images, level.impostors
     if document and len(settings.formats) > 1:  # the images of the other kind of format are still as they came
         other = replace(settings, format=("fbx",) if settings.formats[0] == "glb" else ("glb",), max_download=0)
         recoded: Recoded = yield from within(0, 0.5, recode_images(
             level, level_images(reader, level, document, other), other))
         embedded, loose = (recoded.images, loose) if recoded.found.is_embedded else (embedded, recoded.images)
+        impostors = recoded.found.impostors if recoded.found.is_embedded else impostors
         level = level.warned(*recoded.warnings)
     yield 0.5, "Writing"
     _write_side_files(level, reader, settings, outputs)
     retire_side_files(outputs)
     for extension in settings.formats:  # so that the models are listed in the order in which they were asked for
         outputs.stage(outputs.path(f".{extension}"))
-    glb, warnings = write_glb(document, level, embedded, settings, outputs) if document else (None, [])
+    glb, warnings = write_glb(document, level, embedded, settings, outputs, impostors) if document else (None, [])
     if others := [extension for extension in settings.formats if extension != "glb"]:
         warnings += yield from reader.write_models(level, others, loose, outputs)
     level = level.warned(*warnings, *write_companions(settings, outputs))

@@ -78,6 +78,13 @@ class LevelImage:
         return self.role in ("colour", "cutout")
 
     @property
+    def cutoff(self) -> float | None:
+        """The alpha of the image from which a cutout shows, if all that read its alpha agree on one."""
+        cutoffs = {use.factors.cutoff and use.factors.base[3] and use.factors.cutoff / use.factors.base[3]
+                   for use in self.uses if use.reads_alpha}
+        return cutoffs.pop() if len(cutoffs) == 1 and self.is_srgb else None
+
+    @property
     def needs_alpha(self) -> bool:
         return any(use.reads_alpha for use in self.uses)
 
@@ -90,6 +97,18 @@ class LevelImage:
         return digest_of(self.data)
 
 
+class Impostors(NamedTuple):
+    """The pictures of distant instances. A GLB holds them as side data, which only an engine's script loads."""
+
+    table: bytes = b""  # JSON that says which picture is where
+    images: Sequence[LevelImage] = ()
+    warnings: Sequence[str] = ()
+
+    @property
+    def files(self) -> dict[str, bytes | memoryview]:
+        return {"impostors": self.table, **{image.name: image.data for image in self.images}} if self.table else {}
+
+
 class LevelImages(NamedTuple):
     """The images that a level's files of one kind will hold, as its reader found them."""
 
@@ -99,6 +118,7 @@ class LevelImages(NamedTuple):
     of_source: Sequence[LevelImage] | None = None  # those that the input had, if they were others
     lightmaps: Sequence[LevelImage] = ()  # they lie beside the model, and never change
     lightmaps_of_source: Sequence[LevelImage] = ()
+    impostors: Impostors = Impostors()  # their images never change either
 
 
 def digest_of(data: bytes | memoryview) -> bytes:

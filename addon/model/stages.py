@@ -18,7 +18,7 @@ from ..core.visibility.eye_space import EyeSpace
 from ..core.visibility.visible_sets import VisibleSets
 from .batches import Batch, BatchPlan
 from .grouping import Grouping
-from .images import LevelImage
+from .images import Impostors, LevelImage
 from .report import Report
 from .scene import Scene
 from .sources import Source
@@ -137,3 +137,4 @@ class Measured(Batched):
     images: tuple[LevelImage, ...]  # those of the level's first format
     heat: Mapping[str, Array]  # for "before" and "after": (6, n, n) how often each pixel around the eye is shaded
     view_costs: ViewCosts | None  # None for a level with no faces
+    impostors: Impostors  # none unless the first format is GLB

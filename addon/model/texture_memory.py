@@ -30,6 +30,11 @@ def lightmap_bytes(image: LevelImage, engine: Engine) -> int:
     return _texels(image.size, None if has_mipmaps else 1) * (8 if image.is_float else 4)
 
 
+def impostor_bytes(image: LevelImage) -> int:
+    """The scripts hold these as plain texels, in every engine."""
+    return 4 * _texels(image.size, None) if image.size else 0
+
+
 def total_bytes(images: Iterable[LevelImage], lightmaps: Iterable[LevelImage], engine: Engine) -> int:
     return sum(texture_bytes(each, engine) for each in images) + sum(lightmap_bytes(each, engine) for each in lightmaps)
 

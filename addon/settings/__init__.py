@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import UsageError
 from .checking import Checking
 from .culling import Culling
-from .engines import Support
+from .engines import ENGINES, Support
 from .exporting import Exporting
 from .lightmaps import Lightmaps
 from .lods import Lods
@@ -53,6 +53,12 @@ def read_settings(*layers: Mapping[str, object]) -> Settings:
                          "Set compress to auto or none.")
     if settings.stream and (settings.target.support("streamed images") < Support.READ or "glb" not in settings.formats):
         raise UsageError("Only a GLB for three.js can stream its textures. Set engine to three, or turn stream off.")
+    if settings.impostors and not (settings.target.draws_impostors and "glb" in settings.formats):
+        able = " or ".join(name for name, engine in ENGINES.items() if engine.draws_impostors)
+        raise UsageError(f"Impostors need a GLB and a script that draws them. Set engine to {able} and format to glb, "
+                         "or turn impostors off.")
+    if settings.impostors and not settings.lods:
+        raise UsageError("An impostor is the last level of detail. Turn lods on, or turn impostors off.")
     if settings.remove_unseen and not settings.walks:
         raise UsageError("Remove Unseen needs a walk. Give walk-from or walk-start, or turn remove-unseen off.")
     return settings

@@ -53,6 +53,7 @@ class Engine:
     instances: Literal["nodes", "multimeshes", "gpu"]  # nodes share a mesh, but each takes its own draw calls
     lod_formats: tuple[str, ...]  # the formats in which it gets LODs
     switches_lods: bool
+    draws_impostors: bool
     culls_spheres: bool | None  # whether it culls a mesh by its sphere and not its box; None if the format decides
     sun_cascades: tuple[float, ...]  # where each of a sun's shadow maps ends, if it fits them to the view by itself
     lamp_limit: int | None  # the most point lamps, and the most spots, that light one mesh
@@ -87,7 +88,7 @@ ENGINES = {
         codecs={"meshopt": Support.READ, "webp": Support.READ, "ktx2": Support.READ, "light curve": Support.READ},
         hides="nothing", instances="nodes", lod_formats=("glb",), switches_lods=False, culls_spheres=None,
         sun_cascades=(), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
-        textures=TextureImport(),
+        draws_impostors=False, textures=TextureImport(),
         vertex_headroom=0.0, collider_names=None, builds_colliders=False, embeds_side_files=False,
         unitless_lights=False, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
@@ -96,7 +97,7 @@ ENGINES = {
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
         sun_cascades=(), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
-        textures=TextureImport(compresses=True, longest_side=2048, rounds_sizes=True),
+        draws_impostors=False, textures=TextureImport(compresses=True, longest_side=2048, rounds_sizes=True),
         vertex_headroom=0.1, collider_names=(), builds_colliders=True, embeds_side_files=False,
         unitless_lights=False, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None,
@@ -107,7 +108,7 @@ ENGINES = {
                 "gpu instancing": Support.REFUSED, "light curve": Support.REFUSED},
         hides="objects", instances="multimeshes", lod_formats=("glb",), switches_lods=True, culls_spheres=False,
         sun_cascades=(10, 20, 50, 100), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 1000),
-        textures=TextureImport(compresses=True, darkens_ktx2=True),
+        draws_impostors=True, textures=TextureImport(compresses=True, darkens_ktx2=True),
         vertex_headroom=0.0, collider_names=("suffix",), builds_colliders=True, embeds_side_files=False,
         unitless_lights=True, native_fbx=False,
         renames_nodes=True, adjusts_lights=True, godot_import_script="drawless_import.gd", project_folders=None),
@@ -116,7 +117,7 @@ ENGINES = {
         codecs={"light curve": Support.REFUSED},
         hides="nothing", instances="nodes", lod_formats=("glb", "fbx"), switches_lods=True, culls_spheres=False,
         sun_cascades=(), lamp_limit=8, mipmaps_lightmaps=True, draw_cost=DrawCost(8192, 200, 2000),
-        textures=TextureImport(compresses=True),
+        draws_impostors=False, textures=TextureImport(compresses=True),
         vertex_headroom=0.1, collider_names=("hull",), builds_colliders=False, embeds_side_files=False,
         unitless_lights=False, native_fbx=True,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),
@@ -126,7 +127,7 @@ ENGINES = {
                               "streamed images": Support.READ, "light curve": Support.DEFAULT},
         hides="parts", instances="gpu", lod_formats=("glb",), switches_lods=True, culls_spheres=True,
         sun_cascades=(), lamp_limit=None, mipmaps_lightmaps=False, draw_cost=DrawCost(8192, 200, 2000),
-        textures=TextureImport(needs_transcoder=True),
+        draws_impostors=True, textures=TextureImport(needs_transcoder=True),
         vertex_headroom=0.0, collider_names=(), builds_colliders=True, embeds_side_files=True,
         unitless_lights=True, native_fbx=False,
         renames_nodes=False, adjusts_lights=False, godot_import_script=None, project_folders=None),

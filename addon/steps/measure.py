@@ -57,7 +57,7 @@ def measure(level: Batched, recoded: Recoded, seen: ViewSamples | None, settings
             findings["walk"] = level.report["walk"] | {"doors_shut": with_doors_shut(level, result)}
         view_costs = views.costs
     return Measured(scene.reporting(findings).warned(*recoded.warnings), level.survey, level.plan, level.batches,
-                    level.kept_lods, recoded.images, heat, view_costs)
+                    level.kept_lods, recoded.images, heat, view_costs, recoded.found.impostors)
 
 
 def _buffer_bytes(streams: Streams, vertices: Array, triangles: Array) -> int:

@@ -2,7 +2,7 @@
 
 from ..model.images import SUFFIXES, LevelImage
 from ..model.report import Figures, ImageEntry
-from ..model.texture_memory import lightmap_bytes, texture_bytes, total_bytes
+from ..model.texture_memory import impostor_bytes, lightmap_bytes, texture_bytes, total_bytes
 from ..settings import Settings
 from .images import Recoded
 
@@ -13,6 +13,7 @@ def measure_images(recoded: Recoded, settings: Settings) -> tuple[Figures, Figur
     before = total_bytes(found.images if found.of_source is None else found.of_source,
                          found.lightmaps_of_source, engine)
     entries = [*(_entry(image, image.role, texture_bytes(image, engine)) for image in recoded.images if image.uses),
+               *(_entry(image, image.role, impostor_bytes(image)) for image in found.impostors.images),
                *(_entry(image, "lightmap", lightmap_bytes(image, engine)) for image in found.lightmaps)]
     return ({"texture_bytes": before}, {"texture_bytes": sum(entry["gpu_bytes"] for entry in entries)},
             sorted(entries, key=lambda entry: -entry["gpu_bytes"]))

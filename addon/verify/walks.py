@@ -65,9 +65,9 @@ def shipped_visibility(outputs: Outputs) -> bytes:
     """Returns the visible sets that an engine's script will read: from the GLB if it holds its side files."""
     if (model := outputs.path(".glb")) in outputs.paths:
         document = Document.of_glb(outputs.staged(model).read_bytes())
-        if held := document.json.get("extensions", {}).get(FILES):
-            return b"".join(document.views[each["bufferView"]] for each in held["files"]
-                            if each["name"] == "visibility")
+        for each in document.json.get("extensions", {}).get(FILES, {}).get("files", ()):
+            if each["name"] == "visibility":
+                return bytes(document.views[each["bufferView"]])
     path = outputs.path(VISIBILITY_SUFFIX)
     return outputs.staged(path).read_bytes() if path in outputs.paths else b""
 

@@ -37,6 +37,7 @@ def newer_helper(tmp_path, monkeypatch):
     ("unity", {"level.fbx", *UNITY}),
     ("three", {"level.glb", "drawless.js"}),
     ("godot", {"level.glb", "level.glb.import", "drawless_import.gd", "drawless_lightmaps.gd",
+               "drawless_cutouts.gd", "drawless_impostors.gd",
                "drawless_building.gd", "drawless_lods.gd", "drawless_visibility.gd", "drawless_cameras.gd",
                "drawless_walls.gd", "drawless_doors.gd", "drawless_sets.gd",
                "drawless_colliders.gd", "drawless_baking.gd"})])

@@ -1,6 +1,7 @@
 """Writes and reads KTX2 images with Basis Universal's own encoder, which runs as WebAssembly."""
 
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -14,6 +15,7 @@ from ..arrays import Array
 
 MOST_TEXELS = 12 << 20  # the encoder refuses more
 BLOCK = 4  # glTF wants each side to be a multiple of it
+HEADER, LEVEL_ENTRY = 80, struct.Struct("<3Q")  # of a KTX2 file: a level's start, its length, and that unpacked
 
 _SCRIPT = """
 globalThis.performance = Date;
@@ -61,6 +63,21 @@ def marked_linear(data: memoryview) -> memoryview:
     return memoryview(bytes(marked))
 
 
+def joined_levels(files: Sequence[bytes]) -> bytes:
+    """Makes one KTX2 file of UASTC files that each hold one level, since the encoder takes no mipmaps of ours."""
+    first, growth = files[0], LEVEL_ENTRY.size * (len(files) - 1)
+    entries = [LEVEL_ENTRY.unpack_from(file, HEADER) for file in files]
+    header, notes = bytearray(first[:HEADER]), first[HEADER + LEVEL_ENTRY.size:entries[0][0]]
+    struct.pack_into("<I", header, 40, len(files))
+    for at in (48, 56):  # where the format's descriptor and the keys start, if the file has them
+        start = struct.unpack_from("<I", header, at)[0]
+        struct.pack_into("<I", header, at, start and start + growth)
+    levels = [file[start:start + length] for file, (start, length, _) in zip(files, entries)]
+    index = [LEVEL_ENTRY.pack(entries[0][0] + growth + sum(map(len, levels[number + 1:])), *entry[1:])
+             for number, entry in enumerate(entries)]
+    return b"".join([header, *index, notes, *reversed(levels)])
+
+
 class Basis:
     """The encoder, for any number of threads. It starts at the first need, and must be closed."""
 
@@ -82,11 +99,11 @@ class Basis:
         return self._encode(texels, is_srgb, wraps, ("setUASTC", False), ("setQualityLevel", quality),
                             ("setETC1SCompressionLevel", 1))
 
-    def uastc(self, texels: Array, loss: float, is_srgb: bool, wraps: bool) -> bytes:
+    def uastc(self, texels: Array, loss: float, is_srgb: bool, wraps: bool, with_mipmaps: bool = True) -> bytes:
         """Takes up to eight bits a texel. With a `loss` above 0, blocks are made alike so that they compress."""
         return self._encode(texels, is_srgb, wraps, ("setUASTC", True), ("setKTX2UASTCSupercompression", True),
                             ("setPackUASTCFlags", 1), ("setRDOUASTC", loss > 0), ("setRDOUASTCDictSize", 1024),
-                            ("setRDOUASTCQualityScalar", loss or 1))
+                            ("setRDOUASTCQualityScalar", loss or 1), ("setMipGen", with_mipmaps))
 
     def decode(self, data: bytes | memoryview, count: int = 1) -> list[Array]:
         """Returns the first `count` mipmap levels, each as (rows, columns, 4) bytes."""

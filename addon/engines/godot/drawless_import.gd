@@ -7,6 +7,7 @@ extends EditorScenePostImport
 const Baking := preload("drawless_baking.gd")
 const Building := preload("drawless_building.gd")
 const Colliders := preload("drawless_colliders.gd")
+const Impostors := preload("drawless_impostors.gd")
 const Lightmaps := preload("drawless_lightmaps.gd")
 const Lods := preload("drawless_lods.gd")
 const Probes := preload("drawless_probes.gd")
@@ -19,6 +20,7 @@ var _root_scale := 1.0
 var _lightmapped := {}
 var _extras := {}  # of the GLB's asset
 var _baking: Baking
+var _impostors: Impostors
 var _godot_bakes := false
 var _has_lightmaps := false  # that came with the level
 var _has_probes := false
@@ -45,6 +47,8 @@ func _post_import(scene: Node) -> Object:
 			Building.join_instances(batch, copies)
 	if _godot_bakes:
 		Baking.leave_out_moving(scene)
+	elif _impostors:
+		_impostors.add_cards(scene, _root_scale)
 	_add_colliders(scene)
 	if _extras.has("visibility"):
 		_add_visibility(scene)
@@ -88,6 +92,7 @@ func _restore_meshes(meshes: Array[Node]) -> void:
 		push_error("Drawless: %s could not be read again." % get_source_file())
 		return
 	_extras = state.json.get("asset", {}).get("extras", {})
+	_impostors = Impostors.new(state)
 	var is_batch := RegEx.create_from_string("^Batch_\\d+(_\\d+)?$")
 	var read_meshes := state.get_meshes()
 	var batches := {}

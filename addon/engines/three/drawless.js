@@ -8,8 +8,10 @@ import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { Colliders, collidingNodes } from './modules/colliders.js';
 import { Culler, Layout } from './modules/culler.js';
+import { keepCoverage } from './modules/cutouts.js';
 import { filesOf, filesOfParsed, urlBeside } from './modules/files.js';
 import { separateGeometries } from './modules/geometries.js';
+import { loadImpostors } from './modules/impostors.js';
 import { applyKey, isBatch, isShadowOnly, meshesByNode } from './modules/keys.js';
 import { bindLightmaps, lightByProbes, loadLightmaps } from './modules/lightmaps.js';
 import { loadLods } from './modules/lods.js';
@@ -61,14 +63,15 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
   separateGeometries(nodes);
   gltf.layers = applyKeys(nodes);
   for (const viewer of [camera ?? [], gltf.cameras].flat()) viewer.layers.mask |= gltf.layers.mask;
-  const [sets, lightmaps] = await Promise.all([
+  const [sets, lightmaps, impostors] = await Promise.all([
     files.bytes('visibility').then((bytes) => bytes && new VisibleSets(bytes)).catch(warnOf('visible sets', 'walls hide nothing')),
     loadLightmaps(files).catch(warnOf('lightmaps', 'it has no baked light')),
+    loadImpostors(files).catch(warnOf('impostors', 'distant instances stay meshes')),
     applyVisibility(gltf)]);
   const probes = lightmaps && await bindLightmaps(gltf, nodes, lightmaps, liveLights, warnOf('light probes', 'what moves has no baked light'));
   gltf.light = (object) => lightByProbes(object, probes, liveLights);
   const lods = await loadLods(nodes, parser);
-  gltf.culler = new Culler(new Layout(nodes, sets, lods), lods.size ? gltf.asset.extras?.lod_error ?? 1 : 0);
+  gltf.culler = new Culler(new Layout(nodes, sets, lods, impostors), lods.size ? gltf.asset.extras?.lod_error ?? 1 : impostors?.lodError ?? 0);
   gltf.culler.renderer = renderer ?? null;
   scene.add(gltf.culler);
   scene.children.unshift(scene.children.pop()); // the renderer must meet it first
@@ -76,6 +79,8 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
   gltf.canSee = (subject, viewer = camera) => gltf.culler.canSee(subject, viewer);
   _forColliders.set(gltf, { opening, root: scene, nodes: collidingNodes(scene) });
   const resources = resourcesOf(scene);
+  for (const each of impostors ? [impostors.material, impostors.material.map, impostors.material.normalMap] : []) resources.add(each);
+  keepCoverage([...resources].filter((each) => each.isMaterial));
   gltf.loaded = textures.stream(gltf, camera);
   gltf.dispose = () => {
     textures.dispose();

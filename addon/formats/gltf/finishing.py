@@ -2,11 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...errors import DrawlessError
 from ...libraries import library
-from ...model.images import LevelImage
+from ...model.images import Impostors, LevelImage
 from ...model.stages import Batched
 from ...outputs import Outputs
 from ...settings import Settings
@@ -19,7 +19,7 @@ from .streamed_images import with_image_files
 
 
 def write_glb(document: Document, level: Batched, images: Sequence[LevelImage], settings: Settings,
-              outputs: Outputs) -> tuple[Json, list[str]]:
+              outputs: Outputs, impostors: Impostors) -> tuple[Json, list[str]]:
     """Returns the JSON as it was written, and warnings. The side files must be staged already.
 
     The document's geometry and images stay exact, and verification gets a file of it.
@@ -37,12 +37,13 @@ def write_glb(document: Document, level: Batched, images: Sequence[LevelImage], 
         else:
             compress(small := small.copy(), meshopt, {batch.name for batch in level.batches})
     small = with_image_files(small, images, settings.target, outputs)  # only now: UVs go by the full sizes
-    if settings.target.embeds_side_files and side_data(outputs):
-        _embed_side_files(small := small.copy(), outputs)
+    beside = side_data(outputs) if settings.target.embeds_side_files else {}
+    if files := {name: outputs.staged(each).read_bytes() for name, each in beside.items()} | impostors.files:
+        _embed_side_files(small := small.copy(), files)
     small.write(outputs.stage(path))
     if settings.verify and small is not document:
         document.write(outputs.stage_exact(path))
-    return small.json, warnings
+    return small.json, [*warnings, *impostors.warnings]
 
 
 def _note_side_files(asset: Json, outputs: Outputs) -> None:
@@ -57,9 +58,8 @@ def _note_side_files(asset: Json, outputs: Outputs) -> None:
             add_extras(asset, **{name: digest.hexdigest()})
 
 
-def _embed_side_files(document: Document, outputs: Outputs) -> None:
+def _embed_side_files(document: Document, files: Mapping[str, bytes | memoryview]) -> None:
     """Copies each side file into a buffer view, byte for byte. No bundler or cache can then part it from the level."""
     document.use(FILES)
     document.json.setdefault("extensions", {})[FILES] = {"files": [
-        {"name": name, "bufferView": document.add_view(outputs.staged(path).read_bytes())}
-        for name, path in side_data(outputs).items()]}
+        {"name": name, "bufferView": document.add_view(data)} for name, data in files.items()]}

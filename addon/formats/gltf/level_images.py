@@ -69,7 +69,7 @@ def _uses(content: Json, number: int, name: str, pins: Pins) -> Iterator[tuple[i
         yield index, ImageUse(
             name, "cutout" if is_cutout else "colour" if slot in COLOURS else
             "normal" if slot.lower().endswith("normaltexture") else "data", is_cutout or slot in DATA_IN_ALPHA,
-            SLOTS.get(slot, "other") if is_core else "other", factors, _sampler(content, texture, info),
+            SLOTS.get(slot, "other") if is_core else "other", factors, sampler_of(content, texture, info),
             (number, slot) if is_core and is_plain else None)
 
 
@@ -83,7 +83,7 @@ def _factors(material: Json) -> Factors:
                    material.get("alphaCutoff", 0.5) if mode == "MASK" else None, mode == "BLEND")
 
 
-def _sampler(content: Json, texture: Json, info: Json) -> Sampler:
+def sampler_of(content: Json, texture: Json, info: Json) -> Sampler:
     sampler = content["samplers"][texture["sampler"]] if "sampler" in texture else {}
     moved = info.get("extensions", {}).get(TRANSFORM, {})
     (x, y), (wide, high), turn = moved.get("offset", (0, 0)), moved.get("scale", (1, 1)), moved.get("rotation", 0)

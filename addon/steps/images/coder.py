@@ -7,8 +7,9 @@ from itertools import count
 from typing import Literal, NamedTuple, TypeVar
 
 from ...core.arrays import Array, in_parallel
-from ...core.texture.basis import BLOCK, MOST_TEXELS, Basis
+from ...core.texture.basis import BLOCK, MOST_TEXELS, Basis, joined_levels
 from ...core.texture.coding import LOSSLESS, decode, encode, without_idle_alpha
+from ...core.texture.cutouts import covering_mipmaps
 from ...core.texture.shrinking import mipmaps, resampled, shrunk
 from ...errors import DrawlessError
 from ...libraries import library
@@ -92,6 +93,9 @@ class Coder:
         match coding.codec:
             case "etc1s":
                 data = self._basis.etc1s(texels, coding.quality, image.is_srgb, wraps)
+            case "uastc" if channels == 4 and image.cutoff:
+                data = joined_levels([self._basis.uastc(level, (LOSSLESS - coding.quality) / 10, True, wraps, False)
+                                      for level in covering_mipmaps(texels, image.cutoff)])
             case "uastc":
                 data = self._basis.uastc(texels, (LOSSLESS - coding.quality) / 10, image.is_srgb, wraps)
             case codec:

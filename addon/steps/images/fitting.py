@@ -15,7 +15,7 @@ from ...core.texture.allocating import allocate
 from ...core.texture.shrinking import mipmaps
 from ...model.images import LevelImage, LevelImages
 from ...model.progress import Progress, within
-from ...model.texture_memory import total_bytes
+from ...model.texture_memory import impostor_bytes, total_bytes
 from ...settings import Settings
 from .choices import Choices, Option, Trial, worthy_sizes
 from .coder import Coder
@@ -63,6 +63,7 @@ def _budgets(others: list[LevelImage], previews: int, found: LevelImages, settin
         download -= sum(len(image.data) for image in others if image.uses)
     if settings.max_texture_memory:
         memory = settings.max_texture_memory * 1e6 - total_bytes(others, found.lightmaps, settings.target)
+        memory -= sum(map(impostor_bytes, found.impostors.images))
     return np.array([download, memory])
 
 

@@ -3,6 +3,7 @@
 import { Box3, BufferAttribute, BufferGeometry, LOD, Mesh, MeshBasicMaterial } from 'three';
 import { Doors, findDoors } from './doors.js';
 import { Gate, noteEyes } from './gates.js';
+import { Impostors } from './impostors.js';
 import { Instances } from './instances.js';
 import { Kept } from './kept.js';
 import { isBatch, isShadowOnly, meshesByNode } from './keys.js';
@@ -23,8 +24,8 @@ export class Layout {
   tables = new Map(); // of the parts of each merged mesh
   solids = new Set(); // the geometries of the batches that may hide something
 
-  constructor(nodes, sets, lods) {
-    Object.assign(this, { sets, lods, doors: findDoors(nodes, sets) });
+  constructor(nodes, sets, lods, impostors) {
+    Object.assign(this, { sets, lods, impostors, doors: findDoors(nodes, sets) });
     for (const [node, meshes] of nodes) {
       for (const { geometry } of meshes) this.geometries.add(geometry);
       if (!isBatch(node)) continue;
@@ -50,6 +51,7 @@ export class Culler extends LOD {
   view = null; // the last of those
   batches = [];
   kept = [];
+  impostors = null;
   doors = null;
   #query = null; // the view of `canSee`
   #views = [];
@@ -95,11 +97,13 @@ export class Culler extends LOD {
   // Frees the buffers of the stand-ins. They are made again if the level is drawn again.
   dispose() {
     for (const each of [...this.batches, ...this.kept]) each.standIns.free();
+    this.impostors?.dispose();
   }
 
   bind() {
     const { geometries, homes, tables, sets, lods } = this.layout, missing = new Set(homes.keys());
     this.#isBound = true;
+    this.impostors = this.layout.impostors && new Impostors(this, this.layout.impostors);
     for (const [node, meshes] of meshesByNode(this.parent, (mesh) => geometries.has(mesh.geometry))) {
       for (const mesh of meshes) mesh.layers = new Gate(mesh.layers.mask);
       const { name } = node.userData, own = meshes.map((mesh) => lods.get(mesh.geometry));
@@ -191,6 +195,7 @@ export class Culler extends LOD {
     const { batches, kept } = this;
     for (let number = 0; number < batches.length; number++) batches[number].cull(view);
     for (let number = 0; number < kept.length; number++) kept[number].cull(view);
+    this.impostors?.show(view);
     return view.standIns;
   }
 

@@ -30,6 +30,8 @@ export class Instances extends Pieces {
     this.tally = new Int32Array(this.errors.length); // of the pieces in `shown`, by level
     this.levels = new Uint8Array(targets.length); // of the same
     this.isUsed = new Uint8Array(this.errors.length);
+    this.materials = meshes.map((mesh) => mesh.material);
+    this.pictured = culler.impostors?.shapes.get(node.userData.name);
     this.measure();
   }
 
@@ -61,6 +63,7 @@ export class Instances extends Pieces {
   }
 
   draw(view, selection) {
+    if (this.pictured) this.culler.impostors.take(view, this, this.pictured);
     const { shown, seen, levels, tally, costs, meshes } = this, { draws } = selection;
     const drawnAs = selection.drawnAs ??= new Uint8Array(costs.length);
     for (let at = 0; at < seen; at++) levels[at] = view.levelOf(this.errors, this.boxes, this.scales, shown[at]);

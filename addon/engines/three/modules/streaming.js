@@ -1,6 +1,7 @@
 // Replaces a level's small images by the full ones: first those that are seen from the camera's place, and one a frame.
 
 import { Texture, Vector3 } from 'three';
+import { keepCoverage } from './cutouts.js';
 
 const FETCHES_AT_ONCE = 4;
 const LONGEST_FRAME = 100; // milliseconds; a hidden tab has no frames
@@ -66,6 +67,7 @@ export class ImageStream {
     const shown = new Set([...materials].flatMap(Object.values).filter((value) => value?.isTexture && sources.has(value.source)));
     for (const texture of new Set([...small, ...shown])) {
       texture.dispose(); // the GPU's storage has the old size
+      if (!texture.isCompressedTexture && texture.mipmaps.length) Object.assign(texture, { mipmaps: [], generateMipmaps: true });
       if (full.isCompressedTexture) {
         const { mipmaps, format, type } = full;
         Object.assign(Object.setPrototypeOf(texture, Object.getPrototypeOf(full)),
@@ -73,6 +75,7 @@ export class ImageStream {
       }
       Object.assign(texture, { source: full.source, needsUpdate: true });
     }
+    keepCoverage([...materials].filter(({ map }) => shown.has(map)));
     for (const texture of shown) this.renderer?.initTexture(texture); // now, and not when many come into view together
   }
 }
