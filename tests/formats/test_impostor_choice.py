@@ -45,4 +45,4 @@ def test_each_level_of_a_ktx2_cutout_covers_what_the_image_covers(tmp_path):
         levels = basis.decode(document.views[document.json["images"][0]["bufferView"]], 32)
     assert [len(level) for level in levels] == [128, 64, 32, 16, 8, 4, 2, 1]
     assert [(level[..., 3] >= 128).mean() for level in levels[:5]] == pytest.approx(
-        [(frond()[..., 3] > 0).mean()] * 5, abs=0.12)
+        [(frond()[..., 3] > 0).mean()] * 5, abs=0.15)

@@ -16,7 +16,7 @@ from ..visibility.raster import view_fragments
 
 SAMPLES = 2  # along each side of a texel
 FAR = 1000  # radii from which the rasterizer looks, so that its view is as good as parallel
-COLOUR_STEP, ALPHA_STEP, NORMAL_STEP = 4, 32, 16  # of a byte. Finer ones show nothing, and double the download
+COLOUR_STEP, ALPHA_STEP, NORMAL_STEP = 4, 32, 32  # of a byte. Finer ones show nothing, and double the download
 
 
 class Skin(NamedTuple):
@@ -71,13 +71,17 @@ def _picture(skins: Sequence[Skin], axes: Array, side: int) -> tuple[Array, Arra
         pixels, nearness, shown = _nearest(skin, axes, size)
         nearer = nearness > depths[pixels]
         depths[pixels[nearer]], values[pixels[nearer]] = nearness[nearer], shown[nearer]
-    sums = values.reshape(side, SAMPLES, side, SAMPLES, 7).sum(axis=(1, 3))[::-1]
+    samples = values.reshape(side, SAMPLES, side, SAMPLES, 7)[::-1].swapaxes(1, 2).reshape(side, side, -1, 7)
+    sums = samples.sum(axis=2)
     cover = sums[..., 6] / SAMPLES**2
     sums = np.where(cover[..., None] > 0, sums, sums.sum(axis=(0, 1)))  # filtering reaches the empty texels
     colours = encoded(sums[..., :3] / np.maximum(sums[..., 6:], 1), True)
-    normals = sums[..., 3:6] / np.maximum(np.linalg.norm(sums[..., 3:6], axis=2, keepdims=True), 1e-6)
+    # One sample's normal, since the mean of many leaves faces the eye, and would catch more light than they do.
+    first = np.take_along_axis(samples, samples[..., 6].argmax(axis=2)[..., None, None], axis=2)[:, :, 0]
+    normals = np.where(cover[..., None] > 0, first[..., 3:6], (0, 0, 1))
     return (np.dstack([_stepped(colours, COLOUR_STEP), _stepped(_alpha(cover), ALPHA_STEP)]),
-            _stepped(128 + 127 * normals, NORMAL_STEP), float(depths[depths > -np.inf].sum() / max(values[:, 6].sum(), 1)))
+            _stepped(128 + 127 * normals, NORMAL_STEP),
+            float(depths[depths > -np.inf].sum() / max(values[:, 6].sum(), 1)))
 
 
 def _alpha(cover: Array) -> Array:

@@ -12,7 +12,7 @@ const SHADER := """shader_type spatial;
 render_mode skip_vertex_transform, cull_disabled%s;
 
 uniform sampler2D colours : source_color, filter_linear_mipmap, repeat_disable;
-uniform sampler2D normals : filter_linear_mipmap, repeat_disable;
+uniform sampler2D normals : filter_nearest_mipmap, repeat_disable;
 // For each instance: the middle of its own multimesh, in the instance's space, and that one's visibility range.
 uniform highp sampler2D ranges : filter_nearest;
 uniform vec3 centre;
@@ -90,9 +90,7 @@ func add_cards(scene: Node, factor: float) -> void:
 	if not _files.has("impostors"):
 		return
 	_table = JSON.parse_string(_files.impostors.get_string_from_utf8())
-	var normals := _image("normals")
-	normals.generate_mipmaps()
-	_textures = {"colours": Cutouts.covering(_image("colours"), 0.5), "normals": ImageTexture.create_from_image(normals)}
+	_textures = {"colours": Cutouts.covering(_image("colours"), 0.5), "normals": _with_picked_mipmaps(_image("normals"))}
 	for shape: Dictionary in _table.shapes:
 		var alike := {}
 		for title: String in shape.batches:
@@ -112,6 +110,16 @@ func _image(title: String) -> Image:
 	var image := Image.new()
 	image.load_webp_from_buffer(_files["impostors/%s.webp" % title])
 	return image
+
+
+## Each texel of a level is one of the full image's. Averaged normals would face the eye, and catch too much light.
+func _with_picked_mipmaps(image: Image) -> ImageTexture:
+	var size := image.get_size()
+	var bytes := image.get_data()
+	while image.get_size() != Vector2i.ONE:
+		image.resize(maxi(image.get_width() >> 1, 1), maxi(image.get_height() >> 1, 1), Image.INTERPOLATE_NEAREST)
+		bytes.append_array(image.get_data())
+	return ImageTexture.create_from_image(Image.create_from_data(size.x, size.y, true, image.get_format(), bytes))
 
 
 ## Else a tree would be bare just before its picture takes over.

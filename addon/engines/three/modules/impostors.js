@@ -1,7 +1,7 @@
 // Draws distant instances as cards, each with a picture of its shape from the nearest direction. The cards of a pass are
 // one plain mesh with a standard material, so both renderers light them and shadow them with no shader of ours.
 
-import { BufferAttribute, BufferGeometry, DoubleSide, DynamicDrawUsage, ImageBitmapLoader, InterleavedBuffer, InterleavedBufferAttribute, Matrix3, Matrix4, Mesh, MeshStandardMaterial, SRGBColorSpace, Sphere, Texture, TextureLoader, Vector3, Vector4 } from 'three';
+import { BufferAttribute, BufferGeometry, DoubleSide, DynamicDrawUsage, ImageBitmapLoader, InterleavedBuffer, InterleavedBufferAttribute, Matrix3, Matrix4, Mesh, MeshStandardMaterial, NearestFilter, NearestMipmapNearestFilter, SRGBColorSpace, Sphere, Texture, TextureLoader, Vector3, Vector4 } from 'three';
 import { Gate } from './gates.js';
 
 const CARD_ATTRIBUTES = { position: [3, 0], normal: [3, 3], tangent: [4, 6], uv: [2, 10] }; // sizes and offsets
@@ -19,10 +19,24 @@ export async function loadImpostors(files) {
     return Object.assign(loaded.isTexture ? loaded : new Texture(loaded), { flipY: false, needsUpdate: true });
   }));
   map.colorSpace = SRGBColorSpace;
+  Object.assign(normalMap, { mipmaps: pickedMipmaps(normalMap.image), generateMipmaps: false, magFilter: NearestFilter, minFilter: NearestMipmapNearestFilter });
   const material = new MeshStandardMaterial(
     { name: 'Impostors', map, normalMap, roughness: table.roughness, alphaTest: 0.5, shadowSide: DoubleSide });
   const shapes = table.shapes.map((entry) => new PicturedShape(entry, table.size));
   return { material, lodError: table.lod_error, shapes: new Map(shapes.flatMap((shape) => shape.batches.map((name) => [name, shape]))) };
+}
+
+// Each texel of a level is one of the full image's. Averaged normals would face the eye, and catch too much light.
+function pickedMipmaps(image) {
+  const levels = [image];
+  for (let { width, height } = image; width > 1 || height > 1;) {
+    [width, height] = [Math.max(width >> 1, 1), Math.max(height >> 1, 1)];
+    const context = new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true });
+    context.imageSmoothingEnabled = false;
+    context.drawImage(image, 0, 0, width, height);
+    levels.push(context.getImageData(0, 0, width, height));
+  }
+  return levels;
 }
 
 // The pictures of one shape. core/lod/impostors.py has the same rings of views.
@@ -107,7 +121,6 @@ function findApex(planes) {
   _up.multiplyScalar(planes[3]).addScaledVector(_right.crossVectors(_three, _one), planes[7]).addScaledVector(_right.crossVectors(_one, _two), planes[11]);
   const isBehindNearPlane = _up.dot(_one.fromArray(planes, 20)) + w * planes[23] < 0;
   _apex.set(_up.x, _up.z, -_up.y, w).multiplyScalar(isBehindNearPlane ? 1 : -1);
-  if (Math.abs(w) > 1e-7 * _up.length()) _apex.divideScalar(_apex.w); // an eye, wherever the near plane is
 }
 
 // The cards that one pass draws in one call.
