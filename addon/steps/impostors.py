@@ -12,7 +12,7 @@ from ..core.lod.impostors import Pictures, Skin, pictured, rings
 from ..core.texture.coding import LOSSLESS, encode
 from ..errors import DrawlessError
 from ..model.batches import Batch
-from ..model.images import WEBP, Impostors, ImageUse, LevelImage, Role
+from ..model.images import WEBP, ImageUse, Impostors, LevelImage, Role
 from ..model.report import some
 from ..model.stages import Batched
 from ..settings import Settings
@@ -57,6 +57,8 @@ def make_impostors(level: Batched, skins_of: SkinsOf, settings: Settings) -> Imp
             if grade.rows > left:
                 raise DrawlessError("the atlas is full, or the budget for texture memory is too small")
             skins, roughness = skins_of(shapes[number][0])
+            if _may_abut(skins):
+                raise DrawlessError("cards would leave gaps where its flat sides meet others")
         except DrawlessError as error:
             refused[str(error)].append(shapes[number][0].sources[0].name)
             continue
@@ -103,7 +105,8 @@ def _savings(shapes: Sequence[Sequence[Batch]], settings: Settings) -> Array:
             lods = batch.lods[0].lods if batch.lods else ()
             counts = np.array([len(batch.geometry.triangles), *(len(lod.corners) for lod in lods)])
             scales = np.linalg.norm(matrices[batch][:, :3, :3], axis=1).max(axis=1)
-            allowed = PIXEL * settings.lod_error * np.linalg.norm(matrices[batch][:, :3, 3] - eyes[:, None], axis=2) / scales
+            distances = np.linalg.norm(matrices[batch][:, :3, 3] - eyes[:, None], axis=2)
+            allowed = PIXEL * settings.lod_error * distances / scales
             is_far = allowed > np.linalg.norm(high - low) / GRADES[0].side
             saved = np.maximum(counts[np.searchsorted([lod.error for lod in lods], allowed, "right")] - 2, 0) * is_far
             savings[number] += IN_VIEW * saved.sum() / EYES
@@ -111,6 +114,14 @@ def _savings(shapes: Sequence[Sequence[Batch]], settings: Settings) -> Array:
                 draws = len(np.unique(batch.geometry.materials))
                 savings[number] += IN_VIEW * is_far.all(axis=1).mean() * draws * settings.target.draw_cost.rooms
     return savings
+
+
+def _may_abut(skins: Sequence[Skin]) -> bool:
+    """Whether a solid shape lies along two opposite upright sides of its box, as the pieces of a kit do."""
+    points = np.unique(np.concatenate([skin.positions.reshape(-1, 3) for skin in skins]), axis=0)
+    sides = bounds(points)
+    counts = [(np.abs(points - side) <= 1e-4 * (sides[1] - sides[0])).sum(axis=0) for side in sides]
+    return all(skin.cutoff is None for skin in skins) and bool((np.minimum(*counts)[::2] >= 3).any())
 
 
 def _entry(batches: Sequence[Batch], pictures: Pictures, grade: Grade, top: int) -> dict[str, object]:

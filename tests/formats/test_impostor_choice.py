@@ -3,7 +3,8 @@
 from contextlib import closing
 
 import pytest
-from gltf_levels import optimized
+from gltf_levels import Gltf, optimized
+from halls import hill
 from plants import frond, grove
 
 from drawless.core.texture.basis import Basis
@@ -37,6 +38,15 @@ def test_the_atlas_keeps_to_the_budget_and_a_later_run_drops_it(tmp_path):
 def test_a_shape_that_gains_nothing_or_would_look_wrong_gets_none(tmp_path, level, words):
     report = grove(**level).optimized(tmp_path, **WEB).report
     assert not atlas_bytes(report) and any(words in each for each in report["warnings"])
+
+
+def test_the_pieces_of_a_kit_get_none(tmp_path):
+    level = Gltf()
+    tile = level.mesh(hill(level, 12, level.material("Stone")))
+    for number in range(400):
+        level.node(f"Tile {number}", tile, translation=[number % 20 * 20, 0, number // 20 * 20])
+    report = level.optimized(tmp_path, **WEB, lod_error=0.2).report
+    assert not atlas_bytes(report) and any("would leave gaps" in each for each in report["warnings"])
 
 
 def test_each_level_of_a_ktx2_cutout_covers_what_the_image_covers(tmp_path):

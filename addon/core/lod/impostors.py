@@ -106,8 +106,8 @@ def _nearest(skin: Skin, axes: Array, size: int) -> tuple[Array, Array, Array]:
     found = view_fragments(corners[drawn] - (0, 0, FAR), np.diag([FAR, FAR, -1.0]), size)
     order = found.depths.argsort()
     pixels, triangles, nearness = found.pixels[order], drawn[found.triangles[order]], FAR - found.depths[order]
-    offsets = (corners[:, :, :2].astype(np.float32).take(triangles, axis=0)
-               - ((np.column_stack([pixels % size, pixels // size]) + 0.5) * (2 / size) - 1).astype(np.float32)[:, None])
+    centres = ((np.column_stack([pixels % size, pixels // size]) + 0.5) * (2 / size) - 1).astype(np.float32)
+    offsets = corners[:, :, :2].astype(np.float32).take(triangles, axis=0) - centres[:, None]
     weights = np.abs(_cross(offsets[:, (1, 2, 0)], offsets[:, (2, 0, 1)])) + np.float32(1e-20)
     weights /= weights.sum(axis=1, keepdims=True)
 
