@@ -69,7 +69,7 @@ def test_far_plants_are_one_draw_of_cards_that_look_like_them(seen, view):
 def test_near_plants_are_meshes_and_far_meshes_keep_their_leaves(seen):
     assert seen["near"][0]["triangles"] > 2 * FERNS < seen["as meshes"][0]["triangles"]
     _, ours, theirs = seen["as meshes"]
-    assert ours[..., 3].sum() > 0.8 * theirs[..., 3].sum()
+    assert ours[..., 3].sum() == pytest.approx(theirs[..., 3].sum(), rel=0.15)
 
 
 def test_cards_cast_shadows(seen):
@@ -87,7 +87,7 @@ def test_godot_draws_far_multimeshes_as_cards(tool, tmp_path_factory):
     far = [{"eye": eye, "target": [0, 1, 0], "fov": 7, "size": [SIDE] * 2, "unshaded": True}
            for eye in ([160, 100, 240], [2, 300, 4])]
     near = {"eye": [3, 3, 3], "target": [0, 1, 0], "fov": 30, "size": [SIDE] * 2}
-    views = [*far, far[1] | {"unshaded": False}, far[1] | {"cards": False}, near, near | {"cards": False},
+    views = [far[1] | {"unshaded": False}, near, near | {"cards": False}, *far, far[1] | {"cards": False},
              *(each | {"cards": False, "mipmaps": False, "size": [4 * SIDE] * 2} for each in far)]
     (project / "views.json").write_text(json.dumps(views))
     godot = imported_by_godot(tool("godot"), project, tmp_path_factory.mktemp("home"))
@@ -95,7 +95,7 @@ def test_godot_draws_far_multimeshes_as_cards(tool, tmp_path_factory):
                     EXTERNAL / "godot/views.gd", "--", project, "out/level.glb", project / "views.json",
                     within=(tool("xvfb-run"), "-a"))
     assert json.loads(printed.partition("ANSWER ")[2].splitlines()[0])[:2] == [1, 1]
-    hill, above, lit, meshes, close, close_meshes, true_hill, true_above = (
+    lit, close, close_meshes, hill, above, meshes, true_hill, true_above = (
         shrunk(np.asarray(Image.open(project / f"{number}.png")) / 255, SIDE) for number in range(len(views)))
     assert_alike(hill, true_hill, 0.12)  # this renderer takes the colours of vertices for sRGB
     assert_alike(above, true_above, 0.12)

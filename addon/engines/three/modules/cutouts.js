@@ -2,6 +2,7 @@
 // After Castaño, "Computing Alpha Mipmaps", 2010. core/texture/cutouts.py does the same for KTX2 images.
 
 const MOST_CUTOUT_TEXELS = 4096 * 4096;
+const SMALLEST_CUTOUT = 4; // the side of the last level. A smaller one could only be full or empty
 const TO_LINEAR = Float32Array.from({ length: 256 }, (_, byte) => (byte <= 10 ? byte / 3294.6 : ((byte / 255 + 0.055) / 1.055) ** 2.4));
 const TO_SRGB = Uint8Array.from({ length: 4096 }, (_, step) => 0.5 + 255 * (step <= 12 ? step / 317 : 1.055 * (step / 4095) ** (1 / 2.4) - 0.055));
 
@@ -42,7 +43,7 @@ function coveringMipmaps(full, cutoff) {
   for (let at = 3; at < full.data.length; at += 4) passing += full.data[at] >= least ? 1 : 0;
   const share = passing / (full.width * full.height);
   if (share === 0 || share === 1) return null;
-  for (let last = full; last.width > 1 || last.height > 1;) levels.push(last = halvedCutout(last));
+  for (let last = full; Math.max(last.width, last.height) >= 2 * SMALLEST_CUTOUT;) levels.push(last = halvedCutout(last));
   for (const level of levels) {
     const { data } = level, scale = (least - 0.5) / (leastPassing(level, share) - 0.5);
     for (let at = 3; at < data.length; at += 4) data[at] = Math.ceil(data[at] * scale);
