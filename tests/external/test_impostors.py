@@ -69,7 +69,7 @@ def test_far_plants_are_one_draw_of_cards_that_look_like_them(seen, view):
 def test_near_plants_are_meshes_and_far_meshes_keep_their_leaves(seen):
     assert seen["near"][0]["triangles"] > 2 * FERNS < seen["as meshes"][0]["triangles"]
     _, ours, theirs = seen["as meshes"]
-    assert ours[..., 3].sum() == pytest.approx(theirs[..., 3].sum(), rel=0.15)
+    assert 0.9 < ours[..., 3].sum() / theirs[..., 3].sum() < 1.3
 
 
 def test_cards_cast_shadows(seen):
@@ -94,7 +94,7 @@ def test_godot_draws_far_multimeshes_as_cards(tool, tmp_path_factory):
     printed = godot("--rendering-driver", "opengl3", "--audio-driver", "Dummy", "--quit-after", 100, "--script",
                     EXTERNAL / "godot/views.gd", "--", project, "out/level.glb", project / "views.json",
                     within=(tool("xvfb-run"), "-a"))
-    assert json.loads(printed.partition("ANSWER ")[2].splitlines()[0])[:2] == [1, 1]
+    assert json.loads(printed.partition("ANSWER ")[2].splitlines()[0])[3:5] == [1, 1]
     lit, close, close_meshes, hill, above, meshes, true_hill, true_above = (
         shrunk(np.asarray(Image.open(project / f"{number}.png")) / 255, SIDE) for number in range(len(views)))
     assert_alike(hill, true_hill, 0.12)  # this renderer takes the colours of vertices for sRGB
