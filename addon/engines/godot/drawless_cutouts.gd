@@ -2,6 +2,8 @@
 extends RefCounted
 ## Mipmaps for cutouts that cover what the full image covers. Godot's own average the alpha, so distant leaves vanish.
 
+const FAINTEST := 16  # an alpha below which a premultiplied byte says too little of the colour
+
 
 ## Returns a texture of the image with such mipmaps. `cutoff` is from 0 to 1.
 static func covering(source: Image, cutoff: float) -> ImageTexture:
@@ -9,8 +11,7 @@ static func covering(source: Image, cutoff: float) -> ImageTexture:
 	image.decompress()
 	image.clear_mipmaps()
 	image.convert(Image.FORMAT_RGBA8)
-	image.generate_mipmaps()
-	var bytes := image.get_data()
+	var bytes := _weighted_mipmaps(image)
 	var starts := range(image.get_mipmap_count() + 1).map(image.get_mipmap_offset) + [bytes.size()]
 	var least := clampi(ceili(255 * cutoff), 1, 255)
 	var passing := 0.0
@@ -23,6 +24,22 @@ static func covering(source: Image, cutoff: float) -> ImageTexture:
 			bytes[at] = mini(ceili(bytes[at] * (least - 0.5) / (edge - 0.5)), 255)
 	return ImageTexture.create_from_image(
 			Image.create_from_data(image.get_width(), image.get_height(), true, Image.FORMAT_RGBA8, bytes))
+
+
+## Gives the image mipmaps, and returns its bytes. In those, a texel's colour counts as much as it shows, or the black
+## around the leaves would darken them.
+static func _weighted_mipmaps(image: Image) -> PackedByteArray:
+	var weighted: Image = image.duplicate()
+	var first := image.get_data_size()
+	weighted.premultiply_alpha()
+	weighted.generate_mipmaps()
+	image.generate_mipmaps()
+	var bytes := image.get_data()
+	var sums := weighted.get_data()
+	for at in range(first, bytes.size(), 4):
+		for channel in (3 if sums[at + 3] >= FAINTEST else 0):
+			bytes[at + channel] = mini(roundi(255.0 * sums[at + channel] / sums[at + 3]), 255)
+	return bytes
 
 
 ## Returns the alpha that about `wanted` texels reach, and at least one. It counts a quarter of a texel off each
