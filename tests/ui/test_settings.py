@@ -26,8 +26,8 @@ def test_every_option_can_be_set(scene, name):
              "choice": [*option.choices, ""][-2:][0], "choices": tuple(option.choices)[1:]}[option.kind]
     if name == "remove_unseen":
         panel.add_walk_from = "Start"
-    if name == "stream":
-        panel.engine = "three"
+    if name in ("stream", "impostors"):
+        panel.engine, panel.lods = "three", True
     if option.kind == "texts":
         setattr(panel, f"add_{name}", value[0])
     else:
