@@ -49,7 +49,7 @@ def find_portals(scene: Scene, walk: Walk | None, settings: Settings) -> Generat
     if not (reach if walk else scene.region) or not len(world.triangles):
         return None
     step = min(settings.cull_gap / scene.metres_per_unit, walker.least_opening if walk else np.inf) / SURE_GAP
-    sides = [walked_eyes(*reach)] if reach else []
+    sides = [walked_eyes(*reach, walker.jump)] if reach else []
     sides += [region_eyes(scene.region.cells, walker.side, step)] if scene.region else []
     eyes = sum(sides[1:], sides[0])
 

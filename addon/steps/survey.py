@@ -22,7 +22,7 @@ from .cut_parts import cut_parts
 from .find_portals import Portals
 from .walk import Walk
 
-WORK, WORK_PER_EYE, MOST_WORK, WORTH_ALL_WORK = 1.6e8, 310, 8e8, 40_000  # the last is in triangles
+WORK, WORK_PER_EYE, MOST_WORK, WORTH_ALL_WORK = 1.3e8, 420, 8e8, 40_000  # the last is in triangles
 MOST_BLOCKS = 8000
 LEAST_SAVING, SHARE_SAVED = 30, 0.002  # a further view cell must save these triangles, and this share of all
 NEXT_TO_ALL = 0.9
@@ -72,7 +72,9 @@ def _why_nothing_hides(scene: Scene) -> str:
 
 
 def _visible_sets(scene: Scene, parts: Parts, portals: Portals) -> Generator[float, None, VisibleSets]:
-    has_part, zones = parts.numbers != NO_PART, _zones(scene, portals)
+    images = len(set().union(*(surface.shading.images for surface in scene.surfaces)))
+    budget = BITS_PER_VERTEX * len(scene.shapes.geometry.positions) + BITS_PER_IMAGE * images
+    has_part, zones = parts.numbers != NO_PART, _zones(scene, portals, budget)
     hidable = portals.graphs[0][0].tree.holds(portals.grid.points(parts.boxes)) & (
         np.bincount(parts.numbers[has_part], ~portals.hidable[has_part], len(parts.boxes)) == 0)
     targets = _targets(scene, portals, parts, hidable, zones)
@@ -84,10 +86,8 @@ def _visible_sets(scene: Scene, parts: Parts, portals: Portals) -> Generator[flo
     for some in spans(len(found), 256):
         yield 1.0
         blocks += in_parallel(finder.filled, found[some])
-    images = len(set().union(*(surface.shading.images for surface in scene.surfaces)))
     return packed_sets(portals.eyes, blocks, targets.weights, parts.boxes, hidable, zones,
-                       _doors(scene, portals, views[-1].sight) if len(portals.doors) else None,
-                       BITS_PER_VERTEX * len(scene.shapes.geometry.positions) + BITS_PER_IMAGE * images)
+                       _doors(scene, portals, views[-1].sight) if len(portals.doors) else None, budget)
 
 
 def _work(scene: Scene, portals: Portals) -> float:
@@ -115,9 +115,11 @@ def _targets(scene: Scene, portals: Portals, parts: Parts, hidable: Array, zones
                    portals.slack)
 
 
-def _zones(scene: Scene, portals: Portals) -> Zones:
+def _zones(scene: Scene, portals: Portals, budget: float) -> Zones:
     """Returns the grid of zones by which objects that move are hidden. It covers the eyes, and the floor below them."""
-    size, most = LEAST_ZONE * portals.eyes.side, np.clip(GAME_SHARE * len(scene.world.triangles), *ZONES)
+    size = LEAST_ZONE * portals.eyes.side
+    affordable = budget**0.5 / (2 if scene.triangle_counts[~scene.merging].any() else 5)
+    most = np.clip(min(GAME_SHARE * len(scene.world.triangles), affordable), *ZONES)
     box = portals.eyes.box_around() + np.array([(-1, -1, -0.5), (1, 1, 0.5)]) * size
     while (counts := np.ceil((box[1] - box[0]) / size).astype(int)).prod(dtype=float) > most:
         size *= 1.25

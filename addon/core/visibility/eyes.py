@@ -24,12 +24,11 @@ class Eyes:
     boxes: Array  # (6, n) in the world
     points: Array  # (n, 3)
     is_standing: Array  # whether an eye is there without a jump or a fall
-    is_walked: Array  # whether it belongs to the walk, and so fills its column
+    base: float = 0  # the height at which layer 0 begins
 
     def __add__(self, other: "Eyes") -> "Eyes":
         return Eyes(self.side, np.hstack([self.places, other.places]), np.hstack([self.boxes, other.boxes]),
-                    np.vstack([self.points, other.points]), np.append(self.is_standing, other.is_standing),
-                    np.append(self.is_walked, other.is_walked))
+                    np.vstack([self.points, other.points]), np.append(self.is_standing, other.is_standing), self.base)
 
     def box_around(self, chosen: Array | slice = slice(None)) -> Array:
         boxes = self.boxes[:, chosen] if isinstance(chosen, slice) else self.boxes.take(chosen, axis=1)
@@ -39,28 +38,32 @@ class Eyes:
         """Returns a mask of the boxes whose place some triangle passes through."""
         first, scale = self.places.min(axis=1), self.side * np.array([1, 1, LAYER])
         box = np.array([0 * first, self.places.max(axis=1) - first])
-        crossed, _ = touched_tiles(positions / scale - first, triangles, 0.02, 1, box)
+        crossed, _ = touched_tiles((positions - (0, 0, self.base)) / scale - first, triangles, 0.02, 1, box)
         return np.isin(codes_of(self.places.T - first), crossed)
 
 
-def walked_eyes(space: EyeSpace, standing: Array, ceilings: Array) -> Eyes:
+def walked_eyes(space: EyeSpace, standing: Array, ceilings: Array, jump: float = 0) -> Eyes:
     """Cuts a walk's spans into layers. `standing` is the highest standing eye of each.
 
-    Their ends are rounded to heights that an engine can store: outward, but not through the `ceilings`.
+    Their ends are rounded to heights that an engine can store: outward, but not through the `ceilings`. A layer ends
+    just above a jump from the usual floor, since higher eyes often see much more.
     """
     unit, layer = space.side / HEIGHT_STEPS, space.side * LAYER
-    lows = np.floor(space.lows / space.side) * space.side
-    highs = np.minimum(np.ceil(space.highs / layer * 2) * layer / 2, np.rint(ceilings / unit) * unit)
+    usual = np.quantile(np.append(standing[np.isfinite(standing)], space.highs[0]), 0.3) + jump
+    base = float(np.ceil(usual / unit + 1) * unit % layer)
+    lows = np.floor((space.lows - base) / space.side) * space.side
+    highs = np.minimum(np.ceil((space.highs - base) / layer * 2) * layer / 2, np.rint(ceilings / unit) * unit - base)
     first = np.floor(lows / layer + 1e-6).astype(np.int32)
     counts = np.maximum(np.ceil(highs / layer - 1e-6).astype(np.int32) - first, 1)
     layers, spans = ranges(first, counts), np.arange(len(counts), dtype=np.int32).repeat(counts)
     lows, highs = np.maximum(lows.take(spans), layers * layer), np.minimum(highs.take(spans), (layers + 1) * layer)
+    lows, highs = lows + base, highs + base
     x, y = space.columns.T.take(spans, axis=1)
     heights = ((lows + highs) / 2).clip(space.lows.take(spans), space.highs.take(spans))
     return Eyes(space.side, np.array([x, y, layers], np.int32),
                 np.array([x * space.side, y * space.side, lows, (x + 1) * space.side, (y + 1) * space.side, highs]),
                 np.column_stack([(x + 0.5) * space.side, (y + 0.5) * space.side, heights]),
-                lows < standing.take(spans), np.ones(len(spans), bool))
+                lows < standing.take(spans), base)
 
 
 def region_eyes(cells: Sequence[RegionCell], side: float, inset: float) -> Eyes:
@@ -74,7 +77,7 @@ def region_eyes(cells: Sequence[RegionCell], side: float, inset: float) -> Eyes:
         spacing *= 1.25
     points, boxes = map(np.concatenate, zip(*(_lattice(cell, spacing, inset) for cell in cells)))
     places = np.floor(points / (side * np.array([1, 1, LAYER]))).T.astype(np.int32, order="C")
-    return Eyes(side, places, boxes.T.copy(), points, np.ones(len(points), bool), np.zeros(len(points), bool))
+    return Eyes(side, places, boxes.T.copy(), points, np.ones(len(points), bool))
 
 
 def _lattice(cell: RegionCell, spacing: float, inset: float) -> tuple[Array, Array]:

@@ -79,7 +79,8 @@ class ViewCellFinder:
             yield min(sum(block.work for block in blocks) / budget, 1)
             blocks += in_parallel(lambda eyes: self._block(eyes, everything), firsts[some])
         spent = sum(block.work for block in blocks)
-        for choose, share in ((self._most_promising, 1 - HEAVY_WORK), (self._heaviest, 1)):
+        for choose, share in ((self._most_promising, 1 - HEAVY_WORK), (self._heaviest, 1),
+                              (self._most_promising, 1)):
             allowed = spent + (budget - spent) * share
             while spent < allowed and len(blocks) < most * share and (chosen := choose(blocks, least_saving)):
                 for some in spans(len(chosen), BLOCKS_AT_ONCE):
