@@ -35,7 +35,7 @@ def _of_glb(level: Batched, settings: Settings, outputs: Outputs) -> Iterator[Co
     if not (is_changed or settings.lods):
         return
     try:
-        shipped = GltfFile(load_gltf(outputs.staged(path)))
+        shipped = GltfFile(load_gltf(outputs.staged(path), {each: outputs.staged(each) for each in outputs.paths}))
     except DrawlessError as error:
         yield Comparison(path.name, [str(error).rstrip(".")])
         return

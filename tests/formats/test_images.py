@@ -48,6 +48,13 @@ def test_equal_flat_and_opaque_images_are_dropped_by_default(tmp_path):
     assert painted["emissiveFactor"] == [0.5, 0, 0] and not {"normalTexture", "emissiveTexture"} & painted.keys()
 
 
+def test_data_is_not_joined_with_an_equal_image_that_is_also_a_colour(tmp_path):
+    level = Gltf()
+    add_wall(level, 0, texture=(both := named(level, "both", clouds(1))), occlusionTexture=both)
+    add_wall(level, 3, occlusionTexture=named(level, "data", clouds(1)))
+    assert images_of(level.optimized(tmp_path)).keys() == {"both", "data"}
+
+
 @pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "I;16"])
 def test_a_png_of_one_colour_is_known_without_decoding_it(mode):
     image = Image.new(mode, (296, 300), 0x6464) if mode == "I;16" else Image.new("RGBA", (296, 300), (
@@ -133,7 +140,7 @@ def test_a_damaged_image_stays_with_a_warning(tmp_path):
 
 
 def test_a_streamed_level_is_whole_again_as_an_input(tmp_path):
-    two_walls().optimized(tmp_path, engine="three", stream=True)
+    two_walls().optimized(tmp_path, engine="three", stream=True, verify=True)
     shutil.move(tmp_path / "out", tmp_path / "first")
     assert (tmp_path / "first/level.glb").stat().st_size < 15_000
     again = optimized(tmp_path / "first/level.glb")

@@ -1,5 +1,6 @@
 """Embeds a document's images as they are, and takes those that cannot be read out of its materials."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,9 @@ from .limits import MAX_BYTES, check_size
 from .references import IMAGE_EXTENSIONS, STREAMED, TRANSCODER, follow, texture_infos
 
 
-def embed_images(document: Document, folder: Path) -> None:
+def embed_images(document: Document, folder: Path, staged: Mapping[Path, Path]) -> None:
     """An image that cannot be read becomes a white pixel, so that the others keep their indices."""
-    _take_back_streamed(document, folder)
+    _take_back_streamed(document, folder, staged)
     lost, views, size = set(), dict[str, int](), 0
     for index, image in enumerate(document.json.get("images", ())):
         try:
@@ -37,7 +38,7 @@ def embed_images(document: Document, folder: Path) -> None:
                                    if not settle_sources(document.json, texture, lost)})
 
 
-def _take_back_streamed(document: Document, folder: Path) -> None:
+def _take_back_streamed(document: Document, folder: Path, staged: Mapping[Path, Path]) -> None:
     """Gives a level that Drawless wrote for streaming its full images again. Without them it would lose its detail."""
     content, extras = document.json, extras_of(document.json["asset"])
     if str(extras.get(TRANSCODER)).endswith(".textures/"):
@@ -45,13 +46,14 @@ def _take_back_streamed(document: Document, folder: Path) -> None:
     if streamed := _streamed_files(content):
         del extras[STREAMED]
     for index, uri in streamed.items():
+        path = local_file(uri, folder)
         try:
-            _checked_type(data := read_uri(uri, folder))
+            _checked_type(data := memoryview(staged[path].read_bytes()) if path in staged else read_uri(uri, folder))
         except Unreadable as cause:
             raise DrawlessError(f"The streamed image {uri!r} {cause}. Put it back, or export the level again from "
                                 "its source.") from cause
         content["images"][index]["bufferView"] = document.add_view(data)
-        document.files.update(filter(None, [local_file(uri, folder)]))
+        document.files.update(filter(None, [path]))
 
 
 def _streamed_files(content: Json) -> dict[int, str]:

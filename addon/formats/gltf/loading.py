@@ -1,5 +1,6 @@
 """Loads a .glb or .gltf file as a plain and sound Document, which a reader may trust to follow the specification."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from .buffers import clear_unused, outside_views, read_views, source_of, used_views
@@ -14,11 +15,11 @@ from .references import PRIMITIVE, follow
 from .schema import DECODED, check_json
 
 
-def load_gltf(path: Path) -> Document:
+def load_gltf(path: Path, staged: Mapping[Path, Path] | None = None) -> Document:
     """Returns the file with its images embedded, and nothing compressed or quantized.
 
     Every item of a list keeps its index: views that are no longer needed stay, as four zeros. Raises DrawlessError,
-    which names the faulty place.
+    which names the faulty place. `staged` maps streamed images that are not in place yet to their temporary files.
     """
     content, binary = read_asset(path)
     check_json(content)
@@ -30,7 +31,7 @@ def load_gltf(path: Path) -> Document:
     check_accessors(document)
     dequantize(document)
     check_uses(document)
-    embed_images(document, path.parent)
+    embed_images(document, path.parent, staged or {})
     _forget_storage(content)
     clear_unused(document, used - used_views(content), outside)
     return document

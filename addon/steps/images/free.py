@@ -26,11 +26,12 @@ def without_waste(images: Sequence[LevelImage]) -> list[LevelImage]:
 
 
 def _distinct(images: Sequence[LevelImage]) -> list[LevelImage]:
-    """Joins equal images, but not those of unlike roles: engines give an image one colour space."""
+    """Joins equal images, but only those that serve in the same ways: engines give an image one colour space."""
     equals, lengths = defaultdict[object, list[LevelImage]](list), Counter(len(image.data) for image in images)
     for image in images:
         may_join = _may_change(image) and lengths[len(image.data)] > 1
-        equals[(image.digest, image.is_srgb, image.role == "normal", image.notes) if may_join else image].append(image)
+        roles = frozenset("colour" if use.role == "cutout" else use.role for use in image.uses)
+        equals[(image.digest, roles, image.notes) if may_join else image].append(image)
     return [replace(group[0], uses=tuple(use for each in group for use in each.uses), sources=tuple(group))
             for group in equals.values()]
 
