@@ -26,7 +26,8 @@ bpy.ops.wm.save_as_mainfile(filepath=os.path.abspath("gallery.blend"))
 gallery.build()
 bpy.ops.export_scene.gltf(filepath=os.path.abspath("gallery.glb"))
 """
-EYES = [[-3, 0, 1.7], [1, -3.2, 1.7], [6, 1, 1.7], [10.5, 2, 1.7], [14, -1, 1.7], [18, -2.5, 1.7]]
+# None is level with a vertex: the software renderer loses the UVs of a triangle with a corner at a depth of exactly 0.
+EYES = [[-3, 0.3, 1.7], [1, -3.2, 1.7], [6, 1, 1.7], [10.5, 2, 1.7], [14, -1, 1.7], [18, -2.5, 1.7]]
 WEBP = "--fit-textures --texture-format webp --max-texture-memory 15 --max-download 0.34"
 EXPORTS = (WEBP, f"{WEBP} --stream",
            "--fit-textures --texture-format ktx2 --max-texture-memory 8 --max-download 3")

@@ -40,6 +40,16 @@ def test_a_fit_for_unity_keeps_powers_of_two_and_pixel_art(tmp_path):
     assert result.report["after"]["texture_bytes"] == (21845 // 2) + (5461 // 2)
 
 
+def test_pixel_art_is_known_in_any_shader(tmp_path):
+    quad(material=(sprite := textured(noise("sprite", 64), "Sprite")))
+    nodes, links = sprite.node_tree.nodes, sprite.node_tree.links
+    (texture := next(node for node in nodes if node.type == "TEX_IMAGE")).interpolation = "Closest"
+    links.new(texture.outputs["Color"], nodes["Principled BSDF"].inputs["Specular IOR Level"])
+    links.remove(nodes["Principled BSDF"].inputs["Base Color"].links[0])
+    export(tmp_path, "fbx", texture_size=16)
+    assert sizes(tmp_path) == {"sprite.png": 64}
+
+
 def test_analyzing_counts_what_an_export_holds(tmp_path, scene):
     quad(material=textured(noise("brick", 64)))
     planned = optimize(scene, read_settings({"engine": "three"})).report["after"]["texture_bytes"]

@@ -130,6 +130,27 @@ def test_a_normal_map_is_judged_by_what_it_does_to_shading(tmp_path):
     assert images["strong"].width == 256 and images["faint"].width <= 96
 
 
+@pytest.mark.parametrize("animated", ["emissiveFactor", "emissiveTexture/extensions/KHR_texture_transform/offset"])
+def test_a_fit_keeps_what_only_a_clip_shows(tmp_path, animated):
+    level, frames, is_flipbook = Gltf(), clouds(1, feature=3), animated.endswith("offset")
+    frames[:, :136] = frames[:, -8:] = 0
+    moved = {"KHR_texture_transform": {"scale": [0.5 if is_flipbook else 1, 1]}}
+    add_wall(level, 0, emissiveTexture=named(level, "screen", frames) | {"extensions": moved},
+             emissiveFactor=[int(is_flipbook)] * 3, colour=(0, 0, 0))
+    level.clip({"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": f"/materials/0/{animated}"}}},
+               [0, 1], [(0, 0), (0.5, 0)] if is_flipbook else [(0, 0, 0), (1, 1, 1)])
+    assert images_of(level.optimized(tmp_path, fit_textures=True, max_texture_memory=1))["screen"].width == 256
+
+
+def test_a_size_limit_keeps_most_of_a_fence(tmp_path):
+    level, (y, x) = Gltf(), np.mgrid[:256, :256]
+    wires = ((x + y) % 32 < 3) | ((x - y) % 32 < 3)
+    add_wall(level, 0, texture=named(level, "fence", np.dstack([clouds(1), 255 * wires])), alphaMode="MASK")
+    alpha = images_of(level.optimized(tmp_path, texture_size=64, verify=True))["fence"].getchannel("A")
+    shown = np.asarray(alpha.resize((1024, 1024), Image.Resampling.BILINEAR)) > 127
+    assert shown.mean() == pytest.approx(wires.mean(), rel=0.35)  # averaging alone leaves a quarter
+
+
 def test_a_damaged_image_stays_with_a_warning(tmp_path):
     level, damaged = two_walls(), bytearray(file_of(clouds(7)))
     damaged[100:2000] = bytes(1900)

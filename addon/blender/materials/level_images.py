@@ -76,10 +76,13 @@ def read_level_image(number: int, image: ImageData, uses: tuple[ImageUse, ...], 
 
 
 def _slots(material: Material) -> Iterator[tuple[Image, tuple[Slot, Sampler]]]:
-    """Yields each image that leads into a Principled BSDF. The one for the base colour comes last, and so wins."""
+    """Yields each image of the surface, then those in a Principled BSDF's slots. The last, the base colour, wins."""
     graph = NodeGraph(material)
-    shaders = [feed for feed in graph.upstream(*(output.inputs["Surface"] for output in graph.outputs()))
-               if feed.node.type == "BSDF_PRINCIPLED"]
+    feeds = list(graph.upstream(*(output.inputs["Surface"] for output in graph.outputs())))
+    for feed in feeds:
+        if feed.node.type == "TEX_IMAGE" and feed.node.image:
+            yield feed.node.image, ("other", _sampler(feed.node, graph.input(feed, 0)))
+    shaders = [feed for feed in feeds if feed.node.type == "BSDF_PRINCIPLED"]
     for shader, (name, slot) in ((shader, pair) for shader in shaders for pair in reversed(SLOTS.items())):
         pending, seen = [graph.input(shader, name)], set[Feed]()
         is_modelled = slot != "normal" or pending[0].node.type == "NORMAL_MAP"  # and not a bump

@@ -11,10 +11,15 @@ from .shrinking import mipmaps
 
 def covering_mipmaps(texels: Array, cutoff: float) -> list[Array]:
     """Returns a (rows, columns, 4) image and its mipmaps. `cutoff` is from 0 to 1."""
-    least = int(np.clip(np.ceil(255 * cutoff), 1, 255))
-    share = float(np.mean(texels[..., 3] >= least))
     full, *smaller = mipmaps(texels, "cutout")
-    return [full, *(_covering(level, share, least) if 0 < share < 1 else level for level in smaller)]
+    return [full, *with_coverage_of(full, smaller, cutoff)]
+
+
+def with_coverage_of(full: Array, smaller: list[Array], cutoff: float) -> list[Array]:
+    """Returns smaller versions of an image, with their alpha scaled so that they cover as much as it does."""
+    least = int(np.clip(np.ceil(255 * cutoff), 1, 255))
+    share = float(np.mean(full[..., 3] >= least))
+    return [_covering(level, share, least) if 0 < share < 1 else level for level in smaller]
 
 
 def _covering(level: Array, share: float, least: int) -> Array:

@@ -18,6 +18,7 @@ class Sampler(NamedTuple):
     wrap: tuple[str, str] = ("REPEAT", "REPEAT")  # along x and y; see `wrapped`
     is_filtered: bool = True
     has_mipmaps: bool = True
+    is_animated: bool = False  # a clip changes the transform
 
 
 class Footprints(NamedTuple):
@@ -28,8 +29,11 @@ class Footprints(NamedTuple):
 
 
 def footprints(uvs: Array, steps: Array, sampler: Sampler) -> Footprints:
+    """An animated transform may bring any part of the image into view, so its points fall anywhere."""
     matrix = np.array(sampler.transform, np.float32)
-    return Footprints(uvs @ matrix[:, :2].T + matrix[:, 2], steps @ matrix[:, :2].T)
+    points = (np.random.default_rng(0).random(uvs.shape, np.float32) if sampler.is_animated else
+              uvs @ matrix[:, :2].T + matrix[:, 2])
+    return Footprints(points, steps @ matrix[:, :2].T)
 
 
 def sampled(levels: Sequence[Array], where: Footprints, sampler: Sampler, is_srgb: bool) -> Array:

@@ -12,7 +12,7 @@ from .texels import decoded, encoded, wrapped
 Content = Literal["colour", "cutout", "normal", "data"]
 
 STRIP = 1 << 18  # texels
-UNSEEN = 3
+UNSEEN = 3  # steps of a byte
 _LINEAR = np.rint(decoded(np.arange(256, dtype=np.uint8), True) * 0x3FFF).astype(np.uint16)  # four add up in 16 bits
 _SRGB = encoded(np.arange(0x10000, dtype=np.float32)[:, None] / (4 * 0x3FFF), True).ravel()
 

@@ -45,10 +45,10 @@ def seen_from(world: Geometry, two_sided: Array, opaque: Array, eye: Array, turn
     faces, up, right = np.unravel_index(hits.pixels, (len(CUBE_FACES), CUBE, CUBE))
     on_face = np.column_stack([(right + 0.5) * 2 / CUBE - 1, (up + 0.5) * 2 / CUBE - 1, np.ones(len(up))])
     rays, lengths = np.einsum("ni,nij->nj", on_face, CUBE_FACES[faces]), np.linalg.norm(on_face, axis=1)
-    habit = STEEP_VIEWS + (1 - STEEP_VIEWS) * (1 - (rays[:, 2] / lengths) ** 2) ** 3
+    likelihood = STEEP_VIEWS + (1 - STEEP_VIEWS) * (1 - (rays[:, 2] / lengths) ** 2) ** 3
     layers = np.bincount(hits.pixels, minlength=len(nearest)).take(hits.pixels)
     rays *= hits.depths[:, None]
-    return Sightings(hits.triangles, eye + rays, rays, habit / lengths**3 / np.sqrt(layers))
+    return Sightings(hits.triangles, eye + rays, rays, likelihood / lengths**3 / np.sqrt(layers))
 
 
 def spread_over(world: Geometry, triangles: Array, areas: Array, count: int) -> tuple[Array, Array]:

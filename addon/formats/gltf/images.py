@@ -11,7 +11,7 @@ from ..images import image_fault, mime_type
 from .document import Document, Json, extras_of
 from .files import Unreadable, label, local_file, read_uri
 from .limits import MAX_BYTES, check_size
-from .references import IMAGE_EXTENSIONS, STREAMED, TRANSCODER, follow, texture_infos
+from .references import IMAGE_EXTENSIONS, STREAMED, TRANSCODER, animated_pointers, follow, texture_infos
 
 
 def embed_images(document: Document, folder: Path, staged: Mapping[Path, Path]) -> None:
@@ -48,7 +48,8 @@ def _take_back_streamed(document: Document, folder: Path, staged: Mapping[Path, 
     for index, uri in streamed.items():
         path = local_file(uri, folder)
         try:
-            _checked_type(data := memoryview(staged[path].read_bytes()) if path in staged else read_uri(uri, folder))
+            data = memoryview(staged[path].read_bytes()) if path and path in staged else read_uri(uri, folder)
+            _checked_type(data)
         except Unreadable as cause:
             raise DrawlessError(f"The streamed image {uri!r} {cause}. Put it back, or export the level again from "
                                 "its source.") from cause
@@ -112,8 +113,7 @@ def list_image_extensions(content: Json) -> None:
 
 def _drop_textures(content: Json, textures: set[int]) -> None:
     """As viewers do. One that a clip animates stays, and is white."""
-    pointers = [holder[key] for holder, key in follow(
-        content, "animations/*/channels/*/target/extensions/KHR_animation_pointer/pointer")]
+    pointers = animated_pointers(content)
 
     def drop(holder: Json, path: str) -> None:
         for name, inner in list(holder.items()):

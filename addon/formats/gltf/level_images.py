@@ -4,6 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ..images import level_image
 from .document import Document, Json
 from .images import list_image_extensions, set_source
 from .pruning import Pins, prune, unreferenced
-from .references import named_texture_infos, texture_images
+from .references import animated_pointers, named_texture_infos, texture_images
 
 COLOURS = {"baseColorTexture", "diffuseTexture", "emissiveTexture", "sheenColorTexture", "specularColorTexture",
            "specularGlossinessTexture", "diffuseTransmissionColorTexture"}
@@ -36,9 +37,11 @@ def read_images(document: Document, name_of: Callable[[int, Json], str] = materi
     content, uses = document.json, defaultdict[int, list[ImageUse]](list)
     if not content.get("images"):
         return []
-    pins, images = Pins(content), []
+    pins, pointers, images = Pins(content), animated_pointers(content), []
     for number, material in enumerate(content.get("materials", ())):
-        for index, use in _uses(content, number, name_of(number, material), pins):
+        animated = {part for pointer in pointers if pointer.startswith(f"/materials/{number}/")
+                    for part in pointer.split("/")}
+        for index, use in _uses(content, number, name_of(number, material), pins, animated):
             uses[index].append(use)
     for index, used in sorted(uses.items()):
         image, extension = content["images"][index], pins.holder("images", index)
@@ -55,9 +58,10 @@ def loaded_image(content: Json, texture: Json) -> int | None:
                key=lambda index: {KTX2: 2, WEBP: 1}.get(content["images"][index].get("mimeType"), 0))
 
 
-def _uses(content: Json, number: int, name: str, pins: Pins) -> Iterator[tuple[int, ImageUse]]:
+def _uses(content: Json, number: int, name: str, pins: Pins, animated: set[str]) -> Iterator[tuple[int, ImageUse]]:
+    """Yields each slot's image and its use. `animated` has the names along the pointers of clips into the material."""
     material = content["materials"][number]
-    factors = _factors(material)
+    factors = _factors(material, animated)
     for slot, info in named_texture_infos(material):
         texture = content["textures"][info["index"]]
         if (index := loaded_image(content, texture)) is None:
@@ -69,17 +73,22 @@ def _uses(content: Json, number: int, name: str, pins: Pins) -> Iterator[tuple[i
         yield index, ImageUse(
             name, "cutout" if is_cutout else "colour" if slot in COLOURS else
             "normal" if slot.lower().endswith("normaltexture") else "data", is_cutout or slot in DATA_IN_ALPHA,
-            SLOTS.get(slot, "other") if is_core else "other", factors, sampler_of(content, texture, info),
+            SLOTS.get(slot, "other") if is_core else "other", factors,
+            sampler_of(content, texture, info)._replace(is_animated={slot, TRANSFORM} <= animated),
             (number, slot) if is_core and is_plain else None)
 
 
-def _factors(material: Json) -> Factors:
+def _factors(material: Json, animated: set[str]) -> Factors:
+    """A factor that a clip animates counts as 1, since its value at rest may hide the image."""
+    def factor(holder: Json, name: str, default: Any) -> Any:
+        return np.ones_like(default).tolist() if name in animated else holder.get(name, default)
+
     pbr, mode = material.get("pbrMetallicRoughness", {}), material.get("alphaMode")
-    strength = material.get("extensions", {}).get("KHR_materials_emissive_strength", {}).get("emissiveStrength", 1)
-    return Factors(tuple(pbr.get("baseColorFactor", (1, 1, 1, 1))),
-                   tuple(each * strength for each in material.get("emissiveFactor", (0, 0, 0))),
-                   pbr.get("roughnessFactor", 1), pbr.get("metallicFactor", 1),
-                   material.get("normalTexture", {}).get("scale", 1),
+    strength = factor(material.get("extensions", {}).get("KHR_materials_emissive_strength", {}), "emissiveStrength", 1)
+    return Factors(tuple(factor(pbr, "baseColorFactor", (1, 1, 1, 1))),
+                   tuple(each * strength for each in factor(material, "emissiveFactor", (0, 0, 0))),
+                   factor(pbr, "roughnessFactor", 1), factor(pbr, "metallicFactor", 1),
+                   factor(material.get("normalTexture", {}), "scale", 1),
                    material.get("alphaCutoff", 0.5) if mode == "MASK" else None, mode == "BLEND")
 
 

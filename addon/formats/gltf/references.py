@@ -68,6 +68,12 @@ def named_texture_infos(material: Json) -> Iterator[tuple[str, Json]]:
                 yield from named_texture_infos(inner)
 
 
+def animated_pointers(content: Json) -> list[str]:
+    """Returns the JSON pointers of the properties that clips animate."""
+    return [holder[key] for holder, key in follow(
+        content, f"animations/*/channels/*/target/extensions/{POINTER}/pointer")]
+
+
 def texture_images(texture: Json) -> list[int]:
     return [holder[key] for holder, key in places({"textures": [texture]}, "images")]
 

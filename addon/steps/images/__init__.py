@@ -26,7 +26,7 @@ class Recoded(NamedTuple):
 
 
 def recode_images(level: Batched, found: LevelImages, settings: Settings) -> Generator[Progress, None, Recoded]:
-    """An image that cannot be recoded stays as it is, with a warning."""
+    """Returns the images to write. One that cannot be recoded stays as it is, with a warning."""
     if not found.images:
         return Recoded(found)
     yield 0.0, "Looking at the images"

@@ -16,7 +16,8 @@ from .sighting import ImageViews
 
 SMALLEST_SIDE, FIRST_TRY = 16, 128**2  # pixels along a side, and in all
 MARGIN = 2  # on the size at which an image is seen, for the edges of a view and for finer screens
-# The powers of its pixels by which an image's noise may fall. The hopeful one counts, or no other size would be tried.
+# Coding noise falls with the pixel count to a power in this range. Estimates take the more hopeful end, so that other
+# sizes get tried.
 FALLS = 0.25, 0.8
 SHARPNESS = 0.12  # how far a texel moves for each neighbour
 
@@ -112,8 +113,8 @@ class Choices:
         self.trials[option] = Trial(coded, self._judge.error(self.image, self._judge.read(
             self.image, self._coder.levels(coded))))
 
-    def outlook(self, option: Option, doubt: float) -> tuple[float, float, float]:
-        """Returns an option's error, download and memory: as measured, or guessed from the likest trial."""
+    def estimate(self, option: Option, doubt: float) -> tuple[float, float, float]:
+        """Returns an option's error, download and memory: as measured, or guessed from the most similar trial."""
         if trial := self.trials.get(option):
             return trial.error, len(trial.image.data), texture_bytes(trial.image, self._engine)
         tried = [(each.size, each.coding) for each in self.trials if each.coding]

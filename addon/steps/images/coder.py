@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeVar
 from ...core.arrays import Array, in_parallel
 from ...core.texture.basis import BLOCK, MOST_TEXELS, Basis, joined_levels
 from ...core.texture.coding import LOSSLESS, decode, encode, without_idle_alpha
-from ...core.texture.cutouts import covering_mipmaps
+from ...core.texture.cutouts import covering_mipmaps, with_coverage_of
 from ...core.texture.shrinking import mipmaps, resampled, shrunk
 from ...errors import DrawlessError
 from ...libraries import library
@@ -143,6 +143,15 @@ class Coder:
         is_other_type = self.mime_type(image) != image.mime_type and bool(self._format or image.mime_type == KTX2)
         return (size or self.size(image)) != image.size or is_other_type
 
+    def _resized(self, image: LevelImage, texels: Array, size: Size) -> Array:
+        """Returns an image's texels at another size. A clipped image keeps its coverage."""
+        if self.mime_type(image) == KTX2 and size[0] > 0.9 * texels.shape[1]:
+            return resampled(texels, *size, "LANCZOS")  # it is only rounded, which averaging would blur
+        smaller = shrunk(texels, *size, image.role)
+        if texels.shape[2] == 4 and image.cutoff:
+            return with_coverage_of(texels, [smaller], image.cutoff)[0]
+        return smaller
+
     def _recoded(self, image: LevelImage, size: Size | None) -> LevelImage:
         size, wanted = size or self.size(image), self.mime_type(image)
         may_lose = image.is_srgb and not image.exact
@@ -153,8 +162,7 @@ class Coder:
             self.warnings.add(f"The image {image.name} shrinks to {size[0]} x {size[1]}, since the KTX2 encoder "
                               "takes at most 12 million pixels.")
         if (texels := self.texels(image)).shape[1::-1] != size:
-            is_close = wanted == KTX2 and size[0] > 0.9 * texels.shape[1]  # only rounded, which averaging would blur
-            texels = resampled(texels, *size, "LANCZOS") if is_close else shrunk(texels, *size, image.role)
+            texels = self._resized(image, texels, size)
         if wanted == KTX2:
             return self.coded(image, texels, Coding("etc1s", 192) if image.role == "colour" else Coding("uastc"))
         if wanted != WEBP:

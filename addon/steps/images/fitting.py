@@ -33,7 +33,7 @@ VISIBLE_LOSS = 30  # decibels, below which the user is warned
 
 def fitted(images: Sequence[LevelImage], views: ImageViews, found: LevelImages, coder: Coder,
            settings: Settings) -> Generator[Progress, None, list[LevelImage]]:
-    """If a budget cannot hold, the images are as small as they can be, and checking it fails the run."""
+    """Returns the images fitted. If a budget cannot hold, they are at their smallest, and the run fails later."""
     free = [image for image in images if coder.is_free(image) and not image.exact]
     if not (settings.max_download or settings.max_texture_memory):
         sizes = yield from within(0, 0.4, coder.each("Measuring images", free, lambda image: worthy_sizes(
@@ -72,7 +72,7 @@ def _search(choices: list[Choices], budgets: Array, coder: Coder) -> Generator[P
         table = np.zeros((3, len(choices), max(len(each.options) for each in choices)))
         table[0] = np.inf
         for number, each in enumerate(choices):
-            table[:, number, :len(each.options)] = np.transpose([each.outlook(one, doubt) for one in each.options])
+            table[:, number, :len(each.options)] = np.transpose([each.estimate(one, doubt) for one in each.options])
         options = allocate(table[0] + BYTE_PRICE * table[1], table[1:], budgets)
         return [each.options[option] for each, option in zip(choices, options)]
 
