@@ -29,3 +29,43 @@ export async function colours(looks) {
   }
   return answers;
 }
+
+// The mean colours of a game's own balls, each alone at one place in the lit room.
+export async function games() {
+  const renderer = new THREE.WebGLRenderer(), camera = new THREE.PerspectiveCamera(25, 1, 0.05, 50);
+  const level = await loadLevel('/files/hall.glb', camera, { renderer }), scene = new THREE.Scene().add(level.scene);
+  const target = new THREE.WebGLRenderTarget(SIZE, SIZE, { type: THREE.FloatType }), pixels = new Float32Array(4 * SIZE ** 2);
+  const ball = (material, Kind = THREE.Mesh) => new Kind(new THREE.SphereGeometry(0.3), material);
+  const lit = (mesh) => { level.light(mesh); return mesh; };
+  const colourOf = (mesh, within = scene, moved = mesh) => {
+    moved.position.set(-3, 1, 0);
+    renderer.render(within.add(mesh), camera);
+    within.remove(mesh);
+    renderer.readRenderTargetPixels(target, 0, 0, SIZE, SIZE, pixels);
+    return [0, 1, 2].map((channel) => pixels.reduce((sum, value, index) => sum + (index % 4 === channel ? value : 0), 0) / SIZE ** 2);
+  };
+  camera.position.set(-3, 1, 0.9);
+  renderer.setRenderTarget(target);
+  const answers = {};
+  for (const kind of ['Standard', 'Lambert', 'Phong', 'Toon']) answers[kind] = colourOf(lit(ball(new THREE[`Mesh${kind}Material`]())));
+
+  const skinned = ball(new THREE.MeshLambertMaterial(), THREE.SkinnedMesh), bone = new THREE.Bone(), { count } = skinned.geometry.attributes.position;
+  skinned.geometry.setAttribute('skinIndex', new THREE.Uint16BufferAttribute(4 * count, 4));
+  skinned.geometry.setAttribute('skinWeight', new THREE.BufferAttribute(new Float32Array(4 * count).fill(0.25), 4));
+  skinned.add(bone).bind(new THREE.Skeleton([bone]));
+  answers.skinned = colourOf(lit(skinned), scene, bone);
+
+  const blacken = (shader) => { shader.fragmentShader = shader.fragmentShader.replace('#include <opaque_fragment>', 'gl_FragColor = vec4(0.0);'); };
+  class Black extends THREE.MeshLambertMaterial { onBeforeCompile(shader) { shader.fragmentShader = 'void main() { gl_FragColor = vec4(0.0); }'; } }
+  const hooked = lit(ball(new THREE.MeshLambertMaterial()));
+  hooked.material.onBeforeCompile = blacken;
+  answers['hooked later'] = colourOf(hooked);
+  answers['hooked by its class'] = colourOf(lit(ball(new Black())));
+
+  const unlit = ball(new THREE.MeshLambertMaterial()), lights = [new THREE.AmbientLight(0xffffff, 1), new THREE.DirectionalLight()];
+  for (const lamp of level.scene.getObjectsByProperty('isLight', true)) lamp.visible = false;
+  scene.add(...lights);
+  answers['left alone'] = colourOf(unlit);
+  answers['with no level'] = colourOf(unlit, new THREE.Scene().add(...lights));
+  return answers;
+}

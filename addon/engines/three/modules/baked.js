@@ -1,6 +1,7 @@
 // How a material with a lightmap or with probes is lit, in both renderers. Those stand for the level's own lamps and for
 // all ambient light, so those lamps add only highlights, and none where reflections show them. The game's own lamps add all.
 
+import { Material } from 'three';
 import { LightList } from './lights.js';
 import { prepareDraw, probeNode, withProbes } from './probed.js';
 
@@ -15,14 +16,15 @@ const NO_DIFFUSE = { addAssign() {} };
 // A material with no lightmap takes its light from `probes`. It keeps any hooks that a game gave it.
 export function makeBaked(material, isTiled, liveLights, probes = null) {
   const isProbed = Boolean(probes && !material.lightMap), own = _ownHooks.get(material) ?? hooksOf(material);
-  const key = `drawless ${isTiled} ${liveLights} ${probes?.root.id} ${isProbed} ${own.key} `;
-  let roles = '', fullKey = key;
+  const key = `drawless ${isTiled} ${liveLights} ${probes?.root.id} ${isProbed} `;
+  let roles = '';
   _ownHooks.set(material, own);
-  return Object.assign(material, {
+  const hooks = {
     clone() {
       return makeBaked(new this.constructor().copy(this), isTiled, liveLights, probes);
     },
-    customProgramCacheKey: () => fullKey,
+    // A game may put its own hook in place of ours later. That material must not share a shader with the others.
+    customProgramCacheKey: () => key + roles + own.key() + (material.onBeforeCompile === hooks.onBeforeCompile ? '' : material.onBeforeCompile),
     needsUpdate: true,
 
     // WebGLRenderer calls these two.
@@ -31,7 +33,6 @@ export function makeBaked(material, isTiled, liveLights, probes = null) {
       if (probes) prepareDraw(probes, renderer, camera, object, isProbed);
       if (liveLights || _lamps.rolesIn(renderer, scene, camera) === roles) return;
       roles = _lamps.roles;
-      fullKey = key + roles;
       this.needsUpdate = true;
     },
     onBeforeCompile(shader, renderer) {
@@ -55,12 +56,15 @@ export function makeBaked(material, isTiled, liveLights, probes = null) {
       if (isProbed && model) model.isRequired = () => true; // also in a scene with no lights
       return liveLights || !model ? model : withBakedLamps(model, Boolean(probes));
     },
-  });
+  };
+  return Object.assign(material, hooks);
 }
 
+// The hooks that a material has before ours. By default, three.js tells shaders apart by the text of `onBeforeCompile`.
 function hooksOf(material) {
-  const { onBeforeRender, onBeforeCompile } = material, has = (name) => Object.hasOwn(material, name);
-  return { onBeforeRender, onBeforeCompile, key: has('onBeforeCompile') || has('customProgramCacheKey') ? material.customProgramCacheKey() : '' };
+  const { onBeforeRender, onBeforeCompile, customProgramCacheKey } = material;
+  const hasKey = customProgramCacheKey !== Material.prototype.customProgramCacheKey;
+  return { onBeforeRender, onBeforeCompile, key: () => (hasKey ? customProgramCacheKey.call(material) : `${onBeforeCompile}`) };
 }
 
 function roleOf(light, lights, count) {
