@@ -9,7 +9,7 @@ from drawless import engines
 from drawless.settings import read_settings
 
 UNITY = {"Drawless/DrawlessLevel.cs", "Drawless/Editor/DrawlessImporter.cs", "Drawless/Editor/DrawlessKey.cs",
-         "Drawless/Editor/DrawlessColliders.cs", "Drawless/DrawlessSource.cs"}
+         "Drawless/Editor/DrawlessColliders.cs", "Drawless/DrawlessSource.cs", "Drawless/DrawlessProbes.cs"}
 
 
 def export(folder, engine, **options):
@@ -40,7 +40,7 @@ def newer_helper(tmp_path, monkeypatch):
                "drawless_cutouts.gd", "drawless_impostors.gd",
                "drawless_building.gd", "drawless_lods.gd", "drawless_visibility.gd", "drawless_cameras.gd",
                "drawless_walls.gd", "drawless_doors.gd", "drawless_sets.gd",
-               "drawless_colliders.gd", "drawless_baking.gd"})])
+               "drawless_colliders.gd", "drawless_baking.gd", "drawless_probes.gd", "drawless_atlas.gd"})])
 def test_the_engine_picks_the_files(tmp_path, engine, expected):
     make.cube()
     export(tmp_path, engine)

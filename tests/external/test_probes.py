@@ -1,6 +1,7 @@
 """Light probes and reflections in three.js and Godot, on the hall of probe_level.py, which is moved and turned."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -26,20 +27,26 @@ def baked(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def in_godot(baked, tool, tmp_path_factory):
+    (baked / "godot/project.godot").write_text("config_version=5\n")
+    godot = imported_by_godot(tool("godot"), baked / "godot", tmp_path_factory.mktemp("home"))
+    printed = godot("--rendering-driver", "opengl3", "--audio-driver", "Dummy", "--fixed-fps", 10, "--script",
+                    EXTERNAL / "godot/probes.gd", "--", "hall.glb", json.dumps(list(LOOKS.values())),
+                    within=(tool("xvfb-run"), "-a"))
+    return json.loads(printed.partition("ANSWER ")[2].splitlines()[0])
+
+
 @pytest.fixture(scope="module", params=[*RENDERERS, "Godot"])
-def seen(request, baked, tool, node_modules, tmp_path_factory):
+def seen(request, baked, tool, node_modules):
     """The mean linear colour of the middle of each ball."""
-    looks = json.dumps(list(LOOKS.values()))
     if request.param == "Godot":
-        (baked / "godot/project.godot").write_text("config_version=5\n")
-        godot = imported_by_godot(tool("godot"), baked / "godot", tmp_path_factory.mktemp("home"))
-        answer = godot("--rendering-driver", "opengl3", "--audio-driver", "Dummy", "--fixed-fps", 10, "--script",
-                       EXTERNAL / "godot/probes.gd", "--", "hall.glb", looks,
-                       within=(tool("xvfb-run"), "-a")).partition("ANSWER ")[2].splitlines()[0]
+        colours = request.getfixturevalue("in_godot")["colours"]
     else:
-        answer = run(tool("node"), EXTERNAL / "three/run.mjs", tool("chromium"), node_modules, baked / "three",
-                     "probes.colours", *RENDERERS[request.param], input=looks).stdout
-    return dict(zip(LOOKS, np.array(json.loads(answer)), strict=True))
+        colours = json.loads(run(tool("node"), EXTERNAL / "three/run.mjs", tool("chromium"), node_modules,
+                                 baked / "three", "probes.colours", *RENDERERS[request.param],
+                                 input=json.dumps(list(LOOKS.values()))).stdout)
+    return dict(zip(LOOKS, np.array(colours), strict=True))
 
 
 def test_a_moving_ball_looks_like_its_still_twin(seen):
@@ -64,3 +71,44 @@ def test_the_report_counts_the_probes_and_a_reflection_for_each_room(baked):
     counted = report(baked / "godot/hall.glb")["light_probes"]
     assert counted["file_bytes"] == len(json.loads((baked / "three/hall.lightmaps.json").read_text())["probes"])
     assert 2 <= counted["reflections"] <= 6 and counted["file_bytes"] < 60_000
+
+
+@pytest.fixture(scope="module")
+def games(baked, tool, node_modules):
+    """The colours of a game's own balls in three.js."""
+    return json.loads(run(tool("node"), EXTERNAL / "three/run.mjs", tool("chromium"), node_modules, baked / "three",
+                          "probes.games", input="null").stdout)
+
+
+@pytest.mark.parametrize("kind", ["Lambert", "Phong", "Toon", "skinned"])
+def test_each_kind_of_material_and_mesh_takes_the_probes(games, kind):
+    assert min(games[kind]) > 0.05
+    assert games[kind] == pytest.approx(games["Standard"], rel=0.15)
+
+
+@pytest.mark.parametrize("kind", ["hooked later", "hooked by its class"])
+def test_a_games_own_shader_is_not_replaced_by_that_of_a_like_material(games, kind):
+    assert max(games[kind]) == 0
+
+
+def test_an_object_that_asks_for_no_probes_is_lit_as_in_any_scene(games):
+    assert min(games["left alone"]) > 0.1
+    assert games["left alone"] == pytest.approx(games["with no level"])
+
+
+def test_a_flashlight_in_godot_lights_a_character_and_the_level(in_godot):
+    assert np.min(in_godot["flashlit"]) > 0.02  # in the dark room
+
+
+def test_godots_reflection_atlas_is_small_with_no_step_by_the_user(in_godot):
+    assert 0 < in_godot["texture_bytes"] < 20e6
+
+
+def test_a_godot_project_with_its_own_reflection_probes_keeps_its_settings(baked, tool, tmp_path):
+    project = shutil.copytree(baked / "godot", tmp_path / "game", ignore=shutil.ignore_patterns(".godot"))
+    (project / "project.godot").write_text("config_version=5\n")
+    (project / "rooms").mkdir()
+    (project / "rooms/mirror.tscn").write_text('[gd_scene format=3]\n[node name="Mirror" type="ReflectionProbe"]\n')
+    imported_by_godot(tool("godot"), project, tmp_path)
+    assert list(project.glob(".godot/imported/hall.glb*.scn"))
+    assert "reflection_atlas" not in (project / "project.godot").read_text()

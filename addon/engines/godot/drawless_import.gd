@@ -4,6 +4,7 @@ extends EditorScenePostImport
 ## changes, applies layers, shadow modes and lightmaps, and builds multimeshes, colliders and the visibility of a walk.
 ## Needs Godot 4.4 or later.
 
+const Atlas := preload("drawless_atlas.gd")
 const Baking := preload("drawless_baking.gd")
 const Building := preload("drawless_building.gd")
 const Colliders := preload("drawless_colliders.gd")
@@ -211,6 +212,7 @@ func _bind_lightmaps(scene: Node, meshes: Array[Node]) -> bool:
 		lightmaps.probes = Marshalls.base64_to_raw(table.probes)
 		lightmaps.unpacker = Probes
 		lightmaps.probe_scale = _root_scale
+		Atlas.fit()
 	lightmaps.name = "Lightmaps"
 	scene.add_child(lightmaps, true)
 	lightmaps.owner = scene

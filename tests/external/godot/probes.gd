@@ -1,5 +1,6 @@
 extends SceneTree
-## After "--": a level, and the looks of test_probes.py as JSON. Prints the mean linear colour of each.
+## After "--": a level, and the looks of test_probes.py as JSON. Prints the mean linear colour of each,
+## then those of the last ball and what is behind it under the game's flashlight, and the bytes of all textures.
 
 const SIZE := 16
 
@@ -30,12 +31,21 @@ func _initialize() -> void:
 		own.visible = look[2]
 		own.position = level.to_global(at)
 		camera.look_at_from_position(level.to_global(at + from), own.position)
-		for frame in 16:  # Godot fades a probe's light in, and captures a reflection over several frames
-			await RenderingServer.frame_post_draw
-		var image := view.get_texture().get_image()
-		var sum := Color.BLACK
-		for pixel in SIZE * SIZE:
-			sum += image.get_pixel(pixel % SIZE, pixel / SIZE).srgb_to_linear() / (SIZE * SIZE)
-		answers.append([sum.r, sum.g, sum.b])
-	print("ANSWER ", JSON.stringify(answers))
+		answers.append(await _colour_of(view))
+	camera.add_child(SpotLight3D.new())
+	var flashlit := [await _colour_of(view)]
+	own.hide()
+	flashlit.append(await _colour_of(view))
+	print("ANSWER ", JSON.stringify({"colours": answers, "flashlit": flashlit,
+			"texture_bytes": RenderingServer.get_rendering_info(RenderingServer.RENDERING_INFO_TEXTURE_MEM_USED)}))
 	quit()
+
+
+func _colour_of(view: SubViewport) -> Array:
+	for frame in 16:  # Godot fades a probe's light in, and captures a reflection over several frames
+		await RenderingServer.frame_post_draw
+	var image := view.get_texture().get_image()
+	var sum := Color.BLACK
+	for pixel in SIZE * SIZE:
+		sum += image.get_pixel(pixel % SIZE, pixel / SIZE).srgb_to_linear() / (SIZE * SIZE)
+	return [sum.r, sum.g, sum.b]
