@@ -11,7 +11,7 @@ from ..core.probes.cells import Wishes, divided
 from ..core.probes.encoding import encoded
 from ..core.probes.harmonics import FACINGS, fitted
 from ..core.probes.placing import CORNERS, place_probes
-from ..core.probes.rooms import PANORAMA, choose_rooms, panorama_directions
+from ..core.probes.rooms import PANORAMA, Room, choose_rooms, panorama_directions
 from ..core.texture.light_filters import without_fireflies
 from ..core.visibility.eye_space import EyeSpace
 from ..model.carriers import carriers_of
@@ -60,13 +60,19 @@ def bake_probes(scene: Scene, places: Array, lights: Sequence[Array], samples: i
         return ""
     rooms = choose_rooms(eyes if len(eyes) else wishes.points, bounds, rays)
     yield 0.4, "Baking light probes"
-
-    # Each panorama is baked twice, so that its noise can be told from its detail.
-    directions = panorama_directions().reshape(-1, 3)
-    centres = np.reshape([room.centre for room in rooms], (-1, 3)).repeat(2, axis=0)
     repeats = np.ones(len(probes), int)
     at_kept = np.unique(root.probes_at(scene.boxes[is_unlit].mean(axis=1) @ Y_UP))
     repeats[at_kept] = min(REPEATS_AT_KEPT, 1 + MOST_CELLS // max(len(at_kept), 1))
+    harmonics, panoramas = _bake_light(probes, repeats, rooms, samples, baker)
+    return encoded(root, probes, harmonics, rooms, panoramas)
+
+
+def _bake_light(probes: Array, repeats: Array, rooms: Sequence[Room], samples: int,
+                baker: Baker) -> tuple[Array, Array]:
+    """Returns each probe's harmonics and each room's panorama, from one bake. Probes are sampled `repeats` times."""
+    # Each panorama is baked twice, so that its noise can be told from its detail.
+    directions = panorama_directions().reshape(-1, 3)
+    centres = np.reshape([room.centre for room in rooms], (-1, 3)).repeat(2, axis=0)
     matte = repeats.sum() * len(FACINGS)
     points = np.vstack([probes.repeat(repeats * len(FACINGS), axis=0), centres.repeat(len(directions), axis=0)])
     facings = np.vstack([np.tile(FACINGS, (repeats.sum(), 1)), np.tile(directions, (len(centres), 1))])
@@ -76,7 +82,7 @@ def bake_probes(scene: Scene, places: Array, lights: Sequence[Array], samples: i
     panoramas = [without_fireflies(first, second, np.zeros(PANORAMA, np.int8))
                  for first, second in light[matte:].reshape(len(rooms), 2, *PANORAMA, 3)]
     sums = np.add.reduceat(light[:matte].reshape(-1, len(FACINGS), 3), repeats.cumsum() - repeats)
-    return encoded(root, probes, fitted(sums / repeats[:, None, None]), rooms, np.array(panoramas))
+    return fitted(sums / repeats[:, None, None]), np.array(panoramas)
 
 
 def _wishes(points: Array, spacing: float) -> Wishes:

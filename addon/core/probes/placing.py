@@ -41,7 +41,10 @@ class _Placer:
         self._rays, self.places = rays, np.empty((0, 3))
 
     def fill(self, cell: Cell, whole: Array, cuts: int, slants: tuple[Array, ...] = ()) -> None:
-        """`whole` is the box before any cut. The cell lies over all `slants`, the cuts that did not narrow its box."""
+        """Gives a cell its probes, after cutting it along walls up to `cuts` times in a row.
+
+        `whole` is its box before any cut. `slants` are the cuts that did not narrow the box, and it lies over them all.
+        """
         low, high = cell.box
         inset = np.minimum(CLEARANCE, (high - low) / 2) * (cell.box != whole) * [[1], [-1]]
         corners = np.where(CORNERS, high + inset[1], low + inset[0])
@@ -68,7 +71,10 @@ class _Placer:
                      if is_open(self._rays, point) and self._rays.is_clear(point, 1e-3)), None)
 
     def _wall(self, middle: Array, points: Array, box: Array) -> Array | None:
-        """Returns the plane that best parts the points hidden from `middle` from the rest. A chair's leg is none."""
+        """Returns the plane that best separates the points that `middle` cannot see from the rest.
+
+        Returns None if only something thin is in the way, such as a chair's leg.
+        """
         ways, origin = points - middle, middle.tolist()
         hits = [self._rays.cast(origin, way, reach) if reach else None
                 for way, reach in zip(ways.tolist(), np.linalg.norm(ways, axis=1).tolist())]
@@ -85,7 +91,10 @@ class _Placer:
         return wall if scores[best] > 0 and not is_sliver else None
 
     def _towards(self, middle: Array, corner: Array) -> Array:
-        """Returns the corner if it is in sight. Else slides to it one axis at a time, where neighbours arrive too."""
+        """Returns the corner, or the place nearest to it that can be reached from `middle`.
+
+        It slides along one axis at a time, so that neighbouring cells arrive at one place and share a probe.
+        """
         if self._free_share(middle, corner - middle) == 1:
             return corner
         place = middle

@@ -50,8 +50,9 @@ def choose_rooms(eyes: Array, bounds: Array, rays: Rays) -> list[Room]:
 
 
 def _box_around(eye: Array, bounds: Array, rays: Rays) -> Array:
-    """Each side is as far as the middle ray of a fan gets, which neither furniture nor a doorway changes.
+    """Returns the box of the room around an eye.
 
+    Each side lies at the median reach of a fan of rays, which neither furniture nor a doorway changes.
     A ray that ends on a floor or a side wall would go further, so the fan's straight ray counts in its place.
     """
     hits = [rays.cast(eye.tolist(), way, FAR) for way in FANS.tolist()]
