@@ -6,8 +6,11 @@ import json
 import numpy as np
 import pytest
 from engine_runs import EXTERNAL, imported_by_godot, run
+from gltf_levels import Gltf
 from PIL import Image
-from plants import grove
+from plants import frond, grove
+
+from drawless.core.texture.png import encode_png
 
 SIDE, FERNS = 192, 144
 RENDERERS = {"WebGL": ("three", "module"), "the oldest three.js": ("three-oldest", "module"),
@@ -79,11 +82,26 @@ def test_cards_cast_shadows(seen):
     assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.8
 
 
+def test_an_image_that_is_also_blended_or_cut_elsewhere_keeps_plain_mipmaps(tool, node_modules, tmp_path):
+    level, cut = Gltf(), {"alphaMode": "MASK"}
+    sharers = [{"Leaf": cut, "Bark": {}}, {"Net": cut, "Veil": {"alphaMode": "BLEND"}},
+               {"Thick": cut | {"alphaCutoff": 0.1}, "Thin": cut | {"alphaCutoff": 0.9}}]
+    for number, materials in enumerate(sharers):
+        texture = level.texture(encode_png(frond(32 << number)), minFilter=9987)
+        for name, alpha in materials.items():
+            paint = level.material(name, texture=texture, **alpha)
+            level.node(name, level.mesh(level.primitive(paint)), translation=[0, 0, len(level.json["materials"])])
+    level.optimized(tmp_path, engine="three")
+    found = json.loads(run(tool("node"), EXTERNAL / "three/run.mjs", tool("chromium"), node_modules, tmp_path,
+                           "impostors.coveredMaterials", input=json.dumps("/files/out/level.glb")).stdout)
+    assert found == {"Leaf": True, "Bark": True, "Net": False, "Veil": False, "Thick": False, "Thin": False}
+
+
 def test_godot_draws_far_multimeshes_as_cards(tool, tmp_path_factory):
     project = tmp_path_factory.mktemp("godot grove")
     (project / "project.godot").write_text("config_version=5\n")
     grove().optimized(project, engine="godot", lods=True, impostors=True)
-    # Unshaded, since Godot lights a mirrored two-sided mesh from the wrong side.
+    # Unshaded, since Godot lights a mirrored two-sided mesh from the wrong side, in a plain import too.
     far = [{"eye": eye, "target": [0, 1, 0], "fov": 7, "size": [SIDE] * 2, "unshaded": True}
            for eye in ([160, 100, 240], [2, 300, 4])]
     near = {"eye": [3, 3, 3], "target": [0, 1, 0], "fov": 30, "size": [SIDE] * 2}

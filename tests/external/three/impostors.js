@@ -48,3 +48,11 @@ export async function compare({ source, level, size: [width, height], views }) {
   ours.dispose();
   return seen;
 }
+
+// Returns, by each material's name, whether its colour map has mipmaps of ours.
+export async function coveredMaterials(level) {
+  const { scene } = await (await import(level.replace(/[^/]*$/, 'drawless.js'))).loadLevel(level, null, { renderer });
+  const found = {};
+  scene.traverse(({ material }) => { if (material?.map) found[material.name] = material.map.mipmaps.length > 0; });
+  return found;
+}

@@ -7,20 +7,32 @@ const TO_LINEAR = Float32Array.from({ length: 256 }, (_, byte) => (byte <= 10 ? 
 const TO_SRGB = Uint8Array.from({ length: 4096 }, (_, step) => 0.5 + 255 * (step <= 12 ? step / 317 : 1.055 * (step / 4095) ** (1 / 2.4) - 0.055));
 
 // Gives them to the colour maps of those materials that have an alpha test. Where no image can be read, none changes.
+// An image that is also blended, or cut at another alpha, keeps the GPU's mipmaps: ours would be wrong for that material.
 export function keepCoverage(materials) {
-  const made = new Map(); // by image
+  const made = new Map(), cutoffs = cutoffsByImage(materials);
   let gl;
-  for (const { map, alphaTest, opacity, transparent } of materials) {
-    if (!map || !(alphaTest > 0 && alphaTest < opacity) || transparent || map.isCompressedTexture || !map.generateMipmaps) continue;
-    const { image } = map;
+  for (const { map, alphaTest } of materials) {
+    const image = map?.image, cutoff = cutoffs.get(image);
+    if (!(alphaTest > 0 && cutoff > 0 && cutoff < 1) || map.isCompressedTexture || !map.generateMipmaps) continue;
     if (!(image?.width * image?.height <= MOST_CUTOUT_TEXELS)) continue;
     gl ??= (globalThis.document?.createElement('canvas') ?? (globalThis.OffscreenCanvas && new OffscreenCanvas(1, 1)))?.getContext('webgl2');
     if (!gl) return;
-    if (!made.has(image)) made.set(image, coveringMipmaps(texelsOf(image, gl), 255 * alphaTest / opacity));
+    if (!made.has(image)) made.set(image, coveringMipmaps(texelsOf(image, gl), 255 * cutoff));
     if (!made.get(image)) continue;
     Object.assign(map, { mipmaps: [image, ...made.get(image)], generateMipmaps: false, needsUpdate: true });
   }
   gl?.getExtension('WEBGL_lose_context')?.loseContext();
+}
+
+// Maps each image whose alpha shows to the alpha at which it is cut, or to 0 if there is no single one.
+function cutoffsByImage(materials) {
+  const cutoffs = new Map();
+  for (const { map, alphaTest, opacity, transparent } of materials) {
+    if (!map || !(transparent || alphaTest > 0)) continue;
+    const cutoff = transparent ? 0 : alphaTest / opacity;
+    cutoffs.set(map.image, (cutoffs.get(map.image) ?? cutoff) === cutoff ? cutoff : 0);
+  }
+  return cutoffs;
 }
 
 // A 2D canvas would lose the colours under an alpha of 0, which filtering reaches.
