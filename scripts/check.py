@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python"))
 PIP_INSTALL = (PYTHON, "-m", "pip", "install", "--quiet")
+ENGINE_TESTS = "tests/external"  # they take longest, and so run beside the others
 EXPORT_TESTS = ("tests/export", "tests/test_merged_geometry.py", "tests/test_random_scenes.py")
 
 
@@ -112,7 +113,8 @@ def checks(blenders: list[str], exporters: list[str], pytest_options: list[str],
         Check("lint", (PYTHON, "-m", "ruff", "check", "--output-format", "concise")),
         Check("layers", (str(Path(PYTHON).with_name("lint-imports")), "--no-cache")),
         Check("types", (PYTHON, "-m", "mypy")),
-        tests("tests outside Blender", blenders[-1], "-p", "no:pytest-blender"),
+        tests("tests outside Blender", blenders[-1], "-p", "no:pytest-blender", f"--ignore={ENGINE_TESTS}"),
+        tests("tests in engines", blenders[-1], "-p", "no:pytest-blender", ENGINE_TESTS),
         *(tests(f"tests in {blender}", blender, *inside(blender)) for blender in blenders),
         *(tests(f"tests with {Path(folder).name}", blender, *EXPORT_TESTS, *inside(blender), add_ons=folder)
           for folder, blender in zip(exporters, (blenders[0], blenders[-1]))),

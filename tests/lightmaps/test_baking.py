@@ -124,7 +124,7 @@ def test_culled_faces_still_cast_their_shadow(tmp_path, sun):
     floor()
     cube("Roof", (0, 0, 2), black())
     quad("Ceiling", (-4, -4, 1), black(), scale=(8, 8, 1), cast_shadows=False)
-    result = export(tmp_path, **QUICK, cull_box=(0, 0, 0.3, 0.1, 0.1, 0.4), cull_gap=0.5)
+    result = export(tmp_path, **QUICK, cull_box=(0, 0, 0.3, 0.1, 0.1, 0.4))
     assert result.report["culling"]["removed"] == 12
     read = light_reader(result)
     assert read((0, 0, 0)) == DARK and read((2, 0, 0)) == LIT

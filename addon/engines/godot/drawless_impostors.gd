@@ -122,7 +122,7 @@ func _with_picked_mipmaps(image: Image) -> ImageTexture:
 	return ImageTexture.create_from_image(Image.create_from_data(size.x, size.y, true, image.get_format(), bytes))
 
 
-## Else a tree would be bare just before its picture takes over.
+## Gives a mesh's cutouts mipmaps that keep their coverage, or a tree would be bare just before its impostor takes over.
 func _keep_leaves(mesh: Mesh) -> void:
 	for surface in mesh.get_surface_count():
 		var material := mesh.surface_get_material(surface) as BaseMaterial3D

@@ -6,7 +6,7 @@ const SMALLEST_CUTOUT = 4; // the side of the last level. A smaller one could on
 const TO_LINEAR = Float32Array.from({ length: 256 }, (_, byte) => (byte <= 10 ? byte / 3294.6 : ((byte / 255 + 0.055) / 1.055) ** 2.4));
 const TO_SRGB = Uint8Array.from({ length: 4096 }, (_, step) => 0.5 + 255 * (step <= 12 ? step / 317 : 1.055 * (step / 4095) ** (1 / 2.4) - 0.055));
 
-// Gives them to the colour maps of those materials that have an alpha test. Where no image can be read, none changes.
+// Gives the colour map of each alpha-tested material mipmaps that keep its coverage. An unreadable image stays as it is.
 // An image that is also blended, or cut at another alpha, keeps the GPU's mipmaps: ours would be wrong for that material.
 export function keepCoverage(materials) {
   const made = new Map(), cutoffs = cutoffsByImage(materials);
