@@ -15,6 +15,7 @@ BUNDLED_NPM = Path(__file__).with_name("npm")  # only the extension has this fol
 
 # A worker sets this to ask its runner, which has the user's pip and a console. It takes the arguments of `install`.
 installer: Callable[[str, str, str], object] | None = None
+extension_folder: Path | None = None  # where Blender lets the extension write. It sets this when it is switched on
 
 
 def library(module_name: str) -> ModuleType:
@@ -51,6 +52,18 @@ def npm_file(name: str, path: str) -> bytes:
     except OSError as error:
         raise DrawlessError(f"This needs npm's {row.package}, which {row.purpose}. This installation lacks it "
                             f"({error}).") from error
+
+
+def machine_code_folder() -> Path | None:
+    """Returns a folder for what Numba compiles. The add-on's own may be read-only, or under version control."""
+    if not _may_fetch():
+        return extension_folder and extension_folder / "compiled"
+    from .fetching import cache_folder
+
+    try:
+        return cache_folder() / "compiled"
+    except RuntimeError:  # there is no home folder
+        return None
 
 
 def _may_fetch() -> bool:

@@ -1,11 +1,15 @@
 """Compiles the inner loops that numpy cannot express to machine code, with Numba."""
 
+import hashlib
+import sys
 import threading
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from ..libraries import library
+from ..libraries import library, machine_code_folder
+from ..library_table import LIBRARIES
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,12 +35,33 @@ def compiled(function: F) -> F:
     return cast(F, first_call)
 
 
+def noting_compilation(doing: str, work: Callable[..., object]) -> str:
+    """Adds to a label that the work will be slow this once, if the kernels in its file are still to be compiled."""
+    folder, source = _folder(), Path(work.__code__.co_filename)
+    try:
+        if not folder or any(index.stat().st_mtime >= source.stat().st_mtime
+                             for index in folder.glob(f"*/{source.stem}.*.nbi")):
+            return doing
+    except OSError:
+        return doing
+    return f"Compiling for first use (about 15 s). {doing}"
+
+
+def _folder() -> Path | None:
+    """Returns where the machine code is kept. It fits only one installation, under one name, Python and Numba."""
+    key = repr((__file__, __name__, sys.version, LIBRARIES["numba"].version))
+    return (folder := machine_code_folder()) and folder / hashlib.sha256(key.encode()).hexdigest()[:12]
+
+
 def _dispatcher(function: Any) -> Any:
     library("llvmlite")
     numba = library("numba")
-    # The stored code names its module, and one checkout can be imported under several names.
+    # Without a folder, the code is stored beside its source, which can be imported under several names.
     function.__qualname__ = f"{function.__module__.partition('.core.')[0]}.{function.__name__}"
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_folder() or "")
     try:
         return numba.njit(nogil=True, error_model="numpy", cache=True)(function)
     except RuntimeError:  # no folder can be written
         return numba.njit(nogil=True, error_model="numpy")(function)
+    finally:
+        numba.config.CACHE_DIR = before  # other add-ons may use Numba too

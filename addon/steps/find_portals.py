@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array, distinct, rows, scattered, unit
+from ..core.compiled import noting_compilation
 from ..core.mesh.geometry import area_vectors
 from ..core.visibility.eyes import Eyes, region_eyes, walked_eyes
 from ..core.visibility.portals import PortalGraph, portal_graphs
@@ -66,7 +67,8 @@ def find_portals(scene: Scene, walk: Walk | None, settings: Settings) -> Generat
     every = np.append(occluders, of_doors)
     grid = VoxelGrid(box.mean(axis=0).round(), step, _tile(scene, every, box, walker.side, step))
     points, voxels = grid.points(world.positions), np.rint(grid.points(eyes.points)).astype(np.int32)
-    graphs = yield from labelled("Finding cells and portals", portal_graphs(
+    yield 0.0, (doing := noting_compilation("Finding cells and portals", portal_graphs))
+    graphs = yield from labelled(doing, portal_graphs(
         grid, grid.points(box), points, rows(world.triangles, every), backed(scene, bool(walk)).take(every),
         np.arange(len(every)) >= len(occluders), voxels, SEAL / scene.metres_per_unit))
     if len(doors):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import Array, in_parallel, rows, spans, stable_order
+from ..core.compiled import noting_compilation
 from ..core.mesh.transforms import moved_boxes
 from ..core.visibility.beams import Sight
 from ..core.visibility.contacts import BOX, TWO_SIDED, Targets, contacts_of
@@ -29,7 +30,7 @@ NEXT_TO_ALL = 0.9
 SEES_ALL = 0.9  # a set with this share of the level's triangles is taken to hold all
 GAME_SHARE = 0.03  # the game's own objects are guessed to add this share to the level's triangles
 LEAST_ZONE, ZONES = 8, (128, 1024)  # columns; the limits of their number
-BITS_PER_VERTEX, BITS_PER_IMAGE = 15, 40_000  # the budget for the sets, which follows the rest of the download
+BITS_PER_VERTEX, BITS_PER_IMAGE = 5, 40_000  # the budget for the sets, which follows the rest of the download
 
 
 def survey(level: Culled, walk: Walk | None, portals: Portals | None,
@@ -40,7 +41,8 @@ def survey(level: Culled, walk: Walk | None, portals: Portals | None,
     if walk:
         scene = scene.reporting({"walk": walk.entry})
     if walk and portals and parts:
-        sets = yield from labelled("Finding what each place sees", _visible_sets(scene, parts, portals))
+        sets = yield from labelled(noting_compilation("Finding what each place sees", Sight.sweep),
+                                   _visible_sets(scene, parts, portals))
         scene = scene.reporting({"walk": walk.entry | {
             "view_cells": len(sets.bits), "doors": len(portals.doors),
             "gap": round(portals.grid.gap * scene.metres_per_unit, 3)}})

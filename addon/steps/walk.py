@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, rows
+from ..core.compiled import noting_compilation
 from ..core.mesh.geometry import area_vectors
+from ..core.visibility.beams import Sight
 from ..core.visibility.eye_space import EyeSpace
 from ..core.visibility.probing import shares_in_sight
 from ..core.walking.enclosures import enclosure
@@ -17,7 +19,7 @@ from ..core.walking.sweeping import swept
 from ..core.walking.walker import Walker
 from ..errors import DrawlessError
 from ..model.occluders import hiding, kept_hiding, passable
-from ..model.progress import Progress, labelled
+from ..model.progress import Progress, labelled, within
 from ..model.report import WalkEntry
 from ..model.scene import Scene
 from ..settings import Settings
@@ -83,10 +85,11 @@ def _flood(scene: Scene, field: Heightfield, starts: list[tuple[str, Array]],
         flood = Flood(field)
         for _ in flood.spreading(spans):
             area = flood.area_so_far * scene.metres_per_unit**2
-            yield area / (area + HALF_DONE_AREA), f"Walking: {area:,.0f} m² of floor"
+            yield (share := area / (area + HALF_DONE_AREA)), f"Walking: {area:,.0f} m² of floor"
             if may_stop and flood.area_so_far > PROBED_AREA * field.walker.height**2:
                 may_stop = False
-                if (yield from labelled("Looking for walls", _lies_open(scene, field, flood, spans))):
+                yield share, (doing := noting_compilation("Looking for walls", Sight.sweep))
+                if (yield from within(share, share, labelled(doing, _lies_open(scene, field, flood, spans)))):
                     return flood, False
     except TooLarge:
         raise DrawlessError(

@@ -4,16 +4,20 @@ What else it adds to Blender goes into its `attach(undo)`, together with the cal
 """
 
 import pkgutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
 
 import bpy
 
+from .. import libraries
+
 _undo = ExitStack()
 
 
 def register() -> None:
+    with suppress(ValueError):  # a checkout is no extension
+        libraries.extension_folder = Path(bpy.utils.extension_path_user(libraries.__package__ or ""))
     names = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
     names.sort(key=lambda name: name != "panels")  # others may hang their panels under those
     with ExitStack() as undo:

@@ -81,3 +81,11 @@ def test_a_walk_that_hides_nothing_says_why(fields, cause):
     level = optimized(level_of(*((each, matrix()) for each in (floor, *posts))), **OPTIONS)
     assert any("hides next to nothing" in warning and cause in warning for warning in level.report["warnings"])
     assert not any("hides next to nothing" in warning for warning in with_doors().report["warnings"])
+
+
+def test_the_lookup_holds_every_eye_once_and_none_in_a_wall():
+    sets = with_doors().survey.visibility
+    assert (sets.cells_at(sets.space.middles) == sets.cells).all()
+    spans = sets.lookup.space
+    assert (sets.lookup.spans_at(spans.middles) == np.arange(len(spans.lows))).all()
+    assert (sets.cells_at(np.array([(8.1, 0.7, 1.6), (16.1, 3.3, 1.6)])) == OUTSIDE).all()

@@ -10,12 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array, morton_codes, ranges, rows, run_starts, spans
+from ..compiled import compiled
 from .eye_space import EyeSpace
 from .eyes import Eyes
 from .view_cells import Block
 from .visible_sets import ALWAYS, Doors, Lookup, VisibleSets, Zones
 
-PART_GROWTH, CELL_GROWTH = 0.03, 0.06  # merging parts, and cells, may add this share to what is drawn
+PART_GROWTH, CELL_GROWTH = 0.04, 0.1  # merging parts, and cells, may add this share to what is drawn
 ON_THE_GROUND = 50  # a standing eye weighs as much as this many that jump or fall
 NOT_WORTH_STORING = 0.7  # when over budget, a cell that sees this share of the triangles is taken to see all
 FEWEST_ROWS = 64
@@ -59,23 +60,23 @@ def packed_sets(eyes: Eyes, blocks: Sequence[Block], weights: Array, boxes: Arra
                               beyond=every[views * len(found):])
     walked = _lookup(eyes, cells, [])
     return VisibleSets(walked.space, walked.cells, _central(eyes.points, cells, ~eyes.is_standing), bits[:, 0].copy(),
-                       part_targets, zones, _lookup(eyes, cells, [block for block in blocks if block.is_filled]), doors,
-                       np.bincount(cells, eyes.is_standing))
+                       part_targets, zones, _lookup(eyes, cells, [own for block in blocks for own in block.filled]),
+                       doors, np.bincount(cells, eyes.is_standing))
 
 
-def _lookup(eyes: Eyes, cells: Array, filled: Sequence[Block]) -> Lookup:
-    """Returns spans that cover the eyes, and all of the boxes of the `filled` blocks. `cells` has a value per eye."""
+def _lookup(eyes: Eyes, cells: Array, filled: Sequence[Array]) -> Lookup:
+    """Returns spans that cover the eyes, and the whole box of each `filled` group. `cells` has a value per eye."""
     is_loose = np.ones(len(cells), bool)
-    for block in filled:
-        is_loose[block.eyes] = False
-    boxes = np.reshape([eyes.box_around(block.eyes) for block in filled], (-1, 2, 3))
+    for own in filled:
+        is_loose[own] = False
+    boxes = np.reshape([eyes.box_around(own) for own in filled], (-1, 2, 3))
     first, last = np.rint(boxes[:, :, :2] / eyes.side).astype(np.int64).swapaxes(0, 1)
     wide, deep = (last - first).T
     owners = np.arange(len(filled)).repeat(wide * deep)
     columns = rows(first, owners) + np.column_stack(np.divmod(ranges(0 * wide, wide * deep), deep.take(owners)))
     space = EyeSpace(eyes.side, eyes.places[:2, is_loose].T, eyes.boxes[2, is_loose], eyes.boxes[5, is_loose])
     space += EyeSpace(eyes.side, columns.astype(np.int32), *boxes[:, :, 2].T.take(owners, axis=1))
-    cells = np.append(cells[is_loose], cells.take([block.eyes[0] for block in filled]).take(owners))
+    cells = np.append(cells[is_loose], cells.take([own[0] for own in filled]).take(owners))
 
     order = np.lexsort((space.lows, *space.columns.T))
     space, cells = space.only(order), cells.take(order)
@@ -114,9 +115,11 @@ def joined_rows(bits: Array, centres: Array, weights: Array, bit_weights: Array,
     numbers, bits, weights, allowed = np.argsort(order), bits[order], weights[order].astype(float), 0.0
     heaviest = max((np.unpackbits(bits[some], axis=1, count=len(bit_weights), bitorder="little") @ bit_weights).max()
                    for some in spans(len(bits), 256))
+    byte_weights = np.pad(bit_weights.astype(float), (0, 8 * bits.shape[1] - len(bit_weights))).reshape(-1, 8) @ (
+        np.arange(256) >> np.arange(8)[:, None] & 1)
     for turn in range(ROUNDS):
         windows = np.split(np.arange(len(bits)), np.arange(WINDOW - turn % 2 * WINDOW // 2, len(bits), WINDOW))
-        a, b, costs, sums = map(np.concatenate, zip(*(_pairs(bits, weights, bit_weights, heaviest, own)
+        a, b, costs, sums = map(np.concatenate, zip(*(_pairs(bits, weights, byte_weights, heaviest, own)
                                                       for own in windows)))
         allowed = allowed if turn else growth * sums.sum()
         # Each round spends only a share of the allowance, since later rounds may find cheaper pairs.
@@ -133,7 +136,7 @@ def joined_rows(bits: Array, centres: Array, weights: Array, bit_weights: Array,
     return bits, numbers
 
 
-def _pairs(bits: Array, weights: Array, bit_weights: Array, heaviest: float,
+def _pairs(bits: Array, weights: Array, byte_weights: Array, heaviest: float,
            own: Array) -> tuple[Array, Array, Array, Array]:
     """Finds disjoint pairs among the rows `own` that are cheap to merge.
 
@@ -141,10 +144,8 @@ def _pairs(bits: Array, weights: Array, bit_weights: Array, heaviest: float,
     sums are exact in any order.
     """
     some = bits[own]
-    # Unpack only the bits that some row has set. Neighbouring rows set few, however large the level is.
-    used = np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(some), count=len(bit_weights), bitorder="little"))
-    ones = (some.take(used >> 3, axis=1) >> (used & 7).astype(np.uint8) & 1).astype(float)
-    shared = (ones * bit_weights.take(used)) @ ones.T
+    used = np.flatnonzero(np.bitwise_or.reduce(some))  # neighbouring rows set few bits, however large the level is
+    shared = _shared_weights(some.take(used, axis=1), rows(byte_weights, used))
     added = (shared.diagonal() - shared) * weights[own, None]
     costs = added + added.T
     costs[shared.diagonal() + shared.diagonal()[:, None] - shared > heaviest] *= 2**20
@@ -159,3 +160,22 @@ def _pairs(bits: Array, weights: Array, bit_weights: Array, heaviest: float,
         free = free[~mutual]
     a, b = np.hstack(found)
     return own[a], own[b], costs[a, b], shared.diagonal() * weights[own]
+
+
+@compiled
+def _shared_weights(bits: Array, byte_weights: Array) -> Array:
+    """Returns the weight of the bits that each two rows share. `byte_weights` has that of each value of each byte.
+
+    A product of matrices would be as quick only with a tuned BLAS, which some builds of Blender lack.
+    """
+    shared = np.zeros((len(bits), len(bits)))
+    for byte in range(bits.shape[1]):
+        column, weights = bits[:, byte].copy(), byte_weights[byte]
+        for a in range(len(column)):
+            if column[a]:
+                for b in range(a + 1):
+                    shared[a, b] += weights[column[a] & column[b]]
+    for a in range(len(bits)):
+        for b in range(a):
+            shared[b, a] = shared[a, b]
+    return shared

@@ -24,7 +24,7 @@ FIRST_GAIN, LEAST_GAIN = 0.3, 0.03  # the share of a set that a split is expecte
 AIR_COARSENESS, MANY_EYES = 2.5, 256  # a large block that few stand in is swept coarsely
 SOURCE_WORK = 8000  # what a sweep costs at least
 HEAVY_WORK, HEAVY_SHARE, MOST_HEAVY = 0.3, 0.8, 96
-FILLING_GROWTH, FILLING_DEPTH = 0.02, 2.0  # a share of the set; voxels
+FILLING_GROWTH, FILLING_DEPTH, LEAST_FILLED = 0.02, 2.0, 4  # a share of the set; voxels; columns
 BLOCKS_AT_ONCE = 64
 AT_A_DOOR = -1
 
@@ -50,7 +50,7 @@ class Block:
     size: float  # how much its eyes count
     work: int
     gain: float = FIRST_GAIN
-    is_filled: bool = False  # whether its one set holds for all of its box, also where no eye of the walk gets
+    filled: tuple[Array, ...] = ()  # groups of eyes whose set holds for all of their box, also where no walker gets
 
     @property
     def weight(self) -> float:
@@ -94,22 +94,39 @@ class ViewCellFinder:
         return blocks
 
     def filled(self, block: Block) -> Block:
-        """Lets a block's set hold for its whole box, if the walls and props in that box add next to nothing to it."""
-        if len(block.cells) > 1 or self._views[-1].graph_cells[block.eyes[0]] == AT_A_DOOR:
-            return block
-        cell, box, sets = block.cells[0], self._eyes.box_around(block.eyes), list[Array]()
+        """Lets a block's sets hold for whole boxes, where the walls and props in them add next to nothing.
+
+        A box is far smaller to download than the outline of the walk within it. One that adds too much is halved.
+        """
+        cells, filled, pending = list(block.cells), list[Array](), [block.eyes]
+        while pending:
+            eyes = pending.pop()
+            number = next(number for number, cell in enumerate(cells) if eyes[0] in cell.eyes)
+            is_one_room = len(cells) == 1 or np.isin(eyes, cells[number].eyes).all()
+            if is_one_room and (bits := self._for_all_of(self._eyes.box_around(eyes), cells[number])) is not None:
+                cells[number] = cells[number]._replace(bits=bits)
+                filled.append(eyes)
+            elif (side := _sides(self._eyes.places.take(eyes, axis=1))[:2].max()) > LEAST_FILLED:
+                pending += self._halves(eyes, side, 2)
+        return replace(block, cells=tuple(cells), filled=tuple(filled))
+
+    def _for_all_of(self, box: Array, cell: ViewCell) -> Array | None:
+        """Returns a cell's sets with what is seen from the rest of a box within its own, or None if that is much."""
+        if self._views[-1].graph_cells[cell.eyes[0]] == AT_A_DOOR:
+            return None
+        around, sets = self._grid.points(self._eyes.box_around(cell.eyes)), list[Array]()
         for view, seen in zip(self._views, self._unpacked(cell.bits)):
             graph, enough = view.sight.graph, FILLING_GROWTH * (self._weights @ seen) + 1
-            own = graph.rooms(self._grid.points(box), distinct(view.graph_cells.take(cell.eyes)))[0]
+            own = graph.rooms(around, distinct(view.graph_cells.take(cell.eyes)))[0]
             others = np.setdiff1d(graph.cells_in(self._grid.inside(box), FILLING_DEPTH), own, assume_unique=True)
             if len(others) and not seen.all():
                 asked = ~seen & sets[0] if sets else ~seen
                 added = view.sight.sweep(self._grid.points(box), others, asked, enough).seen
                 if self._weights @ added >= enough:
-                    return block
+                    return None
                 seen |= added
             sets.append(seen)
-        return replace(block, cells=(cell._replace(bits=np.packbits(sets, axis=1, bitorder="little")),), is_filled=True)
+        return np.packbits(sets, axis=1, bitorder="little")
 
     def _first_groups(self) -> list[Array]:
         """Cuts the eyes into wide squares, and each square into bands: one for each storey, and the air between those.
@@ -153,17 +170,20 @@ class ViewCellFinder:
         return chosen if len(chosen) <= max(MOST_HEAVY, len(blocks) // 16) else []
 
     def _split(self, block: Block) -> list[Block]:
-        """Halves a block along its longer sides, at round places."""
-        places = self._eyes.places.take(block.eyes, axis=1)
-        lows, highs = places.min(axis=1).tolist(), (places.max(axis=1) + 1).tolist()
-        octants = np.zeros(len(block.eyes), np.int64)
-        for axis, side in enumerate(_sides(places).tolist()):
-            if side > 0.6 * block.side:
-                octants += (places[axis] >= _round_middle(lows[axis], highs[axis])) << axis
         among = np.bitwise_or.reduce([cell.bits for cell in block.cells])
-        parts = [self._block(block.eyes[octants == octant], among) for octant in distinct(octants)]
+        parts = [self._block(eyes, among) for eyes in self._halves(block.eyes, block.side)]
         gain = 1 - sum(part.weight * part.size for part in parts) / max(block.weight * block.size, 1e-9)
         return [replace(part, gain=max(gain * 0.7, LEAST_GAIN)) for part in parts]
+
+    def _halves(self, eyes: Array, longest: float, axes: int = 3) -> list[Array]:
+        """Halves some eyes along the longer sides among the first `axes`, at round places."""
+        places = self._eyes.places.take(eyes, axis=1)
+        lows, highs = places.min(axis=1).tolist(), (places.max(axis=1) + 1).tolist()
+        octants = np.zeros(len(eyes), np.int64)
+        for axis, side in enumerate(_sides(places)[:axes].tolist()):
+            if side > 0.6 * longest:
+                octants += (places[axis] >= _round_middle(lows[axis], highs[axis])) << axis
+        return [eyes[octants == octant] for octant in distinct(octants)]
 
     def _block(self, eyes: Array, among: Array) -> Block:
         """Sweeps each room that some eyes are in. `among` has the only targets that they can see, for each view."""
