@@ -223,8 +223,9 @@ def test_an_empty_room_that_faces_outward_is_refused_for_its_normals():
         walked([box((-2, 3), z=(0, 3))])
 
 
-def test_an_endless_ground_is_refused_and_a_backdrop_is_not():
+def test_an_endless_ground_is_given_up_or_refused_and_a_backdrop_is_not():
     ground = box((-5000, 5000), (-5000, 5000))
+    assert walked([ground]).space is None
     with pytest.raises(DrawlessError, match="1,024 m"):
-        walked([ground])
+        walked([ground], remove_unseen=True)
     assert walked([ground, *corridor()]).entry["floor_area"] < 48

@@ -22,8 +22,11 @@ def shares_in_sight(positions: Array, triangles: Array, hides: Array, eyes: Arra
     [(graph, cells)] = yield from portal_graphs(
         grid, np.array([[-REACH] * 3, [REACH] * 3]), points, occluders, np.ones(len(occluders), bool),
         np.zeros(len(occluders), bool), np.rint(places).astype(np.int32), step)
-    targets = Targets(points, rows(triangles, (scattered(SAMPLES) * len(triangles)).astype(int)),
-                      np.full(SAMPLES, TWO_SIDED, np.uint8), np.arange(SAMPLES), np.ones(SAMPLES))
+    # A level of few, huge triangles would sample each many times, and filing a huge one in the octree is slow.
+    chosen, times = np.unique((scattered(SAMPLES) * len(triangles)).astype(int), return_counts=True)
+    count = len(chosen)
+    targets = Targets(points, rows(triangles, chosen), np.full(count, TWO_SIDED, np.uint8), np.arange(count),
+                      np.ones(count))
     sight = Sight(graph, contacts_of(graph, targets), targets.weights)
-    return np.array([sight.sweep(np.array([place - 1, place + 1]), cell, targets.weights > 0, coarseness=0).seen.mean()
-                     for place, cell in zip(places, cells[:, None])])
+    return np.array([sight.sweep(np.array([place - 1, place + 1]), cell, targets.weights > 0, coarseness=0).seen @ times
+                     for place, cell in zip(places, cells[:, None])]) / SAMPLES
