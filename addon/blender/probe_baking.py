@@ -44,9 +44,9 @@ def sensor_mesh(points: Array, facings: Array, slots: Array) -> tuple[Mesh, int]
     mesh.loops.add(3 * count)
     mesh.polygons.add(count)
     mesh.vertices.foreach_set("co", corners.astype(np.float32).ravel())
-    mesh.loops.foreach_set("vertex_index", np.arange(3 * count, dtype=np.int32))
-    mesh.polygons.foreach_set("loop_start", np.arange(0, 3 * count, 3, dtype=np.int32))
-    mesh.polygons.foreach_set("material_index", slots.astype(np.int32))
+    mesh.loops.foreach_set("vertex_index", np.arange(3 * count, dtype=np.intc))
+    mesh.polygons.foreach_set("loop_start", np.arange(0, 3 * count, 3, dtype=np.intc))
+    mesh.polygons.foreach_set("material_index", slots.astype(np.intc))
     mesh.uv_layers.new().uv.foreach_set("vector", ((texels[:, None] + IN_TEXEL) / side).astype(np.float32).ravel())
     mesh.update(calc_edges=True)
     return mesh, side
