@@ -30,7 +30,7 @@ def time_blender(settings: Any, every: int) -> Any:
     scene = bpy.context.scene
     library = load("blender.materials.library").Materials(scene, settings, load("blender.temporary").Generated())
     read = load("blender.scene.level").read_level(scene, settings, None, library)
-    level = load("steps.lay_out_lightmaps").lay_out_lightmaps(read.level, settings)
+    level = load("steps.lay_out_lightmaps").lay_out_lightmaps(read.level, settings).scene
     [lightmap] = level.lightmaps.values()
     image = bpy.data.images.new("Atlas", *lightmap.size, float_buffer=True)
     materials = [library.block(surface.material) for surface in level.surfaces]

@@ -36,9 +36,9 @@ def reachable_eyes(plain: Path, report: dict[str, Any], count: int, seed: int) -
     walker = {name: value for name, value in report["settings"].items() if name.startswith("walk_")}
     starts = [value for start in report["walk"]["starts"] for value in start]
     settings = load("settings").read_settings(walker | {"walk_from": [], "walk_start": starts, "sort": "none"})
-    level = load("formats.gltf.reading").read_gltf(load("formats.gltf.loading").load_gltf(plain), settings).level
+    level = load("formats.gltf.reading").read_gltf(load("formats.gltf.loading").load_gltf(plain), settings).scene
     walked = load("model.progress").completed(load("steps.walk").walk(level, settings))
-    return walked.walk.random_eyes(count, seed).tolist()
+    return walked.space.random_eyes(count, seed).tolist()
 
 
 def views_from(eyes: list[list[float]]) -> Iterator[dict[str, object]]:
