@@ -54,14 +54,14 @@ def npm_file(name: str, path: str) -> bytes:
                             f"({error}).") from error
 
 
-def machine_code_folder() -> Path | None:
-    """Returns a folder for what Numba compiles. The add-on's own may be read-only, or under version control."""
+def own_folder(name: str) -> Path | None:
+    """Returns a folder for what runs keep. The add-on's own may be read-only, or under version control."""
     if not _may_fetch():
-        return extension_folder and extension_folder / "compiled"
+        return extension_folder and extension_folder / name
     from .fetching import cache_folder
 
     try:
-        return cache_folder() / "compiled"
+        return cache_folder() / name
     except RuntimeError:  # there is no home folder
         return None
 

@@ -16,6 +16,8 @@ IN_BLENDER = "bpy" in sys.modules
 
 runpy.run_path(str(ROOT / "addon" / "launch.py"))["load"]("version")  # from here on, `import drawless` works
 
+os.environ["DRAWLESS_CACHE_SIZE"] = "0"  # so that no test takes another's results
+
 settings.register_profile(
     "quick", max_examples=30, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("quick")

@@ -17,8 +17,8 @@ from typing import Any
 
 from ..errors import DrawlessError, UsageError
 from ..model.jobs import Job, Result, Working
+from ..version import PACKAGE, code_digest, code_files
 from .blender import find_blender
-from .planning.stamps import PACKAGE, code_digest, code_files
 from .pool import Pool
 from .process import in_blender, in_python
 from .terminal import complain

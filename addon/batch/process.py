@@ -18,7 +18,7 @@ from typing import NamedTuple
 from ..errors import DrawlessError
 from ..model.jobs import Job, Result, Working
 from ..model.progress import unwatched
-from .planning.stamps import PACKAGE
+from ..version import PACKAGE
 from .tuning import blender_environment
 
 REPLY_MARK = "drawless-result:"

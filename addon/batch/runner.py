@@ -16,12 +16,13 @@ from ..model.jobs import Job, Result, Working
 from ..model.progress import unwatched
 from ..outputs import prepare_folder
 from ..settings.option import Option, read_option
+from ..version import code_digest
 from .blender import find_blender
 from .cluster import run_on_cluster
 from .planning import plan_jobs
 from .planning.inputs import absolute
 from .planning.records import read_report
-from .planning.stamps import code_digest, digest, is_current
+from .planning.stamps import digest, is_current
 from .pool import Pool
 from .process import in_blender, in_python
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 from .. import libraries
 from ..errors import DrawlessError
 from ..model.jobs import Job
-from .planning.stamps import code_digest
+from ..version import code_digest
 from .process import LIBRARY_MARK, PROGRESS_MARK, REPLY_MARK
 from .terminal import leave
 from .tuning import tune_process

@@ -8,7 +8,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from ..libraries import library, machine_code_folder
+from ..libraries import library, own_folder
 from ..library_table import LIBRARIES
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -50,7 +50,7 @@ def noting_compilation(doing: str, work: Callable[..., object]) -> str:
 def _folder() -> Path | None:
     """Returns where the machine code is kept. It fits only one installation, under one name, Python and Numba."""
     key = repr((__file__, __name__, sys.version, LIBRARIES["numba"].version))
-    return (folder := machine_code_folder()) and folder / hashlib.sha256(key.encode()).hexdigest()[:12]
+    return (folder := own_folder("compiled")) and folder / hashlib.sha256(key.encode()).hexdigest()[:12]
 
 
 def _dispatcher(function: Any) -> Any:

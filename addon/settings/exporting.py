@@ -44,6 +44,10 @@ class Exporting:
     stream: bool = declare(False, Option(
         "switch", "Stream Textures",
         "For three.js: the GLB holds small images, and the script fetches the full ones, those near the camera first"))
+    cache: bool = declare(True, Option(
+        "switch", "Reuse Results",
+        "Keep bakes, images, visible sets, LODs and impostors between runs, and make again only what has changed. "
+        "The files are the same either way"))
 
     @property
     def target(self) -> Engine:

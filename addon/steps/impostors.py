@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..cache import Cache
 from ..core.arrays import Array, bounds
 from ..core.lod.impostors import Pictures, Skin, pictured, rings
 from ..core.texture.coding import LOSSLESS, encode
@@ -62,7 +63,7 @@ def make_impostors(level: Batched, skins_of: SkinsOf, settings: Settings) -> Imp
         except DrawlessError as error:
             refused[str(error)].append(shapes[number][0].sources[0].name)
             continue
-        pictures = pictured(skins, *grade)
+        pictures = Cache(settings.cache).function(pictured)(skins, *grade)
         entries.append(_entry(shapes[number], pictures, grade, sum(len(colours) for colours, _ in strips)))
         strips.append((_strip(pictures.colours, grade), _strip(pictures.normals, grade)))
         roughnesses.append((roughness, savings[number]))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..cache import Cache
 from ..core.arrays import slices, starts_of
 from ..core.lod.chains import Chain, Lod, budget_for, combined
 from ..core.lod.simplifying import simplified
@@ -22,13 +23,13 @@ SMALL = 1.0  # metres; a mesh whose only LOD is to vanish gets no chain if that 
 TRIANGLES_PER_REPORT = 1 << 19  # between reports of progress, at which a run can be stopped
 
 
-def with_lods(level: Sorted, batches: Sequence[Batch]) -> Generator[Progress, None, Batched]:
+def with_lods(level: Sorted, batches: Sequence[Batch], cache: Cache) -> Generator[Progress, None, Batched]:
     """Adds LOD chains to the batches that were just made from the plan, and to the kept meshes."""
     scene, finder, cut = level.scene, PatchFinder(level.scene), level.survey.parts
     parts = {batch: list(finder.parts(batch, plan.triangles, cut.numbers)) if cut else []
              for batch, plan in zip(batches, level.plan.batches)}
     kept = finder.kept()
-    lods = defaultdict(list, (yield from _simplifying(finder.meshes)))
+    lods = defaultdict(list, (yield from _simplifying(finder.meshes, cache)))
 
     def chain(patches: list[Patch], stretch: float) -> Chain:
         whole = combined([patch.chain(lods[patch.key]) for patch in patches],
@@ -56,13 +57,14 @@ def with_lods(level: Sorted, batches: Sequence[Batch]) -> Generator[Progress, No
     return Batched(scene.reporting({"lods": entries}), level.survey, level.plan, tuple(finished), kept_lods)
 
 
-def _simplifying(meshes: dict[Hashable, Original]) -> Generator[Progress, None, dict[Hashable, list[Lod]]]:
+def _simplifying(meshes: dict[Hashable, Original],
+                 cache: Cache) -> Generator[Progress, None, dict[Hashable, list[Lod]]]:
     keys, found = list(meshes), dict[Hashable, list[Lod]]()
     starts = starts_of(np.array([len(mesh.geometry.triangles) for mesh in meshes.values()], int))
     rounds = starts[-1] // TRIANGLES_PER_REPORT + 1  # of equal sizes, since a small one is slow
     for part in slices(starts, starts[-1] // rounds + 1):
         yield float(starts[part.start] / starts[-1]), "Simplifying"
-        found |= zip(keys[part], simplified([meshes[key] for key in keys[part]]))
+        found |= zip(keys[part], cache.function(simplified)([meshes[key] for key in keys[part]]))
     return found
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from itertools import count
 
+from ..cache import Cache
 from ..core.arrays import in_parallel
 from ..core.batching.instancing import in_shape_space
 from ..core.mesh.vertex_order import FirstUse
@@ -21,7 +22,7 @@ def make_batches(level: Sorted, settings: Settings) -> Generator[Progress, None,
     first_use = FirstUse(len(level.scene.world.positions))
     batches = in_parallel(lambda each: _batch(level, *each, first_use), zip(names, level.plan.batches))
     if settings.lods:
-        return (yield from with_lods(level, batches))
+        return (yield from with_lods(level, batches, Cache(settings.cache)))
     return Batched(level.scene, level.survey, level.plan, tuple(batches), {})
 
 

@@ -6,7 +6,7 @@ from drawless.core import compiled
 
 
 def test_a_kernel_is_announced_until_it_is_in_the_cache_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(compiled, "machine_code_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(compiled, "own_folder", lambda _: tmp_path / "cache")
     (source := tmp_path / "addon" / "kernels.py").parent.mkdir()
     source.write_text("@compiled\ndef twice(number):\n    return 2 * number\n")
     scope = runpy.run_path(str(source), {"compiled": compiled.compiled}, "kernels")

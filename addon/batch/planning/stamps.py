@@ -16,8 +16,6 @@ from ...model.report import Report
 from ...settings import Settings, read_settings
 from .records import relative
 
-PACKAGE = Path(__file__).parents[2]
-
 
 def digest(path: Path) -> str | None:
     """None for a missing file, whose later arrival is a change too."""
@@ -32,16 +30,6 @@ def digest(path: Path) -> str | None:
 
 def digests(paths: Iterable[Path], folder: Path) -> dict[str, str | None]:
     return {relative(path, folder): digest(path) for path in paths}
-
-
-def code_files() -> list[Path]:
-    return [Path(folder, name) for folder, _, names in sorted(os.walk(PACKAGE)) if not folder.endswith("__pycache__")
-            for name in sorted(names)]
-
-
-def code_digest() -> str:
-    """Stands for the version, and also tells two commits of one version apart."""
-    return hashlib.sha256(" ".join(str(digest(path)) for path in code_files()).encode()).hexdigest()
 
 
 def reported(settings: Settings) -> Any:
