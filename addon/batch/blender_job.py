@@ -10,20 +10,18 @@ from ..blender.materials.lightmap_images import lightmap_files
 from ..blender.result.subject import Subject, subject_of
 from ..blender.run import exporting
 from ..blender.scene.level import SceneResult
-from ..blender.stored_settings import stored_values
+from ..blender.stored_settings import scene_settings, stored_values
 from ..blender.temporary import Changes
 from ..model.comparison import Comparison
 from ..model.jobs import Job
 from ..outputs import Outputs
-from ..settings import read_settings
 from .opened import Exporting, Opened
 
 
 def open_in_blender(job: Job, is_open: bool) -> Opened:
     warnings = [] if is_open else load(job.source)
     check_version()
-    stored = stored_values(bpy.context.scene)
-    settings = read_settings(stored, *job.layers)
+    settings = scene_settings(bpy.context.scene, *job.layers)
     subject = subject_of(bpy.context.scene, settings)
     subject.warnings.extend(warnings)
     files = {job.source} | dependencies(job.source) | lightmap_files(settings.lightmaps)
@@ -32,7 +30,7 @@ def open_in_blender(job: Job, is_open: bool) -> Opened:
         read = yield from exporting(subject, outputs, files)
         return read.level, partial(_verify, subject, read, outputs)
 
-    return Opened(settings, files, export, bpy.app.version_string, stored)
+    return Opened(settings, files, export, bpy.app.version_string, stored_values(bpy.context.scene))
 
 
 def _verify(subject: Subject, read: SceneResult, outputs: Outputs) -> list[Comparison]:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from ..export import exporting
+from ..formats.gltf.nodes import scene_nodes
 from ..formats.gltf.reader import GltfInput, GltfReader
 from ..model.comparison import Comparison
 from ..model.jobs import Job
@@ -15,6 +16,8 @@ from .opened import Exporting, Opened
 def open_gltf(job: Job) -> Opened:
     settings = read_settings(*job.layers)
     source, host_for, version = GltfInput(job.source, settings), None, None
+    if settings.find_start:
+        settings = settings.with_found_start(node.name for node in scene_nodes(source.document.json))
     if job.needs_blender:
         import bpy
 

@@ -4,13 +4,14 @@ They are a plain custom property of the source scene, with the names and values 
 read without the add-on, in any Blender, and whatever order a later release gives its options and choices.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 from bpy.types import Scene
 
 from ..errors import DrawlessError, UsageError
 from ..model.keys import as_json
-from ..settings import OPTIONS, read_values
+from ..settings import OPTIONS, Settings, read_settings, read_values
 from .properties import detached, plain
 from .result_record import source_of
 
@@ -18,6 +19,11 @@ STORED = "drawless_settings"
 
 # What only the panel has. The last stands for the options `camera` and `viewpoint`.
 PANEL_DEFAULTS = {"scope": "scene", "collection": None, "keep_rest": True, "viewpoint_from": "camera"}
+
+
+def scene_settings(scene: Scene, *layers: Mapping[str, object]) -> Settings:
+    """The settings for a run on this scene: those of the panel, overridden by each layer."""
+    return read_settings(stored_values(scene), *layers).with_found_start(item.name for item in source_of(scene).objects)
 
 
 def stored_values(scene: Scene) -> dict[str, Any]:

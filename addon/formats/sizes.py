@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..core.arrays import in_parallel
 from ..model.advice import best, restated
+from ..model.budgets import with_miss
 from ..model.report import Advice, Figures, Report, bytes_text
 from ..outputs import Outputs
 from ..settings import Settings
@@ -39,9 +40,8 @@ def with_sizes(report: Report, inputs: Iterable[Path], glb: Json | None, outputs
     if 0 < settings.max_download * 1e6 < after["gzip_bytes"]:
         largest = sorted(zip(results, written), reverse=True)[:FILES_NAMED]
         files = ", ".join(f"{path.name} ({bytes_text(weight.gzipped)})" for weight, path in largest)
-        report["problems"] = [*report["problems"], f"Over budget: a download of {after['gzip_bytes']:,} bytes, and "
-                              f"max-download is {settings.max_download:g} MB. The largest files: {files}."
-                              + _left(report, settings)]
+        report = with_miss(report, settings, "max_download", f"a download of {after['gzip_bytes']:,} bytes",
+                           f" The largest files: {files}.{_left(report, settings)}")
     return report | {"advice": best([*(restated(each, report) for each in report.get("advice", ())), *candidates])}
 
 
@@ -49,6 +49,8 @@ def _left(report: Report, settings: Settings) -> str:
     """Says what share the images have in a download that is too large, and what can be done about that."""
     if not (images := sum(each["file_bytes"] or 0 for each in report.get("images", ()) if each["role"] != "lightmap")):
         return ""
+    if settings.fit_textures and "max_download" in settings.by_preset:
+        return f" Images take {bytes_text(images)}, and would be coarse with less."
     return f" Images take {bytes_text(images)}" + (
         ", and cannot be smaller." if settings.fit_textures else ", which fit-textures can lower.")
 

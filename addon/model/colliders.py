@@ -11,15 +11,14 @@ from ..core.arrays import Array, bounds
 from ..core.mesh.transforms import is_solid, moved_boxes
 from ..settings import Settings
 from ..settings.option import read_switch
+from ..settings.walking import USUAL_START
 from .engine_names import CONVEX, GODOT_BODY, GODOT_DROPPED, GODOT_STATIC_BODY, is_stand_in, names_stood_for
 from .keys import ENGINE_PROPERTIES, as_json, is_internal
-from .materials import stem
 from .meshes import MeshData
 from .sources import Source
 
 COLLIDE = "drawless_collide"
 FOLLOWED = "drawless_collider"  # on a kept node: the number of the collider that follows it
-USUAL_START = "PlayerStart"
 TOUCHING = 0.05  # the gap between a stand-in and its mesh, as a share of their sizes
 
 Holder = tuple[str, object]  # a name, with its `drawless_collide` as typed or None
@@ -120,7 +119,7 @@ def _is_wanted(candidate: Candidate, settings: Settings) -> bool:
 
 def _is_start(candidate: Candidate, settings: Settings) -> bool:
     """Whether it marks where the player starts, who would else be stuck in it."""
-    return any(name in settings.walk_from or stem(name) == USUAL_START for name, _ in candidate.holders)
+    return any(name in settings.walk_from or USUAL_START.fullmatch(name) for name, _ in candidate.holders)
 
 
 def _collider(candidate: Candidate, passable: frozenset[int], matrices: Array, number: int) -> Collider:

@@ -1,3 +1,3 @@
 import bpy
 
-bpy.context.scene.drawless.preset = '{"materials": "atlas", "atlas_size": 2048}'
+bpy.context.scene.drawless.device = "phone"

@@ -14,12 +14,15 @@ from .lods import Lods
 from .materials import Materials
 from .merging import Merging, Ordering
 from .option import Option, read_option, suggestion
+from .presets import PRESETS, USUAL_ENGINE, Presets
 from .walking import Walking
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings(Merging, Ordering, Materials, Lightmaps, Walking, Culling, Lods, Exporting, Checking):
+class Settings(Presets, Merging, Ordering, Materials, Lightmaps, Walking, Culling, Lods, Exporting, Checking):
     """Build one from what a user typed with `read_settings`."""
+
+    by_preset: tuple[str, ...] = ()  # the options that the preset set. Missing such a budget is only a warning
 
 
 SECTIONS: dict[str, dict[str, Option]] = {
@@ -41,24 +44,58 @@ def read_values(values: Mapping[str, object]) -> dict[str, Any]:
 
 
 def read_settings(*layers: Mapping[str, object]) -> Settings:
-    """The defaults, overridden by each layer in turn."""
+    """The defaults, overridden by the preset, and that by each layer in turn."""
     values: dict[str, Any] = {}
     for layer in map(read_values, layers):
         if layer.get("camera"):
             values.pop("viewpoint", None)  # else a viewpoint from a weaker layer would outrank it
         values |= layer
+    settings = with_preset(values)
+    for name in values:
+        if refusal := _refusal(settings, name):
+            raise UsageError(refusal)
+    return dataclasses.replace(settings, find_start=False) if settings.walks else settings
+
+
+def with_preset(values: Mapping[str, Any]) -> Settings:
+    """Returns these checked values, with each of their preset's that they leave open and that the engine can use."""
+    offered = PRESETS[values.get("preset", "none")].values
     settings = Settings(**values)
-    if settings.compress == "meshopt" and settings.target.support("meshopt") == Support.REFUSED:
-        raise UsageError(f"{settings.target.title} cannot read a GLB that is compressed with meshopt. "
-                         "Set compress to auto or none.")
-    if settings.stream and (settings.target.support("streamed images") < Support.READ or "glb" not in settings.formats):
-        raise UsageError("Only a GLB for three.js can stream its textures. Set engine to three, or turn stream off.")
-    if settings.impostors and not (settings.target.draws_impostors and "glb" in settings.formats):
-        able = " or ".join(name for name, engine in ENGINES.items() if engine.draws_impostors)
-        raise UsageError(f"Impostors need a GLB and a script that draws them. Set engine to {able} and format to glb, "
-                         "or turn impostors off.")
-    if settings.impostors and not settings.lods:
-        raise UsageError("An impostor is the last level of detail. Turn lods on, or turn impostors off.")
-    if settings.remove_unseen and not settings.walks:
-        raise UsageError("Remove Unseen needs a walk. Give walk-from or walk-start, or turn remove-unseen off.")
+    if offered and not settings.format:
+        offered = {"engine": USUAL_ENGINE} | offered
+    for name, value in offered.items():
+        tried = dataclasses.replace(settings, **{name: value}, by_preset=(*settings.by_preset, name))
+        if name not in values and not _refusal(tried, name) and _is_of_use(tried, name):
+            settings = tried
     return settings
+
+
+def _refusal(settings: Settings, name: str) -> str:
+    """Says why an option cannot go with the others, or returns an empty string."""
+    engine, has_glb = settings.target, "glb" in settings.formats
+    match name:
+        case "compress" if settings.compress == "meshopt" and engine.support("meshopt") == Support.REFUSED:
+            return f"{engine.title} cannot read a GLB that is compressed with meshopt. Set compress to auto or none."
+        case "stream" if settings.stream and not (engine.support("streamed images") >= Support.READ and has_glb):
+            return "Only a GLB for three.js can stream its textures. Set engine to three, or turn stream off."
+        case "impostors" if settings.impostors and not (engine.draws_impostors and has_glb):
+            able = " or ".join(key for key, each in ENGINES.items() if each.draws_impostors)
+            return (f"Impostors need a GLB and a script that draws them. Set engine to {able} and format to glb, "
+                    "or turn impostors off.")
+        case "impostors" if settings.impostors and not settings.lods:
+            return "An impostor is the last level of detail. Turn lods on, or turn impostors off."
+        case "remove_unseen" if settings.remove_unseen and not settings.walks:
+            return "Remove Unseen needs a walk. Give walk-from or walk-start, or turn remove-unseen off."
+    return ""
+
+
+def _is_of_use(settings: Settings, name: str) -> bool:
+    """Whether the engine is known to gain by a preset's option. A user may ask for more, on their own knowledge."""
+    engine, is_glb = settings.target, settings.formats[0] == "glb"
+    return {"find_start": engine.has_runtime and is_glb,
+            "lods": engine.switches_lods and any(map(settings.holds_lods, settings.formats)),
+            "lod_error": settings.lods,
+            "compress": is_glb and engine.support("meshopt") == Support.READ,
+            "texture_format": is_glb and engine.support("webp") >= Support.READ,
+            "max_download": is_glb and engine.support("webp") >= Support.READ,  # else an importer decides what ships
+            }.get(name, True)

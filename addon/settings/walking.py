@@ -1,10 +1,14 @@
 """Options for levels that are walked."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from ..errors import DrawlessError
 from .option import Option, declare, suggestion
+
+USUAL_START = re.compile(r"PlayerStart(\.\d{3,})*")
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,8 @@ class Walking:
         "Several starts add up", "OBJECT"))
     walk_start: tuple[float, ...] | None = declare(None, Option(
         "vector", "Start Point", "Walk from the floor below this point", "X Y Z", repeats=True))
+    find_start: bool = declare(False, Option(
+        "switch", "Find Start", "With no other start, walk from the object named PlayerStart, if the level has one"))
     walk_height: float = declare(1.8, Option(
         "number", "Height", "How tall the player stands. Crouching halves it", "METRES", minimum=0.1, maximum=100))
     walk_radius: float = declare(0.3, Option(
@@ -32,6 +38,12 @@ class Walking:
     @property
     def walks(self) -> bool:
         return bool(self.walk_from or self.walk_start)
+
+    def with_found_start(self, names: Iterable[str]) -> Self:
+        """Carries out `find_start`, given the names of the level's objects."""
+        if not self.find_start:
+            return self
+        return replace(self, walk_from=tuple(sorted(set(filter(USUAL_START.fullmatch, names)))))
 
 
 def no_such_start(name: str, known: Iterable[str]) -> DrawlessError:

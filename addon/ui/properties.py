@@ -22,15 +22,16 @@ from ..blender.properties import detached
 from ..blender.result_record import source_of
 from ..blender.stored_settings import PANEL_DEFAULTS, STORED, names_objects, store, stored
 from ..model.keys import as_json
-from ..settings import OPTIONS, SECTIONS, Settings, read_values
+from ..settings import OPTIONS, SECTIONS, Settings, read_values, with_preset
 from ..settings.option import Option
+from ..settings.presets import PRESETS
 from .running import redraw
 
 PANEL_SECTIONS = {title: {name: option for name, option in options.items() if name != "verify"}  # it replaces the file
-                  for title, options in SECTIONS.items()}
+                  for title, options in SECTIONS.items() if "preset" not in options}  # that is `device`, below
 PANEL_OPTIONS = {name: option for options in PANEL_SECTIONS.values() for name, option in options.items()}
 # A preset serves any scene, so it leaves alone what names this scene's objects, images and places, and its budgets.
-PRESET_OPTIONS = [name for name, option in PANEL_OPTIONS.items() if name not in SECTIONS["Checking"]
+PRESET_OPTIONS = [name for name, option in OPTIONS.items() if name not in SECTIONS["Checking"]
                   and option.kind != "vector" and option.metavar != "IMAGE" and not names_objects(name)]
 CHOICE_LABELS = {"fbx": "FBX", "obj": "OBJ", "glb": "GLB", "blend": ".blend", "three": "three.js", "webp": "WebP",
                  "meshopt": "meshopt", "cursor": "Cursor"}
@@ -49,11 +50,23 @@ _DEFAULTS = {name: getattr(Settings(), name) for name in OPTIONS} | PANEL_DEFAUL
 
 
 def value_of(scene: Scene, name: str, option: Option) -> Any:
-    """The default stands in for a value that cannot be read. A run reports that."""
-    if (value := stored(scene, name)) is not None:
-        with suppress(ValueError):
-            return option.read(as_json(detached(value)))
-    return _DEFAULTS[name]
+    """Returns the value in force: the stored one, else that of the device preset, else the default."""
+    if (value := _own_value(scene, name, option)) is not None:
+        return value
+    if name not in OPTIONS or not stored(scene, "preset"):
+        return _DEFAULTS[name]
+    return getattr(with_preset(_own_values(scene)), name)
+
+
+def _own_value(scene: Scene, name: str, option: Option) -> Any:
+    """Returns None for a value that is not stored, or cannot be read. A run reports the second."""
+    with suppress(ValueError):
+        return None if (value := stored(scene, name)) is None else option.read(as_json(detached(value)))
+
+
+def _own_values(scene: Scene) -> dict[str, Any]:
+    return {name: value for name in source_of(scene).get(STORED, ())
+            if name in OPTIONS and (value := _own_value(scene, name, OPTIONS[name])) is not None}
 
 
 def _access(name: str, option: Option, shown: Callable[[Any], Any] = lambda value: value,
@@ -136,18 +149,27 @@ def _set_start(self: Any, name: str) -> None:
     store(self.id_data, "walk_from", [*filter(None, [name]), *_starts(self)[1:]] or None)
 
 
+def _set_device(self: Any, bit: int) -> None:
+    """The choice is newer than the stored values of the options that it sets, so it replaces those, but no budget."""
+    chosen = list(PRESETS)[bit.bit_length() - 1]
+    for name in PRESETS[chosen].values.keys() & PRESET_OPTIONS:
+        store(self.id_data, name, None)
+    store(self.id_data, "preset", chosen if PRESETS[chosen].values else None)
+
+
 def _preset(self: Any) -> str:
-    return json.dumps({name: value for name in PRESET_OPTIONS
-                       if (value := value_of(self.id_data, name, OPTIONS[name])) != _DEFAULTS[name]})
+    values, has_device = _own_values(self.id_data), stored(self.id_data, "preset")
+    return json.dumps({name: value for name, value in values.items()
+                       if name in PRESET_OPTIONS and (has_device or value != _DEFAULTS[name])})
 
 
 def _apply_preset(self: Any, text: str) -> None:
     """What the preset does not name goes back to its default, except the engine."""
     scene = self.id_data
-    values = {"engine": self.engine} | read_values(json.loads(text))
+    values = {"engine": _own_values(scene).get("engine")} | read_values(json.loads(text))
     unknown = [name for name in source_of(scene).get(STORED, {}) if name not in _DEFAULTS]
-    for name in (*PRESET_OPTIONS, *unknown):
-        store(scene, name, None if values.get(name) == _DEFAULTS.get(name) else values.get(name))
+    for name in (*PRESET_OPTIONS, *unknown):  # under a device preset, a default value is a choice too
+        store(scene, name, values.get(name) if "preset" in values or values.get(name) != _DEFAULTS.get(name) else None)
 
 
 class DrawlessSettings(PropertyGroup):
@@ -165,6 +187,9 @@ DrawlessSettings.__annotations__ = {
         name="Player Start", get=lambda self: next(iter(_starts(self)), ""), set=_set_start, update=_redraw,
         description="The object at which the player starts. Drawless finds where one can walk from the floor below "
                     "it, and the level then draws only what can be seen from there"),
+    # The option `preset` has another name here, since the presets that users saved set the property of that name.
+    "device": EnumProperty(**_access("preset", OPTIONS["preset"], lambda name: 1 << list(PRESETS).index(name))
+                           | {"set": _set_device}, items=enum_items(OPTIONS["preset"])),
     "preset": StringProperty(get=_preset, set=_apply_preset, options={"HIDDEN"}),
 }
 

@@ -6,9 +6,10 @@ import first_release
 import pytest
 from builders import add
 
-from drawless.blender.stored_settings import stored_values
+from drawless.blender.stored_settings import scene_settings, stored_values
 from drawless.errors import DrawlessError
 from drawless.settings import Settings, read_settings
+from drawless.settings.presets import PRESETS
 from drawless.ui.presets import BUILT_IN
 from drawless.ui.properties import PANEL_OPTIONS
 from drawless.version import VERSION
@@ -55,21 +56,51 @@ def test_every_stored_option_of_the_first_release_is_still_read(scene):
     first_release.assert_all_read(replace(read_settings(stored_values(scene)), camera=scene.drawless.camera))
 
 
-def test_presets(scene):
-    for preset in (BUILT_IN / "Defaults.py", *BUILT_IN.glob("*.py")):
-        scene.drawless.max_vertices, scene.drawless.add_cull_region = 100, "Region"
-        bpy.ops.drawless.apply_preset(filepath=str(preset))
-        values = stored_values(scene)
-        assert "max_vertices" not in values
-        assert (set(values) == {"cull_region"}) == (preset.stem == "Defaults")
-
-
-def test_a_preset_keeps_the_start_the_budgets_and_an_engine_that_it_does_not_name(scene):
-    scene.drawless.start, scene.drawless.max_triangles = "Spawn", 9
-    for preset in ("Godot_Level", "Phone"):
+def apply(*presets):
+    for preset in presets:
         bpy.ops.drawless.apply_preset(filepath=str(BUILT_IN / f"{preset}.py"))
+
+
+def test_a_preset_that_is_no_device_starts_from_the_defaults(scene):
+    for preset in ("Defaults", *{path.stem for path in BUILT_IN.glob("*.py") if path.stem.lower() not in PRESETS}):
+        scene.drawless.max_vertices, scene.drawless.add_cull_region, scene.drawless.device = 100, "Region", "phone"
+        apply(preset)
+        values = stored_values(scene)
+        assert "max_vertices" not in values and values.get("preset") != "phone"
+        assert (set(values) == {"cull_region"}) == (preset == "Defaults")
+
+
+@pytest.mark.parametrize("name", PRESETS.keys() - {"none"})
+def test_a_device_is_the_same_in_the_menu_and_on_the_command_line(scene, name):
+    apply(name.title())
+    assert scene.drawless.device == name and scene_settings(scene) == read_settings({"preset": name})
+    for option, value in PRESETS[name].values.items():
+        assert option == "compress" or getattr(scene.drawless, option) == value
+
+
+def test_a_device_keeps_the_start_the_budgets_the_engine_and_the_colliders(scene):
+    scene.drawless.start, scene.drawless.max_download = "Spawn", 9
+    apply("Godot_Level", "Phone")
     assert stored_values(scene) == {
-        "walk_from": ("Spawn",), "max_triangles": 9, "engine": "godot", "materials": "atlas", "atlas_size": 2048}
+        "walk_from": ("Spawn",), "max_download": 9, "engine": "godot", "collision": "mesh", "preset": "phone"}
+    assert scene.drawless.lods and not scene.drawless.stream
+
+
+def test_phone_after_the_released_web_level(scene):
+    scene.drawless.preset = ('{"engine": "three", "lods": true, "collision": "mesh", "texture_size": 4096, '
+                             '"texture_format": "webp"}')
+    add("PlayerStart")
+    apply("Phone")
+    assert scene_settings(scene) == replace(read_settings({"engine": "three", "collision": "mesh", "preset": "phone"}),
+                                            walk_from=("PlayerStart",))
+
+
+def test_a_saved_preset_holds_the_device_and_what_was_turned_off(scene):
+    scene.drawless.device, scene.drawless.lods = "phone", False
+    saved, before = scene.drawless.preset, scene_settings(scene)
+    apply("Defaults")
+    scene.drawless.preset = saved
+    assert scene_settings(scene) == before and before.stream and not (before.lods or before.impostors)
 
 
 def test_the_first_screen_edits_the_first_start(scene):

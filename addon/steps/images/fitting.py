@@ -24,10 +24,12 @@ from .sighting import ImageViews
 from .streaming import preview_bytes
 
 BYTE_PRICE = 1e-7  # in squared error, so that a loose budget is not spent on what nobody sees
+SOURCE_PRICE = 3.0  # under a preset, the price of as many bytes as the source's images, so that small levels shrink too
 ROUNDS = 6
 DOUBT = 0.01  # by this share for each round, a guess is taken to be worse than it says
 CACHED_PIXELS = 100 << 20  # of mipmaps that are kept between the rounds, in all
 GZIP_SHARE, GZIP_BYTES = 0.002, 600  # what gzip may add to files that are compressed already
+LEAST_SHARE = 0.25  # of a preset's budget, which the images get even if the level then misses it
 VISIBLE_LOSS = 30  # decibels, below which the user is warned
 
 
@@ -48,7 +50,8 @@ def fitted(images: Sequence[LevelImage], views: ImageViews, found: LevelImages, 
         yield from within(0.35, 0.4, coder.each("Judging images", list(measured),
                                                 lambda image: measured[image].judge()))
         budgets = _budgets(list(done.values()), preview_bytes(images), found, settings)
-        trials = yield from within(0.4, 1, _search(choices, budgets, coder))
+        price = SOURCE_PRICE / sum(len(image.data) for image in measured) if "max_download" in settings.by_preset else 0
+        trials = yield from within(0.4, 1, _search(choices, budgets, max(price, BYTE_PRICE), coder))
         done |= {each.image: trial.image for each, trial in zip(choices, trials)}
         if (decibels := 10 * np.log10(255**2 / max(sum(trial.error for trial in trials), 1e-9))) < VISIBLE_LOSS:
             coder.warnings.add(f"The budgets leave the textures coarse: about {decibels:.0f} dB in a mean view.")
@@ -64,16 +67,18 @@ def _budgets(others: list[LevelImage], previews: int, found: LevelImages, settin
     if settings.max_texture_memory:
         memory = settings.max_texture_memory * 1e6 - total_bytes(others, found.lightmaps, settings.target)
         memory -= sum(map(impostor_bytes, found.impostors.images))
-    return np.array([download, memory])
+    return np.array([max(left, LEAST_SHARE * getattr(settings, name) * 1e6) if name in settings.by_preset else left
+                     for name, left in (("max_download", download), ("max_texture_memory", memory))])
 
 
-def _search(choices: list[Choices], budgets: Array, coder: Coder) -> Generator[Progress, None, list[Trial]]:
+def _search(choices: list[Choices], budgets: Array, price: float,
+            coder: Coder) -> Generator[Progress, None, list[Trial]]:
     def chosen(doubt: float) -> list[Option]:
         table = np.zeros((3, len(choices), max(len(each.options) for each in choices)))
         table[0] = np.inf
         for number, each in enumerate(choices):
             table[:, number, :len(each.options)] = np.transpose([each.estimate(one, doubt) for one in each.options])
-        options = allocate(table[0] + BYTE_PRICE * table[1], table[1:], budgets)
+        options = allocate(table[0] + price * table[1], table[1:], budgets)
         return [each.options[option] for each, option in zip(choices, options)]
 
     for number in range(ROUNDS):
