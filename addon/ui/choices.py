@@ -7,15 +7,15 @@ from bpy.types import Context, Scene
 from ..blender.result.subject import Subject
 from ..blender.result_record import source_of
 from ..blender.scene.classifying import Scope
-from ..blender.stored_settings import stored, stored_values
+from ..blender.stored_settings import scene_settings, stored
 from ..errors import DrawlessError
-from ..settings import Settings, read_settings
+from ..settings import Settings
 
 
 def chosen_settings(context: Context) -> Settings:
     if problem := viewpoint_problem(context.scene):
         raise DrawlessError(f"{problem}.")
-    return read_settings(stored_values(context.scene))
+    return scene_settings(context.scene)
 
 
 def chosen_subject(context: Context) -> Subject:
@@ -58,7 +58,8 @@ def viewpoint_problem(scene: Scene) -> str:
 
 
 def has_start(scene: Scene) -> bool:
-    return bool(stored(scene, "walk_from") or stored(scene, "walk_start"))
+    """Whether a run would walk, or would look for a start."""
+    return bool(stored(scene, "walk_from") or stored(scene, "walk_start") or scene.drawless.find_start)
 
 
 def lacks_viewpoint(scene: Scene) -> bool:

@@ -30,6 +30,7 @@ class DRAWLESS_PT_main(Sidebar, Panel):
     def draw(self, context: Context) -> None:
         layout, scene = split_layout(self.layout), context.scene
         draw_option(layout, scene, "engine")
+        layout.prop(scene.drawless, "device")
         draw_start(layout, scene)
         large = layout.row()
         large.scale_y = 1.8

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 WIDTH, HEIGHT = 1000, 700
-EXPORT, PREVIEW, OPTIMIZE = 108, 149, 180  # pixels below the top of the sidebar
+EXPORT, PREVIEW, OPTIMIZE = 130, 171, 202  # pixels below the top of the sidebar
 ENGINE, FORMAT = 19, 45  # and of the file browser's
 
 
