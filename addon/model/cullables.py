@@ -1,5 +1,6 @@
 """Turns a level, before and after optimizing, into cullables: the units that the engine and its script cull."""
 
+import json
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,12 +8,14 @@ import numpy as np
 
 from ..core.arrays import Array, bounds, distinct, joined, ranges, rows, run_bounds, run_numbers, run_starts
 from ..core.mesh.transforms import moved_boxes
-from ..core.visibility.detail_choice import LodTable
+from ..core.visibility.detail_choice import Cards, LodTable
+from ..core.visibility.frusta import LENS
 from ..core.visibility.shadow_costs import ShadowCosts, ShadowLamp
 from ..core.visibility.view_costs import Cullables, PvsCulling
 from ..core.visibility.visible_sets import VisibleSets
 from ..settings import Settings
 from .draw_calls import DrawCalls
+from .images import Impostors
 from .lod_table import lod_table
 from .stages import Batched, Parts
 
@@ -43,8 +46,9 @@ class _Table(NamedTuple):
 
 
 class CullableMaker:
-    def __init__(self, level: Batched, settings: Settings) -> None:
+    def __init__(self, level: Batched, impostors: Impostors, settings: Settings) -> None:
         self.level, self.scene, self.engine, self.lod_error = level, level.scene, settings.target, settings.lod_error
+        self.pictured = json.loads(impostors.table)["shapes"] if impostors.table else []
         self.parts = level.survey.parts if self.engine.has_runtime else None
         self.by_parts = self.engine.hides == "parts"
         # three.js culls a mesh by its sphere unless the script says otherwise. A plain GLB is judged as it would be.
@@ -97,8 +101,9 @@ class CullableMaker:
         boxes, numbers = self._culled_by(draws, table), run_numbers(run_starts(
             table.draws, np.where(shares_draw, 0, table.placements)))
         cullables = Cullables(boxes, np.zeros(len(boxes)), numbers, np.diff(table.starts).take(table.runs))
-        if self.level.chains and self.engine.switches_lods:
-            cullables = replace(cullables, lods=self._lod_table(cullables, table))
+        if (self.level.chains or self.pictured) and self.engine.switches_lods:
+            cards = self._cards(cullables, table, draws.objects.take(table.draws)) if self.pictured else None
+            cullables = replace(cullables, lods=self._lod_table(cullables, table)._replace(cards=cards))
         is_scripted = draws.in_batch.take(table.draws) & self.by_parts
         radii = np.where(table.is_merged, _radii(boxes), self.radii.take(table.placements))
         return _as_spheres(cullables, ~is_scripted & self.by_spheres, radii)
@@ -135,6 +140,26 @@ class CullableMaker:
             scales = np.maximum.reduceat(scales, run_starts(cullables.draws)[:-1]).take(cullables.draws)
             counts = np.maximum(counts, 1)
         return LodTable(cullables.boxes, errors * scales[:, None], counts, table.is_copy & self.by_parts)
+
+    def _cards(self, cullables: Cullables, table: _Table, batches: Array) -> Cards:
+        """Repeats the rules of impostors.js and drawless_impostors.gd. `batches` has the number of each cullable's.
+
+        Godot also sends the cards that it does not show, as points. Those are not counted.
+        """
+        boxes, errors = cullables.boxes.copy(), np.full(len(batches), np.inf)
+        triangles, decks = np.zeros((2, len(batches)), int)
+        numbers = {batch.name: number for number, batch in enumerate(self.level.batches)}
+        for deck, shape in enumerate(self.pictured):
+            for name in shape["batches"]:
+                if not len(own := np.flatnonzero(batches == numbers[name])):  # it casts no shadow, or only that
+                    continue
+                errors[own] = 2 * shape["radius"] / shape["side"] * self.scales[table.placements[own]] / self.lod_error
+                triangles[own] = 2 * (table.draws[own] == table.draws[own[0]])
+                if self.engine.instances == "multimeshes":  # it gives way as a whole, by the distance of its middle
+                    middle = boxes[own[0]].mean(axis=0)
+                    offsets = np.linalg.norm(self.boxes[table.placements[own]].mean(axis=1) - middle, axis=1)
+                    boxes[own], errors[own], decks[own] = middle, (errors[own] + LENS.pixel * offsets).max(), deck
+        return Cards(boxes, errors, triangles, cullables.draws.max() + 1 + decks)
 
     def _contents(self, draws: DrawCalls, table: _Table) -> Contents:
         owners, step = self.scene.world.owners, len(draws.sequence) // TRIANGLES_TRACED + 1

@@ -47,7 +47,7 @@ def measure(level: Batched, recoded: Recoded, seen: ViewSamples | None, settings
     findings |= {"before": findings["before"] | before, "after": findings["after"] | after, "images": images}
     view_costs = None
     if len(placements):
-        maker = CullableMaker(level, settings)
+        maker = CullableMaker(level, recoded.found.impostors, settings)
         result, contents = maker.of_result(draws)
         views = measure_views(level, maker.of_source(placements, triangles), result, contents,
                               maker.shadows(placements, triangles, draws))

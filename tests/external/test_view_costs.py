@@ -4,16 +4,18 @@ import json
 
 from engine_runs import EXTERNAL, run
 from halls import STARTS, halls
+from plants import grove
 
 CASES = {"plain": {"viewpoint": (-9, 0, 1.5)}, "walked": STARTS,
-         "far": {"viewpoint": (-150, 0, 1.5), "lods": True}}
+         "far": {"viewpoint": (-150, 0, 1.5), "lods": True},
+         "pictured": {"viewpoint": (-45, 0, 1.5), "lods": True, "impostors": True}}
 
 
 def test_three_draws_what_the_report_says(tmp_path, tool, node_modules):
     views = []
     for name, options in CASES.items():
         (tmp_path / name).mkdir()
-        out = halls().optimized(tmp_path / name, engine="three", **options)
+        out = (grove(ground=True) if "impostors" in options else halls()).optimized(tmp_path / name, engine="three", **options)
         views.append([out.report["views"][each] for each in ("worst_draw_calls", "worst_triangles")])
     (tmp_path / "drawless.js").write_bytes(out.path.with_name("drawless.js").read_bytes())
     drawn = run(tool("node"), EXTERNAL / "three/run.mjs", tool("chromium"), node_modules, tmp_path, "views.drawn",

@@ -10,6 +10,18 @@ from ..arrays import Array, rows, run_numbers, run_starts
 TWINS, TWIN_COST = 5, 400
 
 
+class Cards(NamedTuple):
+    """The impostors of all items. A card takes an item's place once its error is at most one pixel."""
+
+    boxes: Array  # (n, 2, 3) to which the distance is measured
+    errors: Array  # (n,) infinite for an item with no impostor
+    triangles: Array  # (n,) an instance has an item for each material, and only the first of them has the card's two
+    draws: Array  # (n,) numbered after those of the meshes
+
+    def shown(self, items: Array, eye: Array, pixel: float) -> Array:
+        return np.asarray(self.errors.take(items) <= pixel * distances(rows(self.boxes, items), eye))
+
+
 class LodTable(NamedTuple):
     """The levels of detail of all items. An item needs the coarsest level whose error is at most one pixel."""
 
@@ -17,6 +29,7 @@ class LodTable(NamedTuple):
     errors: Array  # (n, levels - 1) ascending, and padded with infinity for an item with fewer levels
     triangles: Array  # (n, levels)
     instanced: Array  # (n,) whether the item is an instance, which must share a level with others of its draw
+    cards: Cards | None = None
 
     def needed(self, items: Array, eye: Array, pixel: float) -> Array:
         """Returns the level that each item needs from `eye`. `pixel` is a pixel's size at a distance of 1."""

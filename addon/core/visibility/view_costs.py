@@ -102,9 +102,16 @@ class Cullables:
         if not (len(places) and (lods := self.lods)):
             return passes, drawn
         levels = lods.needed(around.items, eye, pixel).take(places)
-        if (instanced := lods.instanced.take(items)).any():
-            levels = lods.shared(levels, items, passes, draws)
-        drawn = Drawn(items, draws * lods.triangles.shape[1] + levels * instanced, lods.triangles[items, levels])
+        is_mesh = np.ones(len(items), bool)
+        if cards := lods.cards:
+            is_mesh = ~cards.shown(around.items, eye, pixel).take(places) | (lods.triangles[items, levels] == 0)
+        if (instanced := lods.instanced.take(items) & is_mesh).any():
+            levels[is_mesh] = lods.shared(levels[is_mesh], items[is_mesh], passes[is_mesh], draws[is_mesh])
+        triangles = lods.triangles[items, levels]
+        if cards:
+            draws = np.where(is_mesh, draws, cards.draws.take(items))
+            triangles = np.where(is_mesh, triangles, cards.triangles.take(items))
+        drawn = Drawn(items, draws * lods.triangles.shape[1] + levels * instanced, triangles)
         return passes[drawn.triangles > 0], drawn.only(drawn.triangles > 0)
 
 
