@@ -15,7 +15,8 @@ def test_three_draws_what_the_report_says(tmp_path, tool, node_modules):
     views = []
     for name, options in CASES.items():
         (tmp_path / name).mkdir()
-        out = (grove(ground=True) if "impostors" in options else halls()).optimized(tmp_path / name, engine="three", **options)
+        level = grove(ground=True) if "impostors" in options else halls()
+        out = level.optimized(tmp_path / name, engine="three", **options)
         views.append([out.report["views"][each] for each in ("worst_draw_calls", "worst_triangles")])
     (tmp_path / "drawless.js").write_bytes(out.path.with_name("drawless.js").read_bytes())
     drawn = run(tool("node"), EXTERNAL / "three/run.mjs", tool("chromium"), node_modules, tmp_path, "views.drawn",
