@@ -8,7 +8,7 @@ import platform
 import sys
 from collections.abc import Callable, Generator
 from functools import cache, wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -22,13 +22,15 @@ T = TypeVar("T")
 
 
 class Cache:
-    """Get one from `settings.cache`. If that is off, all work is simply done."""
+    """`is_on` is `settings.cache`. If it is off, all work is simply done."""
 
     def __init__(self, is_on: bool) -> None:
         self._store: Store | None = open_store() if is_on else None
 
-    def __bool__(self) -> bool:
-        return self._store is not None
+    def peek(self, inputs: object) -> Any:
+        """Returns what `result` has kept for these inputs, or None."""
+        found = self._store.load(_key(inputs)) if self._store else MISSING
+        return None if found is MISSING else found
 
     def result(self, inputs: object, make: Callable[[], R]) -> R:
         """Returns what `make` returned for these inputs. They are plain data, and begin with a name for the work."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -95,6 +95,12 @@ class LevelImage:
     @cached_property
     def digest(self) -> bytes:
         return digest_of(self.data)
+
+    @cached_property
+    def content(self) -> "LevelImage":
+        """The image as an input of the cache: without its names and what steps found out, and with a digest as data."""
+        return replace(self, number=0, name="", data=memoryview(self.digest), sources=(), seen_side=None, preview=None,
+                       uses=tuple(use._replace(material="", address=None) for use in self.uses), folded=())
 
 
 class Impostors(NamedTuple):

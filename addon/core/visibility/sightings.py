@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, rows
+from ..arrays import Array, in_parallel, rows
 from ..mesh.geometry import Geometry
 from .raster import CUBE_FACES, cube_fragments
 
@@ -30,6 +30,10 @@ class Sightings(NamedTuple):
 
 def joined(parts: list[Sightings]) -> Sightings:
     return Sightings(*map(np.concatenate, zip(*parts)))
+
+
+def seen_from_each(world: Geometry, two_sided: Array, opaque: Array, eyes: Array) -> list[Sightings]:
+    return in_parallel(lambda pair: seen_from(world, two_sided, opaque, pair[1], pair[0]), enumerate(eyes))
 
 
 def seen_from(world: Geometry, two_sided: Array, opaque: Array, eye: Array, turn: float) -> Sightings:

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...cache import Cache
 from ...core.texture.basis import marked_linear
 from ...model.images import KTX2, LevelImage, LevelImages
 from ...model.progress import Progress, within
@@ -30,7 +31,7 @@ def recode_images(level: Batched, found: LevelImages, settings: Settings) -> Gen
     if not found.images:
         return Recoded(found)
     yield 0.0, "Looking at the images"
-    views = ImageViews(level, settings.fit_textures)
+    views = ImageViews(level, settings.fit_textures, Cache(settings.cache))
     images = views.described(without_waste(found.images))
     with closing(Coder(settings, found.is_embedded)) as coder:
         if settings.stream and found.is_embedded:  # first, since the budget must allow for them

@@ -51,11 +51,20 @@ class Trial(NamedTuple):
     error: float
 
 
-def worthy_sizes(image: LevelImage, levels: list[Array], views: ImageViews, coder: Coder,
-                 in_between: bool) -> list[Size]:
+class Outline(NamedTuple):
+    """What is measured of an image before any coding is tried."""
+
+    has_alpha: bool
+    blur: dict[Size, float]  # the error of each size that is worth having, from the largest down
+
+
+def needed_side(image: LevelImage, views: ImageViews) -> float:
+    return MARGIN * image.seen_side if views.knows_every_eye and image.seen_side else np.inf
+
+
+def worthy_sizes(image: LevelImage, levels: list[Array], needed: float, coder: Coder, in_between: bool) -> list[Size]:
     """Returns the sizes that are worth having, from the largest down. No eye could see what a larger one adds."""
     assert image.size
-    needed = MARGIN * image.seen_side if views.knows_every_eye and image.seen_side else np.inf
     first = 0
     while max(image.size) >> first + 1 >= SMALLEST_SIDE and (
             max(image.size) >> first + 1 >= needed or is_smooth(levels[0], levels[first + 1])):
@@ -71,20 +80,22 @@ class Choices:
     def __init__(self, image: LevelImage, judge: Judge, views: ImageViews, coder: Coder, settings: Settings,
                  is_embedded: bool, cached_pixels: int) -> None:
         self.image, self._judge, self._coder, self._engine = image, judge, coder, settings.target
-        levels = mipmaps(coder.texels(image), image.role)
-        judge.learn(image, levels)
-        self._has_alpha = levels[0].shape[2] == 4
-        self._cached = [level for level in levels if level[..., 0].size * 4 / 3 <= max(cached_pixels, FIRST_TRY)]
+        self._cached, self._readings = list[Array](), dict[Size, Readings]()
         # Importers rescale a size that is no power of two, or give it no mipmaps.
-        sizes = worthy_sizes(image, levels, views, coder, not settings.target.textures.compresses)
+        needed, in_between = needed_side(image, views), not settings.target.textures.compresses
+        self._inputs = "outline", judge.inputs(image), needed, in_between, settings.max_texture_memory, settings.engine
+        self._outline: Outline | None = coder.cache.peek(self._inputs)
+        if self._outline:
+            self._has_alpha, sizes = self._outline.has_alpha, list(self._outline.blur)
+        else:
+            judge.learn(image, levels := coder.mipmaps(image))
+            self._has_alpha, sizes = levels[0].shape[2] == 4, worthy_sizes(image, levels, needed, coder, in_between)
+            self._cached = [level for level in levels if level[..., 0].size * 4 / 3 <= max(cached_pixels, FIRST_TRY)]
+            most = settings.max_texture_memory * 1e6 or np.inf
+            sizes = [size for size in sizes if self._memory_at(size) <= most] or sizes[-1:]
+            self._readings = {size: judge.read(image, self._mipmaps(size, levels)) for size in sizes}
+        self._memory, self._blur = {size: self._memory_at(size) for size in sizes}, dict[Size, float]()
         self._ladder = self._codings(bool(settings.max_download))
-        self._memory = {size: texture_bytes(replace(
-            image, size=size, has_alpha=self._has_alpha,
-            levels=max(size).bit_length() if coder.mime_type(image) == KTX2 else None), self._engine) for size in sizes}
-        sizes = [size for size in sizes if self._memory[size] <= (settings.max_texture_memory * 1e6 or np.inf)
-                 ] or sizes[-1:]
-        self._readings: dict[Size, Readings] = {size: judge.read(image, self._mipmaps(size, levels)) for size in sizes}
-        self._blur: dict[Size, float] = {}
         self.options = [Option(size, coding) for size in sizes for coding in self._ladder
                         if coding.codec != "webp" or size[0] * size[1] <= MOST_LOSSLESS_WEBP
                         or not (coding == LOSSLESS_WEBP or self._has_alpha)]
@@ -97,21 +108,19 @@ class Choices:
 
     def judge(self) -> None:
         """Measures the error of each size, and tries a middling option and the smallest."""
-        self._blur = {size: self._judge.error(self.image, each) for size, each in self._readings.items()}
-        sizes, codings = list(self._readings), list(self._ladder)
+        self._blur = (self._outline or self._coder.cache.result(self._inputs, lambda: Outline(self._has_alpha, {
+            size: self._judge.error(self.image, each) for size, each in self._readings.items()}))).blur
+        sizes, codings = list(self._blur), list(self._ladder)
         self._readings = {}
         self.attempt(Option(sizes[-1], codings[0]))
         self.attempt(Option(next((size for size in sizes if size[0] * size[1] <= FIRST_TRY), sizes[-1]),
                             codings[len(codings) // 3]))
 
     def attempt(self, option: Option) -> None:
-        assert option.coding
-        has_source = self._cached and self._cached[0].shape[1] >= option.size[0] and (
-            len(self._cached[0]) >= option.size[1])
-        levels = self._cached if has_source else mipmaps(self._coder.texels(self.image), self.image.role)
-        coded = self._coder.coded(self.image, self._texels(option.size, levels), option.coding)
-        self.trials[option] = Trial(coded, self._judge.error(self.image, self._judge.read(
-            self.image, self._coder.levels(coded))))
+        image, judge, coder = self.image, self._judge, self._coder
+        coded = coder.version(image, option, lambda: self._coded(option))
+        self.trials[option] = Trial(coded, coder.cache.result(
+            ("error", judge.inputs(image), option), lambda: judge.error(image, judge.read(image, coder.levels(coded)))))
 
     def estimate(self, option: Option, doubt: float) -> tuple[float, float, float]:
         """Returns an option's error, download and memory: as measured, or guessed from the most similar trial."""
@@ -129,6 +138,17 @@ class Choices:
             usual.noise / (self._ladder[coding].noise or 1))
         length = len(trial.image.data) * growth**0.85 * usual.bits / self._ladder[coding].bits
         return (self._blur[option.size] + noise) * (1 + doubt), length * (1 + doubt), self._memory[option.size]
+
+    def _coded(self, option: Option) -> LevelImage:
+        assert option.coding
+        has_source = self._cached and self._cached[0].shape[1] >= option.size[0] and (
+            len(self._cached[0]) >= option.size[1])
+        levels = self._cached if has_source else self._coder.mipmaps(self.image)
+        return self._coder.coded(self.image, self._texels(option.size, levels), option.coding)
+
+    def _memory_at(self, size: Size) -> int:
+        levels = max(size).bit_length() if self._coder.mime_type(self.image) == KTX2 else None
+        return texture_bytes(replace(self.image, size=size, has_alpha=self._has_alpha, levels=levels), self._engine)
 
     def _codings(self, counts_bytes: bool) -> dict[Coding, Usual]:
         """Returns the codings to choose from, the smallest first. With no budget for the download, only good ones."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Literal, NamedTuple, TypeVar
 
+from ...cache import Cache
 from ...core.arrays import Array, in_parallel
 from ...core.texture.basis import BLOCK, MOST_TEXELS, Basis, joined_levels
 from ...core.texture.coding import LOSSLESS, decode, encode, without_idle_alpha
@@ -42,13 +43,29 @@ class Coder:
         self.warnings: set[str] = set()
         self._settings, self._is_embedded, self._basis = settings, is_embedded, Basis()
         self._format = {"webp": WEBP, "ktx2": KTX2}.get(settings.texture_format) if is_embedded else None
-        if settings.recodes_images:  # the lack of a library fails the run, and is no fault of one image
-            library("PIL.Image")
+        # The lack of a library fails the run, and is no fault of one image.
+        pillow = library("PIL.Image").__version__ if settings.recodes_images else None
+        self.cache, self._inputs = Cache(settings.cache), (pillow, self._format, is_embedded, settings.texture_size)
         if self._format == KTX2:
             Basis.fetch()
 
     def close(self) -> None:
         self._basis.close()
+
+    def inputs(self, image: LevelImage) -> object:
+        """Returns all that the coder's own work on an image depends on."""
+        return self._inputs, image.content
+
+    def version(self, image: LevelImage, how: object, make: Callable[[], LevelImage]) -> LevelImage:
+        """Returns the version of an image that `make` codes, from the cache if that has it. `how` tells it apart."""
+        def stored() -> tuple[bytes, str | None, Size | None, bool, int | None] | None:
+            new = make()
+            return None if new is image else (bytes(new.data), new.mime_type, new.size, new.has_alpha, new.levels)
+
+        if not (found := self.cache.result(("image", self.inputs(image), how), stored)):
+            return image
+        data, mime_type, size, has_alpha, levels = found
+        return replace(image, data=memoryview(data), mime_type=mime_type, size=size, has_alpha=has_alpha, levels=levels)
 
     def mime_type(self, image: LevelImage) -> str:
         """Returns the type that the image is to have. KTX2 always loses something, so an exact image never gets it."""
@@ -79,6 +96,10 @@ class Coder:
         if image.mime_type == KTX2:
             return without_idle_alpha(self._basis.decode(image.data)[0], image.needs_alpha)
         return decode(image.data, image.needs_alpha)
+
+    def mipmaps(self, image: LevelImage) -> list[Array]:
+        """Decodes an image, and halves it again and again in the way that suits its role. Raises DrawlessError."""
+        return mipmaps(self.texels(image), image.role)
 
     def levels(self, image: LevelImage) -> list[Array]:
         """Returns the mipmaps that a GPU would have of an image."""
@@ -153,14 +174,17 @@ class Coder:
         return smaller
 
     def _recoded(self, image: LevelImage, size: Size | None) -> LevelImage:
-        size, wanted = size or self.size(image), self.mime_type(image)
-        may_lose = image.is_srgb and not image.exact
+        size = size or self.size(image)
+        if self.mime_type(image) == KTX2 and image.pixels > MOST_TEXELS and not self._settings.texture_size:
+            self.warnings.add(f"The image {image.name} shrinks to {size[0]} x {size[1]}, since the KTX2 encoder "
+                              "takes at most 12 million pixels.")
+        return self.version(image, size, lambda: self._without_visible_loss(image, size))
+
+    def _without_visible_loss(self, image: LevelImage, size: Size) -> LevelImage:
+        wanted, may_lose = self.mime_type(image), image.is_srgb and not image.exact
         if wanted == WEBP and size == image.size and not may_lose and (
                 image.mime_type == JPEG or image.pixels > MOST_LOSSLESS_WEBP):
             return image  # a lossless copy of a JPEG is always larger
-        if wanted == KTX2 and image.pixels > MOST_TEXELS and not self._settings.texture_size:
-            self.warnings.add(f"The image {image.name} shrinks to {size[0]} x {size[1]}, since the KTX2 encoder "
-                              "takes at most 12 million pixels.")
         if (texels := self.texels(image)).shape[1::-1] != size:
             texels = self._resized(image, texels, size)
         if wanted == KTX2:

@@ -12,12 +12,11 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.texture.allocating import allocate
-from ...core.texture.shrinking import mipmaps
 from ...model.images import LevelImage, LevelImages
 from ...model.progress import Progress, within
 from ...model.texture_memory import impostor_bytes, total_bytes
 from ...settings import Settings
-from .choices import Choices, Option, Trial, worthy_sizes
+from .choices import Choices, Option, Trial, needed_side, worthy_sizes
 from .coder import Coder
 from .judging import Judge
 from .sighting import ImageViews
@@ -38,10 +37,11 @@ def fitted(images: Sequence[LevelImage], views: ImageViews, found: LevelImages, 
     """Returns the images fitted. If a budget cannot hold, they are at their smallest, and the run fails later."""
     free = [image for image in images if coder.is_free(image) and not image.exact]
     if not (settings.max_download or settings.max_texture_memory):
-        sizes = yield from within(0, 0.4, coder.each("Measuring images", free, lambda image: worthy_sizes(
-            image, mipmaps(coder.texels(image), image.role), views, coder, False)[0]))
+        sizes = yield from within(0, 0.4, coder.each("Measuring images", free, lambda image: coder.cache.result(
+            ("largest size", coder.inputs(image), needed := needed_side(image, views)),
+            lambda: worthy_sizes(image, coder.mipmaps(image), needed, coder, False)[0])))
         return (yield from within(0.4, 1, coder.recoding({image: sizes.get(image) for image in images})))
-    judge = Judge(free, views)
+    judge = Judge(free, views, coder)
     measured = yield from within(0, 0.3, coder.each("Measuring images", free, lambda image: Choices(
         image, judge, views, coder, settings, found.is_embedded, CACHED_PIXELS // len(free))))
     rest = [image for image in images if image not in measured]

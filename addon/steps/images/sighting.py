@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, in_parallel, rows, spans, stable_order
-from ...core.mesh.geometry import area_vectors
+from ...cache import Cache
+from ...core.arrays import Array, rows, spans, stable_order
+from ...core.mesh.geometry import Geometry, area_vectors
+from ...core.mesh.streams import POSITION
 from ...core.texture.sampling import Footprints, Sampler, footprints
 from ...core.texture.shading import Directions, directions
 from ...core.visibility.frusta import LENS
-from ...core.visibility.sightings import Sightings, evenly, joined, mapping, on_surface, seen_from, spread_over
+from ...core.visibility.sightings import Sightings, evenly, joined, mapping, on_surface, seen_from_each, spread_over
 from ...model.images import ImageUse, LevelImage
 from ...model.stages import Batched
 
@@ -38,10 +40,10 @@ class Sample(NamedTuple):
 
 
 class ImageViews:
-    def __init__(self, level: Batched, is_thorough: bool) -> None:
+    def __init__(self, level: Batched, is_thorough: bool, cache: Cache) -> None:
         """Unless it `is_thorough`, sizes are judged from a sample of the triangles, which is enough for a report."""
         self._most_triangles = MOST_TRIANGLES * (100 if is_thorough else 1)
-        self._level, self._scene, self._world = level, level.scene, level.scene.world
+        self._level, self._scene, self._world, self._cache = level, level.scene, level.scene.world, cache
         self._names = {name: number for number, name in enumerate(dict.fromkeys(
             surface.name for surface in level.scene.surfaces))}
         self._groups = np.array([self._names[surface.name] for surface in level.scene.surfaces], np.int32)
@@ -174,7 +176,8 @@ class ImageViews:
     def _looks(self, eyes: Array) -> list[Sightings]:
         scene, materials = self._scene, self._world.materials
         two_sided, opaque = scene.by_surface(lambda each: each.has_back).take(materials), scene.opaque.take(materials)
-        return in_parallel(lambda pair: seen_from(self._world, two_sided, opaque, pair[1], pair[0]), enumerate(eyes))
+        bare = Geometry({POSITION: self._world.positions}, self._world.triangles, materials[:0])
+        return self._cache.function(seen_from_each)(bare, two_sided, opaque, eyes)
 
     @cached_property
     def _all_over(self) -> Sightings:

@@ -3,7 +3,6 @@
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
-from ...core.texture.shrinking import mipmaps
 from ...model.images import JPEG, PNG, LevelImage, Preview
 from ...model.progress import Progress
 from .coder import PLAIN_PNG, Coder, Coding
@@ -17,13 +16,14 @@ def with_previews(images: Sequence[LevelImage], views: ImageViews,
                   coder: Coder) -> Generator[Progress, None, list[LevelImage]]:
     """Small and exact images stay in the GLB. A preview is never KTX2, so the first frame needs no transcoder."""
     def small(image: LevelImage) -> LevelImage:
-        texels = next(level for level in mipmaps(coder.texels(image), image.role) if max(level.shape) <= PREVIEW_SIDE)
+        texels = next(level for level in coder.mipmaps(image) if max(level.shape) <= PREVIEW_SIDE)
         return coder.coded(image, texels, Coding("webp", 50) if coder.mime_type(image) not in (PNG, JPEG) else
                            PLAIN_PNG if texels.shape[2] == 4 else Coding("jpeg", 70))
 
     large = [image for image in images if coder.is_free(image) and not image.exact
              and max(image.size or ()) > PREVIEW_SIDE]
-    smalls = yield from coder.each("Making previews", large, small)
+    smalls = yield from coder.each("Making previews", large,
+                                   lambda image: coder.version(image, "preview", lambda: small(image)))
     places, shares = views.shares_by_place(images)
     return [replace(image, preview=Preview(bytes(smalls[image].data), smalls[image].mime_type or "", places, own))
             if image in smalls else image for image, own in zip(images, shares)]
