@@ -32,7 +32,7 @@ export async function open({ url, helper, size, shadows = false, lights = true, 
   }
   renderer.setSize(...size);
   renderer.shadowMap.enabled = shadows;
-  return { scene, camera, clips: gltf.animations };
+  return { scene, camera, clips: gltf.animations, loaded: gltf.loaded };
 }
 
 export function draw({ scene, camera }, { eye, target }) {

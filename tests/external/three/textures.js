@@ -4,7 +4,7 @@ import * as THREE from 'three';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 
 // Counts the bytes that reach WebGL. Every block format that three.js picks here takes a byte a texel.
-function countTextures(gl) {
+export function countTextures(gl) {
   const held = new Map();
   gl.texStorage2D = (target, levels, format, width, height) => {
     const texels = Array.from({ length: levels }, (_, level) => Math.max(width >> level, 1) * Math.max(height >> level, 1));
@@ -16,12 +16,12 @@ function countTextures(gl) {
   return () => [...held.values()].reduce((sum, size) => sum + size, 0);
 }
 
-function fetchedFiles() {
+export function fetchedFiles() {
   return performance.getEntriesByType('resource').map(({ name }) => decodeURIComponent(new URL(name).pathname))
     .filter((path) => path.startsWith('/files/') && !path.endsWith('/drawless.js')).map((path) => path.slice('/files/'.length));
 }
 
-function decibels(pictures, references) {
+export function decibels(pictures, references) {
   return pictures.map((picture, number) => {
     const sum = picture.reduce((total, value, at) => total + (value - references[number][at]) ** 2, 0);
     return Math.min(60, 10 * Math.log10(255 ** 2 * picture.length * 0.75 / sum));

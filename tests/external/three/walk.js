@@ -2,8 +2,10 @@
 
 import * as THREE from 'three';
 import { draw, open, renderer } from './page.js';
+import { countTextures, decibels, fetchedFiles } from './textures.js';
 
 const gl = renderer.getContext();
+const textureBytes = countTextures(gl); // of all levels together
 const TOLERANCE = 40; // of 255, in any channel
 
 function picture() {
@@ -27,16 +29,17 @@ function changedShare(pixels, reference) {
 
 async function opened(request) {
   performance.clearResourceTimings();
-  const level = await open(request);
+  const before = textureBytes(), level = await open({ ...request, options: { renderer } }), first = fetchedFiles();
+  await level.loaded;
+  Object.assign(level.camera, { fov: 70 }).updateProjectionMatrix();
   level.scene.background = new THREE.Color(0xff00ff); // so that a hole shows in a dark level
-  const files = performance.getEntriesByType('resource').map(({ name }) => decodeURIComponent(new URL(name).pathname))
-    .filter((path) => path.startsWith('/files/') && !path.endsWith('.js')).map((path) => path.slice('/files/'.length));
-  return { level, figures: { files, buffers: 0, frames: [] } };
+  return { level, figures: { first, files: fetchedFiles(), buffers: 0, textures: textureBytes() - before, frames: [] } };
 }
 
 // The levels take turns, so that noise falls on all alike. All but the time is that of the first frame at a view.
 export async function walk({ levels, views, rounds }) {
   const all = [];
+  performance.setResourceTimingBufferSize(1e4);
   for (const request of levels) all.push(await opened(request));
   for (let round = 0; round < rounds; round++) {
     views.forEach((view, place) => {
@@ -46,10 +49,12 @@ export async function walk({ levels, views, rounds }) {
           figures.buffers += data.byteLength;
           WebGL2RenderingContext.prototype.bufferData.call(gl, target, data, usage);
         };
-        const frame = draw(level, view);
+        const before = textureBytes(), frame = draw(level, view);
+        figures.textures += textureBytes() - before;
         if (!round) {
           const pixels = picture();
-          figures.frames.push({ ...frame, changed: changedShare(pixels, reference ??= pixels) });
+          reference ??= pixels;
+          figures.frames.push({ ...frame, changed: changedShare(pixels, reference), psnr: decibels([pixels], [reference])[0] });
         }
         figures.frames[place].milliseconds = Math.min(figures.frames[place].milliseconds, frame.milliseconds);
       }
