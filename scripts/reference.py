@@ -1,10 +1,10 @@
-"""python3 scripts/reference.py: rewrites the option reference in docs/command-line.md from the declarations."""
+"""python3 scripts/reference.py: rewrites the option reference in docs/reference/options.md from the declarations."""
 
 import runpy
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs" / "command-line.md"
+PAGE = ROOT / "docs" / "reference" / "options.md"
 MARK = "<!-- The rest of this page is written by `python3 scripts/reference.py`. -->\n"
 
 if __name__ == "__main__":

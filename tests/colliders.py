@@ -1,4 +1,4 @@
-"""Reads `<name>.collision.json` as docs/colliders.md describes it."""
+"""Reads `<name>.collision.json` as docs/reference/file-formats.md describes it."""
 
 import json
 from collections import Counter

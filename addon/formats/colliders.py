@@ -1,6 +1,6 @@
 """Writes `<name>.collision.json`: each shape once, with its places and the objects that they came from.
 
-docs/colliders.md has the format. It only ever gains keys, so one reader serves the files of every release.
+docs/reference/file-formats.md has the format. It only gains keys, so one reader serves every release.
 """
 
 import json

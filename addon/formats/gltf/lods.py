@@ -1,4 +1,4 @@
-"""Levels of detail in a glTF file: an optional extension of primitives. docs/lods.md has the format."""
+"""Levels of detail in a glTF file: an optional extension of primitives. See docs/reference/file-formats.md."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
