@@ -12,7 +12,7 @@ from .formats.colliders import write_colliders
 from .formats.gltf.document import Document
 from .formats.gltf.finishing import write_glb
 from .formats.gltf.skins import batch_skins
-from .formats.level_files import level_files, retire_side_files
+from .formats.level_files import level_files
 from .formats.lightmap_table import CopyImage, write_lightmap_table
 from .formats.sizes import gzipped_size, with_sizes
 from .formats.visibility import write_visibility
@@ -133,7 +133,6 @@ def writing(level: Measured, document: Document | None, reader: Reader, settings
         level = level.warned(*recoded.warnings)
     yield 0.5, "Writing"
     _write_side_files(level, reader, settings, outputs)
-    retire_side_files(outputs)
     for extension in settings.formats:  # so that the models are listed in the order in which they were asked for
         outputs.stage(outputs.path(f".{extension}"))
     glb, warnings = write_glb(document, level, embedded, settings, outputs, impostors) if document else (None, [])

@@ -38,8 +38,8 @@ def library(module_name: str) -> ModuleType:
                             f"lacks it for this system and Python ({error}).") from error
 
 
-def npm_file(name: str, path: str) -> bytes:
-    """Returns a file of a row of NPM_PACKAGES. The extension bundles it, and all else fetches it into the cache."""
+def npm_folder(name: str) -> Path:
+    """Returns the files of a row of NPM_PACKAGES. The extension bundles them, and all else fetches them once."""
     row, folder = NPM_PACKAGES[name], BUNDLED_NPM / name
     if _may_fetch():
         from .library_fetching import install
@@ -47,11 +47,16 @@ def npm_file(name: str, path: str) -> bytes:
 
         if not (folder := package_folder(row)).is_dir():
             (installer or install)(name, "any", "any")
+    if not folder.is_dir():
+        raise DrawlessError(f"This needs npm's {row.package}, which {row.purpose}. This installation lacks it.")
+    return folder
+
+
+def npm_file(name: str, path: str) -> bytes:
     try:
-        return (folder / path).read_bytes()
+        return (npm_folder(name) / path).read_bytes()
     except OSError as error:
-        raise DrawlessError(f"This needs npm's {row.package}, which {row.purpose}. This installation lacks it "
-                            f"({error}).") from error
+        raise DrawlessError(f"The copy of npm's {NPM_PACKAGES[name].package} is damaged ({error}).") from error
 
 
 def own_folder(name: str) -> Path | None:

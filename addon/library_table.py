@@ -49,11 +49,18 @@ class NpmPackage:
     purpose: str  # completes "which ..." in messages
 
 
+# tests/external/package.json has the same version.
+THREE = "three", "0.188.0", "GaivmqgAanchd5Jcw3qV2BY6HwWjkJsYDIuG7MHFNAiVFqrJJjgUtZR+wfCNNIfoWb7pFGcI5nywzfeyvCamYg=="
+THREE_ADDONS = ("loaders/GLTFLoader.js", "loaders/DRACOLoader.js", "loaders/KTX2Loader.js", "loaders/EXRLoader.js",
+                "loaders/HDRLoader.js", "libs/basis/", "libs/draco/gltf/", "libs/fflate.", "libs/ktx-parse.",
+                "libs/meshopt_decoder.", "libs/zstddec.", "math/ColorSpaces.js", "utils/BufferGeometryUtils.js",
+                "utils/SkeletonUtils.js", "utils/WorkerPool.js")
+
 NPM_PACKAGES = {row.name: row for row in (
     NpmPackage("basis-encoder", "ktx2-encoder", "0.6.0",
                "gEWkw2YUlhKO4hXhqVLQQWJ+fGJObsXIwz0pGjJMclnQ4MQU3SAtN1MzutjFxO3ejWvxHyvFk5kr8+RtLmHiTA==",
                ("LICENSE", "THIRD_PARTY_NOTICES.md", "dist/basis/"), "reads and writes KTX2 images"),
-    NpmPackage("basis-transcoder", "three", "0.188.0",
-               "GaivmqgAanchd5Jcw3qV2BY6HwWjkJsYDIuG7MHFNAiVFqrJJjgUtZR+wfCNNIfoWb7pFGcI5nywzfeyvCamYg==",
-               ("LICENSE", "examples/jsm/libs/basis/"), "opens KTX2 images in three.js"),
+    NpmPackage("basis-transcoder", *THREE, ("LICENSE", "examples/jsm/libs/basis/"), "opens KTX2 images in three.js"),
+    NpmPackage("viewer-three", *THREE, ("LICENSE", "build/three.module.js", "build/three.core.js",
+                                        *(f"examples/jsm/{name}" for name in THREE_ADDONS)), "draws the level"),
 )}

@@ -13,8 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = ROOT / "blender_manifest.toml"
-IN_EXTENSION = ("arguments", "blender_job", "cli", "display", "interrupts", "job", "leftovers", "meter",
-                "opened", "terminal")  # of addon/batch: what `blender -c drawless` needs
+IN_EXTENSION = ("arguments", "blender_job", "cli", "display", "interrupts", "job", "meter", "opened",
+                "reporting", "terminal")  # of addon/batch: what `blender -c drawless` needs
 PYTHONS = ("3.11", "3.13", "3.14")  # of Blender 4.2 to 5.x, as blender.org and Debian build them
 
 
@@ -37,7 +37,7 @@ def build(blender: list[str], folder: Path, system: str, wheels: Collection[Path
     name = f"{manifest['id']}-{manifest['version']}{suffix}.zip"
     with tempfile.TemporaryDirectory() as scratch:
         staged, built = Path(scratch, "source"), Path(scratch, name)
-        shutil.copytree(ROOT / "addon", staged, ignore=shutil.ignore_patterns("__pycache__", ".*", "viewer"))
+        shutil.copytree(ROOT / "addon", staged, ignore=shutil.ignore_patterns("__pycache__", ".*"))
         # The batch runner works outside Blender, and downloads programs, which an extension may not.
         for path in (staged / "batch").glob("*.py"):
             if path.stem not in IN_EXTENSION:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 
+from ..formats.report_file import digest, read_report
 from ..model.jobs import Job, Result, Working
 from ..model.progress import unwatched
 from ..outputs import prepare_folder
@@ -21,8 +22,7 @@ from .blender import find_blender
 from .cluster import run_on_cluster
 from .planning import plan_jobs
 from .planning.inputs import absolute
-from .planning.records import read_report
-from .planning.stamps import digest, is_current
+from .planning.stamps import is_current
 from .pool import Pool
 from .process import in_blender, in_python
 

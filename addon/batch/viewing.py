@@ -7,9 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import DrawlessError, UsageError
-from ..viewer.server import Server, file_within
-from ..viewer.three_fetching import MODULE, fetch_three
-from .terminal import say, shown
+from ..libraries import npm_folder
+from ..viewer.level import Level
+from ..viewer.server import Server
+from .terminal import complain, say, shown
+
+MODULE = "build/three.module.js"
 
 
 def view(argv: list[str]) -> int:
@@ -21,20 +24,25 @@ def view(argv: list[str]) -> int:
     parser.add_argument("--three", type=Path, metavar="DIR",
                         help="a folder with the npm package of three.js (default: fetch one, once)")
     arguments = parser.parse_args(argv)
-    level, three = arguments.level, arguments.three
-    if level.suffix.lower() != ".glb":
-        raise UsageError(f"{shown(level)} is no .glb file. Export one with --engine three.")
-    if not file_within(level.parent, level.name):
-        raise UsageError(f"{shown(level)} is missing, unreadable, hidden, or a link that leads out of its folder.")
+    model, three = arguments.level, arguments.three
+    if model.suffix.lower() != ".glb":
+        raise UsageError(f"{shown(model)} is no .glb file. Export one with --engine three.")
+    if (level := Level(model)).fault:
+        raise UsageError(f"{shown(model)}: {level.fault} {level.state['notice']}".rstrip())
     if three and not (three / MODULE).is_file():
         raise UsageError(f"{shown(three)} is not the package of three.js: it has no {MODULE}.")
-    three = three or fetch_three()
     try:
-        server = Server(level, three, arguments.port)
+        three = three or npm_folder("viewer-three")
+    except DrawlessError as error:
+        raise DrawlessError(f"{error} Name a copy of the package with --three.") from error
+    try:
+        server = Server(level, three, arguments.port, lambda fault: complain(f"{shown(model)}: {fault}"))
     except (OSError, OverflowError) as error:
         raise DrawlessError(f"Cannot listen on port {arguments.port}: {str(error).rstrip('.')}.") from error
     with server, suppress(KeyboardInterrupt):
-        say(f"{shown(level)} is at {server.url}\nPress Ctrl-C to stop.")
+        say(f"{shown(model)} is at {server.url}\nThe page follows each new export. Press Ctrl-C to stop.")
+        if notice := level.state["notice"]:
+            complain(notice, "Warning")
         if not arguments.no_browser:  # some browsers do not return until they are closed
             threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
         server.serve_forever()

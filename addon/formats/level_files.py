@@ -9,8 +9,6 @@ from ..settings import Settings
 # By the name under which a GLB's asset holds each one's digest.
 SIDE_FILES = {"lightmaps": ".lightmaps.json", "collision": ".collision.json", "visibility": ".visibility.bin"}
 TABLE_SUFFIX, COLLIDERS_SUFFIX, VISIBILITY_SUFFIX = SIDE_FILES.values()
-# A JSON key that each of them has had in every release.
-TELLING_KEYS = {TABLE_SUFFIX: b'"instancer":', COLLIDERS_SUFFIX: b'"fbx_scale":', VISIBILITY_SUFFIX: b'"set_sizes":'}
 TEXTURES_SUFFIX = ".textures"  # a folder
 BESIDE_MODEL = {"obj": (".mtl", ".lightmap.obj")}
 
@@ -44,14 +42,3 @@ def lightmap_images(outputs: Outputs) -> dict[str, Path]:
 def side_files_of(model: Path) -> set[Path]:
     """Returns where the side files of an exported model would be, for when that is an input."""
     return {model.parent / (model.stem + suffix) for suffix in SIDE_FILES.values()}
-
-
-def retire_side_files(outputs: Outputs) -> None:
-    """Removes an earlier run's side files that this run has not written, since import scripts find them by name.
-
-    They are known by their content, so a file of the user's own with such a name stays.
-    """
-    for suffix, key in TELLING_KEYS.items():
-        path = outputs.path(suffix)
-        if path not in outputs.paths and path.is_file() and key in path.read_bytes():
-            outputs.retire(path)

@@ -3,6 +3,7 @@
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
 INSTANCE_BYTES = 64  # its matrix on the GPU
+REJECTED_SUFFIX = ".rejected.zip"  # among the outputs: a level that missed a view budget, for the viewer
 
 
 class Figures(TypedDict, total=False):
@@ -104,6 +105,7 @@ class Report(TypedDict, total=False):
     seconds: float
     outputs: list[str]
     older_outputs: list[str]
+    digests: dict[str, str | None]  # of both, as they were written
     problems: list[str]
     verify: list[VerifyEntry]
     stamp: Stamp

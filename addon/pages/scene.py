@@ -1,10 +1,12 @@
 """The page of one scene, from its report."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from ..model.report import (
+    REJECTED_SUFFIX,
     BatchEntry,
     CullingEntry,
     ImageEntry,
@@ -23,22 +25,23 @@ PAGE_SUFFIX = ".report.html"
 ROWS_UNFOLDED = 40
 # Any other key of the report is shown as it stands, so a new step needs no code here.
 HAS_OWN_PLACE = {"version", "blender", "source", "seconds", "problems", "scene", "before", "after", "batches", "kept",
-                 "warnings", "stamp", "verify", "culling", "views", "advice", "lods", "images"}
+                 "warnings", "stamp", "digests", "verify", "culling", "views", "advice", "lods", "images"}
 KEYS = {label: key for key, label in FIGURES.items()}
 
 
 def scene_page(name: str, report: Report, illustrations: Iterable[Markup] = ()) -> str:
     """`illustrations` are the sections with pictures, which a report does not hold."""
     blender = f"in Blender {report['blender']} " if report["blender"] else ""
+    source = PurePosixPath(report["source"]).name or "an unsaved file"
     return document(
         name,
         tag("h1", name),
-        tag("p", f"Scene {report['scene']} of {PurePosixPath(report['source']).name} · Drawless {report['version']} "
+        tag("p", f"Scene {report['scene']} of {source} · Drawless {report['version']} "
                  f"{blender}· {report['seconds']:.1f} s", css="faint"),
         _notices("Failed: no model was written", report["problems"], "bad"),
         _costs(report),
         _advice(report),
-        _views(report),
+        _views(name, report),
         _figures(report),
         _culling(report.get("culling")),
         *illustrations,
@@ -53,6 +56,8 @@ def scene_page(name: str, report: Report, illustrations: Iterable[Markup] = ()) 
 
 def change(before: float, after: float) -> Markup:
     """Less is better, in every figure."""
+    if after and not before:
+        return tag("span", "new", css="number bad")
     share = after / before - 1 if before else 0
     text = f"{share:+.1%}".replace("-", "−") if abs(share) >= 0.0005 else "same"
     return tag("span", text, css=f"number {'faint' if abs(share) <= ROUNDING else 'bad' if share > 0 else 'good'}")
@@ -79,7 +84,7 @@ def _advice(report: Report) -> Markup:
     return section("Advice", tag("ol", *items)) if items else joined()
 
 
-def _views(report: Report) -> Markup:
+def _views(name: str, report: Report) -> Markup:
     def worst(title: str, view: ViewEntry) -> Markup:
         return tag("figure", tag("p", tag("b", title), f" {place_text(view)}"), table(
             ["Most costly there", right("Draws"), right("Triangles")],
@@ -88,7 +93,11 @@ def _views(report: Report) -> Markup:
     if not (views := report.get("views")):
         return joined()
     draws, triangles = views["worst_draw_calls"], views["worst_triangles"]
-    return section("Worst views", tag("p", f"The views are taken {BASES[views['basis']]}.", css="faint"), tag(
+    is_viewable = not {f"{name}.glb", name + REJECTED_SUFFIX}.isdisjoint(report["outputs"])
+    way = (joined("To stand there, run ", tag("code", f"drawless view {shlex.quote(f'{name}.glb')}"),
+                  " in this folder, or press View in the panel.") if is_viewable else
+           "To stand there, press Most Draws or Most Tris under Results in the panel.")
+    return section("Worst views", tag("p", f"The views are taken {BASES[views['basis']]}. ", way, css="faint"), tag(
         "div", worst(f"{draws['draw_calls']:,} draws", draws),
         worst(f"{triangles['triangles']:,} triangles", triangles), css="pictures"))
 

@@ -29,7 +29,7 @@ class Cost(NamedTuple):
 
 def costs(report: Report) -> list[Cost]:
     """The costs that count together, as far as they were measured."""
-    return [_cost(report, name) for name in COSTS
+    return [cost_of(report, name) for name in COSTS
             if figure_of(report, "after", name) is not None and _is_shown(report, name)]
 
 
@@ -38,7 +38,7 @@ def _is_shown(report: Report, name: str) -> bool:
     return name != "texture_bytes" or any(figure_of(report, side, name) for side in ("before", "after"))
 
 
-def _cost(report: Report, name: str) -> Cost:
+def cost_of(report: Report, name: str) -> Cost:
     before, after = (figure_of(report, side, name) for side in ("before", "after"))
     return Cost(FIGURES[name], "" if before is None else figure_text(report, "before", name),
                 figure_text(report, "after", name), before is not None and after > (1 + ROUNDING) * before)
@@ -57,7 +57,7 @@ def measured(report: Report) -> list[str]:
 
 def figure_rows(report: Report) -> list[tuple[str, str, str]]:
     """The label, before and after of each figure that was measured."""
-    return [_cost(report, name)[:3] for name in measured(report)]
+    return [cost_of(report, name)[:3] for name in measured(report)]
 
 
 def figure_text(report: Report, side: str, name: str) -> str:
@@ -122,7 +122,7 @@ def kept_counts(report: Report) -> Counter[str]:
 
 
 def summary(report: Report) -> str:
-    others = [_cost(report, name)._replace(is_worse=False) for name in measured(report) if name not in COSTS]
+    others = [cost_of(report, name)._replace(is_worse=False) for name in measured(report) if name not in COSTS]
     rows = [Cost("", "before", "after", False), *costs(report), Cost("", "", "", False), *others]
     lines = [f"{row.label:<14}{row.before:>12}{row.after:>12}{'  worse' * row.is_worse}".rstrip() for row in rows]
     lines += [*size_notes(report), *view_lines(report)]

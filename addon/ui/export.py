@@ -4,27 +4,24 @@ import re
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, FileHandler, Menu, Operator
 
 from ..blender.compat import RELATIVE_PATH_OPTIONS
-from ..blender.dependencies import dependencies
 from ..blender.result.subject import Subject, as_edited, subject_of
 from ..blender.result_record import source_of
-from ..blender.run import exporting
 from ..blender.scene.classifying import Scope
 from ..blender.stored_settings import stored
 from ..errors import DrawlessError
-from ..outputs import Outputs
-from ..pages.summary import headline
 from ..settings import OPTIONS, Settings
 from ..settings.engines import ENGINES
 from .choices import chosen_settings, viewpoint_problem, with_chosen_scope
-from .findings import Run, remember
+from .exporting import export_level
+from .last_export import last_export
 from .layouts import draw_option, draw_scope, draw_start, draw_viewpoint, split_layout
-from .operators import warn
 from .properties import enum_items
 from .running import Stepped, Work
 
@@ -32,8 +29,6 @@ FORMATS = tuple(OPTIONS["format"].choices)
 MENU_ENTRIES = {"fbx": "Drawless FBX (.fbx)", "glb": "Drawless glTF (.glb)", "obj": "Drawless OBJ (.obj)",
                 "blend": "Drawless Blender Scene (.blend)"}
 OTHER_FORMATS = (".gltf", ".usd", ".usda", ".usdc", ".usdz", ".abc", ".dae", ".ply", ".stl")
-
-_last_stems: dict[int, Path] = {}  # by the source's session_uid: the file browser opens there again
 
 
 class DRAWLESS_OT_export(Stepped, Operator):
@@ -73,9 +68,9 @@ class DRAWLESS_OT_export(Stepped, Operator):
         if not self.properties.is_property_set("extension"):
             self.extension = _format_of(self.filepath) or settings.formats[0]
         if not self.filepath:
-            beside = bpy.path.abspath(f"//{_default_name(context)}")
-            stem = _last_stems.get(source_of(context.scene).session_uid, beside)
-            self.filepath = _named(str(stem), self.extension)
+            last = last_export(context.scene)
+            stem = last.stem if last else bpy.path.abspath(f"//{_default_name(context)}")
+            self.filepath = _named(stem, self.extension)
         self._in_browser = settings.engine, _format_of(self.filepath)  # as `check` last saw them
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
@@ -114,29 +109,12 @@ class DRAWLESS_OT_export(Stepped, Operator):
     def steps(self, context: Context) -> Work:
         subject = self._subject(context)
         stem, formats = self._destination(context, subject.settings)
-        opened = Path(bpy.data.filepath)
-        with Outputs(stem, (opened, *(needed := dependencies(opened)))) as outputs:
-            settings = replace(subject.settings, format=formats)
-            level = yield from exporting(replace(subject, settings=settings), outputs,
-                                         (opened, *needed) if bpy.data.filepath else ())
-            level.discard()
-            if not level.report["before"]["triangles"]:
-                raise DrawlessError("There are no faces that render, so there is nothing to export.")
-            report, run = level.report, Run(level.level, subject.settings)
-            if problems := report["problems"]:
-                remember(context.scene, "Not written", report, run)
-                raise DrawlessError(" ".join(problems))
-        warn(self, level.report["warnings"])
-        remember(context.scene, "Exported", report, run)
-        _last_stems[source_of(context.scene).session_uid] = stem
-        files = ", ".join(f"{stem.name}.{extension}" for extension in formats)
-        return f"Wrote {files} from {subject.scene.name}. {headline(report)}"
+        return export_level(self, context.scene, subject, stem, formats, remembers=not self.collection)
 
     def _subject(self, context: Context) -> Subject:
-        settings = chosen_settings(context)
         if not self.collection:
-            subject = subject_of(context.scene, settings)
-            return subject if subject.scope else with_chosen_scope(subject)
+            return _scene_subject(context)
+        settings = chosen_settings(context)
         collection = bpy.data.collections.get(self.collection)
         if collection is None:
             raise DrawlessError(f"There is no collection {self.collection!r}.")
@@ -159,6 +137,34 @@ class DRAWLESS_OT_export(Stepped, Operator):
         chosen = tuple(dict.fromkeys((self.extension, *others))) if hasattr(self, "_in_browser") else settings.formats
         is_folder = path.is_dir() or not bpy.path.basename(text)
         return path / (_file_name(self.collection) or _default_name(context)) if is_folder else path, chosen
+
+
+class DRAWLESS_OT_export_again(Stepped, Operator):
+    bl_idname = "drawless.export_again"
+    bl_label = "Export Again"
+    bl_description = "Optimize, and write the level where it was last exported"
+    bl_options = {"REGISTER"}
+
+    @classmethod
+    def problem(cls, context: Context) -> str:
+        return super().problem(context) if last_export(context.scene) else "Export this scene once first"
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        last = last_export(context.scene)
+        return cls.bl_description + (f":\n{last.stem}.{last.formats[0]}" if last else "")
+
+    def steps(self, context: Context) -> Work:
+        subject, last = _scene_subject(context), last_export(context.scene)
+        assert last
+        chosen = subject.settings.formats  # if they have changed, as with another engine, the files follow
+        formats = tuple(last.formats) if chosen == tuple(last.chosen) else chosen
+        return export_level(self, context.scene, subject, Path(last.stem), formats, is_unasked=True)
+
+
+def _scene_subject(context: Context) -> Subject:
+    subject = subject_of(context.scene, chosen_settings(context))
+    return subject if subject.scope else with_chosen_scope(subject)
 
 
 def _format_of(filepath: str) -> str:
@@ -192,7 +198,7 @@ def _menu(self: Menu, context: Context) -> None:
         self.layout.operator(DRAWLESS_OT_export.bl_idname, text=label).extension = extension
 
 
-CLASSES = (DRAWLESS_OT_export, DRAWLESS_FH_export)
+CLASSES = (DRAWLESS_OT_export, DRAWLESS_OT_export_again, DRAWLESS_FH_export)
 
 
 def attach(undo: ExitStack) -> None:

@@ -4,6 +4,7 @@ from bpy.types import Context, Panel, UILayout
 
 from ..blender.result_record import source_of
 from .baked_light import draw_baked_light
+from .last_export import last_export
 from .layouts import draw_option, draw_scope, draw_start, draw_viewpoint, paragraph, split_layout
 from .presets import DRAWLESS_PT_presets
 from .previews import draw_previews, draw_tints_label
@@ -32,12 +33,20 @@ class DRAWLESS_PT_main(Sidebar, Panel):
         draw_option(layout, scene, "engine")
         layout.prop(scene.drawless, "device")
         draw_start(layout, scene)
-        large = layout.row()
+        column, last = layout.column(align=True), last_export(scene)
+        large = column.row(align=True)
         large.scale_y = 1.8
         if Stepped.progress:
             large.progress(factor=Stepped.progress[0], text=Stepped.progress[1])
+        elif last:
+            large.operator("drawless.export_again", icon="FILE_REFRESH")
         else:
             large.operator("drawless.export", text="Optimize and Export...", icon="EXPORT").all_formats = True
+        if last:
+            column.operator("drawless.export", text="Export As...", icon="EXPORT").all_formats = True
+            row = column.row(align=True)
+            row.operator("drawless.view", text="View", icon="URL")
+            row.operator("drawless.open_report", text="Report", icon="TEXT")
         if scene.drawless.scope != "scene":
             paragraph(layout, f"Only the {scene.drawless.scope}: see Scope in Settings", "INFO")
 

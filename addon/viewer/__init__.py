@@ -1,1 +1,1 @@
-"""`drawless view`: a level in the browser, to walk through. The extension does not have this folder."""
+"""Shows an exported level in the browser, to walk through: for `drawless view` and the panel's View button."""

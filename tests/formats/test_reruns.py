@@ -17,7 +17,7 @@ def run(tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.png").write_bytes(PNG)
     return lambda **options: run_job(Job(tmp_path / "level.glb", tmp_path / "out/level", tmp_path / "out",
-                                         ({"format": ["glb"], **options},)), code="any").report
+                                         ({"format": ["glb"], **options},))).report
 
 
 def test_side_files_and_unchanged_textures_go(tmp_path, run):

@@ -117,7 +117,8 @@ def test_names_and_formats(level, tmp_path):
     ops.export(filepath=str(tmp_path / "v1.2"))
     ops.export(filepath=str(tmp_path / "one.FBX"))
     ops.export(filepath=f"{tmp_path}/folder/")
-    assert {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*") if path.suffix != ".mtl"} == {
+    assert {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*")
+            if path.suffix not in (".mtl", ".json", ".html")} == {
         "v1.2.obj", "v1.2.glb", "one.fbx", "folder/Scene.obj", "folder/Scene.glb"}
     with pytest.raises(RuntimeError, match=r"does not write \.gltf"):
         ops.export(filepath=str(tmp_path / "level.gltf"))
@@ -192,7 +193,8 @@ def test_an_edited_result_keeps_its_baked_lightmaps_and_its_real_materials(level
 def test_a_collections_name_makes_one_file_in_the_chosen_folder(tmp_path):
     cube(into=collection("Café 1/2"))
     bpy.ops.drawless.export(filepath=str(tmp_path), collection="Café 1/2")
-    assert [path.name for path in tmp_path.iterdir()] == ["Café 1_2.fbx"]
+    assert [path.name for path in tmp_path.iterdir() if ".report." not in path.name] == ["Café 1_2.fbx"]
+    assert not ops.export_again.poll()
 
 
 @pytest.mark.parametrize(("option", "message"), [
@@ -201,7 +203,7 @@ def test_the_triangle_limit_and_budgets_stop_an_export(level, tmp_path, inventor
     before, level["drawless_settings"] = inventory(), {option: 59}
     with pytest.raises(RuntimeError, match=message):
         ops.export(filepath=str(tmp_path / "level.glb"))
-    assert (list(tmp_path.iterdir()), inventory()) == ([], before)
+    assert ([path for path in tmp_path.iterdir() if ".report." not in path.name], inventory()) == ([], before)
     level["drawless_settings"] = {option: 60}
     assert len(written(tmp_path / "level.glb").all("positions")) == 60
 

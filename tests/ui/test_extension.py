@@ -16,7 +16,7 @@ from drawless.library_table import LIBRARIES, NPM_PACKAGES
 pytestmark = pytest.mark.skipif(not bpy.app.binary_path, reason="the bpy wheel installs no extensions")
 
 EVERY_OPERATOR = """
-import addon_utils, bpy, sys
+import addon_utils, bpy, sys, urllib.request
 folder = sys.argv[-1]
 ops, name = bpy.ops.drawless, "bl_ext.user_default.drawless"
 
@@ -40,9 +40,9 @@ calls = {
     "remove_entry": {"option": "keep"}, "add_region": {}, "preview_culling": {}, "hide_tints": {}, "analyze": {},
     "turn_page": {"group": "Batches"}, "select": {}, "optimize": {}, "toggle_baked_light": {}, "merge": {},
     "sort_triangles": {}, "reorder_vertices": {}, "flip": {}, "export": {"filepath": f"{folder}/panel.fbx"},
-    "add_start": {}, "show_worst_view": {},
+    "export_again": {}, "open_report": {}, "add_start": {}, "show_worst_view": {},
     "apply_preset": {"filepath": bpy.utils.user_resource("SCRIPTS", path="presets/drawless") + "/Mine.py"}}
-assert sorted([*calls, "apply_advice"]) == dir(ops), dir(ops)  # one cube gets no advice
+assert sorted([*calls, "apply_advice", "view"]) == dir(ops), dir(ops)  # one cube gets no advice
 for operator, arguments in calls.items():
     assert getattr(ops, operator)(**arguments) == {"FINISHED"}, operator
 assert list(scene["drawless_settings"]["keep"]) == ["Door"]  # removed, and brought back by the preset
@@ -51,6 +51,11 @@ scene.drawless.start = ""  # it is inside the cube
 addon_utils.disable(name)
 assert not traces(), traces()
 addon_utils.enable(name)
+assert ops.export_again.poll()  # the place is remembered beyond the session
+assert ops.export(filepath=f"{folder}/viewed.glb") == ops.view() == {"FINISHED"}
+((_, url),) = sys.modules[f"{name}.ui.viewing"]._servers.values()
+for path in ("viewed.glb", ".three/build/three.module.js", ".viewer/viewer.js", ".drawless/drawless.js"):
+    assert urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + path).read()
 assert ops.analyze() == {"FINISHED"}
 """
 

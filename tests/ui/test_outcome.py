@@ -31,7 +31,7 @@ def test_a_missed_budget_shows_after_any_run_with_its_place(office, tmp_path):
     with pytest.raises(RuntimeError, match="Over budget"):
         ops.export(filepath=str(tmp_path / "office.glb"))
     findings = findings_for(office)
-    assert findings.title == "Not written" and findings.report["advice"] and not list(tmp_path.iterdir())
+    assert findings.title == "Not written" and findings.report["advice"] and not list(tmp_path.glob("*.glb"))
     ops.show_worst_view(figure="draw_calls")
     assert bpy.context.scene.cursor.location[:] == pytest.approx((0, -30, 0))
 

@@ -1,32 +1,9 @@
-"""What an earlier run left in the output folder, as told by its `<name>.report.json`."""
+"""Paths as the reports of earlier runs state them."""
 
-import json
 import os
 from pathlib import Path
-from typing import cast
 
-from ...model.report import Report
-
-REPORT_SUFFIX = ".report.json"
-
-
-def report_path(stem: Path) -> Path:
-    return stem.with_name(stem.name + REPORT_SUFFIX)
-
-
-def read_report(stem: Path) -> Report:
-    """The report of the last run, or nothing if there is none of ours that can be read."""
-    try:
-        report = json.loads(report_path(stem).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return cast(Report, report) if isinstance(report, dict) and "older_outputs" in report else {}
-
-
-def written_before(stem: Path) -> list[str]:
-    """The files that earlier runs wrote for this scene, relative to its folder."""
-    report = read_report(stem)
-    return [*report.get("outputs", ()), *report.get("older_outputs", ())]
+from ...formats.report_file import written_before
 
 
 def is_output(path: Path) -> bool:

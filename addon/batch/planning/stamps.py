@@ -4,31 +4,21 @@ Files are compared by content: a fresh checkout changes every date, and some too
 """
 
 import dataclasses
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from ...formats.report_file import digest
 from ...model.jobs import Job
 from ...model.report import Report
 from ...settings import Settings, read_settings
 from .records import relative
 
 
-def digest(path: Path) -> str | None:
-    """None for a missing file, whose later arrival is a change too."""
-    if not os.path.isfile(path):
-        return None
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None
-
-
 def digests(paths: Iterable[Path], folder: Path) -> dict[str, str | None]:
+    """A missing file has None, since its later arrival is a change too."""
     return {relative(path, folder): digest(path) for path in paths}
 
 

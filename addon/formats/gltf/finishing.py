@@ -4,6 +4,9 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from ...core.mesh.geometry import y_up
 from ...errors import DrawlessError
 from ...libraries import library
 from ...model.images import Impostors, LevelImage
@@ -14,7 +17,7 @@ from ..level_files import SIDE_FILES, TABLE_SUFFIX, lightmap_images, side_data
 from .compressing import compress
 from .document import Document, Json, add_extras, extras_of
 from .level_images import with_images
-from .references import FILES
+from .references import FILES, WALK
 from .streamed_images import with_image_files
 
 
@@ -25,6 +28,7 @@ def write_glb(document: Document, level: Batched, images: Sequence[LevelImage], 
     The document's geometry and images stay exact, and verification gets a file of it.
     """
     _note_side_files(document.json["asset"], outputs)
+    _note_walk(document.json["asset"], level, settings)
     path, small, warnings = outputs.path(".glb"), with_images(document, images), []
     if settings.compresses:
         try:
@@ -56,6 +60,14 @@ def _note_side_files(asset: Json, outputs: Outputs) -> None:
             for image in lightmap_images(outputs).values() if suffix == TABLE_SUFFIX else ():
                 digest.update(outputs.staged(image).read_bytes())
             add_extras(asset, **{name: digest.hexdigest()})
+
+
+def _note_walk(asset: Json, level: Batched, settings: Settings) -> None:
+    """Gives the asset the starts and the walker's size, in the file's axes and units, for the viewer."""
+    if walk := level.report.get("walk"):
+        sizes = {"height": settings.walk_height, "radius": settings.walk_radius, "step": settings.walk_step}
+        add_extras(asset, **{WALK: {"starts": y_up(np.array(walk["starts"])).tolist(), **{
+            name: metres / level.scene.metres_per_unit for name, metres in sizes.items()}}})
 
 
 def _embed_side_files(document: Document, files: Mapping[str, bytes | memoryview]) -> None:

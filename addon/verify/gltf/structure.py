@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...formats.gltf.document import Json, extras_of
-from ...formats.gltf.references import FILES, INSTANCING, KNOWN_EXTENSIONS, LIGHTS, LOD_ERROR
+from ...formats.gltf.references import FILES, INSTANCING, KNOWN_EXTENSIONS, LIGHTS, LOD_ERROR, WALK
 from ...formats.level_files import SIDE_FILES
 from ...model.keys import ENGINE_PROPERTIES, KEEP, LIGHTMAP, TILE, KeyMaker, matches
 from ...model.report import Report, some
@@ -38,7 +38,7 @@ def file_faults(source: GltfFile, output: GltfFile) -> Iterator[str]:
 def _about(file: GltfFile) -> Json:
     asset = file.json["asset"]
     about = without(file.json, *BY_CONTENT, "extensions") | {
-        "asset": asset | {"extras": extras(asset, *SIDE_FILES, LOD_ERROR)}, "default scene": file.default_scene,
+        "asset": asset | {"extras": extras(asset, *SIDE_FILES, LOD_ERROR, WALK)}, "default scene": file.default_scene,
         "scenes": [without(scene, "nodes") for scene in file.scenes]}
     about |= {f"extension {name}": value for name, value in file.json.get("extensions", {}).items() if name != FILES}
     return {name: value for name, value in about.items() if value != []}

@@ -10,16 +10,16 @@ const HEADINGS = 16;
 const DOWN = new Vector3(0, -1, 0);
 
 export class Player {
-  // The third argument is a report's settings.
-  constructor(camera, solids, { walk_height: height = 1.8, walk_radius: radius = 0.3, walk_step: step = 0.6 } = {}) {
+  // The third argument is the walker's size, in the level's units.
+  constructor(camera, solids, { height = 1.8, radius = 0.3, step = 0.6 } = {}) {
     Object.assign(this, { camera, solids, height, radius, knee: Math.max(EYE * height - step - radius / 10, 0) });
     camera.rotation.order = 'YXZ';
   }
 
-  // On the floor below a point with z up, facing the longest way.
-  start([x, y, z]) {
+  // On the floor below a point, facing the longest way.
+  start({ x, y, z }) {
     const { position, rotation, up } = this.camera;
-    position.set(x, z + this.radius / 10 + this.knee, -y);
+    position.set(x, y + this.radius / 10 + this.knee, z);
     position.y += this.#rise();
     const turns = Array.from({ length: HEADINGS }, (_, number) => 2 * Math.PI * number / HEADINGS);
     const ways = turns.map((turn) => (
@@ -36,7 +36,7 @@ export class Player {
   move(way, seconds, { runs, flies }) {
     const { position, rotation, up } = this.camera;
     const stride = SPEED * this.height * seconds * (runs ? RUNNING : 1);
-    const step = new Vector3(way.x, 0, way.z).setLength(stride);
+    const step = new Vector3(way.x, 0, way.z).clampLength(0, 1).multiplyScalar(stride);
     if (flies) {
       position.add(step.applyEuler(rotation)).y += way.y * stride;
       return;
@@ -58,7 +58,7 @@ export class Player {
     if (step.length() && [0, this.knee / 2, this.knee].every(isFree)) this.camera.position.add(step);
   }
 
-  // From the eye to where it is when he stands, or ducks. He has two feet, so as not to fall through a crack.
+  // From the eye to where it is when the player stands, or ducks. With two feet, they fall through no crack.
   #rise() {
     const drop = Math.min(...[-1, 1].map((side) => this.solids.distance(
       new Vector3(side, 0, side / 2).multiplyScalar(this.radius / 3).add(this.camera.position).addScaledVector(DOWN, this.knee),

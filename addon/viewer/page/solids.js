@@ -1,6 +1,6 @@
 // Casts rays at a level as it was loaded, fast enough for every frame. A Raycaster would try each triangle of a batch.
 
-import { Box3, Matrix4, Ray, Vector3 } from 'three';
+import { Box3, Matrix4, PropertyBinding, Ray, Vector3 } from 'three';
 import { isBatch } from '/.drawless/modules/keys.js';
 
 const RUN = 3 * 128; // indices that share a box
@@ -10,14 +10,15 @@ const [_a, _b, _c, _hit] = [new Vector3(), new Vector3(), new Vector3(), new Vec
 export class Solids {
   placements = [];
 
-  constructor(root) {
-    const shapes = new Map();
+  // `start` is the node that marks where the player starts, if there is one.
+  constructor({ scene: root, animations }, start) {
+    const shapes = new Map(), isWall = wallTest(root, animations);
     root.updateMatrixWorld();
     root.traverseVisible((mesh) => {
-      if (!mesh.isMesh || mesh.isSkinnedMesh) return;
+      if (!mesh.isMesh || mesh.isSkinnedMesh || isUnder(mesh, (node) => node === start)) return;
       if (!shapes.has(mesh.geometry)) shapes.set(mesh.geometry, new Shape(mesh.geometry));
       const shape = shapes.get(mesh.geometry);
-      const blocks = merged(mesh) && !mesh.material.transparent && !mesh.material.alphaTest;
+      const blocks = isWall(mesh) && !mesh.material.transparent && !mesh.material.alphaTest;
       for (let number = 0; number < (mesh.isInstancedMesh ? mesh.count : 1); number++) {
         const matrix = (mesh.isInstancedMesh ? mesh.getMatrixAt(number, new Matrix4()) : new Matrix4()).premultiply(mesh.matrixWorld);
         this.placements.push({ shape, matrix, blocks, box: shape.box.clone().applyMatrix4(matrix) });
@@ -63,6 +64,13 @@ class Shape {
   }
 }
 
-function merged(object) {
-  return object !== null && (isBatch(object) || merged(object.parent));
+// In a level of Drawless's, the still meshes are the batches. In any other GLB they are those that no clip moves.
+function wallTest(root, animations) {
+  if (root.getObjectsByProperty('isMesh', true).some((mesh) => isUnder(mesh, isBatch))) return (mesh) => isUnder(mesh, isBatch);
+  const moved = new Set(animations.flatMap(({ tracks }) => tracks.map(({ name }) => PropertyBinding.parseTrackName(name).nodeName)));
+  return (mesh) => !isUnder(mesh, ({ name, uuid }) => moved.has(name) || moved.has(uuid));
+}
+
+function isUnder(object, isChosen) {
+  return object !== null && (isChosen(object) || isUnder(object.parent, isChosen));
 }
