@@ -24,6 +24,7 @@ from ..model.layers import LayerNames
 from ..model.materials import ImageData
 from ..model.scene import Scene as ModelScene
 from ..model.sources import Source
+from .fingerprints import fingerprint
 from .materials.baked_images import baked_image
 from .materials.for_baking import BURIAL_GLOW, TARGET, burial_detector, receiver, sensor
 from .materials.images import pixels_of, read_image
@@ -57,8 +58,9 @@ def with_kept_objects(read: SceneLevel, scene: Scene, baked: list[int],
     absent = replaced | {item for item in (*verdicts.kept, *verdicts.kept_members) if not blocks_light(item, verdicts)}
     assembly = Assembly(read, scene, generated)
     assembly.add_remainders()
-    for item in verdicts.kept.keys() - verdicts.unrendered - absent:
-        assembly.collection("Kept").objects.link(item)
+    for item in verdicts.kept:
+        if item not in verdicts.unrendered and item not in absent:
+            assembly.collection("Kept").objects.link(item)
     return [holder in replaced for holder in holders], absent.intersection(verdicts.kept_members)
 
 
@@ -94,7 +96,7 @@ class CyclesBaker:
         self._scene = scene = self._generated.add(emptied_copy(self._materials.scene))
         if not hasattr(scene, "cycles"):
             raise DrawlessError("Baking needs Cycles. Enable the Cycles add-on in the preferences.")
-        scene.render.engine = "CYCLES"
+        scene.render.engine, scene.camera = "CYCLES", None
         scene.render.bake.view_from = "ABOVE_SURFACE"
         scene.view_layers[0].material_override = None
         for name, value in CYCLES_SETTINGS.items():
@@ -139,6 +141,9 @@ class CyclesBaker:
             setattr(item, name, visible)
         self._scene.collection.objects.link(item)
         self._targets.setdefault(lightmap, []).append(item)
+
+    def fingerprint(self) -> bytes | None:
+        return fingerprint(self._scene, self._hidden)
 
     def light(self, lightmap: int, size: tuple[int, int], samples: int, seed: int) -> Array:
         return self._bake(self._targets[lightmap], size, samples, seed, "DIFFUSE", set())

@@ -26,17 +26,24 @@ class Cache:
 
     def __init__(self, is_on: bool) -> None:
         self._store: Store | None = open_store() if is_on else None
+        self._context: bytes | None = None
+
+    def given(self, fingerprint: Callable[[], bytes | None]) -> "Cache":
+        """Returns a cache for work that also depends on what a fingerprint stands for. If there is none, it is off."""
+        found = fingerprint() if self._store else None
+        (narrowed := Cache(bool(found)))._context = found
+        return narrowed
 
     def peek(self, inputs: object) -> Any:
         """Returns what `result` has kept for these inputs, or None."""
-        found = self._store.load(_key(inputs)) if self._store else MISSING
+        found = self._store.load(self._key(inputs)) if self._store else MISSING
         return None if found is MISSING else found
 
     def result(self, inputs: object, make: Callable[[], R]) -> R:
         """Returns what `make` returned for these inputs. They are plain data, and begin with a name for the work."""
         if not self._store:
             return make()
-        if (found := self._store.load(key := _key(inputs))) is MISSING:
+        if (found := self._store.load(key := self._key(inputs))) is MISSING:
             self._store.save(key, found := make())
         return found
 
@@ -44,7 +51,7 @@ class Cache:
         """Like `result`, for work that yields its progress. Work that is stopped keeps nothing."""
         if not self._store:
             return (yield from make())
-        if (found := self._store.load(key := _key(inputs))) is MISSING:
+        if (found := self._store.load(key := self._key(inputs))) is MISSING:
             self._store.save(key, found := (yield from make()))
         return found
 
@@ -58,9 +65,8 @@ class Cache:
         return wraps(function)(lambda *values, **named: self.work(
             (function.__qualname__, values, named), lambda: function(*values, **named)))
 
-
-def _key(inputs: object) -> str:
-    return digest((_installation(), inputs)).hex()
+    def _key(self, inputs: object) -> str:
+        return digest((_installation(), self._context, inputs)).hex()
 
 
 @cache

@@ -38,6 +38,9 @@ class Baker(Protocol):
     def prepare(self, scene: Scene, lightmaps: Array, coverages: dict[int, Coverage]) -> None:
         """Sets up the scene for baking. `lightmaps` has each triangle's lightmap index."""
 
+    def fingerprint(self) -> bytes | None:
+        """Returns a digest of all that the light in the prepared scene depends on, or None if that cannot be known."""
+
     def light(self, lightmap: int, size: tuple[int, int], samples: int, seed: int) -> Array:
         """Bakes (height, width, 4) diffuse light. Alpha is 0 where nothing was baked."""
 

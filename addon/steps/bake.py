@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..cache import Cache
 from ..core.arrays import Array, rows, unit
 from ..core.mesh.geometry import area_vectors
 from ..core.mesh.placing import World
@@ -57,6 +58,12 @@ class _Bake:
     def texels(self) -> int:
         return int(np.count_nonzero(self.coverage.charts != NOBODY))
 
+    @property
+    def inputs(self) -> object:
+        """What its light depends on besides the scene. Charts count by rank, since a new object renumbers them."""
+        ranks = np.unique(np.append([self.coverage.charts, self.coverage.cells], NOBODY), return_inverse=True)[1]
+        return self.index, self.size, self.metres, ranks
+
 
 def bake_lightmaps(laid_out: LaidOut, reach: Walk | None, baker: Baker | None,
                    settings: Settings) -> Generator[Progress, None, Scene]:
@@ -74,12 +81,17 @@ def bake_lightmaps(laid_out: LaidOut, reach: Walk | None, baker: Baker | None,
     with closing(baker):
         borrows = np.isnan(charts.heights.take(scene.world.triangles[:, 0]))
         baker.prepare(scene, np.where(borrows, NO_LIGHTMAP, indices), {bake.index: bake.coverage for bake in bakes})
-        yield from within(0, LIGHTMAPS_DONE, _with_time_left(_lights(bakes, baker, settings)))
+        cache = Cache(settings.cache).given(baker.fingerprint)
+        found = yield from within(0, LIGHTMAPS_DONE, cache.work(
+            ("lightmaps", [bake.inputs for bake in bakes], settings.lightmap_samples, settings.tile_padding),
+            lambda: _baked(bakes, baker, settings)))
+        for bake, each in zip(bakes, found, strict=True):
+            bake.samples, bake.light = each
         places = np.where(indices == NO_LIGHTMAP, -1, np.searchsorted(numbers, indices))
         lights = stitch(_as_lit(scene.world, charts, borrows), places, [bake.light for bake in bakes])
         probes = yield from within(LIGHTMAPS_DONE, 1, bake_probes(
             scene, places, lights, sum(bake.samples * bake.texels for bake in bakes), reach.space if reach else None,
-            baker))
+            baker, cache))
         baked = {bake.index: Lightmap(baker.add_image(f"lightmap_{bake.index}", light, probes), bake.size)
                  for bake, light in zip(bakes, lights, strict=True)}
     if probes:
@@ -120,6 +132,12 @@ def _with_time_left(work: Iterator[Progress]) -> Generator[Progress, None, None]
             left = f"{math.ceil(seconds / 5) * 5} s" if seconds < 90 else f"{round(seconds / 60)} min"
             doing += f", about {left} left"
         yield share, doing
+
+
+def _baked(bakes: list[_Bake], baker: Baker, settings: Settings) -> Generator[Progress, None, list[tuple[int, Array]]]:
+    """Returns the samples that each lightmap took, and its light."""
+    yield from _with_time_left(_lights(bakes, baker, settings))
+    return [(bake.samples, bake.light) for bake in bakes]
 
 
 def _lights(bakes: list[_Bake], baker: Baker, settings: Settings) -> Iterator[Progress]:

@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 
 import numpy as np
 
+from ..cache import Cache
 from ..core.arrays import Array, rows, unit
 from ..core.mesh.geometry import area_vectors
 from ..core.mesh.streams import LIGHTMAP_SLOT
@@ -36,7 +37,7 @@ FEWEST_SAMPLES, MOST_SAMPLES = 6, 256
 
 
 def bake_probes(scene: Scene, places: Array, lights: Sequence[Array], samples: int, walked: EyeSpace | None,
-                baker: Baker) -> Generator[Progress, None, str]:
+                baker: Baker, cache: Cache) -> Generator[Progress, None, str]:
     """Returns the encoded probes, or no text if the level has no open space.
 
     `places` has for each triangle its lightmap in `lights`, or -1. `samples` counts all that those took.
@@ -63,7 +64,8 @@ def bake_probes(scene: Scene, places: Array, lights: Sequence[Array], samples: i
     repeats = np.ones(len(probes), int)
     at_kept = np.unique(root.probes_at(scene.boxes[is_unlit].mean(axis=1) @ Y_UP))
     repeats[at_kept] = min(REPEATS_AT_KEPT, 1 + MOST_CELLS // max(len(at_kept), 1))
-    harmonics, panoramas = _bake_light(probes, repeats, rooms, samples, baker)
+    harmonics, panoramas = cache.result(("probes", probes, repeats, rooms, samples),
+                                        lambda: _bake_light(probes, repeats, rooms, samples, baker))
     return encoded(root, probes, harmonics, rooms, panoramas)
 
 

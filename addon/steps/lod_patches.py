@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..cache import Cache
 from ..core.arrays import Array, first_equal_row, row_hashes, rows, run_numbers, run_starts
 from ..core.lod.chains import LEAST_GAIN, NOTHING, Chain, Lod
 from ..core.lod.clearances import clearances
@@ -48,7 +49,8 @@ class Patch:
 class PatchFinder:
     """Finds the patches of a level, and gathers their distinct meshes, each in its shape's own space."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, cache: Cache) -> None:
+        self._cache = cache
         self.meshes: dict[Hashable, Original] = {}
         self._scene, linear = scene, scene.placements.matrices[:, :3, :3].astype(float)
         self.stretches, self._mirrors = np.linalg.norm(linear, 2, axis=(1, 2)), np.linalg.det(linear) < 0
@@ -74,7 +76,8 @@ class PatchFinder:
         # An atlas gives one material to what looks different.
         looks = first_equal_row(world.materials, shapes.first_equals.take(own),
                                 shapes.geometry.materials.take(world.source_ranks))
-        found = clearances(world.positions, world.triangles, looks) / (self.stretches + 1e-30).take(world.owners)
+        found = self._cache.function(clearances)(world.positions, world.triangles, looks) / (
+            self.stretches + 1e-30).take(world.owners)
         least, shifts = np.full(shapes.triangle_starts[-1], np.inf), shapes.triangle_starts[shapes.first_equals]
         np.minimum.at(least, world.source_ranks + (shifts - shapes.triangle_starts[:-1]).take(own), found)
         return least

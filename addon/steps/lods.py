@@ -25,7 +25,7 @@ TRIANGLES_PER_REPORT = 1 << 19  # between reports of progress, at which a run ca
 
 def with_lods(level: Sorted, batches: Sequence[Batch], cache: Cache) -> Generator[Progress, None, Batched]:
     """Adds LOD chains to the batches that were just made from the plan, and to the kept meshes."""
-    scene, finder, cut = level.scene, PatchFinder(level.scene), level.survey.parts
+    scene, finder, cut = level.scene, PatchFinder(level.scene, cache), level.survey.parts
     parts = {batch: list(finder.parts(batch, plan.triangles, cut.numbers)) if cut else []
              for batch, plan in zip(batches, level.plan.batches)}
     kept = finder.kept()

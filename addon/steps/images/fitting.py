@@ -29,6 +29,7 @@ DOUBT = 0.01  # by this share for each round, a guess is taken to be worse than 
 CACHED_PIXELS = 100 << 20  # of mipmaps that are kept between the rounds, in all
 GZIP_SHARE, GZIP_BYTES = 0.002, 600  # what gzip may add to files that are compressed already
 LEAST_SHARE = 0.25  # of a preset's budget, which the images get even if the level then misses it
+DOWNLOAD_STEP = 1 / 200  # of the budget. What is left is rounded down by it, so that a small edit changes no image
 VISIBLE_LOSS = 30  # decibels, below which the user is warned
 
 
@@ -64,6 +65,8 @@ def _budgets(others: list[LevelImage], previews: int, found: LevelImages, settin
     if settings.max_download:
         download = settings.max_download * 1e6 * (1 - GZIP_SHARE) - GZIP_BYTES - found.other_bytes() - previews
         download -= sum(len(image.data) for image in others if image.uses)
+        if download > 10 * (step := DOWNLOAD_STEP * settings.max_download * 1e6):
+            download -= download % step
     if settings.max_texture_memory:
         memory = settings.max_texture_memory * 1e6 - total_bytes(others, found.lightmaps, settings.target)
         memory -= sum(map(impostor_bytes, found.impostors.images))
