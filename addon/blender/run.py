@@ -9,6 +9,7 @@ import bpy
 from bpy.types import Scene
 
 from .. import export, pipeline
+from ..export.images import level_images
 from ..formats.stream_losses import stream_losses
 from ..model.images import LevelImages
 from ..model.progress import Progress
@@ -40,7 +41,7 @@ def optimizing(scene: Scene, settings: Settings, scope: Scope | None = None,
     def work(read: SceneLevel) -> Generator[Progress, None, Measured]:
         reader = BlenderReader(read, settings)
         return pipeline.optimizing(reader.scene, reader.materials, reader.baker, settings, lambda level: (
-            export.level_images(reader, level, None, settings) if recodes or not settings.recodes_images
+            level_images(reader, level, None, settings) if recodes or not settings.recodes_images
             else LevelImages()))
 
     return _running(scene, settings, scope, formats, work)
