@@ -61,6 +61,7 @@ def _classes(costs: Array, budget: int) -> tuple[Array, dict[str, str]]:
         if len(own):
             usual = np.quantile(own, USUAL_SHARE)  # a hot spot must not flatten the rest
             tops = np.unique([*np.linspace(own.min(), usual, len(scale) + 1)[1:-1].astype(int), own.max()])
+            tops = tops[np.unique(tops.searchsorted(own))]  # the legend has no class that the map lacks
             limits += tops.tolist()
             shades = np.linspace(0, len(scale) - 1, len(tops)).round().astype(int) if len(tops) > 1 else [1]
             colours |= {f"{label} {top:,}": scale[shade] for top, shade in zip(tops, shades)}

@@ -55,6 +55,11 @@ def measured(report: Report) -> list[str]:
             and _is_shown(report, name)]
 
 
+def other_figures(report: Report) -> list[Cost]:
+    """The figures that are no costs, so that none is called worse."""
+    return [cost_of(report, name)._replace(is_worse=False) for name in measured(report) if name not in COSTS]
+
+
 def figure_rows(report: Report) -> list[tuple[str, str, str]]:
     """The label, before and after of each figure that was measured."""
     return [cost_of(report, name)[:3] for name in measured(report)]
@@ -122,8 +127,7 @@ def kept_counts(report: Report) -> Counter[str]:
 
 
 def summary(report: Report) -> str:
-    others = [cost_of(report, name)._replace(is_worse=False) for name in measured(report) if name not in COSTS]
-    rows = [Cost("", "before", "after", False), *costs(report), Cost("", "", "", False), *others]
+    rows = [Cost("", "before", "after", False), *costs(report), Cost("", "", "", False), *other_figures(report)]
     lines = [f"{row.label:<14}{row.before:>12}{row.after:>12}{'  worse' * row.is_worse}".rstrip() for row in rows]
     lines += [*size_notes(report), *view_lines(report)]
     if kinds := kept_counts(report):

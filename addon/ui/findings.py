@@ -13,7 +13,7 @@ from ..blender.result_record import RECORD, REPORT, RUN, result_of, source_of
 from ..model.lods import lod_count
 from ..model.report import KeptEntry, Report
 from ..model.stages import Measured
-from ..pages.summary import COSTS, costs, figure_rows, kept_counts, size_notes
+from ..pages.summary import costs, kept_counts, other_figures, size_notes
 from ..settings import Settings
 from ..steps.check_budgets import check_budgets
 from .running import redraw
@@ -39,7 +39,7 @@ class Findings:
     def __post_init__(self) -> None:
         report = self.report
         self.costs, self.notes, self.kept_counts = costs(report), size_notes(report), kept_counts(report)
-        self.figures = [row for row in figure_rows(report) if row[0] not in COSTS.values()]
+        self.figures = other_figures(report)
         self.lod_count = lod_count(self.held.level) if self.held else 0
         self.kept: dict[str, list[KeptEntry]] = {}
         for entry in report["kept"]:

@@ -1,18 +1,23 @@
 """Rows that the sidebar and the export dialog share."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
+import blf
 import bpy
 from bpy.types import Scene, UILayout
 
 from ..blender.result_record import source_of
 from ..blender.stored_settings import names_objects
+from ..pages.summary import Cost
 from ..settings import OPTIONS
 from .choices import lacks_viewpoint
 from .properties import value_of
 
 LETTER_WIDTH = 6.2  # pixels, at an interface scale of 1
+CELL_PADDING, BOX_MARGINS = 12, 52  # likewise; the second has the tabs of the sidebar in it
+FONT = 0  # the interface's
 
 
 def split_layout(layout: UILayout) -> Any:
@@ -30,15 +35,34 @@ def paragraph(layout: UILayout, text: str, icon: str = "NONE") -> None:
         column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False)
 
 
-def table_row(table: UILayout, label: str, before: str, after: str, is_worse: bool = False) -> None:
-    split = table.split(factor=0.36, align=True)
-    split.alert = is_worse
-    split.label(text=label)
-    figures = split.split(factor=0.46, align=True)
-    for figure in (before, "▲" * is_worse + after):
-        cell = figures.row(align=True)
-        cell.alignment = "RIGHT"
-        cell.label(text=figure)
+def figure_table(layout: UILayout, title: str, costs: Sequence[Cost]) -> None:
+    """Draws figures before and after. Their columns are as wide as they need, so that Blender cuts none off.
+
+    A label that does not fit beside them gets a line of its own.
+    """
+    preferences = bpy.context.preferences
+    scale, rows = preferences.system.ui_scale, [Cost(title, "Before", "After", False), *costs]
+    blf.size(FONT, preferences.ui_styles[0].widget.points * scale)
+
+    def width(text: str) -> float:
+        return blf.dimensions(FONT, text)[0] + CELL_PADDING * scale
+
+    figures = [(row.before, "▲" * row.is_worse + row.after) for row in rows]
+    before, after = (max(map(width, column)) for column in zip(*figures))
+    whole, table = max(bpy.context.region.width - BOX_MARGINS * scale, 1), layout.box().column(align=True)
+    spare = max(whole - before - after, 1)
+    for row, texts in zip(rows, figures):
+        lines = table.column(align=True)
+        lines.alert = row.is_worse
+        if not (fits := width(row.label) - CELL_PADDING * scale / 2 <= spare):
+            lines.label(text=row.label)
+        split = lines.split(factor=spare / whole, align=True)
+        split.label(text=row.label * fits)
+        cells = split.split(factor=before / (before + after), align=True)
+        for text in texts:
+            cell = cells.row(align=True)
+            cell.alignment = "RIGHT"
+            cell.label(text=text)
 
 
 def draw_scope(layout: UILayout, scene: Scene) -> None:

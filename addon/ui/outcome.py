@@ -10,7 +10,7 @@ from ..model.report import Advice
 from ..pages.summary import advice_gain
 from ..settings import OPTIONS, read_values
 from .findings import findings_for, shown_findings
-from .layouts import paragraph, table_row
+from .layouts import figure_table, paragraph
 from .panels import Sidebar
 from .properties import choice_label, value_of
 from .running import redraw
@@ -65,10 +65,7 @@ class DRAWLESS_PT_outcome(Sidebar, Panel):
 
     def draw(self, context: Context) -> None:
         layout, findings = self.layout, shown_findings(context)
-        table = layout.box().column(align=True)
-        table_row(table, findings.title, "Before", "After")
-        for cost in findings.costs:
-            table_row(table, *cost)
+        figure_table(layout, findings.title, findings.costs)
         for problem in findings.report.get("problems", ()):
             paragraph(layout, problem, "CANCEL")
         if warnings := findings.report["warnings"]:

@@ -10,7 +10,7 @@ from mathutils import Vector
 from ..blender.result_record import source_of
 from ..model.report import BatchEntry, ViewEntry, some, view_text
 from .findings import Findings, findings_for, shown_findings
-from .layouts import paragraph, table_row
+from .layouts import figure_table, paragraph
 from .markers import select_only
 from .panels import Sidebar
 
@@ -137,9 +137,7 @@ class DRAWLESS_PT_results(Sidebar, Panel):
         for column, _, warning in _listing(layout, findings, WARNINGS, findings.report["warnings"]):
             paragraph(column, warning, "ERROR")
             column.separator()
-        table = layout.box().column(align=True)
-        for row in [(findings.title, "Before", "After"), *findings.figures]:
-            table_row(table, *row)
+        figure_table(layout, findings.title, findings.figures)
         for note in findings.notes:
             paragraph(layout, note, "INFO")
         if "views" in findings.report:

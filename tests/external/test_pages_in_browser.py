@@ -10,6 +10,7 @@ import pytest
 from drawless.batch import run
 from drawless.pages.index import write_index
 from drawless.pages.scene import scene_page
+from drawless.pages.summary import costs, headline
 
 NAMES = ["<script>alert(1)</script>", '"><img src=x onerror=alert(1)>', "&amp; </li></table>", "街の家", "W" * 60]
 SCENE = "a <b> #1 100% 街"
@@ -44,6 +45,13 @@ def test_the_index_shows_causes_and_links_only_to_pages_of_this_run(browse, out)
     assert "verified" in index["text"]
     assert index["links"] == [f"act 1/{SCENE}"]
     assert not index["overflows"]
+
+
+def test_the_index_has_the_terminals_costs_and_says_which_are_worse(browse, out):
+    report = json.loads((out / "act 1" / f"{SCENE}.report.json").read_text("utf-8"))
+    text, shown = " ".join(browse(out / "index.html")["text"].split()), costs(report)
+    assert all(cost.label in text and f"{cost.after} from {cost.before}" in text for cost in shown)
+    assert text.count("worse") == headline(report).count("(worse)") > 0
 
 
 def test_a_scenes_page_is_whole_by_itself_and_names_stay_text(browse, out):

@@ -89,6 +89,10 @@ def export_for_godot(window, folder):
     window.do("key", "Return")
     window.wait_for("findings.findings_for(window().scene) is not None")
     assert [path.name for path in folder.glob("Scene.???")] == ["Scene.glb"]
+    (folder / "Scene.glb").unlink()
+    window.click(EXPORT)  # now it needs no dialog
+    window.until((folder / "Scene.glb").exists)
+    window.wait_for("running.Stepped.progress is None")
 
 
 def test_stop_optimize_preview_undo_export_and_redraw(window, tmp_path):

@@ -31,7 +31,7 @@ def test_optimize_shows_a_result_and_leaves_the_source(level):
     assert bpy.context.scene.name == "Scene (Drawless)"
     assert names(bpy.context.scene.objects) == ["Batch_001", "Batch_002", "Camera", "Door"]
     assert names(level.objects) == before
-    assert ("Draw calls", "5", "3") in findings_for(level).figures
+    assert ("Draw calls", "5", "3", False) in findings_for(level).figures
 
 
 def test_analyze_changes_nothing_and_its_lists_select(level, inventory):
