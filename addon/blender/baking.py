@@ -26,6 +26,7 @@ from ..model.scene import Scene as ModelScene
 from ..model.sources import Source
 from .fingerprints import fingerprint
 from .materials.baked_images import baked_image
+from .materials.bounce_materials import BounceMaterials
 from .materials.for_baking import BURIAL_GLOW, TARGET, burial_detector, receiver, sensor
 from .materials.images import pixels_of, read_image
 from .materials.library import Materials
@@ -103,7 +104,8 @@ class CyclesBaker:
             setattr(scene.cycles, name, value)
         baked = np.unique(triangle_sources[lightmaps != NO_LIGHTMAP]).tolist()
         built, self._hidden = self._surround(scene, baked, self._generated)
-        self._receiver = cache(lambda number: receiver(self._materials.showing(level.surfaces[number]),
+        bounces = BounceMaterials(self._generated)
+        self._receiver = cache(lambda number: receiver(self._materials.showing(level.surfaces[number]), bounces,
                                                        self._generated))
         kinds: dict[object, tuple[int, Source]] = {}
 

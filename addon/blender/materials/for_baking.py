@@ -6,6 +6,7 @@ from bpy.types import Material
 
 from ..compat import new_node_material, node_tree
 from ..temporary import Generated
+from .bounce_materials import BounceMaterials
 
 TARGET = "Drawless Target"
 BURIAL_GLOW = 1e7  # so bright that the scene's lights do not count beside it
@@ -22,12 +23,13 @@ def editable_copy(material: Material | None, generated: Generated) -> tuple[Mate
     return copy, copy.node_tree.get_output_node("CYCLES")
 
 
-def receiver(material: Material | None, generated: Generated) -> Material:
+def receiver(material: Material | None, bounces: BounceMaterials, generated: Generated) -> Material:
     """It bounces light as the original does, but is baked as plain white. Else metals and pure colours bake black."""
     copy, output = editable_copy(material, generated)
     tree = copy.node_tree
     for link in output.inputs["Displacement"].links:
         tree.links.remove(link)
+    bounces.simplify(copy)
     _white_to_the_bake(tree, output)
     _add_target(tree)
     return copy
