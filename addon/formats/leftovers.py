@@ -12,7 +12,7 @@ from .report_file import digest, read_report, written_before
 
 MODELS = (".glb", ".fbx", ".obj", ".blend")
 # A JSON key that each side file has had in every release.
-TELLING_KEYS = {TABLE_SUFFIX: b'"instancer":', COLLIDERS_SUFFIX: b'"fbx_scale":', VISIBILITY_SUFFIX: b'"set_sizes":'}
+TELLING_KEYS = {TABLE_SUFFIX: b'"instancer":', COLLIDERS_SUFFIX: b'"fbx_scale":', VISIBILITY_SUFFIX: b'"set_bytes":'}
 
 
 def unchanged(outputs: Outputs, paths: Iterable[Path]) -> list[Path]:

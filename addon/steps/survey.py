@@ -30,7 +30,7 @@ NEXT_TO_ALL = 0.9
 SEES_ALL = 0.9  # a set with this share of the level's triangles is taken to hold all
 GAME_SHARE = 0.03  # the game's own objects are guessed to add this share to the level's triangles
 LEAST_ZONE, ZONES = 8, (128, 1024)  # columns; the limits of their number
-BITS_PER_VERTEX, BITS_PER_IMAGE = 5, 40_000  # the budget for the sets, which follows the rest of the download
+BYTES_PER_VERTEX, BYTES_PER_IMAGE = 0.35, 4000  # the budget for the sets, which follows the rest of the download
 
 
 def survey(level: Culled, walk: Walk | None, portals: Portals | None,
@@ -75,7 +75,7 @@ def _why_nothing_hides(scene: Scene) -> str:
 
 def _visible_sets(scene: Scene, parts: Parts, portals: Portals) -> Generator[float, None, VisibleSets]:
     images = len(set().union(*(surface.shading.images for surface in scene.surfaces)))
-    budget = BITS_PER_VERTEX * len(scene.shapes.geometry.positions) + BITS_PER_IMAGE * images
+    budget = BYTES_PER_VERTEX * len(scene.shapes.geometry.positions) + BYTES_PER_IMAGE * images
     has_part, zones = parts.numbers != NO_PART, _zones(scene, portals, budget)
     hidable = portals.graphs[0][0].tree.holds(portals.grid.points(parts.boxes)) & (
         np.bincount(parts.numbers[has_part], ~portals.hidable[has_part], len(parts.boxes)) == 0)
@@ -120,7 +120,7 @@ def _targets(scene: Scene, portals: Portals, parts: Parts, hidable: Array, zones
 def _zones(scene: Scene, portals: Portals, budget: float) -> Zones:
     """Returns the grid of zones by which objects that move are hidden. It covers the eyes, and the floor below them."""
     size = LEAST_ZONE * portals.eyes.side
-    affordable = budget**0.5 / (2 if scene.triangle_counts[~scene.merging].any() else 5)
+    affordable = budget**0.5 * (1.5 if scene.triangle_counts[~scene.merging].any() else 0.8)
     most = np.clip(min(GAME_SHARE * len(scene.world.triangles), affordable), *ZONES)
     box = portals.eyes.box_around() + np.array([(-1, -1, -0.5), (1, 1, 0.5)]) * size
     while (counts := np.ceil((box[1] - box[0]) / size).astype(int)).prod(dtype=float) > most:

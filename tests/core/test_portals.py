@@ -10,7 +10,8 @@ from drawless.core.visibility.contacts import Targets, contacts_of
 from drawless.core.visibility.eye_space import EyeSpace
 from drawless.core.visibility.eyes import region_eyes, walked_eyes
 from drawless.core.visibility.portals import portal_graphs
-from drawless.core.visibility.set_packing import joined_rows, transposed
+from drawless.core.visibility.set_coding import transposed
+from drawless.core.visibility.set_packing import joined_rows
 from drawless.core.visibility.view_cells import View, ViewCellFinder
 from drawless.core.visibility.voxels import SURE_GAP, VoxelGrid
 from drawless.model.progress import completed, labelled
@@ -139,8 +140,8 @@ def test_joined_targets_hide_nothing_and_add_little():
     centres, cells = chance.uniform(0, 100, (900, 3)) * (1, 1, 0), chance.uniform(0, 100, (70, 2))
     weights = chance.integers(1, 500, 900)
     seen = np.linalg.norm(cells[:, None] - centres[:, :2], axis=2) < 25
-    seers, targets = joined_rows(transposed(np.packbits(seen, axis=1, bitorder="little"), 900), centres, weights,
-                                 np.ones(70), 0.1, 10)
+    seers, targets, _ = joined_rows(transposed(np.packbits(seen, axis=1, bitorder="little"), 900), centres, weights,
+                                    np.ones(70), 0.1)
     after = np.unpackbits(transposed(seers, 70), axis=1, bitorder="little").astype(bool)[:, targets]
     assert after[seen].all()
     assert (after @ weights).sum() <= 1.1 * (seen @ weights).sum()

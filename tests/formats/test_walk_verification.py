@@ -10,6 +10,7 @@ from solids import CUBE
 
 from drawless import pipeline
 from drawless.batch.job import run_job
+from drawless.core.visibility.set_coding import coded_sets
 from drawless.formats import visibility
 from drawless.model.jobs import Job
 
@@ -74,8 +75,8 @@ def test_a_triangle_that_is_removed_in_sight_fails(run):
 
 
 @pytest.mark.parametrize(("name", "spoiled", "fault"), [
-    ("_without_zero_runs", lambda row: b"\0" + bytes([len(row)]), "would miss"),
-    ("_without_zero_runs", lambda row: b"\1", "The visible sets cannot be read"),
+    ("coded_sets", lambda bits: coded_sets(0 * bits), "would miss"),
+    ("coded_sets", lambda bits: coded_sets(bits)[:-1], "The visible sets cannot be read"),
     ("_entry", lambda batch: {"parts": [[1, 0]]}, "The visible sets do not fit Batch_001")])
 def test_the_sets_are_read_from_their_file(run, monkeypatch, name, spoiled, fault):
     monkeypatch.setattr(visibility, name, spoiled)

@@ -1,13 +1,12 @@
-"""What a walk, or a wide camera region, leaves in the files. The visible sets are read as docs/walking.md describes."""
-
-import json
-import struct
+"""What a walk, or a wide camera region, leaves in the files."""
 
 import numpy as np
 import pytest
 from halls import STARTS, halls
 
+from drawless.core.visibility.visible_sets import OUTSIDE
 from drawless.errors import UsageError
+from drawless.formats.visibility_reading import read_visibility
 from drawless.settings import read_settings
 
 WEST, EAST, ABOVE = (-9, 0, 1.6), (9, 0, 1.6), (-9, 0, 9)
@@ -15,28 +14,15 @@ WEST, EAST, ABOVE = (-9, 0, 1.6), (9, 0, 1.6), (-9, 0, 9)
 
 class SetsFile:
     def __init__(self, folder):
-        data = next(folder.rglob("*.visibility.bin")).read_bytes()
-        end = 4 + struct.unpack("<I", data[:4])[0]
-        self.header, self.coded = json.loads(data[4:end]), data[end:]
+        self.stored = read_visibility(next(folder.rglob("*.visibility.bin")).read_bytes())
 
     def cell_at(self, eye):
-        header = self.header
-        x, y = np.floor(np.divide(eye[:2], header["side"])).astype(int) - header["corner"]
-        row = np.repeat(header["rows"][y][1::2], header["rows"][y][::2])
-        spans = np.reshape(header["stacks"][row[x]], (-1, 3))
-        return next((cell for low, high, cell in spans if low <= eye[2] / header["riser"] <= high), None)
-
-    def seen(self, eye):
-        cell, sizes, row = self.cell_at(eye), self.header["set_sizes"], []
-        coded = iter(self.coded[sum(sizes[:cell]):][:sizes[cell]])
-        for byte in coded:
-            row += [byte] if byte else [0] * next(coded)
-        assert len(row) == self.header["set_bytes"]
-        return np.unpackbits(np.uint8(row), bitorder="little").astype(bool)
+        span, = self.stored.lookup.spans_at(np.array([eye]))
+        return None if span == OUTSIDE else self.stored.lookup.cells[span]
 
     def mounds(self, eye):
-        targets = max((each.get("instances", ()) for each in self.header["batches"].values()), key=len)
-        return self.seen(eye)[targets].tolist()
+        targets = next(each for each in self.stored.targets.values() if len(each) == 12)
+        return np.unpackbits(self.stored.bits[self.cell_at(eye)], bitorder="little").astype(bool)[targets].tolist()
 
 
 def triangles(output):
@@ -49,6 +35,20 @@ def test_each_hall_sees_its_own_instances(tmp_path):
     assert sets.mounds(WEST) == [True] * 6 + [False] * 6
     assert sets.mounds(EAST) == [False] * 6 + [True] * 6
     assert sets.cell_at(ABOVE) is None
+
+
+def test_both_versions_of_the_file_hold_the_same_lookup(tmp_path):
+    """Godot gets the plain one. Its parts differ, and so do its sets."""
+    sizes, inside = [], []
+    eyes = np.random.default_rng(0).uniform((-16, -8, 0), (16, 8, 4), (2000, 3))
+    for engine, version in (("godot", b'"version":1'), ("three", b'"version":2')):
+        (folder := tmp_path / engine).mkdir()
+        halls().optimized(folder, engine=engine, **STARTS)
+        data = next(folder.rglob("*.visibility.bin")).read_bytes()
+        assert version in data
+        sizes.append(len(data))
+        inside.append(read_visibility(data).lookup.spans_at(eyes) != OUTSIDE)
+    assert sizes[1] < sizes[0] and 0.05 < inside[0].mean() < 0.95 and (inside[0] == inside[1]).mean() > 0.98
 
 
 def test_voxels_look_through_whatever_the_walker_passes(tmp_path):

@@ -6,62 +6,109 @@ of its members, so nothing visible is ever lost.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, morton_codes, ranges, rows, run_starts, spans
+from ..arrays import Array, morton_codes, ranges, rows, run_starts
 from ..compiled import compiled
 from .eye_space import EyeSpace
 from .eyes import Eyes
+from .set_coding import coded_sets, transposed
 from .view_cells import Block
 from .visible_sets import ALWAYS, Doors, Lookup, VisibleSets, Zones
 
-PART_GROWTH, CELL_GROWTH = 0.04, 0.1  # merging parts, and cells, may add this share to what is drawn
+PART_GROWTH, CELL_GROWTH = 0.025, 0.045  # one step of merging parts, and cells, may add this share to what is drawn
+STEPS, STEP_SAVING = 3, 0.5  # a step shrinks the logarithm of the code's size by about this
+HEAVY, HEAVY_IMPORTANCE = 0.7, 40  # of the heaviest set; in mean cells
 ON_THE_GROUND = 50  # a standing eye weighs as much as this many that jump or fall
 NOT_WORTH_STORING = 0.7  # when over budget, a cell that sees this share of the triangles is taken to see all
-FEWEST_ROWS = 64
-WINDOW = 192  # pairs are sought among this many consecutive rows in Morton order
-ROUNDS = 16
+FEWEST_BYTES = 2000
+WINDOW = 256  # pairs are sought among this many consecutive rows in Morton order
+ROUNDS = 6
+
+
+class _Matrix(NamedTuple):
+    """The sets, on their way to being merged. The targets are ALWAYS, the parts, the zones and the doors."""
+
+    bits: Array  # (cells, views, bytes)
+    beyond: Array  # (doors, bytes)
+    places: Array  # (cells, 3)
+    sizes: Array  # (cells,) how much each counts
+    centres: Array  # (parts, 3)
+    weights: Array  # (targets,)
+    cells: Array  # what each of the first cells has become
+    targets: Array  # the same for the parts
+
+    def merged(self, step: float, heaviest: float) -> "_Matrix":
+        """Takes a share of one step. With 0, only what is equal is merged."""
+        count, views, _ = self.bits.shape
+        parts, total = slice(1, 1 + len(self.centres)), count * views + len(self.beyond)
+        seen_by = transposed(np.vstack([self.bits.reshape(count * views, -1), self.beyond]), len(self.weights))
+        joined, targets, centres = joined_rows(seen_by[parts], self.centres, self.weights[parts], np.append(
+            self.sizes.repeat(views), np.ones(len(self.beyond))), step * PART_GROWTH)
+        weights = np.concatenate([[0], np.bincount(targets, self.weights[parts]), self.weights[parts.stop:]])
+        bits, beyond = np.split(transposed(np.vstack([seen_by[:1], joined, seen_by[parts.stop:]]), total),
+                                [count * views])
+        bits, cells, places = joined_rows(bits.reshape(count, -1), self.places, self.sizes, np.tile(
+            np.pad(weights, (0, -len(weights) % 8)), views), step * CELL_GROWTH, views * heaviest)
+        return _Matrix(bits.reshape(len(bits), views, -1), beyond, places, np.bincount(cells, self.sizes), centres,
+                       weights, cells.take(self.cells), targets.take(self.targets))
+
+    @property
+    def code_size(self) -> int:
+        return len(coded_sets(self.bits.swapaxes(1, 2).reshape(len(self.bits), -1)))
 
 
 def packed_sets(eyes: Eyes, blocks: Sequence[Block], weights: Array, boxes: Array, hidable: Array, zones: Zones,
                 doors: Doors | None, budget: float) -> VisibleSets:
     """Returns the compressed sets. The blocks' targets are the `hidable` parts, then the zones, then the doors.
 
-    `weights` are those of the targets, and `boxes` those of all parts. Sets that take no more than `budget` bits are
-    left as they are. Of `doors`, this fills in `first` and `shut`.
+    `weights` are those of the targets, and `boxes` those of all parts. Merging goes on in steps until the
+    sets' code takes no more than `budget` bytes. Of `doors`, this fills in `first` and `shut`.
     """
-    count, enough = int(hidable.sum()), int(max(budget, FEWEST_ROWS**2) ** 0.5)
     found = [cell for block in blocks for cell in block.cells]
     bits, cells = np.array([cell.bits for cell in found]), np.empty(len(eyes.points), np.int32)
     for number, cell in enumerate(found):
         cells[cell.eyes] = number
-    if len(found) > enough:
-        bits[np.array([cell.weight for cell in found]) >= NOT_WORTH_STORING * weights.sum()] = 255
-    sizes = np.bincount(cells, np.where(eyes.is_standing, ON_THE_GROUND, 1)).astype(np.int64)
-
-    views = bits.shape[1]
-    every = np.vstack([bits.reshape(-1, bits.shape[2]), *([doors.beyond] if doors else [])])
-    seen_by = transposed(every, len(weights))
-    joined, targets = joined_rows(seen_by[:count], boxes[hidable].mean(axis=1), weights[:count],
-                                  np.append(sizes.repeat(views), np.ones(len(every) - views * len(sizes))), PART_GROWTH,
-                                  enough)
-    every = transposed(np.vstack([np.full(seen_by.shape[1], 255, np.uint8), joined, seen_by[count:]]), len(every))
-    costs = np.concatenate([[0], np.bincount(targets, weights[:count]), weights[count:]])
-    bits, numbers = joined_rows(every[:views * len(found)].reshape(len(found), -1),
-                                np.array([eyes.points[cell.eyes[len(cell.eyes) // 2]] for cell in found]), sizes,
-                                np.tile(np.pad(costs, (0, -len(costs) % 8)), views), CELL_GROWTH, enough)
-    bits, cells = bits.reshape(len(bits), views, -1), numbers.take(cells)
+    seen = np.array([cell.weight for cell in found])
+    sees_all = seen >= NOT_WORTH_STORING * weights.sum()
+    matrix = _Matrix(
+        _after_always(bits, len(weights)), _after_always(doors.beyond if doors else bits[:0, 0], len(weights)),
+        np.array([eyes.points[cell.eyes[len(cell.eyes) // 2]] for cell in found]),
+        _importance(np.bincount(cells, np.where(eyes.is_standing, ON_THE_GROUND, 1)), seen, sees_all.any()),
+        boxes[hidable].mean(axis=1), np.append(0, weights), np.arange(len(found)), np.arange(hidable.sum())
+    ).merged(0, 0)
+    for _ in range(STEPS):
+        if (excess := matrix.code_size / max(budget, FEWEST_BYTES)) <= 1:
+            break
+        matrix.bits[matrix.cells[sees_all]] = 255
+        matrix = matrix.merged(min(np.log(excess) / STEP_SAVING + 0.1, 1), np.inf if sees_all.any() else seen.max())
+    bits, cells = matrix.bits, matrix.cells.take(cells)
 
     part_targets = np.full(len(hidable), ALWAYS)
-    part_targets[hidable] = ALWAYS + 1 + targets
-    zones = replace(zones, first=1 + len(joined))
+    part_targets[hidable] = ALWAYS + 1 + matrix.targets
+    zones = replace(zones, first=1 + len(matrix.centres))
     doors = doors and replace(doors, first=zones.first + len(zones.boxes), shut=bits[:, 1].copy(),
-                              beyond=every[views * len(found):])
+                              beyond=matrix.beyond)
     walked = _lookup(eyes, cells, [])
     return VisibleSets(walked.space, walked.cells, _central(eyes.points, cells, ~eyes.is_standing), bits[:, 0].copy(),
                        part_targets, zones, _lookup(eyes, cells, [own for block in blocks for own in block.filled]),
                        doors, np.bincount(cells, eyes.is_standing))
+
+
+def _importance(sizes: Array, seen: Array, is_hopeless: bool) -> Array:
+    """Weighs the cells. A triangle matters most where few are drawn, and in the worst views unless those see all."""
+    usual = np.median(seen) + 1
+    weights = np.ceil(sizes * usual / np.maximum(seen, usual / 3))
+    return weights if is_hopeless else np.maximum(
+        weights, np.rint(HEAVY_IMPORTANCE * weights.mean() * (seen / (seen.max() + 1) - HEAVY) / (1 - HEAVY)))
+
+
+def _after_always(bits: Array, count: int) -> Array:
+    """Puts a set bit before the `count` bits of each packed row."""
+    wide = np.pad(bits, [(0, 0)] * (bits.ndim - 1) + [(1, 1)], constant_values=(128, 0))
+    return np.asarray(wide[..., 1:] << 1 | wide[..., :-1] >> 7)[..., :count // 8 + 1]
 
 
 def _lookup(eyes: Eyes, cells: Array, filled: Sequence[Array]) -> Lookup:
@@ -96,25 +143,20 @@ def _central(points: Array, groups: Array, ranks: Array) -> Array:
     return rows(points, chosen)
 
 
-def transposed(bits: Array, count: int) -> Array:
-    """Transposes a packed bit matrix whose rows hold `count` bits."""
-    return np.hstack([np.packbits(np.unpackbits(bits[some], axis=1, count=count, bitorder="little").T, axis=1,
-                                  bitorder="little") for some in spans(max(len(bits), 1), 256)])
-
-
 def joined_rows(bits: Array, centres: Array, weights: Array, bit_weights: Array, growth: float,
-                enough: int) -> tuple[Array, Array]:
-    """Merges similar rows of a bit matrix by OR. Returns the new rows, and the new number of each old row.
+                heaviest: float = np.inf) -> tuple[Array, Array, Array]:
+    """Merges similar rows of a bit matrix by OR. Returns the new rows, each old row's new number, and the new centres.
 
     The sum of all set bits, weighted by row and by bit, grows by at most the share `growth`, and no row becomes
-    heavier than the heaviest. Once there are only `enough` rows, only equal rows are merged.
+    heavier than `heaviest`.
     """
     if not len(bits):
-        return bits, np.empty(0, np.int64)
+        return bits, np.empty(0, np.int64), centres
+    if not growth:
+        bits, firsts, numbers = np.unique(bits, axis=0, return_index=True, return_inverse=True)
+        return bits[firsts.argsort()], firsts.argsort().argsort().take(numbers.ravel()), centres[np.sort(firsts)]
     order = np.argsort(morton_codes(centres, np.array([0, len(centres)])), kind="stable")
     numbers, bits, weights, allowed = np.argsort(order), bits[order], weights[order].astype(float), 0.0
-    heaviest = max((np.unpackbits(bits[some], axis=1, count=len(bit_weights), bitorder="little") @ bit_weights).max()
-                   for some in spans(len(bits), 256))
     byte_weights = np.pad(bit_weights.astype(float), (0, 8 * bits.shape[1] - len(bit_weights))).reshape(-1, 8) @ (
         np.arange(256) >> np.arange(8)[:, None] & 1)
     for turn in range(ROUNDS):
@@ -125,7 +167,6 @@ def joined_rows(bits: Array, centres: Array, weights: Array, bit_weights: Array,
         # Each round spends only a share of the allowance, since later rounds may find cheaper pairs.
         taken = np.argsort(costs, kind="stable")
         taken = taken[costs[taken].cumsum() <= allowed / (ROUNDS - turn)]
-        taken = taken[:max(len(bits) - enough, np.count_nonzero(costs == 0))]
         a, b, allowed = a[taken], b[taken], allowed - costs[taken].sum()
         bits[a] |= bits[b]
         weights[a] += weights[b]
@@ -133,7 +174,8 @@ def joined_rows(bits: Array, centres: Array, weights: Array, bit_weights: Array,
         merged_into[b] = a
         stays = merged_into == np.arange(len(bits))
         numbers, bits, weights = (stays.cumsum() - 1)[merged_into][numbers], bits[stays], weights[stays]
-    return bits, numbers
+        order = order[stays]
+    return bits, numbers, rows(centres, order)
 
 
 def _pairs(bits: Array, weights: Array, byte_weights: Array, heaviest: float,

@@ -9,7 +9,7 @@ from functools import cache
 from typing import cast
 
 from ...model.keys import KeyMaker
-from ...model.materials import DEFAULT_COLOUR, Alpha, MaterialData, Shading, replacements, stem
+from ...model.materials import DEFAULT_COLOUR, Alpha, ImageData, MaterialData, Shading, replacements, stem
 from ...model.recipes import Unfit
 from .document import Document, Json, extras_of
 from .meshes import present
@@ -43,6 +43,8 @@ class GltfMaterials:
             ALPHAS.get(content.get("alphaMode", ""), Alpha.OPAQUE), any(name in extensions for name in SEE_THROUGH),
             bool(content.get("doubleSided")),
             {layer_name("UVMap", holder.get("texCoord", 0)) for holder in _coordinate_holders(content)},
+            {ImageData(str(self._document.json["textures"][info["index"]].get("source", info)))
+             for info in texture_infos(content)},
             needs_scale="a thickness in the mesh's units" * ("KHR_materials_volume" in extensions))
         shading.layers |= {DEFAULT_COLOUR} if is_tinted else set()
         material = MaterialData(content.get("name") or ("Default" if index is None else f"Material_{index}"), shading)

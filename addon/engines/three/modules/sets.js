@@ -1,5 +1,7 @@
 // Reads what a walk has found to be visible from where.
 
+import { decodeGrid, decodeSets } from './decoding.js';
+
 export const OUTSIDE = -1; // in place of a view cell: everything is seen
 
 // A level's .visibility.bin: for each view cell, a bit for each target that may be seen from there.
@@ -7,9 +9,31 @@ export class VisibleSets {
   constructor(buffer) {
     const length = new DataView(buffer).getUint32(0, true);
     Object.assign(this, JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length))));
-    if (this.version !== 1) throw new Error('Drawless: this level needs the drawless.js that was exported with it.');
-    this.bytes = new Uint8Array(buffer, 4 + length);
-    this.starts = startsOf(this.set_sizes);
+    const body = new Uint8Array(buffer, 4 + length);
+    if (this.version === 1) this.#readPlain(body);
+    else if (this.version === 2) this.#readCoded(body);
+    else throw new Error('Drawless: this level needs the drawless.js that was exported with it.');
+  }
+
+  // A zero is followed by the length of its run.
+  #readPlain(body) {
+    this.bytes = new Uint8Array(this.set_sizes.length * this.set_bytes);
+    for (let from = 0, to = 0; from < body.length; from++) {
+      if (body[from]) this.bytes[to++] = body[from];
+      else to += body[++from];
+    }
+  }
+
+  // With doors, the bytes of a cell's two sets take turns in one row, and the doors' own rows follow.
+  #readCoded(body) {
+    const { cells, set_bytes: width } = this, doors = this.doors?.boxes.length ?? 0;
+    Object.assign(this, decodeGrid(body.subarray(0, this.grid_bytes), this));
+    const rows = decodeSets(body.subarray(this.grid_bytes), cells + doors, doors ? 2 * width : width), size = cells * width;
+    this.bytes = doors ? new Uint8Array(2 * size + doors * width) : rows;
+    for (let at = 0; doors && 2 * at < rows.length; at++) {
+      if (at < size) this.bytes[at] = rows[2 * at];
+      this.bytes[size + at] = rows[2 * at + (at < size)];
+    }
   }
 
   cellAt(eye) {
@@ -29,16 +53,6 @@ export class VisibleSets {
 
   // Set n is that of view cell n with all doors open. Those of `doors` follow.
   addSeen(set, bits) {
-    const { bytes, starts } = this;
-    for (let from = starts[set], to = 0; from < starts[set + 1]; from++) {
-      if (bytes[from]) bits[to++] |= bytes[from];
-      else to += bytes[++from];
-    }
+    for (let at = 0; at < bits.length; at++) bits[at] |= this.bytes[set * bits.length + at];
   }
-}
-
-function startsOf(sizes) {
-  const starts = new Int32Array(sizes.length + 1);
-  sizes.forEach((size, number) => { starts[number + 1] = starts[number] + size; });
-  return starts;
 }
