@@ -1,10 +1,12 @@
 """What a run shows on the terminal: a line for each scene, and the closing table."""
 
+import shlex
 import unicodedata
 from collections import Counter
+from pathlib import Path
 
 from ..model.jobs import Job, Result
-from ..model.report import figure_of
+from ..model.report import REJECTED_SUFFIX, figure_of
 from ..pages.summary import advice_lines, headline, size_notes
 from .terminal import printable, shown
 
@@ -22,9 +24,15 @@ def costs(results: list[Result]) -> str:
     """A line for each scene that was measured now, its notes and its advice."""
     lines = []
     for result in (result for result in results if result.status != "skipped" and result.report):
-        notes = (*size_notes(result.report), *advice_lines(result.report))
+        notes = (*size_notes(result.report), *advice_lines(result.report), *_way_to_worst_view(result))
         lines += [f"{name_of(result.job)}: {headline(result.report, '->')}", *(f"  {note}" for note in notes)]
     return "\n".join([*lines, "", ""]) if lines else ""
+
+
+def _way_to_worst_view(result: Result) -> list[str]:
+    is_kept = result.job.stem.name + REJECTED_SUFFIX in result.report["outputs"]
+    model = printable(shown(Path(f"{result.job.stem}.glb")))
+    return [f"To stand at the worst view: drawless view {shlex.quote(model)}"] * is_kept
 
 
 def totals(results: list[Result], seconds: float) -> str:

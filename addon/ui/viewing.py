@@ -72,8 +72,8 @@ class DRAWLESS_OT_open_report(Operator):
 
 def address_of(model: Path) -> str:
     """Starts a server for the model, unless one runs. It lasts until the add-on is switched off or Blender ends."""
-    if fault := Level(model).fault:
-        raise DrawlessError(f"{model.name}: {fault}")
+    if (level := Level(model)).fault:
+        raise DrawlessError(f"{model.name}: {level.fault} {level.state['notice']}".rstrip())
     if model not in _servers or _servers[model][0].poll() is not None:
         # It writes no bytecode into the add-on's folder, and finds the libraries that Blender has installed.
         command = [sys.executable, "-B", "-P", "-c", SERVE, str(LAUNCH), str(model), str(npm_folder("viewer-three"))]

@@ -1,6 +1,6 @@
 // Shows a level with what each frame costs, and loads it again after each export, keeping the eye where it is.
 
-import { Color, DirectionalLight, Group, HemisphereLight, PerspectiveCamera, Scene, WebGLRenderer } from 'three';
+import { Color, DirectionalLight, Group, HemisphereLight, PerspectiveCamera, Scene, Vector3, WebGLRenderer } from 'three';
 import { Controls } from './controls.js';
 import { openLevel, yUp } from './level.js';
 import { drawHidden } from './xray.js';
@@ -112,13 +112,16 @@ function showReport(state) {
   }
 }
 
-// With no start, the eye looks down on the whole level.
+// With no start, the eye is at the level's camera, or else looks down on the whole level.
 function goToStart() {
-  const { start, player, bounds } = level;
+  const { start, player, bounds, cameras: [own] } = level;
   isPinned = false;
   page.fly.checked = !start;
   if (start) {
     player.start(start);
+  } else if (own?.isPerspectiveCamera) {
+    own.getWorldPosition(camera.position);
+    camera.lookAt(own.getWorldDirection(new Vector3()).add(camera.position));
   } else {
     camera.position.set(1, 1, 1).setLength(1.5 * bounds.radius).add(bounds.center);
     camera.lookAt(bounds.center);
