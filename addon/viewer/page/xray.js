@@ -5,7 +5,7 @@ import { GreaterDepth, LOD, MeshBasicMaterial } from 'three';
 const NEARER = 0.98; // lines move this far towards the eye, so that a face does not hide its own
 
 const material = new MeshBasicMaterial({
-  color: 0xff5a1f, wireframe: true, transparent: true, opacity: 0.22, depthWrite: false, depthFunc: GreaterDepth });
+  color: 0xff5a1f, wireframe: true, transparent: true, opacity: 0.1, depthWrite: false, depthFunc: GreaterDepth });
 material.onBeforeCompile = (shader) => {
   shader.vertexShader = shader.vertexShader.replace('#include <project_vertex>', `#include <project_vertex>
     gl_Position = projectionMatrix * vec4(mvPosition.xyz * ${NEARER}, 1.0);`);
