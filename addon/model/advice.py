@@ -7,6 +7,7 @@ from .report import Advice, Report, figure_of
 
 MOST = 3
 LEAST_SHARE = 0.2
+TOLERANCE = 1.5
 LEAST_GAINS = {"draw_calls": 4, "triangles_in_view": 10_000, "gpu_bytes": 10**6, "texture_bytes": 32 * 10**6,
                "gzip_bytes": 200_000}
 
@@ -32,6 +33,13 @@ def best(candidates: Iterable[Advice]) -> list[Advice]:
                      and _share(each) * each["now"] >= LEAST_GAINS[each["figure"]]), key=_share, reverse=True)
     firsts = {each["figure"]: each for each in reversed(worthy)}
     return sorted(worthy, key=lambda each: each is not firsts[each["figure"]])[:MOST]
+
+
+def came_true(each: Advice, figure: float) -> bool:
+    """The rule that all advice is held to, given the figure after following it: near the estimate, and a real gain."""
+    estimate, gain = each["estimate"], each["now"] - figure
+    is_near = estimate is None or estimate / TOLERANCE <= figure <= estimate * TOLERANCE
+    return is_near and gain * TOLERANCE >= _share(each) * each["now"]
 
 
 def _share(each: Advice) -> float:
