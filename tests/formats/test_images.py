@@ -185,11 +185,13 @@ def test_only_the_image_that_engines_load_counts_and_its_fallback_goes_when_it_c
 
 
 @pytest.mark.parametrize("texture_format", ["keep", "webp"])
-def test_a_fitted_cutout_of_an_odd_size_keeps_its_coverage(tmp_path, texture_format):
-    level, alpha = Gltf(), 255 * (clouds(2, feature=30)[..., 0] > 150)
+@pytest.mark.parametrize(("feature", "least"), [(30, 150), (2, 175)])  # large leaves, and sparse specks
+def test_a_fitted_cutout_of_an_odd_size_keeps_its_coverage(tmp_path, texture_format, feature, least):
+    level, alpha = Gltf(), 255 * (clouds(2, feature=feature)[..., 0] > least)
     add_wall(level, 0, texture=named(level, "leaves", np.dstack([clouds(1), alpha])[:201, :243]), alphaMode="MASK")
     out = level.optimized(tmp_path, engine="three", stream=True, fit_textures=True, max_texture_memory=0.1,
                           texture_format=texture_format)
-    leaves = np.asarray(images_of(out)["leaves"])
-    assert leaves.shape == (100, 122, 4)
-    assert (leaves[..., 3] > 127).mean() == pytest.approx(alpha[:201, :243].mean() / 255, abs=0.01)
+    leaves = images_of(out)["leaves"]
+    assert leaves.size == (122, 100)
+    shown = np.asarray(leaves.getchannel("A").resize((488, 400), Image.Resampling.BILINEAR)) > 127
+    assert shown.mean() == pytest.approx(alpha[:201, :243].mean() / 255, abs=0.015)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.texture.cutouts import coverage, with_coverage
 from ...core.texture.shrinking import is_smooth, mipmaps, resampled, sharpened
 from ...model.images import JPEG, KTX2, PNG, WEBP, LevelImage, Size
 from ...model.texture_memory import texture_bytes
@@ -55,6 +56,7 @@ class Outline(NamedTuple):
     """What is measured of an image before any coding is tried."""
 
     has_alpha: bool
+    coverage: float  # the share of a cutout that shows, or 0 for another image
     blur: dict[Size, float]  # the error of each size that is worth having, from the largest down
 
 
@@ -86,10 +88,12 @@ class Choices:
         self._inputs = "outline", judge.inputs(image), needed, in_between, settings.max_texture_memory, settings.engine
         self._outline: Outline | None = coder.cache.peek(self._inputs)
         if self._outline:
-            self._has_alpha, sizes = self._outline.has_alpha, list(self._outline.blur)
+            self._has_alpha, self._coverage, blur = self._outline
+            sizes = list(blur)
         else:
             judge.learn(image, levels := coder.mipmaps(image))
             self._has_alpha, sizes = levels[0].shape[2] == 4, worthy_sizes(image, levels, needed, coder, in_between)
+            self._coverage = coverage(levels[0], image.cutoff) if self._has_alpha and image.cutoff else 0
             self._cached = [level for level in levels if level[..., 0].size * 4 / 3 <= max(cached_pixels, FIRST_TRY)]
             most = settings.max_texture_memory * 1e6 or np.inf
             sizes = [size for size in sizes if self._memory_at(size) <= most] or sizes[-1:]
@@ -108,8 +112,9 @@ class Choices:
 
     def judge(self) -> None:
         """Measures the error of each size, and tries a middling option and the smallest."""
-        self._blur = (self._outline or self._coder.cache.result(self._inputs, lambda: Outline(self._has_alpha, {
-            size: self._judge.error(self.image, each) for size, each in self._readings.items()}))).blur
+        self._blur = (self._outline or self._coder.cache.result(self._inputs, lambda: Outline(
+            self._has_alpha, self._coverage,
+            {size: self._judge.error(self.image, each) for size, each in self._readings.items()}))).blur
         sizes, codings = list(self._blur), list(self._ladder)
         self._readings = {}
         self.attempt(Option(sizes[-1], codings[0]))
@@ -164,12 +169,17 @@ class Choices:
         return {coding: usual for coding, usual in ladder.items() if counts_bytes or usual.bits >= ladder[good].bits}
 
     def _texels(self, size: Size, levels: list[Array]) -> Array:
-        """Returns the image at a size. A smaller one is sharpened a little, since magnifying blurs it again."""
+        """Returns the image at a size.
+
+        A smaller one is sharpened a little, since magnifying blurs it again, and a cutout keeps its coverage.
+        """
         source = next((level for level in reversed(levels) if level.shape[1] >= size[0] and len(level) >= size[1]),
                       levels[0])
         texels = source if source.shape[1::-1] == size else resampled(source, *size, "LANCZOS")
-        is_smaller = self.image.size and size[0] < 0.9 * self.image.size[0]
-        return sharpened(texels, SHARPNESS, self.image.uses[0].sampler.wrap) if is_smaller else texels
+        if not (self.image.size and size[0] < 0.9 * self.image.size[0]):
+            return texels
+        texels = sharpened(texels, SHARPNESS, self.image.uses[0].sampler.wrap)
+        return with_coverage(texels, self._coverage, self.image.cutoff) if self.image.cutoff else texels
 
     def _mipmaps(self, size: Size, levels: list[Array]) -> list[Array]:
         texels = self._texels(size, levels)
