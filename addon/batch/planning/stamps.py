@@ -23,8 +23,13 @@ def digests(paths: Iterable[Path], folder: Path) -> dict[str, str | None]:
 
 
 def reported(settings: Settings) -> Any:
-    """The settings as they read back from a report."""
-    return json.loads(json.dumps(dataclasses.asdict(settings) | {"format": settings.formats}))
+    """The settings as they read back from a report. A start that was found belongs to the scene, and is left out."""
+    values = dataclasses.asdict(settings) | {"format": settings.formats}
+    if settings.find_start:
+        values["walk_from"] = ()
+    if not settings.by_preset:
+        del values["by_preset"]
+    return json.loads(json.dumps(values))
 
 
 def is_current(job: Job, report: Report, code: str, digest_of: Callable[[Path], str | None]) -> bool:
