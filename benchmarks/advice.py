@@ -1,7 +1,8 @@
 """Exports each level, follows each piece of its advice, and prints whether it came true by the report's own figures.
 
 Advice comes true if the figure is within a factor of 1.5 of the estimate, and gains at least two thirds of what was
-promised. The exit status is 1 if any does not. Advice that takes an edit of the level is listed, but not followed.
+promised. With no estimate, it must be under the promised bound. The exit status is 1 after a miss. Advice that takes
+an edit of the level is listed, but not followed.
 """
 
 import argparse
@@ -51,7 +52,7 @@ def main() -> int:
                         arguments.keep.write_text(json.dumps(known))
                 misses += verdict == "MISSED"
                 cells = (level.stem, " ".join(map(str, settings.values())), advice["title"], advice["figure"],
-                         advice["now"], advice["estimate"], got, verdict)
+                         advice["now"], advice["estimate"] or f"at most {advice['at_most']}", got, verdict)
                 print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     return int(misses > 0)
 

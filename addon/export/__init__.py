@@ -58,4 +58,4 @@ def writing(level: Measured, document: Document | None, reader: Reader, settings
     level = level.warned(*warnings, *write_companions(settings, outputs))
     if reader.gpu_bytes is not None:
         level = level.reporting({"before": level.report["before"] | {"gpu_bytes": reader.gpu_bytes}})
-    return level.reporting(with_sizes(level.report, reader.files, glb, outputs, settings))
+    return level.reporting(with_sizes(level.report, reader.files, glb, level.images, outputs, settings))

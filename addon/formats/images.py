@@ -45,6 +45,16 @@ def image_size(data: memoryview) -> tuple[int, int] | None:
     return None
 
 
+def jpeg_step(data: memoryview) -> float:
+    """Returns the mean step of a JPEG's first quantization table: 1 at a quality of 100, 12 at 90 and 29 at 75."""
+    at = 2
+    with suppress(struct.error):
+        while (segment := struct.unpack_from(">BBH", data, at))[1] != 0xDB:
+            at += 1 if segment[0] != 0xFF or segment[1] == 0xFF else 2 + segment[2]
+        return float(sum(struct.unpack_from("64B", data, at + 5)) / 64)
+    return 255
+
+
 def level_image(number: int, name: str, data: memoryview, uses: tuple[ImageUse, ...], **more: Any) -> LevelImage:
     """Describes an image by its header."""
     kind, float_size = mime_type(data), _float_size(bytes(data[:4096]))

@@ -1,13 +1,14 @@
 """Measures a level's size: on disk, gzipped, and in a GLB's vertex, index and instance buffers."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..core.arrays import in_parallel
 from ..model.advice import best, restated
 from ..model.budgets import with_miss
+from ..model.images import LevelImage
 from ..model.report import Advice, Figures, Report, bytes_text
 from ..outputs import Outputs
 from ..settings import Settings
@@ -21,8 +22,8 @@ WINDOW = 2**15  # how far back gzip looks
 FILES_NAMED = 5
 
 
-def with_sizes(report: Report, inputs: Iterable[Path], glb: Json | None, outputs: Outputs,
-               settings: Settings) -> Report:
+def with_sizes(report: Report, inputs: Iterable[Path], glb: Json | None, images: Sequence[LevelImage],
+               outputs: Outputs, settings: Settings) -> Report:
     """Adds the sizes of the inputs and of the level in its first format, and checks the download budget.
 
     `glb` is the JSON of the GLB as it was written, if one was.
@@ -36,7 +37,7 @@ def with_sizes(report: Report, inputs: Iterable[Path], glb: Json | None, outputs
     report["level_files"] = [path.relative_to(outputs.folder).as_posix() for path in written]
     if glb and model.suffix == ".glb":
         after["gpu_bytes"] = buffer_bytes(glb)
-        candidates += smaller_download(report, glb, results[written.index(model)].gzipped, settings)
+        candidates += smaller_download(report, images, results[written.index(model)].gzipped, settings)
     if 0 < settings.max_download * 1e6 < after["gzip_bytes"]:
         largest = sorted(zip(results, written), reverse=True)[:FILES_NAMED]
         files = ", ".join(f"{path.name} ({bytes_text(weight.gzipped)})" for weight, path in largest)

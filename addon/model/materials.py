@@ -39,6 +39,7 @@ class Shading:
     needs_scale: str = ""  # the same, but only if the object is scaled
     computed: str = ""  # a node whose work no file for an engine can hold
     adjusted: str = ""  # a node that changes an image in a way that only an atlas can hold
+    kind: str | None = ""  # only materials of one kind can share an atlas; None for a shader that no atlas holds
     needless_alpha: bool = False  # whether it is opaque only because its linked alpha is 1 everywhere
 
     @property

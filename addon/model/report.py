@@ -50,7 +50,8 @@ class Advice(TypedDict):
     caution: str
     figure: str
     now: int
-    estimate: int | None
+    at_most: int
+    estimate: int | None  # None if it cannot be told within a factor of 1.5
 
 
 class ImageEntry(TypedDict):

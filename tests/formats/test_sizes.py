@@ -37,10 +37,10 @@ def test_growth_is_told_with_its_remedy_and_large_files_are_sampled(tmp_path, in
     assert out.report["after"]["gzip_bytes"] == pytest.approx(len(gzip.compress(out.path.read_bytes(), 6)), rel=0.15)
 
 
-def test_compression_is_advised_with_about_its_gain(tmp_path):
+def test_compression_is_advised_with_its_least_gain(tmp_path):
     level = Gltf()
-    level.node("Ring", level.mesh(primitive_of(level, ring(120))))
+    level.node("Ring", level.mesh(primitive_of(level, ring(170))))
     (advice,) = level.optimized(tmp_path).report["advice"]
     assert (advice["settings"], advice["figure"]) == ({"compress": "meshopt"}, "gzip_bytes")
     followed = level.optimized(tmp_path, **advice["settings"]).report
-    assert followed["advice"] == [] and 0.5 < advice["estimate"] / followed["after"]["gzip_bytes"] < 2
+    assert followed["advice"] == [] and followed["after"]["gzip_bytes"] <= advice["at_most"]

@@ -16,6 +16,7 @@ from drawless.core.visibility import view_costs
 from drawless.core.visibility.eye_space import EyeSpace
 from drawless.core.visibility.frusta import Lens, upright_axes
 from drawless.core.visibility.view_costs import Cullables, Views
+from drawless.model.advice import came_true
 from drawless.model.jobs import Job
 from drawless.pages.cost_map import storeys_of
 from drawless.pages.summary import costs, figure_rows, headline, summary
@@ -105,7 +106,7 @@ def test_lods_are_advised_for_far_detail_and_then_counted_and_listed(tmp_path, e
     level.node("Ring", level.mesh(primitive_of(level, ring(140))), translation=[200, 90, 0])
     (advice,) = (each for each in level.optimized(tmp_path, **options).report["advice"] if "lods" in each["settings"])
     out = level.optimized(tmp_path, **options, **advice["settings"])
-    assert out.report["after"][advice["figure"]] == pytest.approx(advice["estimate"], rel=0.5)
+    assert came_true(advice, out.report["after"][advice["figure"]])
     chain = out.report["lods"][0]
     assert f">{chain['errors'][1]:.3g} m<" in out.path.with_suffix(".report.html").read_text("utf-8")
 

@@ -21,6 +21,7 @@ OBJECT_NODES = {"OBJECT_INFO": "Object Info", "PARTICLE_INFO": "Particle Info", 
 COMPUTING_NODES = PROCEDURAL_TEXTURES | {
     "TEX_WHITE_NOISE", "TEX_SKY", "SCRIPT", "VALTORGB", "HUE_SAT", "CURVE_RGB", "BRIGHTCONTRAST", "GAMMA", "BUMP",
     "FRESNEL", "LAYER_WEIGHT", "AMBIENT_OCCLUSION", "WIREFRAME", "MAP_RANGE", "CURVE_FLOAT", "CURVE_VEC"}
+PLAIN_SHADERS = {"BSDF_PRINCIPLED", "BSDF_DIFFUSE", "EMISSION"}
 GLASSY_SHADERS = {"BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
 
 
@@ -31,6 +32,9 @@ def read_shading(material: Material | None, sources: AlphaSources | None = None)
     opacity = Opacity(material, graph, sources or AlphaSources())
     shading = Shading(opacity.alpha, two_sided=not material.use_backface_culling, needless_alpha=bool(opacity.needless))
     outputs = graph.outputs()
+    if graph.tree:
+        shaders = [graph.feed(output.inputs[0]).node.type for output in outputs]
+        shading.kind = shaders[0] if len(shaders) == 1 and shaders[0] in PLAIN_SHADERS else None
     for output in outputs:
         if output.inputs["Volume"].is_linked:
             shading.needs_object = "a volume"

@@ -45,7 +45,9 @@ class GltfMaterials:
             {layer_name("UVMap", holder.get("texCoord", 0)) for holder in _coordinate_holders(content)},
             {ImageData(str(self._document.json["textures"][info["index"]].get("source", info)))
              for info in texture_infos(content)},
-            needs_scale="a thickness in the mesh's units" * ("KHR_materials_volume" in extensions))
+            needs_scale="a thickness in the mesh's units" * ("KHR_materials_volume" in extensions),
+            kind=json.dumps([{name: each for name, each in extensions.items() if name != PAINTED[1]},
+                             self._keys.users(extras_of(content).items())], sort_keys=True, default=str))
         shading.layers |= {DEFAULT_COLOUR} if is_tinted else set()
         material = MaterialData(content.get("name") or ("Default" if index is None else f"Material_{index}"), shading)
         self.origins[material] = index, is_tinted

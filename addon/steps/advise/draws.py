@@ -78,23 +78,28 @@ class _Draws:
     def count(self, bins: Array, surfaces: Array, settings: Settings) -> int:
         """Estimates the draw calls with these bins and surfaces.
 
-        Merged draws stay under the vertex cap, and are split as often as before unless the settings stop that.
+        Merged draws stay under the vertex cap, and are split again unless the settings stop that: by lamps as often
+        as the most split of them, and for frustum culling up to as often as all together.
         """
         old, new = first_equal_row(self.bins, self.surfaces), first_equal_row(bins, surfaces)
         counts = np.ceil(np.bincount(new, np.where(bins < 0, 1e-9, self.vertices / settings.vertex_cap)))
-        if (settings.merge_transparent == self.settings.merge_transparent or settings.divide != "auto"
-                or LampLimit(self.level.scene.lamps, settings.target.lamp_limit)):
-            np.maximum.at(counts, new, np.bincount(old).take(old))
-        return int(counts.sum()) + self.calls.total - len(self.calls.objects)
+        by_lamps = LampLimit(self.level.scene.lamps, settings.target.lamp_limit)
+        if by_lamps or settings.merge_transparent == self.settings.merge_transparent or settings.divide != "auto":
+            pieces = np.bincount(old).take(old)
+            np.maximum.at(counts, new, pieces)
+            if not by_lamps:
+                counts = np.sqrt(counts * np.maximum(counts, 1 + np.bincount(new, 1 - 1 / pieces)))
+        return round(counts.sum()) + self.calls.total - len(self.calls.objects)
 
     def in_atlases(self) -> Array:
         """Returns a label for each draw, which is equal for materials that are likely to share an atlas."""
         kinds: dict[object, int] = {}
         tiling = self._tiling()
         families = np.array([kinds.setdefault(
-            number if not each.material or each.shading.needs_object or each.shading.needs_scale
+            number if not each.material or each.shading.kind is None or each.shading.computed
+            or each.shading.needs_object or each.shading.needs_scale
             or (tiling[number] and each.shading.layers - {DEFAULT_COLOUR})
-            else (each.shading.alpha, each.shading.refracts, each.shading.two_sided), len(kinds))
+            else (each.shading.kind, each.shading.alpha, each.shading.refracts, each.shading.two_sided), len(kinds))
             for number, each in enumerate(self.level.scene.surfaces)])
         sources = self.level.scene.placement_sources.take(self.placements).tolist()
         is_free = [self.level.scene.sources[number].freedom.faces for number in sources]

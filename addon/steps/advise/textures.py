@@ -1,5 +1,6 @@
 """Advice for less texture memory."""
 
+import math
 from collections.abc import Iterator
 
 from ...model.advice import advice
@@ -9,7 +10,7 @@ from ...model.texture_memory import texture_bytes
 from ...settings import Settings
 from ...settings.engines import Support
 
-PHONE_MEGABYTES = 128  # of textures, which a phone's browser holds with ease
+PHONE_BYTES = 128e6  # of textures, which a phone's browser holds with ease
 KTX2_SHARE = 1 / 4
 
 
@@ -17,7 +18,7 @@ def smaller_textures(level: Measured, settings: Settings) -> Iterator[Advice]:
     report, total = level.report, level.report["after"].get("texture_bytes", 0)
     free = sum(texture_bytes(image, settings.target) for image in level.images
                if not (image.fixed or image.exact or image.levels))
-    budget = round((total - free) / 1e6 + min(free / 4e6, PHONE_MEGABYTES)) + 1
+    budget = math.ceil((total - free + min(free / 4, PHONE_BYTES)) / 1e5) / 10
     is_fitted = settings.fit_textures and (settings.max_texture_memory or settings.max_download)  # those then decide
     if not settings.fit_textures and not settings.max_texture_memory:
         yield advice(report, "Fit the textures to a budget", {"fit_textures": True, "max_texture_memory": budget},
