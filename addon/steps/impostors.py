@@ -69,8 +69,12 @@ def make_impostors(level: Batched, skins_of: SkinsOf, settings: Settings) -> Imp
         roughnesses.append((roughness, savings[number]))
         left -= grade.rows
     warnings = [f"There is no impostor for {some(names)}, since {cause}." for cause, names in refused.items()]
+    if not (entries or warnings):
+        warnings = ["No shape gets an impostor: none has enough distant instances."]
+    if "impostors" in settings.by_preset:  # a preset offers them to every level, so nobody misses them
+        warnings = []
     if not entries:
-        return Impostors(warnings=warnings or ["No shape gets an impostor: none has enough distant instances."])
+        return Impostors(warnings=warnings)
     colours, normals = (np.vstack(each) for each in zip(*strips))
     values, weights = zip(*roughnesses)
     table = {"size": [WIDTH, len(colours)], "lod_error": settings.lod_error, "shapes": entries,

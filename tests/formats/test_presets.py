@@ -60,7 +60,8 @@ def test_the_flag_and_the_settings_file_agree(tmp_path):
     flagged = exported(tmp_path, two_walls(), "--preset", "phone")
     (tmp_path / "drawless.toml").write_text('preset = "phone"\n')
     assert flagged.status == "done" and flagged.report["settings"] == exported(tmp_path, two_walls()).report["settings"]
-    assert flagged.report["after"]["gzip_bytes"] <= flagged.report["before"]["gzip_bytes"]
+    assert flagged.report["after"]["gzip_bytes"] < flagged.report["before"]["gzip_bytes"]
+    assert not flagged.report["warnings"]
     assert not exported(tmp_path, two_walls(), "--preset", "none", "--format", "glb").report["settings"]["lods"]
 
 
