@@ -45,7 +45,8 @@ def figure_table(layout: UILayout, title: str, costs: Sequence[Cost]) -> None:
     blf.size(FONT, preferences.ui_styles[0].widget.points * scale)
 
     def width(text: str) -> float:
-        return blf.dimensions(FONT, text)[0] + CELL_PADDING * scale
+        size: Any = blf.dimensions(FONT, text)  # type: ignore[func-returns-value]
+        return size[0] + CELL_PADDING * scale
 
     figures = [(row.before, "▲" * row.is_worse + row.after) for row in rows]
     before, after = (max(map(width, column)) for column in zip(*figures))

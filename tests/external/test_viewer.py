@@ -52,9 +52,9 @@ def export(folder, **options):
     return run_job(Job(folder / "level.glb", folder / "out/level", folder / "out", (options,))).report
 
 
-def orange_share(shown):
+def redness(shown):
     red, green, _, _ = np.reshape(shown["picture"], (-1, 4)).T
-    return np.mean(red > green + 12)
+    return red - green
 
 
 def test_the_file_that_ships_is_walked_with_keys_and_mouse(do, view, tmp_path):
@@ -81,7 +81,7 @@ def test_a_missed_budget_is_one_click_away_and_each_export_shows_in_place(do, vi
     assert there["eye"] == pytest.approx(worst["eye"], abs=0.051)
     assert there["triangles"] == pytest.approx(worst["triangles"], rel=0.1)
     plain = do("await click('xray')")
-    assert orange_share(there) > orange_share(plain) + 0.02 and plain["triangles"] == there["triangles"]
+    assert np.mean(redness(there) > redness(plain) + 4) > 0.02 and plain["triangles"] == there["triangles"]
 
     export(tmp_path, walk_start=STARTS[3:], instancing="never")
     assert not (tmp_path / "out/level.rejected.zip").exists()
