@@ -1,4 +1,4 @@
-"""Run as a script, gives the `bpy` module the part of Blender's command line that Drawless and its tests use."""
+"""Gives the `bpy` module the part of Blender's command line that Drawless and its tests use. It runs as a script."""
 
 import runpy
 import sys

@@ -63,7 +63,7 @@ def _feed(client: Any, jobs: list[Job], timeout: float, working: Working) -> Gen
     running: dict[Any, Job] = {}
     finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
     unfit: dict[str, str] = {}  # the cause, by address
-    last_hope = time.monotonic()
+    last_usable = time.monotonic()
     try:
         while waiting or running:
             if client.status != "running":
@@ -71,8 +71,8 @@ def _feed(client: Any, jobs: list[Job], timeout: float, working: Working) -> Gen
             present = client.nthreads()
             threads = {address: count for address, count in present.items() if address not in unfit}
             if threads or not present:
-                last_hope = time.monotonic()
-            elif time.monotonic() - last_hope > _LATE_WORKER_SECONDS:
+                last_usable = time.monotonic()
+            elif time.monotonic() - last_usable > _LATE_WORKER_SECONDS:
                 raise DrawlessError(f"No Dask worker can do the scenes. {unfit[min(present)]}")
             for _ in range(min(len(waiting), sum(threads.values()) - len(running))):
                 job = waiting.popleft()
@@ -99,7 +99,7 @@ def _feed(client: Any, jobs: list[Job], timeout: float, working: Working) -> Gen
 
 
 def run_job(run_id: str, job: str, timeout: float) -> str | tuple[str, str]:
-    """On a Dask worker: the result, or else the worker's address and why it can do no job."""
+    """Runs a job on a Dask worker. Returns the result, or else the worker's address and why it can do no job."""
     import distributed
 
     read = Job.from_json(job)
@@ -113,7 +113,7 @@ def run_job(run_id: str, job: str, timeout: float) -> str | tuple[str, str]:
 
 
 def end_run(run_id: str) -> None:
-    """On a Dask worker. The pool stays listed, closed, so that a job that arrives late starts no Blender."""
+    """Closes a run's pool on a Dask worker. It stays listed, so that a job that arrives late starts no Blender."""
     _pools.setdefault(run_id, Pool(in_python(), 0)).close()
 
 

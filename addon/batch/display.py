@@ -1,4 +1,4 @@
-"""What a run shows on the terminal: a line for each scene, and the closing table."""
+"""Formats what a run shows on the terminal: a line for each scene, and the closing table."""
 
 import shlex
 import unicodedata
@@ -21,7 +21,7 @@ def table(results: list[Result]) -> str:
 
 
 def costs(results: list[Result]) -> str:
-    """A line for each scene that was measured now, its notes and its advice."""
+    """Returns a line for each scene that this run measured, with its notes and its advice."""
     lines = []
     for result in (result for result in results if result.status != "skipped" and result.report):
         notes = (*size_notes(result.report), *advice_lines(result.report), *_way_to_worst_view(result))
@@ -53,7 +53,7 @@ def name_of(job: Job) -> str:
 
 
 def fitted(text: str, width: int) -> str:
-    """Cut or padded to this many terminal cells."""
+    """Cuts or pads a text to this many terminal cells."""
     while _width(text) > width:
         text = text[:-1]
     return _padded(text, width, left=True)
@@ -65,5 +65,5 @@ def _padded(text: str, width: int, left: bool) -> str:
 
 
 def _width(text: str) -> int:
-    """In terminal cells: Japanese takes two a character."""
+    """Returns a text's width in terminal cells. A Japanese character takes two."""
     return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))

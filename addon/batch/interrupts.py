@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM for a Blender that was started for one command. Its own handlers would leave staged files."""
+"""Handles Ctrl-C and SIGTERM in a Blender that was started for one command. Its own handlers leave staged files."""
 
 import os
 import signal
@@ -13,24 +13,27 @@ from ..outputs import abandon
 from .terminal import leave, on_interrupt
 
 STATUS, MESSAGE = 130, "Interrupted."
-PATIENCE_SECONDS = 1.0
+GRACE_SECONDS = 1.0
 
 _handled = threading.Event()
 _stems: list[Path] = []  # of the scene that is being written
 
 
 def catch_interrupts() -> None:
-    """They raise KeyboardInterrupt. Python cannot do that while Cycles bakes, so a thread then ends the process."""
+    """Makes the signals raise KeyboardInterrupt.
+
+    Python cannot while Cycles bakes, so a thread then ends the process.
+    """
     on_interrupt(_raise)
-    bell, ringer = socket.socketpair()
-    ringer.setblocking(False)
-    signal.set_wakeup_fd(ringer.detach())
-    threading.Thread(target=_watch, args=(bell, os.dup(2)), daemon=True).start()
+    signals, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+    signal.set_wakeup_fd(wakeup.detach())
+    threading.Thread(target=_watch, args=(signals, os.dup(2)), daemon=True).start()
 
 
 @contextmanager
 def interruptible(stem: Path) -> Iterator[None]:
-    """Around the work on a scene. Within one of Blender's importers or exporters, Ctrl-C is just that one's failure."""
+    """Wraps the work on a scene, and raises again an interrupt that one of Blender's operators took for its failure."""
     _stems.append(stem)
     try:
         yield
@@ -45,9 +48,9 @@ def _raise(*_: object) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _watch(bell: socket.socket, stderr: int) -> None:
-    bell.recv(1)
-    if not _handled.wait(PATIENCE_SECONDS):
+def _watch(signals: socket.socket, stderr: int) -> None:
+    signals.recv(1)
+    if not _handled.wait(GRACE_SECONDS):
         for stem in _stems:
             abandon(stem)
         os.write(stderr, f"\nError: {MESSAGE}\n".encode())

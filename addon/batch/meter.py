@@ -23,7 +23,7 @@ class _Running(NamedTuple):
 
 
 class Meter:
-    """Within the block a thread keeps the clock going, since one step may take minutes.
+    """Shows progress within a `with` block. A thread keeps the clock going, since one step may take minutes.
 
     It writes to a copy of standard error, which `silenced` leaves alone.
     """

@@ -1,4 +1,4 @@
-"""The options as Markdown tables for the docs."""
+"""Writes the options as Markdown tables for the docs."""
 
 from ..settings import SECTIONS
 from ..settings.option import Option

@@ -1,4 +1,4 @@
-"""Keeps Blender's chatter off the terminal, and names from acting on it."""
+"""Prints to the terminal. It silences Blender, and escapes control characters so that names stay text."""
 
 import contextlib
 import ctypes
@@ -32,7 +32,7 @@ def silenced() -> Iterator[None]:
 
 
 def on_interrupt(handler: Callable[[int, Any], object]) -> None:
-    """For Ctrl-C, for the signal by which CI cancels a job, and for Ctrl-Break on Windows."""
+    """Sets the handler for Ctrl-C, for the signal by which CI cancels a job, and for Ctrl-Break on Windows."""
     for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), handler)
@@ -47,14 +47,14 @@ def complain(text: str, kind: str = "Error") -> None:
 
 
 def printable(text: str) -> str:
-    """With control characters, and what the terminal cannot encode, spelt out."""
+    """Escapes control characters, and those that the terminal cannot encode."""
     text = "".join(char if char.isprintable() or char in "\n\u3000" else ascii(char)[1:-1] for char in text)
     encoding = sys.stdout.encoding or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def shown(path: Path) -> str:
-    """A path as the user would type it."""
+    """Returns a path as the user would type it."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 

@@ -1,1 +1,1 @@
-"""Blender's data to the model and back, and the work that only Blender can do."""
+"""Converts Blender's data to the model and back, and does the work that only Blender can do."""

@@ -1,4 +1,4 @@
-"""The calls that differ between Blender 4.2 and 5.x."""
+"""Wraps the calls that differ between Blender 4.2 and 5.x."""
 
 from typing import Any
 
@@ -10,12 +10,12 @@ from .temporary import Changes
 
 
 def node_tree(material: Material) -> NodeTree | None:
-    """The tree that shades the material. Before 5.0 it could be switched off."""
+    """Returns the tree that shades the material. Before 5.0, nodes could be switched off."""
     return material.node_tree if bpy.app.version >= (5, 0) or material.use_nodes else None
 
 
 def new_node_material(name: str) -> Material:
-    """A material with Blender's default Principled BSDF."""
+    """Returns a new material with Blender's default Principled BSDF."""
     material = bpy.data.materials.new(name)
     if bpy.app.version < (5, 0):
         material.use_nodes = True
@@ -23,7 +23,7 @@ def new_node_material(name: str) -> Material:
 
 
 def like_no_material(name: str) -> Material:
-    """A material that renders as faces with none do, which had no highlights in 4.x."""
+    """Returns a material that renders as faces without one do. In 4.x those have no highlights."""
     material = new_node_material(name)
     if bpy.app.version < (5, 0):
         shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
@@ -32,7 +32,7 @@ def like_no_material(name: str) -> Material:
 
 
 def set_point_normals(mesh: Mesh, normals: Array) -> None:
-    """Before 4.5, Blender stores custom normals in 16 bits a corner, which is slow and not exact."""
+    """Sets a normal for each vertex. Before 4.5, Blender stores them in 16 bits a corner: slow and not exact."""
     if bpy.app.version >= (4, 5):
         attribute: Any = mesh.attributes.new("custom_normal", "FLOAT_VECTOR", "POINT")
         attribute.data.foreach_set("vector", normals.ravel())
@@ -50,17 +50,17 @@ def share_action(source: Object, target: Object) -> None:
 
 
 def node_inputs_as_properties(modifier: NodesModifier) -> list[object]:
-    """Before 5.2, a Geometry Nodes modifier holds its inputs as custom properties."""
+    """Returns the inputs that a Geometry Nodes modifier holds as custom properties, as it does before 5.2."""
     return [] if hasattr(modifier, "properties") else list(modifier.values())
 
 
 def system_properties(block: ID) -> Any:
-    """From 5.0, add-ons' properties are apart from custom ones. A file from 4.x gets a copy of each in both places."""
+    """Returns add-ons' properties, which 5.0 stores apart from custom ones. A file from 4.x has them in both."""
     return (block.bl_system_properties_get() if bpy.app.version >= (5, 0) else None) or {}
 
 
 def action_curves(action: Any, slot: Any = None) -> list[Any]:
-    """Those of one slot, or of all. Before 4.4 an action has no slots."""
+    """Returns the curves of one slot of an action, or of all. Before 4.4 an action has no slots."""
     if bpy.app.version < (4, 4):
         return list(action.fcurves)
     strips = [strip for layer in action.layers for strip in layer.strips]
@@ -70,7 +70,7 @@ def action_curves(action: Any, slot: Any = None) -> list[Any]:
 
 
 def slot_of(player: Any) -> Any:
-    """Of animation data or an NLA strip."""
+    """Returns the action slot of animation data or of an NLA strip, or None before 4.4."""
     return getattr(player, "action_slot", None)
 
 
@@ -79,12 +79,12 @@ def slots_of(action: Any) -> list[Any]:
 
 
 def is_named(track: Any) -> bool:
-    """Whether an NLA track has one strip, and a name that the user gave it."""
+    """Tells whether an NLA track has one strip, and a name that the user gave it."""
     return len(track.strips) == 1 and not track.name.startswith(("NlaTrack", "[Action Stash]"))
 
 
 def clip_name(action: Any, track: Any) -> str:
-    """As Blender's glTF exporter has it. Before 4.4, an action served one object, so a named NLA track joined them."""
+    """Names a clip as Blender's glTF exporter does: after its action, or before 4.4 after a named NLA track."""
     return track.name if track and is_named(track) and bpy.app.version < (4, 4) else action.name
 
 
@@ -107,7 +107,7 @@ def play_alone(animation: Any, action: Any, slot: Any, changes: Changes) -> None
 
 
 def set_node_input(modifier: Any, identifier: str, value: object) -> None:
-    """Before 5.2, a Geometry Nodes modifier holds its inputs as custom properties."""
+    """Sets an input of a Geometry Nodes modifier. Before 5.2 it is a custom property."""
     if hasattr(modifier, "properties"):
         getattr(modifier.properties.inputs, identifier).value = value
     else:

@@ -1,4 +1,4 @@
-"""The other files that a scene was loaded from."""
+"""Lists the other files that a scene was loaded from."""
 
 import glob
 import re
@@ -12,7 +12,7 @@ from .materials.image_sets import files_of
 
 
 def dependencies(source: Path) -> set[Path]:
-    """Libraries, textures, caches and MTL files of the open scene, also those that are missing."""
+    """Returns the libraries, textures, caches and MTL files of the open scene, also those that are missing."""
     names = set(bpy.utils.blend_paths(absolute=True))
     for name in list(names):
         if "<UDIM>" in name or "<UVTILE>" in name:

@@ -15,7 +15,7 @@ _OLDEST_TESTED = (4, 3)  # the sample scenes are saved by it, and must open in 4
 
 
 def load(path: Path) -> list[str]:
-    """Returns warnings."""
+    """Opens a .blend, or imports another format into an empty file. Returns warnings."""
     check_readable(path)
     suffix = path.suffix.lower()
     try:
@@ -32,7 +32,7 @@ def load(path: Path) -> list[str]:
 
 
 def check_version() -> None:
-    """Blender opens some files from later releases, and silently drops what it does not know."""
+    """Refuses a file from a later release. Blender would open it, and silently drop what it does not know."""
     saved_by = tuple(bpy.data.version)[:2]
     if saved_by > max(bpy.app.version[:2], _OLDEST_TESTED):
         raise DrawlessError(

@@ -1,4 +1,4 @@
-"""Which objects a scene or a collection has, and the collections that each takes its settings from."""
+"""Finds the objects of a scene or a collection, and the collections from which each takes its settings."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ def view_layer_of(scene: Scene) -> ViewLayer:
 
 
 def with_backgrounds(view_layer: ViewLayer) -> list[ViewLayer]:
-    """This view layer, then the one that Blender shows of each background scene behind it."""
+    """Returns this view layer, then the one that Blender shows of each background scene behind it."""
     layers = [view_layer]
     if view_layer.id_data.background_set:
         view_layer.update()  # a background that was never shown has no layer collections yet
@@ -33,7 +33,7 @@ def with_backgrounds(view_layer: ViewLayer) -> list[ViewLayer]:
 
 
 def scene_members(view_layer: ViewLayer) -> dict[Object, Membership]:
-    """Every object outside excluded collections, also those of background scenes."""
+    """Returns every object outside excluded collections, also those of background scenes."""
     def walk(layer: LayerCollection, above: Membership) -> Iterator[tuple[Collection, Membership]]:
         here = Membership((layer.collection, *above.collections), above.renders and not layer.collection.hide_render,
                           layer.holdout, layer.indirect_only)
@@ -43,7 +43,7 @@ def scene_members(view_layer: ViewLayer) -> dict[Object, Membership]:
             yield from walk(child, here)
 
     return _members(pair for each in with_backgrounds(view_layer)
-                    for pair in walk(each.layer_collection, Membership((), True)))
+                    for pair in walk(each.layer_collection, NOWHERE))
 
 
 def instanced_members(collection: Collection) -> dict[Object, Membership]:
@@ -53,11 +53,11 @@ def instanced_members(collection: Collection) -> dict[Object, Membership]:
         for child in inner.children:
             yield from walk(child, here)
 
-    return _members(walk(collection, Membership((), True)))
+    return _members(walk(collection, NOWHERE))
 
 
 def _members(collections: Iterator[tuple[Collection, Membership]]) -> dict[Object, Membership]:
-    """An object in several collections renders if one of them does, and takes settings from them all."""
+    """Joins memberships. An object in several collections renders if one does, and takes settings from them all."""
     members: dict[Object, Membership] = {}
     for collection, membership in collections:
         for item in collection.objects:

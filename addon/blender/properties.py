@@ -8,13 +8,7 @@ from typing import Any
 import bpy
 from bpy.types import ID, Object
 
-from ..model.keys import (
-    BOOKKEEPING,
-    KeyMaker,
-    Reference,
-    RenderKey,
-    as_json,
-)
+from ..model.keys import BOOKKEEPING, KeyMaker, Reference, RenderKey, as_json
 from .membership import Membership
 
 RAYS = ("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmission", "visible_volume_scatter",
@@ -32,7 +26,7 @@ class KeyReader:
         self._known: dict[ID, dict[str, Any]] = {}
 
     def properties(self, holder: ID) -> dict[str, Any]:
-        """The user's own custom properties, as plain Python values."""
+        """Returns the user's own custom properties, as plain Python values."""
         if holder not in self._known:
             self._known[holder] = self._maker.users(holder.items(), lambda value: detached(plain(value)), holder.name)
         return self._known[holder]
@@ -44,7 +38,10 @@ class KeyReader:
         return merged
 
     def key_and_tile(self, chain: list[tuple[Object, Membership]]) -> tuple[RenderKey, tuple[float, ...] | None]:
-        """`chain` is an object, then those that instance it, outermost last. Raises UnreadableValue."""
+        """Returns an object's render key and lightmap tile, or raises UnreadableValue.
+
+        `chain` has the object, then those that instance it, outermost last.
+        """
         values: dict[str, Any] = {}
         for item, membership in reversed(chain):
             values |= self.inherited(membership) | self.properties(item)
@@ -74,7 +71,7 @@ def _render_settings(chain: list[tuple[Object, Membership]]) -> tuple[Any, ...]:
 
 
 def plain(value: Any) -> Any:
-    """A custom property's value without Blender's wrappers. Pointers stay pointers."""
+    """Returns a custom property's value without Blender's wrappers. Pointers stay pointers."""
     if isinstance(value, SINGLE_VALUES):
         return value
     if hasattr(value, "to_dict"):
@@ -85,13 +82,20 @@ def plain(value: Any) -> Any:
 
 
 def detached(value: Any) -> Any:
-    """A plain value with references in place of pointers, as the model holds it."""
+    """Replaces the pointers in a plain value with references, which the model can hold."""
     return _mapped(value, ID, _reference_to)
 
 
 def attached(value: Any) -> Any:
-    """The reverse of `detached`."""
+    """Replaces the references in a value with pointers. It is the reverse of `detached`."""
     return _mapped(value, Reference, _block_of)
+
+
+def assign(target: Any, values: Iterable[tuple[str, Any]]) -> None:
+    """Sets those attributes that differ. Each assignment makes Blender update the target, which takes time."""
+    for name, value in values:
+        if getattr(target, name) != value:
+            setattr(target, name, value)
 
 
 def library_of(block: ID) -> str | None:
@@ -117,13 +121,13 @@ def _mapped(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
 
 
 def exported_properties(holder: Any) -> dict[str, Any]:
-    """All custom properties, as Blender's glTF exporter writes them."""
+    """Returns all custom properties, as Blender's glTF exporter writes them."""
     return {name: as_json(_mapped(plain(value), ID, lambda block: {"name": block.name, "type": type(block).__name__}))
             for name, value in holder.items() if name not in BOOKKEEPING and value is not None}
 
 
 def storable(value: Any) -> Any:
-    """As text if no custom property can hold it, like a mixed list or a large number from a glTF file."""
+    """Turns into JSON text what no custom property can hold, like a mixed list or a large number from a glTF file."""
     if isinstance(value, dict):
         return {name: storable(item) for name, item in value.items()}
     is_mixed = isinstance(value, list) and len({float if isinstance(each, int) else type(each) for each in value}) > 1

@@ -1,4 +1,4 @@
-"""A Blender scene as the input of an export."""
+"""Presents a Blender scene to the export as its input."""
 
 from collections.abc import Generator, Iterable, Sequence
 from functools import partial
@@ -28,7 +28,7 @@ from .scene.level import SceneLevel
 
 
 class BlenderReader:
-    """A `Reader`. `files` are those that the scene was loaded from, if it was."""
+    """Implements `Reader`. `files` are those that the scene was loaded from, if any."""
 
     gpu_bytes: int | None = None
 
@@ -48,7 +48,7 @@ class BlenderReader:
         return images_of(level.scene, self._read.materials, with_painted=self._settings.recodes_images)
 
     def source_images(self, level: Batched) -> Sequence[LevelImage] | None:
-        """Blender's exporter packs a GLB's images its own way, so those count as the source's if it has no others."""
+        """Returns the source's images if steps changed which are used. Otherwise the output's count as the source's."""
         before, after = ({image for surface in scene.surfaces for image in surface.shading.images}
                          for scene in (self.scene, level.scene))
         return None if before == after else images_of(self.scene, self._read.materials)

@@ -1,4 +1,4 @@
-"""The record that a result scene keeps in a custom property: its source, and what was put into it."""
+"""Reads the record that a result scene keeps in a custom property: its source, and what was put into it."""
 
 from typing import Any
 
@@ -23,13 +23,13 @@ SET_ASIDE = "set_aside"  # the collection of edited batches from earlier runs
 
 
 def source_of(scene: Scene) -> Scene:
-    """The scene itself, unless it is a result whose source still exists."""
+    """Returns the scene that a result was made from. Any other scene, or a result with no source, is its own."""
     source = _recorded_source(scene)
     return source if source and result_of(source) == scene else scene
 
 
 def result_of(scene: Scene) -> Scene | None:
-    """The result of a source. The user's copies of a result carry its record too, but are scenes of their own."""
+    """Returns a source's result scene. The user's copies of it carry its record too, so the name decides."""
     return min(claimants(scene), key=lambda each: (each.name != each[RECORD][NAME], len(each.name)), default=None)
 
 
@@ -43,11 +43,11 @@ def _recorded_source(scene: Scene) -> Scene | None:
 
 
 def listed(result: Scene | None, name: str) -> list[Any]:
-    """The data-blocks under one entry of the record that still exist."""
+    """Returns the data-blocks under one entry of the record that still exist."""
     return [block for block in result[RECORD].get(name, ()) if block] if result else []
 
 
 def taken_names(blocks: Any, source: Scene) -> set[str]:
-    """The names in one of `bpy.data`'s lists that stay taken when the source's result is replaced."""
+    """Returns the names in one of `bpy.data`'s lists that stay taken when the source's result is replaced."""
     replaced = set(listed(result_of(source), MADE))
     return {block.name for block in blocks if block not in replaced} if replaced else set(blocks.keys())

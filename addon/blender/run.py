@@ -18,7 +18,7 @@ from ..outputs import Outputs
 from ..settings import Settings
 from .colliding import with_colliders
 from .export.fbx import metres_per_unit
-from .importing.fbx import beyond_formats
+from .importing.fbx import lost_fbx_features
 from .kept.nodes import with_nodes
 from .materials.library import Materials
 from .membership import view_layer_of
@@ -77,7 +77,7 @@ def _running(scene: Scene, settings: Settings, scope: Scope | None, formats: Seq
         with bpy.context.temp_override(scene=scene, view_layer=view_layer_of(scene)):
             check_size(settings.max_realized_triangles)
         read = read_level(scene, settings, scope, Materials(scene, settings, generated))
-        read = read.at_stage(read.level.warned(*beyond_formats(read.verdicts.kept, formats),
+        read = read.at_stage(read.level.warned(*lost_fbx_features(read.verdicts.kept, formats),
                                                *losses(read, formats, settings)))
         if "glb" in formats or "fbx" in formats:
             yield pipeline.READ / 2, "Reading kept objects"

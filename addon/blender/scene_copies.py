@@ -1,4 +1,4 @@
-"""Copies of a scene that have its settings and none of its objects."""
+"""Makes copies of a scene that have its settings and none of its objects."""
 
 from bpy.types import Scene
 
@@ -8,7 +8,7 @@ SIMULATES = "drawless_simulates"  # on a copy whose rigid body world is on in th
 
 
 def emptied_copy(source: Scene) -> Scene:
-    """A scene with the source's world, units, frames, physics and render settings, no objects and no Simplify."""
+    """Returns an empty scene with the source's world, units, frames, physics and render settings, but no Simplify."""
     scene: Scene = source.copy()
     scene.use_extra_user = True  # unlike a new scene, a copy has no user, and would not be saved
     scene.background_set, scene.render.use_simplify = None, False
@@ -27,6 +27,6 @@ def emptied_copy(source: Scene) -> Scene:
 
 
 def resume_physics(copy: Scene) -> None:
-    """For a copy that will not be played beside its source."""
+    """Switches a copy's rigid body world back on. The copy must not be played beside its source after that."""
     if copy.pop(SIMULATES, False):
         copy.rigidbody_world.enabled = True

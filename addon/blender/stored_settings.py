@@ -1,4 +1,4 @@
-"""The settings that are saved in the .blend.
+"""Reads and writes the settings that are saved in the .blend.
 
 They are a plain custom property of the source scene, with the names and values of the settings file. So they can be
 read without the add-on, in any Blender, and whatever order a later release gives its options and choices.
@@ -22,12 +22,12 @@ PANEL_DEFAULTS = {"scope": "scene", "collection": None, "keep_rest": True, "view
 
 
 def scene_settings(scene: Scene, *layers: Mapping[str, object]) -> Settings:
-    """The settings for a run on this scene: those of the panel, overridden by each layer."""
+    """Returns the settings for a run on this scene: those of the panel, overridden by each layer."""
     return read_settings(stored_values(scene), *layers).with_found_start(item.name for item in source_of(scene).objects)
 
 
 def stored_values(scene: Scene) -> dict[str, Any]:
-    """The options that were set in the panel, checked: the weakest layer for `read_settings`."""
+    """Returns the options that were set in the panel, checked. They are the weakest layer for `read_settings`."""
     values = {name: as_json(detached(plain(value))) for name, value in source_of(scene).get(STORED, {}).items()
               if name not in PANEL_DEFAULTS and value is not None}
     viewpoint_from = stored(scene, "viewpoint_from")
@@ -43,12 +43,12 @@ def stored_values(scene: Scene) -> dict[str, Any]:
 
 
 def stored(scene: Scene, name: str) -> Any:
-    """One value as it is stored, or None for an option that was never set."""
+    """Returns one value as it is stored, or None for an option that was never set."""
     return _without_gaps(plain(source_of(scene).get(STORED, {}).get(name, PANEL_DEFAULTS.get(name))))
 
 
 def store(scene: Scene, name: str, value: Any) -> None:
-    """None removes the value. Objects that an option names are stored as pointers, so that they may be renamed."""
+    """Saves a value, or removes it for None. Objects are stored as pointers, so that they may be renamed."""
     source = source_of(scene)
     if STORED not in source:
         source[STORED] = {}
@@ -69,5 +69,5 @@ def names_objects(name: str) -> bool:
 
 
 def _without_gaps(value: Any) -> Any:
-    """Deleting an object from the file leaves None where it was named."""
+    """Drops the None that a deleted object leaves in a list."""
     return [item for item in value if item is not None] if isinstance(value, list) else value

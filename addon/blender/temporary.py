@@ -1,4 +1,4 @@
-"""Changes to Blender's data that are taken back, and data-blocks that Drawless made."""
+"""Tracks changes to Blender's data and the data-blocks that Drawless made, so that both can be taken back."""
 
 import tempfile
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ class Generated:
 
 
 class Changes(ExitStack):
-    """Leaving the block restores every change, last first."""
+    """Records changes. Leaving the `with` block takes them back, last first."""
 
     def set(self, target: Any, attribute: str, value: object) -> None:
         before = getattr(target, attribute)
@@ -57,7 +57,7 @@ class Changes(ExitStack):
                 self.claim_name(block, name)
 
     def claim_name(self, block: ID, name: str) -> None:
-        """Names are unique in a file, so whatever holds this one lends it."""
+        """Renames a data-block. Names are unique in a file, so any other that has this one is renamed meanwhile."""
         if block.name != name:
             holder = getattr(bpy.data, COLLECTIONS[block.id_type]).get((name, None))
             if holder:

@@ -14,7 +14,7 @@ from .scene.level import SceneLevel
 
 
 def with_walk_inputs(read: SceneLevel, settings: Settings, formats: Container[str]) -> SceneLevel:
-    """The walk is the same for every format, so this reads the clips that GLB would get, unless the level has them."""
+    """Adds starts and carriers to the level. It always uses a GLB's clips, so the walk is the same for any format."""
     objects = read.scene.objects
     for name in settings.walk_from:
         if name not in objects:
@@ -24,5 +24,5 @@ def with_walk_inputs(read: SceneLevel, settings: Settings, formats: Container[st
         depsgraph = evaluation.at(current_frame(read.scene))
         starts = tuple((item.name, np.array(item.evaluated_get(depsgraph).matrix_world)[:3, 3]) for item in items)
     kept = (read if "glb" in formats else with_nodes(read, ["glb"])).level
-    return replace(read, level=replace(read.level, starts=starts,
-                                       carriers=tuple(carriers_of(kept.nodes, kept.clips, kept.sources))))
+    return read.at_stage(replace(read.level, starts=starts,
+                                 carriers=tuple(carriers_of(kept.nodes, kept.clips, kept.sources))))

@@ -1,1 +1,1 @@
-"""`--verify`: output against input. `gltf` compares parsed files; `in_blender`, all that Blender opens."""
+"""Compares the output with the input for `--verify`. `gltf` parses files, and `in_blender` opens them in Blender."""

@@ -1,4 +1,4 @@
-"""Holds the batches in a file against the plan: each is there, under the cap, in order and with its tangents."""
+"""Checks the batches in a file against the plan: each is there, under the cap, in order and with its tangents."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What custom properties say of each thing that a scene shows: its lightmap and its render key."""
+"""Reads the lightmap and the render key that custom properties give to each object and instance of a scene."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

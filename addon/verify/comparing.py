@@ -1,4 +1,4 @@
-"""Holds the open scene against the source, and says what differs."""
+"""Compares the open scene with the source, by triangles and by pictures, and says what differs."""
 
 from pathlib import Path
 from string import digits
@@ -12,7 +12,7 @@ from .depth import DepthImage, look_at
 from .looks import family_name
 from .masks import PIXELS_ALLOWED, highlighted, patches
 from .rendering import render
-from .triangle_faults import count_problem, faulty_triangles
+from .triangle_faults import count_fault, faulty_triangles
 from .triangles import Triangles
 from .views import View
 
@@ -23,7 +23,7 @@ UNTINTED = "~untinted"  # the name of instances whose colours Blender's glTF imp
 
 
 class Baseline:
-    """The source, and how it looks from each view. It stays valid when other files are opened."""
+    """Holds the source and its picture from each view. It stays valid when other files are opened."""
 
     def __init__(self, scene: Scene, source: Triangles, views: list[View], culled: bool, scratch: Path) -> None:
         self._source, self._views, self._culled, self._scratch = source, views, culled, scratch
@@ -44,7 +44,7 @@ class Baseline:
         if self._result is None:
             self._result = actual
         faulty = {} if pictures_only else faulty_triangles(expected, actual, same_materials=is_file)
-        faults = [] if pictures_only else [count_problem(expected, actual, culled=self._culled and not is_file)]
+        faults = [] if pictures_only else [count_fault(expected, actual, culled=self._culled and not is_file)]
         faults += [actual.faces.sentence(fault, found) for fault, found in faulty.items()]
         faults.append(_lost_texture(expected, actual))
         if not self._views:

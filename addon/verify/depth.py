@@ -1,4 +1,4 @@
-"""Depth pictures. They also tell which pixels cannot be judged."""
+"""Draws depth images of triangles, and marks the pixels that cannot be judged."""
 
 from dataclasses import dataclass
 from math import tan
@@ -27,7 +27,7 @@ class DepthImage:
 
 
 def look_at(triangles: Triangles, view: View, drawn: Array, doubtful: Array) -> DepthImage:
-    """`drawn` and `doubtful` are masks of the triangles."""
+    """Draws the triangles of the mask `drawn`. Those of the mask `doubtful` may be absent, so they hide nothing."""
     chosen = np.flatnonzero(drawn)
     pieces = [_fragments(triangles.corners, chosen[some], view) for some in spans(len(chosen) or 1, AT_ONCE)]
     pixels, owners, depths = map(np.concatenate, zip(*pieces))
@@ -47,8 +47,8 @@ def look_at(triangles: Triangles, view: View, drawn: Array, doubtful: Array) -> 
 
     first = np.diff(pixels, prepend=-1) != 0
     return DepthImage(picture(first, depths[first], np.inf), picture(first, owners[first], -1),
-                 picture(doubtful[owners], True, False),
-                 picture(~first & (np.diff(depths, prepend=0) < tie), True, False))
+                      picture(doubtful[owners], True, False),
+                      picture(~first & (np.diff(depths, prepend=0) < tie), True, False))
 
 
 def _fragments(corners: Array, chosen: Array, view: View) -> tuple[Array, Array, Array]:

@@ -1,4 +1,4 @@
-"""Numbers that stand for properties and materials, so that each triangle can carry its own."""
+"""Hashes properties and materials to numbers, so that each triangle can carry its own."""
 
 import hashlib
 import json
@@ -7,19 +7,19 @@ from ..model.keys import LIGHTMAP, SHADOWS_ONLY, RenderKey, as_json
 
 
 def digest(value: object) -> int:
-    """Of anything that JSON holds. It is never 0."""
+    """Returns a 56-bit hash of anything that JSON can hold. It is never 0, which stands for unknown."""
     text = json.dumps(value, sort_keys=True, default=repr).encode()
     return int.from_bytes(hashlib.sha256(text).digest()[:7], "big") + 1
 
 
 def key_digest(key: RenderKey) -> int:
-    """Of its properties, but for those that Drawless sets."""
+    """Returns a hash of a render key's properties, without those that Drawless sets."""
     return digest({name: _typed(as_json(value)) for name, value in key.properties.items()
                    if name not in (LIGHTMAP, SHADOWS_ONLY)})
 
 
 def _typed(value: object) -> object:
-    """1, 1.0, "1" and true are one value to the render key."""
+    """Turns single values into text, since 1, 1.0, "1" and true are one value to the render key."""
     if isinstance(value, dict):
         return {name: _typed(each) for name, each in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""The result is held against the source, and then each exported file is read back and held against both."""
+"""Compares the merged scene with the source, then reads each exported file back and compares it with both."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -37,15 +37,15 @@ from .motion import Motion, motion_faults, read_motions
 from .objects import Item, all_objects, needed_objects, object_faults
 from .reading_back import open_staged
 from .stored_batches import stored_batches
-from .table import Table
-from .triangle_faults import count_problem
+from .table import LightmapTable
+from .triangle_faults import count_fault
 from .triangles import LayerRule, Triangles, read_triangles
 from .views import choose_views
 
 
 def verify(read: SceneResult, settings: Settings, outputs: Outputs) -> list[Comparison]:
     """Verifies a run on a Blender scene. It opens other files, so the level's data-blocks are invalid afterwards."""
-    return verify_against(read.scene, read.level, lambda: read, settings, outputs)
+    return _verify(read.scene, read.level, lambda: read, settings, outputs)
 
 
 def verify_import(source: Path, parsed: Comparison, level: Batched, open_result: Callable[[], SceneResult],
@@ -56,12 +56,12 @@ def verify_import(source: Path, parsed: Comparison, level: Batched, open_result:
         if "mesh" in node and "_COLOR_0" in node.get("extensions", {}).get(INSTANCING, {}).get("attributes", ()):
             node["mesh"] = document.add("meshes", document.json["meshes"][node["mesh"]] | {"name": UNTINTED})
     open_document(document, [])
-    found = verify_against(bpy.context.scene, level, open_result, settings, outputs, is_import=True)
+    found = _verify(bpy.context.scene, level, open_result, settings, outputs, is_import=True)
     return found if parsed.subject == RESULT else [*found, parsed]
 
 
-def verify_against(source: Scene, level: Batched, open_result: Callable[[], SceneResult], settings: Settings,
-                   outputs: Outputs, *, is_import: bool = False) -> list[Comparison]:
+def _verify(source: Scene, level: Batched, open_result: Callable[[], SceneResult], settings: Settings,
+            outputs: Outputs, *, is_import: bool = False) -> list[Comparison]:
     """Checks the merged scene and every file. `open_result` is called once the source scene is no longer needed.
 
     With `is_import`, the source is what Blender's glTF importer made of the input, and is trusted only for pictures.
@@ -79,7 +79,7 @@ def _comparisons(original: Scene, level: Batched, open_result: Callable[[], Scen
     units = original.unit_settings
     metres_per_unit = 1 if units.system == "NONE" else units.scale_length
 
-    def read(scene: Scene, lightmap_layer: LayerRule, table: Table | None = None) -> Triangles:
+    def read(scene: Scene, lightmap_layer: LayerRule, table: LightmapTable | None = None) -> Triangles:
         _hide(helpers)
         relations = Relations()
         bindings = Bindings(scene, settings.ignore_property, relations, table.for_instances if table else None)
@@ -94,7 +94,7 @@ def _comparisons(original: Scene, level: Batched, open_result: Callable[[], Scen
     baseline = Baseline(original, source, choose_views(level, original, source), "culling" in level.report, scratch)
     with Changes() as changes:
         stage = FileScene(open_result(), changes)
-        table = Table(outputs, {empty.name: item.name for item, empty in stage.stand_ins.items()})
+        table = LightmapTable(outputs, {empty.name: item.name for item, empty in stage.stand_ins.items()})
         result = read(stage.scene, lightmaps.layer_of_result, table)
         if is_import:  # the parsed comparison has vouched for its nodes
             items, motions = needed(stage.scene)
@@ -121,19 +121,19 @@ def _comparisons(original: Scene, level: Batched, open_result: Callable[[], Scen
         if suffix != ".obj":
             faults += object_faults(items, all_objects(scene, settings), suffix, settings)
             faults += motion_faults(motions, staged, lambda: needed(scene)[1])
-        layer = lightmaps.second_layer if path.suffix == ".glb" else lightmaps.second_or_only_layer
-        file = read(bpy.context.scene, layer)
-        comparison = baseline.compare(path.name, bpy.context.scene, file, exact=path.suffix == ".blend")
+        layer = lightmaps.second_layer if suffix == ".glb" else lightmaps.second_or_only_layer
+        file = read(scene, layer)
+        comparison = baseline.compare(path.name, scene, file, exact=suffix == ".blend")
         comparison.faults[:0] = faults
         comparison.faults += streams.against_result(result, _parsed(staged) if suffix == ".glb" else file.faces, suffix,
                                                     set(names))
-        if path.suffix != ".obj":
-            comparison.faults += lightmaps.against_result(result, file, path.suffix)
+        if suffix != ".obj":
+            comparison.faults += lightmaps.against_result(result, file, suffix)
         return comparison
 
     def check_lightmap_obj(path: Path) -> Comparison:
         file = read(bpy.context.scene, lightmaps.second_or_only_layer)
-        faults = [count_problem(result, file), *lightmaps.against_result(result, file, path.suffix)]
+        faults = [count_fault(result, file), *lightmaps.against_result(result, file, path.suffix)]
         return Comparison(path.name, list(filter(None, faults)))
 
     checks = {outputs.path(f".{extension}"): check_model for extension in settings.formats

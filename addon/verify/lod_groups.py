@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Mesh, Object
 
+from ..blender.scene.meshes import read_array
 from ..core.arrays import Array, rows
 from ..core.visibility.frusta import LENS
 from ..formats.fbx.generated_lods import HEIGHTS
@@ -31,7 +32,7 @@ def group_faults(pixels: float, merged: Container[str], users: Container[str]) -
         checked.add(key)
         full, *simple = (_corners(item.data) for item in levels)
         # Unity switches by the share of the screen's height, and Unreal by the distance to the middle, in centimetres.
-        sides = np.ptp(_points(levels[0].data), axis=0)
+        sides = np.ptp(read_array(levels[0].data.vertices, "co", np.float32, 3), axis=0)
         distances = sides.max() / (LENS.pixel * LENS.lines * heights[heights > 0])
         thresholds = [row[4] / 100 for row in details["rows"] if row[0].startswith("Thresholds|")]
         errors = (distances - np.linalg.norm(sides) / 2) * LENS.pixel * pixels
@@ -59,14 +60,7 @@ def _posed_faults(groups: list[tuple[str, list[Object], list[float]]]) -> Iterat
                 yield name, fault._replace(text=f"{fault.text}, in a pose")
 
 
-def _points(mesh: Mesh) -> Array:
-    points = np.empty((len(mesh.vertices), 3), np.float32)
-    mesh.vertices.foreach_get("co", points.ravel())
-    return points
-
-
 def _corners(mesh: Mesh, posed: Mesh | None = None) -> Array:
     """Returns the (n, 3, 3) triangles that the mesh has at rest, with the points of `posed` if that is given."""
-    triangles = np.empty((len(mesh.loop_triangles), 3), np.intc)
-    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-    return rows(_points(posed or mesh), triangles)
+    points = read_array((posed or mesh).vertices, "co", np.float32, 3)
+    return rows(points, read_array(mesh.loop_triangles, "vertices", np.intc, 3))

@@ -1,4 +1,4 @@
-"""Holds the levels of detail of one mesh, or of one part, against its full triangles, whatever file they came from.
+"""Checks the levels of detail of one mesh or part against its full triangles, whatever file they came from.
 
 Each level is measured at a few places, and then seen from eight sides, at least as sharply as from the distance at
 which it takes over. That finds a broken or thinned level, and not one bad triangle.
@@ -14,18 +14,19 @@ from ..core.lod.coverage import Cameras, Coverage, Looking, ThinPieces, pieces_o
 from ..core.lod.distances import Faces
 from ..model.comparison import Comparison
 from ..model.report import some
+from .faces import fronts_of
 from .masks import mask_pictures
 
-SAMPLES = 12  # each way
-STRAYS = 3  # of them may be farther, since a thin piece may have vanished
+SAMPLES = 12  # places from which distances are measured, in each direction
+STRAYS = 3  # so many of the samples may be too far, since a thin piece may have vanished
 LEEWAY = 2  # times the stated error, which is a measurement too
 ROUNDING = 1e-4  # of the largest coordinate
 SIZE = 96  # pixels along a picture, at most
 DIRECTIONS = unit(np.array([(1, -0.31, 0.2), (0.27, 1, -0.12), (-0.25, 0.18, 1), (-0.7, 0.8, 0.55)]))
-# Other directions than the simplifier's, and so with leeway: what it took for a solid must not count as thin here.
+# The simplifier looks from other directions, so limits are looser: what it took for solid must not be thin here.
 LOOKING = Looking(DIRECTIONS, airy=18, edge_on=0.5)
 THINNER = 3.5  # times the loss that the simplifier allows itself
-SMALL = 40  # errors. In a merged part, a smaller piece may be an object that rightly shrinks or goes by itself
+SMALL = 40  # times the error. In a merged part, a smaller piece may be an object that rightly shrinks or vanishes
 
 
 class LodFault(NamedTuple):
@@ -37,7 +38,7 @@ def level_fault(errors: Sequence[float], full: Array, levels: Sequence[Array], *
                 is_merged: bool = False) -> LodFault | None:
     """Returns the first fault of (n, 3, 3) levels. `slack` is how far rounding may have moved them from each other."""
     whole = _faces(full)
-    if not np.isfinite(full).all() or not np.cross(full[:, 1] - full[:, 0], full[:, 2] - full[:, 0]).any():
+    if not np.isfinite(full).all() or not fronts_of(full).any():
         return None  # it draws nothing
     slack += ROUNDING * abs(full).max()
     islands, sizes = pieces_of(full)
@@ -74,7 +75,8 @@ def lod_comparison(subject: str, faults: Sequence[tuple[str, LodFault]]) -> Comp
     """Sums up the faults of a file's meshes, each with its name. It has the pictures of the first that has some."""
     names = {fault.text: [name for name, own in faults if own.text == fault.text] for _, fault in faults}
     found = Comparison(subject, [f"a level of detail of {some(own)} {text}" for text, own in names.items()])
-    for name, masks in [(name, fault.masks) for name, fault in faults if fault.masks][:1]:
+    if pictured := [(name, fault.masks) for name, fault in faults if fault.masks]:
+        name, masks = pictured[0]
         found.view, (found.different, found.pictures) = f"one side of {name}", mask_pictures(*masks)
     return found
 
@@ -102,7 +104,7 @@ def _islands_in(level: Array, full: Array, islands: Array) -> Array:
 
 
 def _nearest(corners: Array, faces: Faces) -> tuple[Array, Array]:
-    """From places spread evenly over some triangles: the distance, and the best cosine of the faces that are there."""
+    """Returns the distance to `faces` from points spread over `corners`, and the best cosine between their normals."""
     own = _faces(corners)
     totals = own.areas.cumsum()
     chosen = totals.searchsorted((np.arange(SAMPLES) + 0.5) / SAMPLES * totals[-1])

@@ -1,4 +1,4 @@
-"""What every format keeps of a material: its name, roughly, and a plain base colour or texture."""
+"""Reads what every format keeps of a material: roughly its name, and a plain base colour or texture."""
 
 from dataclasses import dataclass, replace
 
@@ -29,7 +29,7 @@ class Look:
         return bool(self.colour or self.texture_size)
 
     def could_become(self, other: "Look", known_names: set[str]) -> bool:
-        """Whether a file could turn this into `other`. Formats give a face with no material a default one."""
+        """Tells whether an export could turn this into `other`. Formats give a default material to faces with none."""
         if not self.name:
             return other.name == "Default" or other.name not in known_names
         if other.name != self.name and (other.name in known_names or not other.name):
@@ -40,7 +40,7 @@ class Look:
 
 
 def family_name(name: str) -> str:
-    """Formats replace spaces and punctuation, and importers number the copies that they make."""
+    """Returns the part of a name that survives an export: formats replace punctuation, and importers number copies."""
     return "".join(filter(str.isalnum, stem(name))).encode()[:NAME_BYTES].decode(errors="ignore")
 
 
@@ -66,5 +66,5 @@ def read_look(material: Material | None) -> Look:
 
 
 def _is_readable(image: Image) -> bool:
-    """Formats hold no films and no tiled images."""
+    """Tells whether the image is one still picture that loads. Formats hold no films and no tiled images."""
     return image.source in ("FILE", "GENERATED") and all(image.size)

@@ -1,4 +1,4 @@
-"""Masks of the pixels that differ: which of them count, and how they are shown."""
+"""Filters masks of the pixels that differ, and draws them for the report."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ PIXELS_ALLOWED = 12
 
 
 def patches(mask: Array, size: int) -> Array:
-    """The pixels that lie in a full square of this size. Rounding flips single pixels along edges."""
+    """Keeps the pixels that lie in a full square of this size, since rounding flips single pixels along edges."""
     def squares(pixels: Array) -> Array:
         return np.lib.stride_tricks.sliding_window_view(pixels, (size, size))
 

@@ -1,4 +1,4 @@
-"""Clips by name, length and sampled pose. Poses come from an action's curves, and files are parsed."""
+"""Compares clips by name, length and sampled pose. It evaluates the curves of actions, and parses the files."""
 
 import re
 from collections import defaultdict
@@ -50,14 +50,14 @@ class Motion:
 
 @dataclass(frozen=True)
 class Track:
-    """The same, in a file."""
+    """What one clip in a file does to a node or a morph."""
 
     end: float
     poses: Callable[[Array], Array]
 
 
 def read_motions(scene: Scene, items: Iterable[Object]) -> list[Motion]:
-    """Of the action that each object and its shape keys play, and of those in their NLA tracks."""
+    """Returns the motions of the actions that each object and its shape keys play or have in NLA tracks."""
     return [motion for item in items for block in (item, getattr(item.data, "shape_keys", None))
             if block and block.animation_data for motion in _motions(scene, item, block)]
 
@@ -123,7 +123,7 @@ def _poses(holder: Any, curves: list[tuple[str, Any]], frames: Array, from_rest:
 
 
 def motion_faults(expected: list[Motion], path: Path, in_blend: Callable[[], list[Motion]]) -> Iterator[str]:
-    """`in_blend` reads the open file's."""
+    """Describes the clips that a file lacks or has wrong. For a .blend, `in_blend` reads those of the open file."""
     if not expected:
         return
     tracks = (_glb_tracks(path) if path.suffix == ".glb" else _fbx_tracks(path) if path.suffix == ".fbx"
@@ -133,8 +133,7 @@ def motion_faults(expected: list[Motion], path: Path, in_blend: Callable[[], lis
         name = motion.take if path.suffix == ".fbx" else motion.clip
         if path.suffix == ".fbx" and name == TIMELINE and not (motion.on_timeline.any() and _moves(motion)):
             continue
-        found = [_fault(motion, track, path.suffix)
-                 for track in tracks.get((name, motion.node, motion.key), ())]
+        found = [_fault(motion, track, path.suffix) for track in tracks.get((name, motion.node, motion.key), ())]
         if all(found):
             faults[f"the clip {name} {found[0] if found else 'is missing'}"].append(motion.node)
     yield from (f"{fault} for {some(nodes)}" for fault, nodes in list(faults.items())[:5])
@@ -145,7 +144,10 @@ def _moves(motion: Motion) -> bool:
 
 
 def _fault(motion: Motion, track: Track, suffix: str) -> str:
-    """Poses are compared as seen from the first, in the node's own axes, so that no parent matters."""
+    """Describes how a track differs from a motion, or returns "".
+
+    Poses are compared relative to one of them, in the node's own axes, so that no parent matters.
+    """
     is_timeline = suffix == ".fbx" and motion.take == TIMELINE
     start = {".glb": min(motion.span[0], 0), ".fbx": 0 if is_timeline else motion.span[0], ".blend": 0}[suffix]
     end = (motion.times[-1] if is_timeline else motion.span[1]) - start
@@ -180,7 +182,7 @@ def _blend_tracks(motions: list[Motion]) -> Tracks:
 
 
 def _at(curve: Curve, times: Array) -> Array:
-    """The times lie on keys, or between equal ones, so the kind of interpolation does not matter."""
+    """Samples a curve. The times lie on keys or between equal ones, so the kind of interpolation does not matter."""
     return np.column_stack([np.interp(times, curve[0], column) for column in curve[1].T])
 
 
@@ -242,6 +244,6 @@ def _fbx_tracks(path: Path) -> Tracks:
     for (take, name, _), curves in by_model.items():
         if sum(name.startswith(b"Lcl ") for name in curves) == 9:
             tracks[take, name, ""].append(Track(max(times[-1] for times, _ in curves.values()),
-                                                   partial(matrices, curves)))
+                                                partial(matrices, curves)))
     return tracks | {(TIMELINE, node, key): found for (take, node, key), found in tracks.items()
                      if take.endswith(RESULT_SUFFIX)}

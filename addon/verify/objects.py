@@ -1,4 +1,4 @@
-"""The objects that a file must hold by name, with their places, properties, lights and cameras."""
+"""Checks the objects that a file must hold by name, with their places, properties, lights and cameras."""
 
 import ast
 import contextlib
@@ -40,7 +40,7 @@ class Item:
 
 
 def needed_objects(scene: Scene, level: Batched, settings: Settings) -> dict[Object, list[Item]]:
-    """What the report calls kept, and what a game needs whatever the report says."""
+    """Returns the objects that the report calls kept, and those that a game needs whatever the report says."""
     keys, kept = KeyReader(settings.ignore_property), {each["name"] for each in level.report["kept"]}
 
     def is_needed(item: Object) -> bool:
@@ -61,7 +61,7 @@ def all_objects(scene: Scene, settings: Settings) -> list[Item]:
 
 
 def _shown(scene: Scene, keys: KeyReader, is_wanted: Callable[[Object], bool]) -> dict[Object, list[Item]]:
-    """The scene's own objects that render, and the instances of lights."""
+    """Returns the scene's own objects that render, and the instances of its lights."""
     view_layer, moving, found = view_layer_of(scene), Relations().moving, defaultdict(list)
     with bpy.context.temp_override(scene=scene, view_layer=view_layer), Changes() as changes:
         show_what_renders(view_layer, changes)
@@ -90,7 +90,7 @@ def _item(item: Object, matrix: Any, moves: bool, keys: KeyReader, scene: Scene)
 
 
 def _is_plain(light: Any) -> bool:
-    """Whether its colour and its power say all. Each exporter has its own idea of the others."""
+    """Tells whether a light has only a colour and a power. Exporters disagree on the brightness of other lights."""
     nodes = [node for node in light.node_tree.nodes if node.type != "OUTPUT_LIGHT"] if light.node_tree else []
     is_white = all(node.type == "EMISSION" and {*node.inputs[0].default_value[:3], node.inputs[1].default_value} == {1}
                    for node in nodes)
@@ -99,14 +99,17 @@ def _is_plain(light: Any) -> bool:
 
 
 def _properties(holder: Any, keys: KeyReader) -> dict[str, Any]:
-    """Without add-ons' data, which only glTF gets, and the lightmap, which has checks of its own."""
+    """Returns the custom properties, without add-ons' data (only glTF gets it) and the lightmap (checked apart)."""
     own, declared = keys.properties(holder), holder.bl_rna.properties
     return {name: value for name, value in own.items()
             if name not in (LIGHTMAP, TILE) and not (name in declared and declared[name].is_runtime)}
 
 
 def _typed(value: Any) -> Any:
-    """Formats turn what they cannot hold into text, switches into numbers and pointers into names."""
+    """Normalizes a value.
+
+    Formats turn what they cannot hold into text, booleans into numbers and pointers into names.
+    """
     if isinstance(value, str):
         with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             value = ast.literal_eval(value) if value[:1] in "[{-0123456789" else value
@@ -121,7 +124,7 @@ def _typed(value: Any) -> Any:
 
 
 def object_faults(expected: list[Item], actual: list[Item], suffix: str, settings: Settings) -> Iterator[str]:
-    """Importers number the objects that share a name, so among those each is looked for by its place."""
+    """Describes missing and changed objects. Importers number namesakes, so those are matched by their place."""
     families, faults = defaultdict(list), defaultdict(list)
     for item in actual:
         families[family_name(item.name)].append(item)
@@ -162,7 +165,7 @@ def _agrees(wanted: Any, found: Any) -> bool:
 
 
 def _stands_alike(item: Item, other: Item) -> bool:
-    """Of a light or a camera, only where it points counts."""
+    """Tells whether two objects have the same position and axes. Of a light or a camera, only its aim counts."""
     wanted, found = item.matrix[:3], other.matrix[:3]
     if not np.isfinite(wanted).all():
         return True

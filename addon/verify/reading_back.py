@@ -18,7 +18,7 @@ from .gltf.file import GltfFile, without
 
 def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: float, *,
                 as_shipped: bool = False) -> None:
-    """Unless it is wanted `as_shipped`, the file is not compressed, and each LOD group is its full mesh."""
+    """Opens the file. Unless `as_shipped` is set, it is not compressed, and each LOD group is its full mesh."""
     file_of = outputs.staged if as_shipped else outputs.exact
     opened = file_of(path)
     if path.suffix in (".fbx", ".obj"):  # their importers look for other files by name
@@ -40,7 +40,10 @@ def open_staged(path: Path, outputs: Outputs, scratch: Path, metres_per_unit: fl
 
 
 def _for_importer(document: Document) -> Document:
-    """Blender shows hidden nodes, divides by a rig's scale, and gives GPU instances no properties."""
+    """Adapts a document to Blender's importer.
+
+    It would show hidden nodes, divide by a rig's scale of zero, and give GPU instances no properties.
+    """
     for each in (each for each in scene_nodes(document.json) if each.instance_attributes and each.mesh):
         instances_as_children(document, each)
     file = GltfFile(document)

@@ -1,4 +1,4 @@
-"""Cycles pictures in which a pixel depends on its own surface alone: no shadows, no bounces, and so no noise."""
+"""Renders with Cycles, without shadows or bounces, so that a pixel depends on its own surface and has no noise."""
 
 from pathlib import Path
 
@@ -17,7 +17,10 @@ BACKDROP = np.array([0.72, 0.78, 0.85])
 
 
 def render(scene: Scene, views: list[View], scratch: Path) -> list[Array]:
-    """(SIZE, SIZE, 3) uint8 sRGB for each view. This changes the open file, which must not be saved afterwards."""
+    """Returns (SIZE, SIZE, 3) uint8 sRGB for each view.
+
+    It changes the open file, which must not be saved afterwards.
+    """
     _render_as_viewport()
     studio = _studio(scene)
     studio.render.filepath = str(scratch / "view.png")
@@ -38,7 +41,7 @@ def render(scene: Scene, views: list[View], scratch: Path) -> list[Array]:
 
 
 def _studio(scene: Scene) -> Scene:
-    """A scene with default settings that shows `scene` as its background, so that none of the user's settings count."""
+    """Returns a new scene that shows `scene` as its background, so that none of the user's render settings count."""
     shown = view_layer_of(scene)
     for layer in scene.view_layers:
         layer.use = layer == shown
@@ -69,7 +72,7 @@ def _studio(scene: Scene) -> Scene:
 
 
 def _render_as_viewport() -> None:
-    """Exporters read what the viewport evaluates. And only the studio's sun gives light."""
+    """Makes renders show what the viewport evaluates, as exports do, and switches off the scene's lights."""
     for item in bpy.data.objects:
         item.hide_render |= item.type == "LIGHT"
         for modifier in item.modifiers:

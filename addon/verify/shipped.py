@@ -19,7 +19,7 @@ from .walks import verify_walk
 
 def verify_shipped(comparisons: list[Comparison], level: Batched, settings: Settings,
                    outputs: Outputs) -> Generator[Progress, None, list[Comparison]]:
-    """Returns the comparisons with what the finished GLB adds to its own, and then one for the walk."""
+    """Adds the faults of the shipped GLB to its comparison, and appends a comparison for the walk."""
     found = []
     for each in comparisons:
         if each.subject == outputs.path(".glb").name and not each.faults:
@@ -29,7 +29,7 @@ def verify_shipped(comparisons: list[Comparison], level: Batched, settings: Sett
 
 
 def _of_glb(level: Batched, settings: Settings, outputs: Outputs) -> Iterator[Comparison]:
-    """Yields comparisons that each rely on those before."""
+    """Yields the checks of the shipped GLB. Each assumes that those before it have passed."""
     path = outputs.path(".glb")
     is_changed = outputs.exact(path) != outputs.staged(path)
     if not (is_changed or settings.lods):

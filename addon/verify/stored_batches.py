@@ -1,4 +1,4 @@
-"""The batches in an exported file, as they are stored. Importers weld and split, so files are parsed."""
+"""Reads the batches of an exported file as they are stored. It parses the file, since importers weld and split."""
 
 import re
 from collections.abc import Sequence
@@ -21,11 +21,11 @@ FBX_LAYERS = {b"LayerElementNormal": (b"Normals", 3), b"LayerElementUV": (b"UV",
 
 
 def stored_batches(path: Path, batches: Sequence[Batch]) -> dict[str, StoredBatch]:
-    """A .blend must be the open file."""
+    """Returns the batches that a file holds, by name. A .blend must be the open file."""
     if path.suffix == ".glb":
         return glb_batches(GltfFile(load_gltf(path)), batches)
     firsts = {batch.copies[0].name: batch for batch in batches}
-    stored = {".obj": _obj, ".fbx": _fbx, ".blend": _blend}[path.suffix](path, firsts)
+    stored = _blend(firsts) if path.suffix == ".blend" else {".obj": _obj, ".fbx": _fbx}[path.suffix](path, firsts)
     return {firsts[name].name: each for name, each in stored.items()}
 
 
@@ -49,7 +49,7 @@ def _fbx(path: Path, batches: dict[str, Batch]) -> dict[str, StoredBatch]:
 
 
 def fbx_links(path: Path) -> list[tuple[Any, Any, bytes]]:
-    """Each part, what it belongs to, and as which property."""
+    """Returns each connection of an FBX file: the child, its parent, and the property that it is attached to."""
     from io_scene_fbx import parse_fbx
 
     sections = {element.id: element.elems for element in parse_fbx.parse(str(path))[0].elems}
@@ -90,8 +90,8 @@ def _fbx_mesh(mesh: Any, origin: Array) -> StoredBatch:
                        _distinct(np.column_stack(columns)), tangents)
 
 
-def _blend(path: Path, batches: dict[str, Batch]) -> dict[str, StoredBatch]:
-    """A batch has one point for each GPU vertex."""
+def _blend(batches: dict[str, Batch]) -> dict[str, StoredBatch]:
+    """Reads the batches of the open file, where each has one point for each GPU vertex."""
     return {item.name: StoredBatch(read_array(item.data.vertices, "co", np.float32, 3) + batches[item.name].origin,
                                    read_array(item.data.loops, "vertex_index", np.intc), len(item.data.vertices))
             for item in bpy.context.scene.objects if item.type == "MESH" and item.name in batches}

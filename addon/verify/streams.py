@@ -1,4 +1,4 @@
-"""Holds every vertex stream of what Blender shows against the source's, as far as each format holds it."""
+"""Compares every vertex stream with the source's, as far as each format can hold it."""
 
 from collections.abc import Container, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""`<name>.lightmaps.json`, read as the engines' scripts read it."""
+"""Reads `<name>.lightmaps.json` as the engines' scripts do, and checks it against the merged scene."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -16,8 +16,8 @@ from .triangles import Triangles
 UNLISTED: dict[str, Any] = {"lightmap_index": NO_LIGHTMAP, "scale_offset": WHOLE_TILE, "image": None}
 
 
-class Table:
-    """`true_names` has the name in a file of each object that is called otherwise in the open scene."""
+class LightmapTable:
+    """The staged table. `true_names` maps names in the open scene to those in the files, where they differ."""
 
     def __init__(self, outputs: Outputs, true_names: dict[str, str]) -> None:
         self._outputs, self._true_names, self._path = outputs, true_names, outputs.path(TABLE_SUFFIX)
@@ -26,7 +26,7 @@ class Table:
         self._images = {entry["index"]: entry["image"] for entry in table.get("lightmaps", ())}
 
     def for_instances(self, binding: Binding) -> Binding:
-        """An instance has no properties of its own, so the table alone speaks for it."""
+        """Gives an instance the lightmap and tile of its entry, since an instance has no properties of its own."""
         if len(binding.path) == 1:
             return binding
         entry = self._entry(binding)
@@ -34,11 +34,10 @@ class Table:
         return replace(binding, index=entry["lightmap_index"], tile=None if tile == WHOLE_TILE else tile)
 
     def faults(self, result: Triangles, gpu_instances: Mapping[str, str]) -> Iterator[str]:
-        """`gpu_instances` has the batch of each object whose tile is in the GLB, and not in the table."""
+        """Describes wrong entries. `gpu_instances` maps each object whose tile is in the GLB instead to its batch."""
         shown = [result.objects[number].binding for number in np.flatnonzero(np.bincount(result.object_numbers))]
         shown = [replace(each, path=(gpu_instances[each.path[0]],), tile=None) if each.path[0] in gpu_instances
-                 else each
-                 for each in shown]
+                 else each for each in shown]
         if wrong := [binding for binding in shown if not self._agrees_with(binding)]:
             yield f"{self._path.name} gives {wrong[0].path[0]} another lightmap or tile"
         for image in filter(None, self._images.values()):

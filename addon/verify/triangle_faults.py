@@ -8,7 +8,7 @@ from .triangles import Triangles
 UV_TOLERANCE = 0.002
 
 
-def count_problem(expected: Triangles, actual: Triangles, *, culled: bool = False) -> str:
+def count_fault(expected: Triangles, actual: Triangles, *, culled: bool = False) -> str:
     """Describes a wrong number of triangles, or returns "".
 
     Importers drop faces that have no area or that repeat another, so the right count is a range.

@@ -30,7 +30,7 @@ LayerRule = Callable[[tuple[str, ...], Binding], int | None]  # which of a mesh'
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownObject:
     """The facts about an object that make some check treat it specially."""
 
     name: str
@@ -54,7 +54,7 @@ class Triangles:
     object_numbers: Array  # (n,)
     streams: Table
     looks: list[Look]
-    objects: list[Shown]
+    objects: list[ShownObject]
 
     def __len__(self) -> int:
         return len(self.corners)
@@ -63,7 +63,7 @@ class Triangles:
         chosen: Array = np.array([bool(test(look)) for look in self.looks], bool)[self.look_numbers]
         return chosen
 
-    def of_object(self, test: Callable[[Shown], bool]) -> Array:
+    def of_object(self, test: Callable[[ShownObject], bool]) -> Array:
         chosen: Array = np.array([test(item) for item in self.objects], bool)[self.object_numbers]
         return chosen
 
@@ -95,7 +95,7 @@ class Triangles:
         """A mask of the triangles that every file must contain."""
         return np.asarray(self.is_sound & ~self.of_object(lambda item: item.is_reshaped))
 
-    @cached_property
+    @property
     def precision(self) -> float:
         return self.faces.precision
 
@@ -115,7 +115,7 @@ class Triangles:
 def read_triangles(scene: Scene, lightmap_layer: LayerRule, bindings: Bindings, moving: Container[ID]) -> Triangles:
     """Reads all that the scene shows. It collects and places meshes by itself, in order to check the pipeline."""
     looks: dict[Material | None, int] = {}
-    objects: list[Shown] = []
+    objects: list[ShownObject] = []
     tables: list[Table] = []
     pieces: list[list[Array]] = [[np.empty((0, 3, 3)), np.empty((0, 2)),
                                   np.empty((0, 3, 2), np.float32), *np.empty((2, 0), int)]]
@@ -131,8 +131,9 @@ def read_triangles(scene: Scene, lightmap_layer: LayerRule, bindings: Bindings, 
         is_reshaped = moves and bool(owner.modifiers or item.modifiers)
         is_posed = is_reshaped or _is_posed(item) or (moves and owner != item)
         is_simulated = moves and bool(owner.rigid_body or owner.particle_systems)
-        objects.append(Shown(owner.name, item.name, moves, is_reshaped, is_posed, is_simulated,
-                             owner.visible_camera and item.visible_camera, is_mixed, item.type == "META", binding))
+        camera_sees = owner.visible_camera and item.visible_camera
+        objects.append(ShownObject(owner.name, item.name, moves, is_reshaped, is_posed, is_simulated, camera_sees,
+                                   is_mixed, item.type == "META", binding))
     corners, uvs, lightmap_uvs, look_numbers, object_numbers = map(np.concatenate, zip(*pieces))
     return Triangles(corners, uvs, lightmap_uvs, look_numbers, object_numbers,
                      joined(tables, [len(piece[0]) for piece in pieces[1:]]), list(map(read_look, looks)), objects)

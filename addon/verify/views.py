@@ -1,4 +1,4 @@
-"""Where the source and the result are looked at from."""
+"""Chooses the cameras from which the source and the result are compared."""
 
 from dataclasses import dataclass
 from math import radians, sin

@@ -1,4 +1,4 @@
-"""Looks all around from random eyes of the walk, for anything in sight that was removed or that engines hide there."""
+"""Looks around from random eyes of the walk, for anything in sight that was removed or that engines hide there."""
 
 from collections.abc import Generator
 from dataclasses import replace
@@ -35,7 +35,7 @@ FACES = [[0, 3, 4], [1, 2, 5]]  # of the cube, as a picture shows them
 
 
 def verify_walk(level: Batched, settings: Settings, outputs: Outputs) -> Generator[Progress, None, Comparison]:
-    """The visible sets are read from the file that ships. Kept objects hide nothing here, so doors count as open."""
+    """Checks the visible sets of the file that ships. Kept objects hide nothing here, so doors count as open."""
     assert level.survey.walk
     try:
         survey = _as_shipped(level, shipped_visibility(outputs)) if settings.target.has_runtime else level.survey
@@ -90,7 +90,7 @@ def _as_shipped(level: Batched, data: bytes) -> Survey:
 
 
 def _nearest(fragments: Fragments) -> tuple[Array, Array]:
-    """Pictures of the nearest triangle and of its depth."""
+    """Returns two pictures of the unfolded cube: the nearest triangle in each pixel, and its depth."""
     triangles, depths = np.full(6 * SIZE * SIZE, NOTHING), np.full(6 * SIZE * SIZE, np.inf)
     np.fmin.at(depths, fragments.pixels, fragments.depths)
     front = fragments.only(fragments.depths == depths.take(fragments.pixels))

@@ -1,4 +1,4 @@
-"""Which scene files the inputs stand for, and the name under which each is written."""
+"""Finds the scene files that the inputs stand for, and the name under which each is written."""
 
 import os
 import unicodedata
@@ -15,7 +15,7 @@ _QUALIFIERS: tuple[Callable[[Path], str], ...] = (lambda path: path.suffix[1:].l
 
 
 def find_scenes(inputs: Iterable[Path], output: Path) -> dict[Path, Path]:
-    """Each scene file, with the stem of its outputs: `levels/a/b.blend` in `levels` gives `output/a/b`.
+    """Maps each scene file to the stem of its outputs: `levels/a/b.blend` in `levels` gives `output/a/b`.
 
     A file that is named is listed even if it is missing or no scene, so that it fails alone when it is opened.
     """
@@ -33,13 +33,13 @@ def find_scenes(inputs: Iterable[Path], output: Path) -> dict[Path, Path]:
 
 
 def absolute(path: Path) -> Path:
-    """With `~` and `..` worked out as a shell would, but a link keeps the name that the user knows it by."""
+    """Expands `~` and `..` as a shell would. Without `..`, a link keeps the name that the user knows it by."""
     path = Path(os.path.expanduser(path))
     return Path(os.path.realpath(path)) if ".." in path.parts else path.absolute()
 
 
 def comparable(name: str) -> str:
-    """Names that Windows or macOS take for one are equal in this form."""
+    """Returns a form in which the names that Windows or macOS take for one file are equal."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
@@ -61,7 +61,7 @@ def _walk(root: Path, output: Path) -> Iterator[Path]:
 
 
 def _leads_out(folder: Path, root: Path, output: Path) -> bool:
-    """Whether this is the output folder, or a link back to a folder above the input."""
+    """Tells whether this is the output folder, or a link back to a folder above the input."""
     root = root.resolve()
     return root.is_relative_to(folder) or (folder.is_relative_to(output) and not root.is_relative_to(output))
 

@@ -1,4 +1,4 @@
-"""Paths as the reports of earlier runs state them."""
+"""Relates paths to the reports of earlier runs."""
 
 import os
 from pathlib import Path
@@ -12,6 +12,6 @@ def is_output(path: Path) -> bool:
 
 
 def relative(path: Path, folder: Path) -> str:
-    """A path as a report states it: it stays true when the project moves, and names no home folder."""
+    """Returns a path as a report states it, so that it stays true when the project moves and names no home folder."""
     folder = folder.resolve()
     return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()

@@ -1,4 +1,4 @@
-"""Changes to the order and the faces of a user's mesh. BMesh carries attributes, shape keys and weights along."""
+"""Reorders and triangulates a user's mesh. BMesh carries attributes, shape keys and weights along."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ NUMBERING_MODIFIERS = {
 
 
 def fixed_orders() -> dict[Mesh, str]:
-    """The meshes whose order must stay, and why."""
+    """Maps each mesh whose order must stay to the reason."""
     reasons = {}
     for item in bpy.data.objects:
         if item.parent and item.parent_type in ("VERTEX", "VERTEX_3"):
@@ -39,7 +39,7 @@ def fixed_orders() -> dict[Mesh, str]:
 
 
 def order_vertices(mesh: Mesh) -> None:
-    """By first use. Vertices of no face come last."""
+    """Puts the vertices in order of first use. Those of no face come last."""
     count = len(mesh.vertices)
     used, _ = FirstUse(count).renumber(read_array(mesh.loop_triangles, "vertices", np.intc, 3))
     if (used == np.arange(len(used))).all():
@@ -52,7 +52,7 @@ def order_vertices(mesh: Mesh) -> None:
 
 
 def sort_faces(mesh: Mesh, triangle_order: Array) -> None:
-    """Each face goes where the first of its triangles is in an order of `loop_triangles`. All else stays."""
+    """Moves each face to where its first triangle is in `triangle_order`, which indexes `loop_triangles`."""
     faces = read_array(mesh.loop_triangle_polygons, "value", np.intc).take(triangle_order)
     ranks = np.unique(faces, return_index=True)[1].tolist()
     with _normals_kept(mesh), editing(mesh) as editable:
@@ -64,7 +64,7 @@ def has_only_triangles(mesh: Mesh) -> bool:
 
 
 def triangulate(mesh: Mesh) -> None:
-    """Along the diagonals that Blender draws."""
+    """Cuts the faces along the diagonals that Blender draws."""
     faces = read_array(mesh.loop_triangle_polygons, "value", np.intc)
     corners = read_array(mesh.loop_triangles, "loops", np.uintc, 3)[np.unique(faces, return_index=True)[1]]
     turned = np.flatnonzero(corners[:, 2] == corners[:, 0] + 3).tolist()
@@ -77,7 +77,7 @@ def triangulate(mesh: Mesh) -> None:
 
 @contextmanager
 def _normals_kept(mesh: Mesh) -> Iterator[None]:
-    """Custom normals are stored relative to the first face around their vertex, so a new order turns them."""
+    """Restores the normals after the block. Blender stores them relative to a vertex's first face, which may change."""
     before = read_array(mesh.corner_normals, "vector", np.float32, 3)
     mesh.attributes.new(CARRIED_NORMALS, "FLOAT_VECTOR", "CORNER").data.foreach_set("vector", before.ravel())
     try:

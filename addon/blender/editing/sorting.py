@@ -1,4 +1,4 @@
-"""Sorting and reordering as single steps, on meshes that stay the user's."""
+"""Sorts the faces of the user's own meshes in place, without merging them."""
 
 from collections.abc import Generator, Iterable
 from dataclasses import replace
@@ -27,7 +27,7 @@ from .reordering import fixed_orders, has_only_triangles, sort_faces, triangulat
 
 
 def reorderable(objects: Iterable[Object]) -> tuple[list[Object], list[str]]:
-    """The mesh objects whose order may change, and a sentence for each of the others."""
+    """Returns the mesh objects whose order may change, and a sentence for each of the others."""
     fixed = fixed_orders()
     chosen, refusals = [], []
     for item in objects:
@@ -41,9 +41,9 @@ def reorderable(objects: Iterable[Object]) -> tuple[list[Object], list[str]]:
 
 
 def sorting(objects: list[Object], eye: Array | None, settings: Settings) -> Generator[Progress, None, None]:
-    """Faces stay whole, but for an exact sort. A mesh that objects share is sorted for the one nearest the eye.
+    """Sorts each mesh's faces. Nothing changes before the last yield.
 
-    Nothing changes before the last yield.
+    Only an exact sort triangulates them. A mesh that objects share is sorted for the one nearest the eye.
     """
     if eye is not None:
         objects = sorted(objects, key=lambda item: -np.linalg.norm(np.array(item.matrix_world.translation) - eye))
@@ -60,7 +60,7 @@ def sorting(objects: list[Object], eye: Array | None, settings: Settings) -> Gen
 
 
 def _orders(users: dict[Mesh, Object], to_cut: set[Mesh], eye: Array | None, settings: Settings) -> dict[Mesh, Array]:
-    """The pipeline's own sort, on a level in which each mesh, with no modifiers, is a batch."""
+    """Returns each mesh's triangle order. It runs the pipeline's sort with each mesh, without modifiers, as a batch."""
     generated, reader, key = Generated(), MeshReader(), KeyMaker(()).key_and_tile({}, {}, {})[0]
     materials, sources = Materials(bpy.context.scene, settings, generated), []
     try:

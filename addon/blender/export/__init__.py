@@ -1,4 +1,4 @@
-"""Writes a level that is open in Blender as FBX, OBJ or .blend. To add a format, add it here and to `format`."""
+"""Writes a level that is open in Blender as FBX, OBJ or .blend."""
 
 from collections.abc import Generator, Sequence
 from functools import partial
@@ -19,7 +19,7 @@ from .textures import TextureFiles
 
 def writing_models(read: SceneResult, formats: Sequence[str], settings: Settings, textures: TextureFiles,
                    images: Sequence[LevelImage], outputs: Outputs) -> Generator[Progress, None, list[str]]:
-    """Returns warnings."""
+    """Writes the level in each of the formats. Returns warnings."""
     level, warnings = read.level, []
     for done, extension in enumerate(formats):
         yield done / len(formats), f"Writing the .{extension} file"

@@ -46,7 +46,7 @@ def write_blend(read: SceneResult, textures: TextureFiles, outputs: Outputs) -> 
 
 
 def _limit_physics(result: FileScene) -> None:
-    """The physics world would bring merged and excluded objects into the file."""
+    """Limits the rigid body world to the scene's objects, or it would bring merged and excluded ones into the file."""
     world, present = result.scene.rigidbody_world, set(result.scene.objects)
     if world and world.collection and not present.issuperset(world.collection.all_objects):
         bodies = result.generated.add(bpy.data.collections.new("Bodies"), world.collection.name)
@@ -56,7 +56,7 @@ def _limit_physics(result: FileScene) -> None:
 
 
 def _make_materials_local(result: FileScene) -> None:
-    """So that what was merged needs no library."""
+    """Gives batches local copies of linked materials, so that what was merged needs no library."""
     @cache
     def local(block: Any) -> Any:
         pointers = [(node, name) for node in _nodes_of(block) for name in ("image", "node_tree")
@@ -81,7 +81,7 @@ def _nodes_of(block: Any) -> Any:
 
 
 def _needed_by(scene: Scene) -> set[ID]:
-    """What will be in the file: the world's images too, and those in nodes that nothing is linked to."""
+    """Returns every data-block that the file will hold, also the world's images and those in unlinked nodes."""
     if not bpy.data.images and not bpy.data.libraries:
         return set()
     users: dict[Any, set[Any]] = bpy.data.user_map()
@@ -98,7 +98,7 @@ def _needed_by(scene: Scene) -> set[ID]:
 
 
 def _name_material_copies(result: FileScene) -> None:
-    """A copy that stands for a material takes its original's name, if the original is not in the file."""
+    """Gives a material's copy the name of its original, if the original is not in the file."""
     materials, level = result.read.materials, result.read.contents
     in_file = {material for source in level.sources if not source.merges for material in source.materials}
     in_file |= {surface.material for surface in level.surfaces if not surface.renames

@@ -1,4 +1,4 @@
-"""Names the scene that a .blend file opens on. A library of chosen data-blocks, as Blender writes it, names none."""
+"""Sets the scene that a .blend file opens on. `bpy.data.libraries.write` sets none."""
 
 import struct
 from pathlib import Path
@@ -10,7 +10,7 @@ NAME_WITHIN = 320  # a data-block's name ends within this many bytes of its star
 
 
 def open_on_scene(path: Path, name: str) -> None:
-    """The file must be uncompressed."""
+    """Patches the address of the named scene into the file's globals. The file must be uncompressed."""
     with path.open("r+b") as file:
         position, header, length_field, address_field = LAYOUTS[file.read(9)]
         globals_position = 0

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.mesh.transforms import Y_UP
 from ...formats.fbx import FbxTranslation
 from ...formats.fbx.file import FbxFile, Record, decode_array, decode_text, encode_value
-from ...formats.fbx.objects import ends_of, id_of
+from ...formats.fbx.objects import ends_of, id_of, remove_objects
 from ...model.keys import Reference
 from ...model.layers import LayerNames
 from ...model.materials import MaterialData, shading_of
@@ -33,8 +33,7 @@ def metres_per_unit(scene: bpy.types.Scene) -> float:
 
 
 def translate_for_fbx(library: Materials, settings: Settings, textures: TextureFiles,
-                      materials: list[MaterialData | None],
-                      data: list[Reference]) -> FbxTranslation:
+                      materials: list[MaterialData | None], data: list[Reference]) -> FbxTranslation:
     with Changes() as changes:
         scene = ProxyScene(library, changes)
         of_slots = [image_block(image) for each in materials for image in shading_of(each).images]
@@ -46,8 +45,8 @@ def translate_for_fbx(library: Materials, settings: Settings, textures: TextureF
             bpy.ops.export_scene.fbx, ".fbx", use_custom_props=True, path_mode="STRIP", bake_anim=False,
             **(UNREAL_OPTIONS if settings.target.native_fbx else USUAL_OPTIONS)).read_bytes())
     centimetres = 100 * metres_per_unit(library.scene)
-    translation = FbxTranslation(file, np.diag([*[centimetres] * 3, 1]) if settings.target.native_fbx else Y_UP, {},
-                                 {})
+    axes = np.diag([*[centimetres] * 3, 1]) if settings.target.native_fbx else Y_UP
+    translation = FbxTranslation(file, axes, {}, {})
     objects, links = file.root.one(b"Objects"), file.root.one(b"Connections")
     records, parts = {id_of(record): record for record in objects.children}, defaultdict(list)
     for link in links.children:
@@ -63,15 +62,13 @@ def translate_for_fbx(library: Materials, settings: Settings, textures: TextureF
             numbered = [id_of(part) for part in own if part.name == b"Material"]
             slots = decode_array(objects.one(b"Geometry").one(b"LayerElementMaterial").one(b"Materials").encoded)
             translation.materials = {material: numbered[slot] for material, slot in zip(materials, slots, strict=True)}
-    proxies = {id_of(record) for record in objects.children if record.name in (b"Model", b"Geometry")}
-    objects.children = [record for record in objects.children if id_of(record) not in proxies]
-    links.children = [link for link in links.children if proxies.isdisjoint(ends_of(link))]
+    remove_objects(file, {id_of(record) for record in objects.children if record.name in (b"Model", b"Geometry")})
     _point_at_textures(objects, paths)
     return translation
 
 
 def _point_at_textures(objects: Record, paths: dict[str, str]) -> None:
-    """Every path becomes relative to the file, so that the folder can move."""
+    """Makes every texture's path relative to the file, so that the folder can move."""
     for texture in (*objects.all(b"Texture"), *objects.all(b"Video")):
         name = PureWindowsPath(decode_text(texture.one(b"RelativeFilename").encoded)).name
         path = encode_value(paths.get(name, name))

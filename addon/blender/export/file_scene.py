@@ -1,4 +1,4 @@
-"""The result scene as a .blend file holds it, for the time of writing or verifying that file.
+"""Builds the result scene as a .blend file holds it, for the time of writing or verifying that file.
 
 Kept objects are the source's own, so what they need is changed and then changed back.
 """
@@ -40,7 +40,7 @@ class FileScene(Assembly):
             self._add_ancestors(remainder, in_scene | set(remainder.objects),
                                 [item for item in remainder.objects if not is_template(item)])
 
-    def _add_ancestors(self, home: Collection, present: set[Object], pending: list[Object]) -> None:
+    def _add_ancestors(self, collection: Collection, present: set[Object], pending: list[Object]) -> None:
         for item in pending:
             needed = [each.object for each in item.modifiers if each.type == "ARMATURE" and each.object]
             parent = item.parent
@@ -50,12 +50,15 @@ class FileScene(Assembly):
                 self.changes.reparent(item, self._empty_for(parent, present))
             for other in (*needed, item.parent):
                 if other and other not in present and other.type in INVISIBLE_TYPES:
-                    home.objects.link(other)
+                    collection.objects.link(other)
                     present.add(other)
                     pending.append(other)
 
     def _empty_for(self, parent: Object, present: set[Object]) -> Object:
-        """A stand-in that instances something must not show it in one more place."""
+        """Returns an empty to replace a parent.
+
+        It is a plain copy if the stand-in would show its collection once more.
+        """
         empty = self.stand_in(parent)
         if instanced_collection(empty) and empty not in present:
             empty = self.generated.add(empty.copy())

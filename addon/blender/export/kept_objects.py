@@ -52,8 +52,8 @@ def _needs_other_layers(source: Source) -> bool:
 
 
 def _rewritten(mesh: Any, source: Source) -> Mesh:
-    """Materials go by name, so they read as before."""
-    _drop_unreal_points(mesh)
+    """Gives a copied mesh the source's UV layers and slots. Materials read layers by name, so they look as before."""
+    _drop_invalid_points(mesh)
     layout, own = source.layout, source.mesh if source.layout.unwrapped else MeshReader().read(mesh)
     corners = finished(source, own)
     while mesh.uv_layers:
@@ -75,10 +75,10 @@ def _rewritten(mesh: Any, source: Source) -> Mesh:
     return mesh
 
 
-def _drop_unreal_points(mesh: Any) -> None:
-    """Exporters stop at a position that is not a number."""
-    unreal = np.flatnonzero(~np.isfinite(read_array(mesh.vertices, "co", np.float32, 3)).all(axis=1))
-    if len(unreal):
+def _drop_invalid_points(mesh: Any) -> None:
+    """Deletes vertices whose position is not a number, since exporters stop at those."""
+    invalid = np.flatnonzero(~np.isfinite(read_array(mesh.vertices, "co", np.float32, 3)).all(axis=1))
+    if len(invalid):
         with editing(mesh) as editable:
             editable.verts.ensure_lookup_table()
-            bmesh.ops.delete(editable, geom=[editable.verts[index] for index in unreal.tolist()])
+            bmesh.ops.delete(editable, geom=[editable.verts[index] for index in invalid.tolist()])

@@ -13,7 +13,7 @@ from .textures import TextureFiles
 
 
 def translate_for_mtl(library: Materials, textures: TextureFiles, names: dict[MaterialData | None, str]) -> str:
-    """The text of an MTL file. Blender sees numbered copies, since it lets any name through."""
+    """Returns the text of an MTL file. Blender exports numbered copies, since it would write any name unescaped."""
     with Changes() as changes:
         scene = ProxyScene(library, changes)
         scene.add_mesh([scene.generated.add(scene.block_or_default(material).copy(), f"~{number:06}")

@@ -1,4 +1,4 @@
-"""Spares the glTF exporter, which takes 2 ms a material, those that differ from an earlier one only in their factors.
+"""Derives plain materials from one that differs only in its factors, since the glTF exporter takes 2 ms for each.
 
 A plain material is one Principled BSDF with nothing linked into it, as CAD and OBJ files have by the thousand.
 """
@@ -22,7 +22,7 @@ EXPORTER_HOOKS = ("glTF2ExportUserExtension", "glTF2ExportUserExtensions")
 
 
 def patterns(library: Materials, uses: Iterable[Use]) -> dict[Use, Use]:
-    """For each use that need not be exported, the earlier one whose material it follows."""
+    """Maps each use that need not be exported to the earlier use from whose material it can be derived."""
     if any(hasattr(sys.modules.get(addon.module), hook) for addon in bpy.context.preferences.addons
            for hook in EXPORTER_HOOKS):  # such an add-on may add anything to any material
         return {}
@@ -33,7 +33,7 @@ def patterns(library: Materials, uses: Iterable[Use]) -> dict[Use, Use]:
 
 
 def following(pattern: Json, material: Material) -> Json:
-    """The material in glTF's terms, given its pattern's."""
+    """Returns the material in glTF's terms: a copy of the exported `pattern` with its own name and factors."""
     exported = copy.deepcopy(pattern) | {"name": material.name}
     inputs, model = material.node_tree.links[0].from_node.inputs, exported.get("pbrMetallicRoughness", {})
     for channel, value in enumerate(inputs[COLOUR].default_value[:3]):
@@ -44,7 +44,7 @@ def following(pattern: Json, material: Material) -> Json:
 
 
 def _outline(material: Material | None) -> Hashable:
-    """All of a plain material but its name and the factors that `following` sets. None for any other."""
+    """Returns a key for all of a plain material but its name and the factors that `following` sets, or else None."""
     if not (material and (tree := node_tree(material)) and len(tree.nodes) == 2 and len(tree.links) == 1):
         return None
     link = tree.links[0]
@@ -60,5 +60,5 @@ def _outline(material: Material | None) -> Hashable:
 
 
 def _is_written_as_is(factor: float) -> bool:
-    """The exporter clamps the others, and leaves out defaults."""
+    """Tells whether the exporter writes a factor unchanged. It clamps the others, and leaves out defaults."""
     return 0 < factor < 1

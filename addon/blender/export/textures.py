@@ -1,4 +1,4 @@
-"""Copies of the textures, in `<name>.textures` beside the exported files."""
+"""Copies the textures into `<name>.textures`, beside the exported files."""
 
 import re
 import shutil
@@ -41,7 +41,7 @@ class TextureFiles(TextureFolder):
                          if surface.material and surface.material.is_atlas for image in surface.shading.images}
 
     def choose(self, images: Iterable[LevelImage]) -> None:
-        """From now on, a file with the bytes that one of these images had is written as that image is now."""
+        """Sets the recoded images. From now on, each is written in place of any file that has its original bytes."""
         # Of two images that were equal, and got unlike sizes for unlike roles, the larger serves both.
         images = sorted(images, key=lambda image: image.pixels)
         lengths = {len(image.sources[0].data) for image in images if image.data is not image.sources[0].data}
@@ -53,14 +53,14 @@ class TextureFiles(TextureFolder):
             self.copy(image)  # they exist nowhere else, so they are saved also beside a .blend that embeds them
 
     def copy(self, image: Image) -> Path | None:
-        """Where the image's file will be, which for a UDIM set is a pattern. None if it is missing."""
+        """Copies an image once, and returns its path, which for a UDIM set is a pattern. A missing one gives None."""
         if image not in self._copies:
             is_set = image.source in ("TILED", "SEQUENCE")
             self._copies[image] = self._write_set(image) if is_set else self._write(image)
         return self._copies[image]
 
     def copy_lightmap(self, lightmap: ImageData, engine: Engine) -> LightmapFile | None:
-        """What Drawless baked is made small for three.js. A user's image stays as it is."""
+        """Copies a lightmap. One that Drawless baked becomes a small WebP if the engine's script can decode that."""
         if (image := image_block(lightmap)).get(BAKED) and engine.support("light curve") == Support.DEFAULT:
             small = self.free_path(PureWindowsPath(image.filepath).stem, ".webp")
             return self.lightmap_entry(small, False, save_on_curve(image, self.outputs.stage(small)))
@@ -70,7 +70,7 @@ class TextureFiles(TextureFolder):
         return self.lightmap_entry(path, image.colorspace_settings.name == "sRGB")
 
     def redirect(self, images: Iterable[Image], changes: Changes) -> dict[str, str]:
-        """Point images at their copies. Returns the path from the output folder for each name that exporters write."""
+        """Points images at their copies. Returns the path from the output folder for each name that exporters write."""
         for image in images:
             if copy := self.copy(image):
                 changes.set(image, "filepath_raw", str(copy))
@@ -103,7 +103,10 @@ class TextureFiles(TextureFolder):
         return self._by_source[key]
 
     def _write(self, image: Image) -> Path | None:
-        """Equal files are written once, unless one is data and the other colour: engines set that for each file."""
+        """Writes one image.
+
+        Equal files are written once, unless one is data and one colour: engines set that by file.
+        """
         source, is_on_disk = file_of(image), not (is_painted(image) or image.packed_file)
         if is_on_disk and not source.is_file():
             return None

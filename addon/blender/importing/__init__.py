@@ -1,1 +1,1 @@
-"""What Blender's importers need before them, and what they leave undone."""
+"""Prepares files for Blender's importers, and adds what those leave out."""

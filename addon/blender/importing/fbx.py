@@ -1,6 +1,5 @@
 """Imports an FBX file with what Blender's importers drop: hidden nodes, LOD groups and takes."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,18 +15,18 @@ from ...formats.fbx.outline import Model, read_outline
 from ...model.keys import HIDDEN
 from ..compat import READS_ANY_FBX
 from ..scene.hiding import mark_hidden
-from .takes import Switches, arrange_takes, noting_rest
+from .takes import Switches, arrange_takes, recording_rest, unnumbered
 
 OLDEST_FOR_ANY_BLENDER = 7100
 
 
 def import_fbx(path: Path) -> list[str]:
-    """Returns warnings."""
+    """Imports the file into the open scene. Returns warnings."""
     unusual = _unusual_kind(path)
     if unusual and not READS_ANY_FBX:
         raise DrawlessError(f"The file is {unusual}, which Blender {bpy.app.version_string} cannot read. "
                             "Use Blender 4.5 or later, or export it again as binary FBX 2011 or later.")
-    with noting_rest() as rest:
+    with recording_rest() as rest:
         operators: Any = bpy.ops
         (operators.wm.fbx_import if unusual else operators.import_scene.fbx)(filepath=str(path))
     if unusual and not bpy.data.objects:  # this importer takes text that it cannot follow for a comment
@@ -45,8 +44,8 @@ def import_fbx(path: Path) -> list[str]:
     return arrange_takes(outline.takes, switches, rest)
 
 
-def beyond_formats(items: Iterable[Object], formats: Sequence[str]) -> Iterator[str]:
-    """A warning for each LOD group and each hidden node that one of the formats cannot hold."""
+def lost_fbx_features(items: Iterable[Object], formats: Sequence[str]) -> Iterator[str]:
+    """Yields a warning for each LOD group and each hidden node that one of the formats cannot hold."""
     without_lods = " and ".join(name.upper() for name in formats if name in ("glb", "obj"))
     for item in items:
         if without_lods and is_lod_group(item):
@@ -64,9 +63,12 @@ def _unusual_kind(path: Path) -> str:
 
 
 def _objects_of(models: list[Model]) -> dict[Model, Object]:
-    """Importers shorten long names and number repeated ones. Namesakes are told apart by ancestors, then by order."""
+    """Maps each model to its imported object.
+
+    Importers shorten long names and number repeated ones, so namesakes are told apart by ancestors, then by order.
+    """
     def stem(item: Any) -> str:
-        return re.sub(r"\.\d{3,}$", "", item.name).encode()[:54].decode(errors="ignore")
+        return unnumbered(item.name)[:54].decode(errors="ignore")
 
     def lineage(item: Any) -> tuple[str, ...]:
         return (stem(item), *lineage(item.parent)) if item else ()
@@ -82,7 +84,7 @@ def _objects_of(models: list[Model]) -> dict[Model, Object]:
 
 
 def _switches(models: list[Model], objects: dict[Model, Object]) -> Switches:
-    """In FBX a node hides its descendants. Keys that only repeat how the node is anyway switch nothing."""
+    """Returns each object's visibility keys, also those that it inherits. Keys that change nothing are left out."""
     keys: dict[Model | None, dict[str, list[tuple[float, bool]]]] = {None: {}}
     for model in models:
         is_switched = any(shown != model.is_visible for own in model.switches.values() for _, shown in own)

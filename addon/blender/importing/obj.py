@@ -10,7 +10,7 @@ from ...formats.obj.cleaning import LIBRARY, cleaned
 
 
 def import_obj(path: Path) -> list[str]:
-    """Returns warnings."""
+    """Imports the file into the open scene. Returns warnings."""
     obj, mtl, warnings, faces, names_objects, groups = cleaned(path)
     with tempfile.TemporaryDirectory(prefix="drawless-") as scratch:
         for name, text in ((path.name, obj), (LIBRARY, mtl)):  # an object with no name gets the file's
@@ -31,7 +31,7 @@ def import_obj(path: Path) -> list[str]:
 
 
 def _parent_groups(groups: dict[str, tuple[str, str]]) -> None:
-    """Gives each group its name, under its object. That is an empty if all its faces are in groups."""
+    """Gives each group its own name and its object as parent. An object with only groups becomes an empty."""
     objects = {item.name: item for item in bpy.data.objects}
     for stand_in, (owner, name) in groups.items():
         if item := objects.get(stand_in):

@@ -19,6 +19,7 @@ from ...core.mesh.transforms import changes
 from ...formats.fbx.outline import Take
 from ..compat import action_curves, assign_action, slot_of
 from ..scene.meshes import read_array
+from ..unkeyed import animated_value, set_animated_value
 
 TAKE = "drawless_take"  # on an action: the name of the take that it is a part of
 TAKE_NUMBER = "drawless_take_number"  # and its place in the file, from 1
@@ -31,15 +32,16 @@ Parts = dict[str, tuple[Any, Any]]  # of one data-block: the action and the slot
 
 
 @contextlib.contextmanager
-def noting_rest() -> Iterator[Rest]:
-    """Around an importer. Its last act is to evaluate the scene, which overwrites whatever has keys."""
+def recording_rest() -> Iterator[Rest]:
+    """Records the animated values during an import, before the importer evaluates the scene and overwrites them."""
     rest: Rest = {}
 
     def note(*_: object) -> None:
         for block in _animated() if bpy.data.actions else ():
             if block not in rest:
                 data = block.animation_data
-                rest[block] = {target: _value(block, *target) for target in _keys(data.action, slot_of(data))}
+                rest[block] = {target: value for target in _keys(data.action, slot_of(data))
+                               if (value := animated_value(block, *target)) is not None}
 
     bpy.app.handlers.depsgraph_update_pre.append(note)
     try:
@@ -49,7 +51,10 @@ def noting_rest() -> Iterator[Rest]:
 
 
 def arrange_takes(takes: list[Take], switches: Switches, rest: Rest) -> list[str]:
-    """An object that no take moves loses its keys, so that it can merge. Returns warnings."""
+    """Puts each take in an NLA track, and returns warnings.
+
+    An object that none moves loses its keys, so it can merge.
+    """
     warnings = []
     by_block: dict[Any, Parts] = defaultdict(dict)
     for block, take, action, slot in _owners(takes):
@@ -72,7 +77,7 @@ def arrange_takes(takes: list[Take], switches: Switches, rest: Rest) -> list[str
         else:  # the first take would leave its pose to those that have no keys for it
             assign_action(block.animation_data, None, None)
             for target, value in rest[block].items():
-                _set_value(block, *target, value)
+                set_animated_value(block, *target, value)
     _mark_actions(takes, by_block.values())
     bpy.data.batch_remove([action for action in bpy.data.actions if action.users == action.use_fake_user])
     bpy.context.scene.frame_set(FIRST_FRAME)
@@ -80,7 +85,7 @@ def arrange_takes(takes: list[Take], switches: Switches, rest: Rest) -> list[str
 
 
 def _mark_actions(takes: list[Take], of_blocks: Iterable[Parts]) -> None:
-    """Each gets its take's name and span. The scene's frames end with the first take."""
+    """Gives each action its take's name and span, and ends the scene's frames with the first take."""
     scene, by_take = bpy.context.scene, defaultdict(set)
     for parts in of_blocks:
         for name, (action, _) in parts.items():
@@ -101,7 +106,7 @@ def _animated() -> list[Any]:
 
 
 def _owners(takes: list[Take]) -> Iterator[tuple[Any, str, Any, Any]]:
-    """A data-block, a take, an action and a slot, in the order of the takes, in which importers make actions.
+    """Yields a data-block, a take, an action and a slot for each action, in the order of the takes.
 
     One importer makes an action `block|take|layer` for each data-block. The other makes `take|layer`, with a slot
     that is named after each. Either may leave out the layer, and cuts long names short.
@@ -114,9 +119,9 @@ def _owners(takes: list[Take]) -> Iterator[tuple[Any, str, Any, Any]]:
             full = take.name if layer == take.name else f"{take.name}|{layer}"
             for block in (None, *blocks):
                 whole = f"{block.name}|{full}" if block else full if take.layers[1:] else take.name
-                expected[_stem(whole)[:48]].append((block, take.name, whole.encode()))
+                expected[unnumbered(whole)[:48]].append((block, take.name, whole.encode()))
     for action in sorted(bpy.data.actions, key=lambda action: action.session_uid):
-        name, slots = _stem(action.name), list(getattr(action, "slots", ()))
+        name, slots = unnumbered(action.name), list(getattr(action, "slots", ()))
         owned = [(by_slot[key], slot) for slot in slots if (key := (slot.target_id_type, slot.name_display)) in by_slot]
         candidates = expected[name[:48]]
         fitting = [each for each in candidates if (each[0] is None) == bool(owned) and each[2].startswith(name)]
@@ -126,7 +131,8 @@ def _owners(takes: list[Take]) -> Iterator[tuple[Any, str, Any, Any]]:
                 yield block, found[1], action, slot
 
 
-def _stem(name: str) -> bytes:
+def unnumbered(name: str) -> bytes:
+    """Returns a name's bytes without the number that Blender adds to a repeated one."""
     return re.sub(r"\.\d{3,}$", "", name).encode()
 
 
@@ -141,19 +147,6 @@ def _is_still(takes: list[dict[Target, Array]], rest: dict[Target, float]) -> bo
         for target, keyed in take.items():
             values[target].append(keyed)
     return not any(changes(np.concatenate(each)) for each in values.values())
-
-
-def _value(block: Any, path: str, index: int) -> float:
-    value = block.path_resolve(path)
-    return value if isinstance(value, float) else value[index]
-
-
-def _set_value(block: Any, path: str, index: int, value: float) -> None:
-    if isinstance(vector := block.path_resolve(path), float):
-        holder, _, name = path.rpartition(".")
-        setattr(block.path_resolve(holder) if holder else block, name, value)
-    else:
-        vector[index] = value
 
 
 def _add_switches(item: Object, keys: dict[str, list[tuple[float, bool]]], parts: Parts) -> None:

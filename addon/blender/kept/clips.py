@@ -40,7 +40,7 @@ Keyed = dict[str, dict[str, str]]  # by bone, or under "": the interpolation of 
 
 @dataclass(eq=False)
 class Motion:
-    """A clip whose poses are by data-block, not yet by node."""
+    """A sampled clip. Its poses are stored by data-block, since they are not yet assigned to nodes."""
 
     name: str
     take: str
@@ -64,30 +64,30 @@ class _Solo:
 
     @property
     def disturbs(self) -> bool:
-        """Whether its block then moves otherwise than in the timeline."""
+        """Tells whether its block then moves differently from the timeline."""
         data = self.block.animation_data
         is_at_rest = _is_armature(self.block) and self.block.data.pose_position == "REST"
         return bool(self.action != data.action or data.nla_tracks or is_at_rest)
 
 
 def timeline_frames(scene: Scene, blocks: Iterable[Any]) -> Array:
-    """The scene's frames, and on to the end of every action that plays."""
+    """Returns the scene's frames, extended to the end of every action that plays."""
     ends = [round(_frames_of(data.action, scene)[-1])
             for block in blocks if (data := block.animation_data) and data.action]
     return np.arange(scene.frame_start, max([scene.frame_end, *ends]) + 1.0)
 
 
 def _frames_of(action: Any, scene: Scene) -> Array:
-    """The scene's frames that show it, which Time Stretching makes other than its own."""
+    """Returns the scene's frames that show an action. With Time Stretching they differ from the action's own."""
     first, last = np.array(action.frame_range) * scene.render.frame_map_new / scene.render.frame_map_old
     return np.union1d([first, last], np.arange(math.ceil(first + 0.01), last - 0.01))
 
 
 def sample_motion(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], evaluation: Evaluation,
                   formats: Container[str]) -> list[Motion]:
-    """The timeline, the actions, and what is driven. `blocks` has an object that shows each.
+    """Returns the timeline, then a motion for each action, and last the motion of what has no action.
 
-    `formats` only saves the sampling of what none of them holds.
+    `blocks` maps each data-block to an object that shows it. What none of `formats` holds is not sampled.
     """
     armatures, dependence = list(filter(_is_armature, blocks)), Dependence()
     solos = {block: _solos(block, _fbx_name(item) if item in verdicts.members else item.name, armatures == [block],
@@ -100,17 +100,17 @@ def sample_motion(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], e
     wanted = [solo for own in solos.values() for solo in own if "glb" in formats
               or any(motion.take for _, motion in solo.sampled)]
     wanted.sort(key=lambda solo: solo.action.get(TAKE_NUMBER, 0))
-    for turn in _turns(wanted, dependence):
-        keyed_frames = {solo.motion: solo.motion.frames for solo in turn if _may_go_on(solo)}
+    for group in _passes(wanted, dependence):
+        keyed_frames = {solo.motion: solo.motion.frames for solo in group if _may_go_on(solo)}
         for motion in keyed_frames:
             motion.frames = np.union1d(motion.frames, np.arange(scene.frame_start, scene.frame_end + 1))
         # In the source, another action would leave its values behind.
-        in_source = keyed_frames and verdicts.scene_is_referenced and not any(solo.disturbs for solo in turn)
+        in_source = keyed_frames and verdicts.scene_is_referenced and not any(solo.disturbs for solo in group)
         with Changes() as undo:
             shown = _in_source(scene, blocks, False, undo) if in_source else evaluation
-            for solo in turn:
+            for solo in group:
                 _start(solo, undo)
-            _sample(shown, [each for solo in turn for each in solo.sampled], {})
+            _sample(shown, [each for solo in group for each in solo.sampled], {})
         for motion, frames in keyed_frames.items():
             _trim(motion, frames)
     motions = list(dict.fromkeys(motion for solo in wanted for _, motion in solo.sampled))
@@ -122,7 +122,7 @@ def sample_motion(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], e
 
 def _sample_timeline(scene: Scene, verdicts: Verdicts, blocks: dict[Any, Object], driven: list[Any],
                      evaluation: Evaluation, formats: Container[str]) -> tuple[Motion, Motion]:
-    """FBX's take of everything, and glTF's clip of what is driven. Only the take has rigid bodies simulated."""
+    """Returns FBX's take of the whole scene, and glTF's clip of what is driven. Only the take simulates physics."""
     def sampled(wanted: Iterable[Any], simulates: bool) -> Motion:
         motion = Motion("", scene.name + RESULT_SUFFIX, timeline_frames(scene, blocks))
         pairs = [(block, motion) for block in wanted]
@@ -157,7 +157,7 @@ def _is_armature(block: Any) -> bool:
 
 
 def _is_only_keyed(block: Any) -> bool:
-    """Whether no driver, constraint or physics has a part in its pose."""
+    """Tells whether keys alone decide the block's pose, with no driver, constraint or physics."""
     if not block.animation_data or block.animation_data.drivers:
         return False
     return block.id_type != "OBJECT" or (
@@ -165,7 +165,7 @@ def _is_only_keyed(block: Any) -> bool:
 
 
 def _keyed_span(block: Any, scene: Scene) -> tuple[int, int] | None:
-    """The frames outside which its pose stays as it is, if its keys tell."""
+    """Returns the frames outside which the block's pose is constant, or None if its keys do not tell."""
     if not _is_only_keyed(block) or not (curves := keyed_curves(block)) or any(
             curve.modifiers or curve.extrapolation != "CONSTANT" for curve in curves):
         return None
@@ -178,7 +178,7 @@ def _keyed_span(block: Any, scene: Scene) -> tuple[int, int] | None:
 
 
 def _may_go_on(solo: _Solo) -> bool:
-    """Whether the action that plays may not be all of the block's motion. A cycle is: engines loop it."""
+    """Tells whether the block may move outside its playing action's frames. A cycle does not count: engines loop it."""
     if solo.action != solo.block.animation_data.action or TAKE in solo.action:
         return False
     return len(solo.sampled) > 1 or not _is_only_keyed(solo.block) or any(
@@ -187,7 +187,7 @@ def _may_go_on(solo: _Solo) -> bool:
 
 
 def _trim(motion: Motion, frames: Array) -> None:
-    """To these frames, unless something moves before or after them."""
+    """Cuts a motion down to these frames, unless something moves before or after them."""
     first, last = motion.frames.searchsorted(frames[[0, -1]])
     if not any(changes(part.astype(float), 1e-4) for values in (*motion.poses.values(), *motion.visible.values())
                for part in (values[:first + 1], values[last:])):
@@ -197,7 +197,7 @@ def _trim(motion: Motion, frames: Array) -> None:
 
 
 def _has_only_takes(block: Any) -> bool:
-    """Whether all its motion is in the takes of an FBX file, which then need no take of the timeline beside them."""
+    """Tells whether all of the block's motion is in imported FBX takes, so that it needs no take of the timeline."""
     if not (data := block.animation_data) or data.drivers or getattr(block, "constraints", None):
         return False
     actions = {data.action, *(strip.action for track in data.nla_tracks for strip in track.strips)} - {None}
@@ -205,7 +205,7 @@ def _has_only_takes(block: Any) -> bool:
 
 
 def _solos(block: Any, owner: str, is_only_armature: bool, scene: Scene) -> list[_Solo]:
-    """The action that plays, then those in NLA tracks. glTF gives a lone armature every action that moves bones."""
+    """Lists the action that plays, then those in NLA tracks. A lone armature gets every action that moves bones."""
     data = block.animation_data
     if not data or (block.id_type == "CAMERA" and not _has_only_takes(block)):
         return []
@@ -228,12 +228,12 @@ def _solos(block: Any, owner: str, is_only_armature: bool, scene: Scene) -> list
 
 
 def _fbx_name(block: ID) -> str:
-    """As Blender's FBX exporter names it in a take, which engines refer to."""
+    """Returns the name that Blender's FBX exporter gives a block in a take's name. Engines refer to takes by name."""
     return f"{block.name}_L_{block.library.name}" if block.library else block.name
 
 
 def _add_shape_keys(solos: dict[Any, list[_Solo]], blocks: dict[Any, Object], dependence: Dependence) -> set[Any]:
-    """Has shape keys sampled with the actions that they belong to. Returns those that an armature's actions drive."""
+    """Adds shape keys to the solos that they belong to. Returns those that an armature's actions drive."""
     in_armature_clips = set()
     for keys, item in blocks.items():
         if keys.id_type != "KEY":
@@ -252,7 +252,7 @@ def _add_shape_keys(solos: dict[Any, list[_Solo]], blocks: dict[Any, Object], de
 
 
 def _add_to_take(solo: _Solo, keys: Any, own: list[_Solo]) -> None:
-    """An engine plays one take at a time, so an object's take has to move its shape keys too.
+    """Adds an object's shape keys to its take, since an engine plays one take at a time.
 
     They play their part of the same action, or their action in a track of the same name, or else as in the timeline.
     """
@@ -265,20 +265,20 @@ def _add_to_take(solo: _Solo, keys: Any, own: list[_Solo]) -> None:
     player.sampled.append((keys, Motion("", take, player.motion.frames, start=player.motion.start)))
 
 
-def _turns(solos: list[_Solo], dependence: Dependence) -> list[list[_Solo]]:
-    """Groups that can play side by side, since none disturbs what another reads."""
-    turns: list[tuple[list[_Solo], set[Any], set[Any]]] = []  # with the blocks that are read, and that are disturbed
+def _passes(solos: list[_Solo], dependence: Dependence) -> list[list[_Solo]]:
+    """Groups the solos that can play side by side, because none of them disturbs what another reads."""
+    passes: list[tuple[list[_Solo], set[Any], set[Any]]] = []  # with the blocks that each reads and disturbs
     inputs = cache(dependence.inputs)
     for solo in solos:
         read = {each for block, _ in solo.sampled for each in (block, *inputs(block))}
         disturbed = {solo.block} if solo.disturbs else set()
-        turn = next((each for each in turns if disturbed.isdisjoint(each[1]) and read.isdisjoint(each[2])), None)
-        if turn is None:
-            turns.append(turn := ([], set(), set()))
-        turn[0].append(solo)
-        turn[1].update(read)
-        turn[2].update(disturbed)
-    return [turn[0] for turn in turns]
+        group = next((each for each in passes if disturbed.isdisjoint(each[1]) and read.isdisjoint(each[2])), None)
+        if group is None:
+            passes.append(group := ([], set(), set()))
+        group[0].append(solo)
+        group[1].update(read)
+        group[2].update(disturbed)
+    return [group[0] for group in passes]
 
 
 def _keyed(curves: list[Any]) -> Keyed:
@@ -304,7 +304,7 @@ def _start(solo: _Solo, undo: Changes) -> None:
 
 
 def _sample(evaluation: Evaluation, wanted: list[tuple[Any, Motion]], spans: dict[Any, tuple[int, int]]) -> None:
-    """Outside its span, a block has the pose of the span's nearer end."""
+    """Samples each block's poses into its motion. Outside its span, a block has the pose of the span's nearer end."""
     by_frame, poses, repeats = defaultdict(list), defaultdict(list), {}
     visible = {block: list[bool]() for block, _ in wanted if block.id_type == "OBJECT" and blinks(block)}
     for block, motion in wanted:

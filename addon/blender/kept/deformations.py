@@ -17,7 +17,7 @@ from .poses import pose_of
 
 
 def armatures_of(item: Object) -> list[Object]:
-    """Those that deform it. The first is the one for glTF: its parent or else its last, as with Blender's exporter."""
+    """Returns the armatures that deform an object. glTF gets the first: its parent, or else its last modifier's."""
     if item.type != "MESH":
         return []
     armatures = [each.object for each in item.modifiers if each.type == "ARMATURE" and each.show_viewport]
@@ -27,14 +27,17 @@ def armatures_of(item: Object) -> list[Object]:
 
 
 def shape_keys_of(item: Object) -> Any:
-    """Those that are morphs."""
+    """Returns an object's shape keys if they can be morphs, which absolute keys cannot."""
     keys = item.data.shape_keys if item.type == "MESH" else None
     return keys if keys and keys.use_relative and len(keys.key_blocks) > 1 else None
 
 
 def read_deformations(scene: Scene, items: Iterable[Object], reader: MeshReader,
                       warnings: list[str]) -> dict[Object, Deformation]:
-    """Of those that have an armature or shape keys. A joint is a bone's place in the pose, or past them for none."""
+    """Returns the deformation of each of the objects that has an armature or shape keys.
+
+    A joint's number is its bone's place in the pose. The number after the last bone stands for no bone.
+    """
     kinds = {item: item if item.modifiers or item.parent_type == "ARMATURE" else item.data
              for item in items if armatures_of(item) or shape_keys_of(item)}
     if not kinds:
@@ -44,58 +47,61 @@ def read_deformations(scene: Scene, items: Iterable[Object], reader: MeshReader,
     with Changes() as undo:
         generated = Generated()
         undo.callback(generated.remove)
-        probes = {item: _probe(item, generated, undo) for item in armatures}
-        evaluation = undo.enter_context(evaluating(scene, probes.values()))
+        copies = {item: _unposed(item, generated, undo) for item in armatures}
+        evaluation = undo.enter_context(evaluating(scene, copies.values()))
 
         def meshes_of(items: Iterable[Object]) -> dict[Object, MeshData]:
             depsgraph = evaluation.at(current_frame(scene))
-            return {item: reader.read_anew(probes[item].evaluated_get(depsgraph).data) for item in items}
+            return {item: reader.read_anew(copies[item].evaluated_get(depsgraph).data) for item in items}
 
-        shapes = _shapes(probes, meshes_of)
+        shapes = _shapes(copies, meshes_of)
         for item in list(shapes):
             if _are_alike(shapes[item]):
-                _pin(probes[item], 0, undo)
+                _pin(copies[item], 0, undo)
             else:
                 warnings.append(f"{item.name} has no shape keys in FBX and GLB, since its modifiers make other "
                                 "vertices for each key. It has the shape of the current frame. Apply or remove them.")
                 del shapes[item]
-        rests, depsgraph = meshes_of(probes), evaluation.at(current_frame(scene))
-        influences = {item: tuple(_influences(item, each, probe.evaluated_get(depsgraph), depsgraph)
-                                  for each in armatures[item]) for item, probe in probes.items()}
+        rests, depsgraph = meshes_of(copies), evaluation.at(current_frame(scene))
+        influences = {item: tuple(_influences(item, each, copy.evaluated_get(depsgraph), depsgraph)
+                                  for each in armatures[item]) for item, copy in copies.items()}
     read = {kind: Deformation(rests[item], _morphs(item, shapes[item]) if item in shapes else (), influences[item])
             for kind, item in firsts.items()}
     return {item: read[kind] for item, kind in kinds.items()}
 
 
-def _probe(item: Object, generated: Generated, undo: Changes) -> Object:
-    """A copy with no pose. An override serves itself: Blender would count its copy as a user of the linked object."""
-    probe = item if item.override_library else generated.add(item.copy())
-    for modifier in probe.modifiers:
+def _unposed(item: Object, generated: Generated, undo: Changes) -> Object:
+    """Returns a copy of the object that no armature deforms.
+
+    A library override is changed in place, since Blender would count its copy as a user of the linked object.
+    """
+    copy = item if item.override_library else generated.add(item.copy())
+    for modifier in copy.modifiers:
         if modifier.type == "ARMATURE":
             undo.set(modifier, "object", None)
-    if probe.parent_type == "ARMATURE":
-        undo.callback(setattr, probe, "matrix_parent_inverse", probe.matrix_parent_inverse.copy())
-        undo.set(probe, "parent_type", "OBJECT")
-    return probe
+    if copy.parent_type == "ARMATURE":
+        undo.callback(setattr, copy, "matrix_parent_inverse", copy.matrix_parent_inverse.copy())
+        undo.set(copy, "parent_type", "OBJECT")
+    return copy
 
 
-def _pin(probe: Object, number: int, undo: Changes) -> None:
-    """Has it show one shape key alone, even a muted one."""
-    undo.set(probe.data.shape_keys.key_blocks[number], "mute", False)
-    undo.set(probe, "show_only_shape_key", True)
-    undo.set(probe, "active_shape_key_index", number)
+def _pin(copy: Object, number: int, undo: Changes) -> None:
+    """Makes an object show one shape key alone, even a muted one."""
+    undo.set(copy.data.shape_keys.key_blocks[number], "mute", False)
+    undo.set(copy, "show_only_shape_key", True)
+    undo.set(copy, "active_shape_key_index", number)
 
 
-def _shapes(probes: dict[Object, Object],
+def _shapes(copies: dict[Object, Object],
             meshes_of: Callable[[list[Object]], dict[Object, MeshData]]) -> dict[Object, list[Corners]]:
-    """One for each shape key."""
-    counts = {item: len(keys.key_blocks) for item in probes if (keys := shape_keys_of(item))}
+    """Returns each object's evaluated mesh for each of its shape keys."""
+    counts = {item: len(keys.key_blocks) for item in copies if (keys := shape_keys_of(item))}
     shapes: dict[Object, list[Corners]] = {item: [] for item in counts}
     with Changes() as undo:
         for number in range(max(counts.values(), default=0)):
             pinned = [item for item in counts if number < counts[item]]
             for item in pinned:
-                _pin(probes[item], number, undo)
+                _pin(copies[item], number, undo)
             for item, mesh in meshes_of(pinned).items():
                 shapes[item].append(mesh.corners)
     return shapes
@@ -106,7 +112,7 @@ def _are_alike(shapes: list[Corners]) -> bool:
 
 
 def fixed_weights(item: Object, weights: Array) -> Array:
-    """(..., morphs) weights, less what muting or pinning a key overrides."""
+    """Applies muted and pinned shape keys to (..., morphs) weights."""
     keys = shape_keys_of(item).key_blocks[1:]
     if item.show_only_shape_key:
         weights = np.broadcast_to(np.arange(1, len(keys) + 1) == item.active_shape_key_index, weights.shape)

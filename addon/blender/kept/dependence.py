@@ -1,4 +1,4 @@
-"""Which data-blocks a pose depends on, so that an action is not sampled while another disturbs it."""
+"""Finds the data-blocks that a pose depends on, so that an action is not sampled while another disturbs it."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from .poses import follows_plainly
 
 
 class Dependence:
-    """Whatever a data-block points at counts, which errs on the safe side."""
+    """Counts all that a data-block points at as its input, which errs on the safe side."""
 
     def __init__(self) -> None:
         self._used: dict[Any, list[Any]] = defaultdict(list)
@@ -21,7 +21,7 @@ class Dependence:
                     self._used[user].append(block)
 
     def inputs(self, block: Any, stops_at: Callable[[Any], object] = lambda _: False) -> set[Any]:
-        """Direct and indirect ones. A pose is in the parent's space, so a plain child has none."""
+        """Returns a block's direct and indirect inputs. A pose is in the parent's space, so a plain child has none."""
         is_plain = block.id_type != "OBJECT" or (follows_plainly(block) and not block.pose)
         if is_plain and not (block.animation_data and block.animation_data.drivers):
             return set()

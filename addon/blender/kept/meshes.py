@@ -26,7 +26,7 @@ from .tree import MeshRequest
 
 
 class NodeMeshes:
-    """Nodes that show one object's mesh get the same."""
+    """Makes the meshes of nodes. Nodes that show the same object's mesh share one."""
 
     def __init__(self, read: SceneLevel, warnings: list[str]) -> None:
         self._read, self._warnings = read, warnings
@@ -72,7 +72,7 @@ class NodeMeshes:
         return list(added.values())
 
     def _read_sources(self, items: Iterable[Object]) -> dict[Object, Source]:
-        """Those that the level lacks: of hidden colliders, and of curves that are only a line."""
+        """Reads the meshes that the level lacks: those of hidden colliders, and of curves that are only a line."""
         sources = {}
         with evaluating(self._read.scene, items) as evaluation:
             depsgraph = evaluation.at(current_frame(self._read.scene))
@@ -80,7 +80,7 @@ class NodeMeshes:
                 if (mesh := shown.to_mesh()) and len(mesh.vertices):
                     data = self._read.instances.reader.read_anew(mesh)
                     sources[item] = self._new_source(item, data,
-                                                   slot_materials(shown, max(data.used_slots, default=0) + 1))
+                                                     slot_materials(shown, max(data.used_slots, default=0) + 1))
                 shown.to_mesh_clear()
         return sources
 
@@ -89,7 +89,7 @@ class NodeMeshes:
         return replace(source, layout=arrange(mesh, source.layers_read, lightmapped=False, tiled=False))
 
     def _variants(self, mesh: Any) -> Iterator[tuple[int, str, MaterialData]]:
-        """Those of Blender's glTF add-on, which exist while its Material Variants are switched on."""
+        """Yields the mesh's material variants, which Blender's glTF add-on holds while they are switched on."""
         for entry in getattr(mesh, "gltf2_variant_mesh_data", ()):
             names = {each.variant_idx: each.name for each in bpy.data.scenes[0].gltf2_KHR_materials_variants_variants}
             for number in dict.fromkeys(each.variant.variant_idx for each in entry.variants):
@@ -98,5 +98,5 @@ class NodeMeshes:
 
 
 def _inverse_binds(armature: Any) -> Array:
-    """From the armature's space to each bone's at rest, and last to the armature's own."""
+    """Returns the matrix from the armature's space to each bone's at rest, and last the identity for no bone."""
     return np.linalg.inv(np.array([*(bone.bone.matrix_local for bone in armature.pose.bones), IDENTITY]))

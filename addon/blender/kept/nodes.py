@@ -64,11 +64,11 @@ def with_nodes(read: SceneLevel, formats: Container[str]) -> SceneLevel:
     clips = tuple(_clips(scene, tree, tracks, motions, frames, sampled + meshes.channels))
     warnings += _lost_shear(clips)
     level = replace(read.level, nodes=_parents_first([*tree.nodes, *stretches, *loose_nodes(read.level)]), clips=clips)
-    return replace(read, level=level.reporting({"kept": _counted(level.report["kept"], tree)}).warned(*warnings))
+    return read.at_stage(level.reporting({"kept": _counted(level.report["kept"], tree)}).warned(*warnings))
 
 
 def _counted(kept: list[KeptEntry], tree: Tree) -> list[KeptEntry]:
-    """A member of a collection is in the file once for each instance of that."""
+    """Adds counts to the report's entries. A collection's member is in the file once for each instance."""
     counts = Counter(item.name for (item, _), nodes in tree.copies.items() for _ in nodes)
     return [{**each, "count": counts[each["name"]]} if counts[each["name"]] > 1 else each for each in kept]
 
@@ -149,7 +149,7 @@ def _lost_shear(clips: tuple[Clip, ...]) -> list[str]:
 
 
 def _parents_first(nodes: list[Node]) -> tuple[Node, ...]:
-    """Depth first, with each node's children in the order in which they were made."""
+    """Orders the nodes depth first, with each node's children in the order in which they were made."""
     children = defaultdict(list)
     for node in reversed(nodes):
         children[node.parent].append(node)

@@ -1,4 +1,4 @@
-"""The pose of an object, of shape keys or of a camera's lens, as an array."""
+"""Reads the pose of an object, of shape keys or of a camera's lens as an array."""
 
 from typing import Any
 
@@ -12,21 +12,21 @@ from ..temporary import Changes
 
 
 def follows_plainly(item: Object) -> bool:
-    """Whether its place under its parent is just its own location, rotation and scale."""
+    """Tells whether an object's own location, rotation and scale alone place it under its parent."""
     parent = item.parent
     return not (item.constraints or is_simulated(item) or (parent and (
         item.parent_type in ("BONE", "VERTEX", "VERTEX_3") or (parent.type == "CURVE" and parent.data.use_path))))
 
 
 def has_own_motion(block: Any) -> bool:
-    """Whether its pose may change, so that only an evaluation tells it."""
+    """Tells whether a block's pose may change, so that it must be evaluated."""
     data = block.animation_data
     return bool(data and (data.action or data.nla_tracks or data.drivers)) or (
         block.id_type == "OBJECT" and (bool(block.pose) or not follows_plainly(block)))
 
 
 def pose_of(block: Any) -> Array:
-    """Of an object: its matrix and then each bone's, in the space of its parent. Of the others: their numbers."""
+    """Returns shape keys' weights, a camera's lens and focus, or an object's local matrix followed by its bones'."""
     if block.id_type == "KEY":
         return read_array(block.key_blocks, "value", np.float32)[1:]
     if block.id_type == "CAMERA":

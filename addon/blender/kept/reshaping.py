@@ -22,7 +22,7 @@ STILL = 1e-5  # metres
 
 def read_reshaping(read: SceneLevel, meshes: dict[Object, MeshData], frames: Array,
                    warnings: list[str]) -> dict[Object, tuple[Deformation, Array]]:
-    """Of the objects whose shape does change: morphs from the mesh of the current frame, and their weights."""
+    """Returns morphs and their weights over time for each object whose shape changes. The current frame is the base."""
     def lost(item: Object, why: str) -> None:
         warnings.append(f"The changing shape of {item.name} is not in FBX and GLB, since {why}.")
 
@@ -52,7 +52,7 @@ def read_reshaping(read: SceneLevel, meshes: dict[Object, MeshData], frames: Arr
 
 
 def _sample(read: SceneLevel, meshes: dict[Object, MeshData], frames: Array) -> dict[Object, list[tuple[Array, Array]]]:
-    """How far points and normals are from the mesh's in each frame, up to the first in which they do not match."""
+    """Returns the offsets of points and normals in each frame. It stops where an object's topology changes."""
     states: dict[Object, list[tuple[Array, Array]]] = {item: [] for item in meshes}
     if not meshes:
         return states
@@ -71,7 +71,7 @@ def _sample(read: SceneLevel, meshes: dict[Object, MeshData], frames: Array) -> 
 
 
 def _needs_scene(items: Iterable[Object]) -> bool:
-    """Simulations depend on its colliders, forces and frame range."""
+    """Tells whether a modifier may simulate, which needs the source scene's colliders, forces and frame range."""
     return any(modifier.type in (*PHYSICS_MODIFIERS, "NODES", "EXPLODE")
                for item in items for modifier in item.modifiers)
 

@@ -42,13 +42,13 @@ class Scattered:
 
     @property
     def follows_template(self) -> bool:
-        """Whether it moves just as a child does that its holder instances on vertices or faces that stand still."""
+        """Tells whether it moves as its object does: a child that the holder instances on still vertices or faces."""
         return self.item.parent == self.holder[-1] and is_template(self.item) and follows_plainly(self.item)
 
 
 def read_scatters(read: SceneLevel, holders: Collection[ObjectPath], prefabs: Prefabs, frames: Array,
                   warnings: list[str]) -> list[Scattered]:
-    """Meshes, lights, and the markers and hidden colliders of scattered collections."""
+    """Returns the scattered meshes and lights, and the markers and hidden colliders of scattered collections."""
     verdicts, reader, layer = read.verdicts, read.instances.reader, view_layer_of(read.scene)
     found: dict[object, Scattered] = {}
     reader.forget_addresses()
@@ -88,7 +88,7 @@ def _scattered(read: SceneLevel, holder: ObjectPath, instance: Any, matrix: Matr
 
 def _instances(depsgraph: Depsgraph, holders: Container[ObjectPath],
                prefabs: Prefabs) -> Iterator[tuple[object, ObjectPath, Any, Matrix]]:
-    """Each with a key that stays the same from frame to frame, its holder, and its matrix in the holder's space."""
+    """Yields for each instance a key that holds across frames, its holder, itself, and its matrix in the holder."""
     @cache
     def to_holder(path: ObjectPath) -> Matrix:
         world = path[0].evaluated_get(depsgraph).matrix_world

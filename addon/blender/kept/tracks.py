@@ -1,4 +1,4 @@
-"""Nodes that move alike, and the empties that take the shear which a node cannot hold."""
+"""Groups the nodes that move alike, and adds empties to carry the shear that a node cannot hold."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from .clips import Motion
 
 @dataclass
 class Track:
-    """Nodes that move alike: as their object does, after a matrix that is the same at all times."""
+    """The nodes of one object. Each one's matrix is the constant `before` times the object's pose."""
 
     item: Object
     nodes: list[Node]

@@ -35,7 +35,7 @@ class MeshRequest(NamedTuple):
 
 
 class Tree:
-    """Its nodes have no matrices and no meshes yet. `copies` and `requests` say where those come from."""
+    """Holds nodes that have no matrices and no meshes yet. `copies` and `requests` say where those come from."""
 
     def __init__(self, read: SceneLevel) -> None:
         verdicts = self._verdicts = read.verdicts
@@ -59,7 +59,7 @@ class Tree:
 
     def add(self, item: Object, parent: Node | None, holder: Node | None, is_rendered: bool,
             is_scattered: bool = False) -> Node:
-        """A node for the object. It takes what engines render by from its holder, unless it has its own."""
+        """Adds a node for the object. It inherits its holder's engine properties, unless it has its own."""
         properties, extras = self._properties(item, is_scattered)
         if holder:
             properties = {name: value for name, value in holder.properties.items()
@@ -83,7 +83,7 @@ class Tree:
         return node
 
     def _read_properties(self, item: Object, is_scattered: bool) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Its own and those that its collections and its shadow setting imply; and add-ons' data."""
+        """Returns an object's own properties with those that its collections and shadows imply, and add-ons' data."""
         registered = {each.identifier for each in item.bl_rna.properties if each.is_runtime} if item.keys() else set()
         own = exported_properties(item)
         extras = {name: value for name, value in exported_properties(system_properties(item)).items()
@@ -91,7 +91,11 @@ class Tree:
         return as_json(self._verdicts.implied_properties(item, is_scattered)) | own, extras
 
     def _add_members(self, members: dict[Object, bool], path: ObjectPath, holder: Node | None, is_whole: bool) -> None:
-        """`members` tells whether each ever renders. Unless the holder `is_whole`, its still meshes merged."""
+        """Adds the nodes of a scene's or a prefab's objects.
+
+        `members` tells whether each ever renders. `is_whole` says that the holder is kept whole; otherwise its still
+        meshes were merged.
+        """
         verdicts, nodes = self._verdicts, dict[Object, Node]()
         prefab = instanced_collection(path[-1]) if path else None
 
@@ -137,7 +141,11 @@ class Tree:
                     self._add_members(contents, here, node, is_kept)
 
     def _switched(self, item: Object, node: Node) -> Node:
-        """The node for what the object itself shows. In files a node hides its children; in Blender it does not."""
+        """Returns the node that the object's visibility keys switch.
+
+        A node hides its children in a file but not in Blender, so an object with children gets an extra child to
+        switch.
+        """
         if not blinks(item) or not (item.type in (*SURFACE_TYPES, "LIGHT") or item.is_instancer):
             return node
         if item in self._parents:

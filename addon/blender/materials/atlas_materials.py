@@ -1,4 +1,4 @@
-"""An atlas as a Blender material, wired so that the FBX, OBJ and glTF exporters all find its images."""
+"""Builds an atlas as a Blender material, wired so that the FBX, OBJ and glTF exporters all find its images."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from bpy.types import Image, Material
 from ...core.arrays import Array
 from ...core.texture.png import encode_png
 from ...model.atlas_tiles import COLOURS, Tile, varies
-from ...model.recipes import Family, NamedValues
+from ...model.recipes import Family
 from ..compat import new_node_material
-from ..properties import attached
+from ..properties import assign, attached
 from ..temporary import Generated
 from .recipes import CHANNELS, UNLIT
 
@@ -23,8 +23,8 @@ def build_atlas(name: str, family: Family, tiles: list[Tile], texels: dict[str, 
     images = {channel: _image(f"{name}_{channel}", each, channel in COLOURS, generated)
               for channel, each in texels.items()}
     material = generated.add(new_node_material(name), name)
-    _apply(material, family.settings)
-    _apply(getattr(material, "cycles", None), family.cycles)
+    assign(material, family.settings)
+    assign(getattr(material, "cycles", None), family.cycles)
     for key, value in family.properties.items():
         material[key] = attached(value)
     _Wiring(material.node_tree, family, tiles, images).connect(glow)
@@ -39,12 +39,6 @@ def _image(name: str, texels: Array, srgb: bool, generated: Generated) -> Image:
     image.filepath_raw = f"//{name}.png"
     image.colorspace_settings.name = "sRGB" if srgb else "Non-Color"
     return image
-
-
-def _apply(target: Any, settings: NamedValues) -> None:
-    for name, value in settings:
-        if getattr(target, name) != value:
-            setattr(target, name, value)
 
 
 class _Wiring:
@@ -62,7 +56,7 @@ class _Wiring:
         node = self.tree.nodes.new(kind)
         node.location = column * COLUMN, -self.rows[column] * ROW
         self.rows[column] += 1
-        _apply(node, tuple(settings.items()))
+        assign(node, settings.items())
         for socket, value in zip([each for each in node.inputs if each.enabled], inputs, strict=False):
             self.feed(socket, value)
         return node
@@ -99,7 +93,7 @@ class _Wiring:
         return float(np.mean([np.mean(tile.recipe.channels[channel].bounds) for tile in self.tiles]))
 
     def value(self, channel: str, glow: float) -> Any:
-        """A socket, a constant, or None for an input that stays as it is."""
+        """Returns what feeds a channel's input: a socket, a constant, or None if the input stays as it is."""
         texture = self.textures[channel][0] if channel in self.textures else None
         match channel:
             case "strength":

@@ -1,4 +1,4 @@
-"""Which materials have equal content. Names, the layout of nodes, reroutes, groups and unused nodes do not count."""
+"""Finds materials of equal content. Names, the layout of nodes, reroutes, groups and unused nodes do not count."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -22,14 +22,14 @@ NOT_SETTINGS = INTERFACE | OLD_NAMES | {*WITHOUT_NODES, "name", "select", "is_ac
 
 
 def first_equals(materials: Iterable[Material], by_name: bool, keys: KeyReader) -> dict[Material, Material]:
-    """For each material that has an equal with a shorter or earlier name, the first of them.
+    """Maps each duplicate material to the one that replaces it: the one with the shortest and earliest name.
 
     Each test is dearer than the last, and sees only the materials that are still alike.
     """
     outline = cache(lambda material: describe(material, keys))
     content = cache(content_of)
     groups = _alike([list(materials)], lambda material: stem(material.name) if by_name else "")
-    groups = _alike(_alike(groups, _glance), lambda material: outline(material)[0])
+    groups = _alike(_alike(groups, _base_colour), lambda material: outline(material)[0])
     firsts: dict[Material, Material] = {}
     for group in groups:
         same_images = len({outline(material)[1] for material in group}) == 1
@@ -46,8 +46,8 @@ def _alike(groups: list[list[Material]], test: Callable[[Material], Hashable]) -
     return [group for group in found.values() if len(group) > 1]
 
 
-def _glance(material: Material) -> Hashable:
-    """The colour, which tells most materials apart."""
+def _base_colour(material: Material) -> Hashable:
+    """Returns the shader's constant colour, which tells most materials apart and is cheap to read."""
     graph = NodeGraph(material)
     for output in graph.outputs():
         shader = graph.feed(output.inputs[0])
@@ -57,7 +57,7 @@ def _glance(material: Material) -> Hashable:
 
 
 def describe(material: Material, keys: KeyReader) -> tuple[Hashable, tuple[Image, ...]]:
-    """All that the material is made of but its images, and those in the order in which it uses them."""
+    """Returns a key for all of a material but its images, and those images in the order in which it uses them."""
     graph = NodeGraph(material)
     nodes = [(node, ()) for node in (*graph.outputs(), *graph.side_outputs())]
     numbers: dict[tuple[Any, Any], int] = {}
@@ -87,19 +87,19 @@ def describe(material: Material, keys: KeyReader) -> tuple[Hashable, tuple[Image
 
 
 def traits_of(material: Material, keys: KeyReader) -> tuple[NamedValues, NamedValues, str]:
-    """Its own settings, those for Cycles, and its custom properties."""
+    """Returns a material's own settings, those for Cycles, and its custom properties."""
     return (settings_of(material), settings_of(material.cycles) if hasattr(material, "cycles") else (),
             repr(sorted(keys.properties(material).items())))
 
 
 def is_animated(material: Material, graph: NodeGraph) -> bool:
-    """`graph` must have been followed, since that finds its groups."""
+    """Tells whether a material or one of its groups is animated. It knows only the groups that `graph` has visited."""
     return any((data := holder.animation_data) and (data.action or data.drivers or data.nla_tracks)
                for holder in (material, *graph.trees_seen()))
 
 
 def settings_of(struct: Any) -> NamedValues:
-    """The plain properties of a material or node, in a form that compares and can be set again."""
+    """Returns the plain properties of a material or node, in a form that can be compared and set again."""
     return tuple((name, _frozen(getattr(struct, name))) for name in _property_names(struct.__class__)[0])
 
 
@@ -114,7 +114,7 @@ def _frozen(value: Any) -> Any:
 
 
 def _struct(struct: Any, found: Callable[[Image], None]) -> Hashable:
-    """A node's settings, with those of its ramps, curves and the like."""
+    """Returns a key for a node's settings, with its ramps, curves and the like. It passes each image to `found`."""
     if isinstance(struct, Image):
         found(struct)
         return "image"
@@ -127,7 +127,7 @@ def _struct(struct: Any, found: Callable[[Image], None]) -> Hashable:
 
 @cache
 def _property_names(kind: Any) -> tuple[list[str], list[str], list[str]]:
-    """The names of a type's own plain properties, pointers and collections."""
+    """Returns the names of a type's own plain properties, pointers and collections."""
     base = bpy.types.Node if issubclass(kind, bpy.types.Node) else ID if issubclass(kind, ID) else None
     skipped = {*(base.bl_rna.properties.keys() if base else ()), "rna_type", *NOT_SETTINGS}
     own = [each for each in kind.bl_rna.properties if each.identifier not in skipped]

@@ -1,4 +1,4 @@
-"""The files of an image. UDIM sets and sequences have several."""
+"""Finds the files of an image. UDIM sets and sequences have several."""
 
 import os
 import re
@@ -18,7 +18,7 @@ def file_of(image: Image) -> Path:
 
 
 def files_of(image: Image) -> list[Path]:
-    """Each tile's, in the order of the tiles, or else each frame's that exists, or else the image's one file."""
+    """Returns the file of each tile in order, or of each frame that exists, or else the image's one file."""
     path = file_of(image)
     if image.source == "TILED":
         return [path.with_name(tile_name(path.name, tile.number)) for tile in image.tiles] if path.name else []
@@ -33,7 +33,10 @@ def is_unsaved_set(image: Image) -> bool:
 
 
 def unsaved_tiles(image: Image) -> tuple[str, dict[str, bytes]]:
-    """A pattern for the names of its tiles, and each one's file. A copy is saved, since saving changes an image."""
+    """Returns a pattern for a set's file names, and each tile's bytes.
+
+    It saves a copy, since saving changes an image.
+    """
     if image.is_dirty:
         raise DrawlessError(f"The UDIM image {image.name} is painted and was never saved. Save it first.")
     pattern = f"{bpy.path.clean_name(image.name)}.<UDIM>.{'exr' if image.is_float else 'png'}"

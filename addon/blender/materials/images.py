@@ -1,8 +1,9 @@
-"""What an image holds."""
+"""Reads an image's bytes and pixels, and finds out whether it is damaged."""
 
 import hashlib
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,7 @@ _faults: dict[Hashable, str] = {}  # by an image and the state of its files: tho
 
 
 def is_painted(image: Image) -> bool:
-    """Whether its pixels are in no file, packed or not."""
+    """Tells whether the image's pixels exist only in memory, and in no packed or external file."""
     return bool(image.source == "GENERATED" or image.is_dirty)
 
 
@@ -54,10 +55,22 @@ def _find_fault(image: Image) -> str:
 
 
 def _decoding_fault(image: Image) -> str:
-    was_loaded, width = image.has_data, image.size[0]
+    with loaded_briefly(image):
+        return "" if image.size[0] else "is damaged, cut short or of a type that Blender cannot read"
+
+
+@contextmanager
+def loaded_briefly(image: Image) -> Iterator[None]:
+    """Frees the image's pixels after the block, unless they were in memory before it."""
+    was_loaded = image.has_data
+    yield
     if not was_loaded:
         image.buffers_free()
-    return "" if width else "is damaged, cut short or of a type that Blender cannot read"
+
+
+def stored_bytes(image: Image) -> bytes:
+    """Returns the image's file, whether it is packed or on disk."""
+    return image.packed_file.data if image.packed_file else file_of(image).read_bytes()
 
 
 def image_block(image: ImageData) -> Image:
@@ -71,7 +84,7 @@ def pixels_of(image: Image) -> Array:
 
 
 def texels_of(image: Image) -> Array:
-    """(height, width, 4), with straight alpha: the file's own bytes, or linear floats if it has more bits."""
+    """Returns (height, width, 4) texels with straight alpha: bytes, or linear floats if the file has more bits."""
     texels = pixels_of(image).reshape(image.size[1], image.size[0], -1)
     if not image.is_float:
         texels *= 255
@@ -83,22 +96,20 @@ def texels_of(image: Image) -> Array:
 
 
 def has_coverage(image: Image) -> bool:
-    """Whether Blender multiplies the colours by the alpha when nothing reads that."""
+    """Tells whether Blender multiplies the image's colours by its alpha when no node reads the alpha."""
     return image.alpha_mode in ("STRAIGHT", "PREMUL") and not image.colorspace_settings.is_data
 
 
 def content_of(image: Image) -> Hashable:
-    """Equal for images that give the same texture, wherever they are stored."""
+    """Returns a key that is equal for images that give the same texture, wherever they are stored."""
     stored: Hashable
     if image.source not in ("FILE", "GENERATED"):
         return image
     if is_painted(image):
         stored = tuple(image.size), image.is_float, hashlib.sha256(pixels_of(image).data).digest()
-    elif image.packed_file:
-        stored = hashlib.sha256(image.packed_file.data).digest()
     else:
         try:
-            stored = hashlib.sha256(file_of(image).read_bytes()).digest()
+            stored = hashlib.sha256(stored_bytes(image)).digest()
         except OSError:
             stored = file_of(image).resolve()
     return stored, image.colorspace_settings.name, image.alpha_mode

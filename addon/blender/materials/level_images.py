@@ -17,8 +17,7 @@ from ...formats.images import level_image
 from ...model.images import ImageUse, LevelImage, Role
 from ...model.materials import ImageData
 from ...model.scene import Scene
-from .image_sets import file_of
-from .images import image_block, is_painted, pixels_of
+from .images import image_block, is_painted, loaded_briefly, pixels_of, stored_bytes
 from .library import Materials
 from .node_graph import Feed, NodeGraph
 
@@ -47,7 +46,7 @@ def images_of(scene: Scene, materials: Materials, with_painted: bool = False) ->
 def file_bytes(image: Image) -> bytes:
     """Returns the image's file, which for a painted one is made now."""
     if not is_painted(image):
-        return image.packed_file.data if image.packed_file else file_of(image).read_bytes()
+        return stored_bytes(image)
     with tempfile.TemporaryDirectory() as folder:
         twin = bpy.data.images.new("twin", image.size[0], image.size[1], alpha=True, float_buffer=image.is_float)
         try:  # saving the image itself would bind it to the file and clear its dirty flag
@@ -67,11 +66,9 @@ def read_level_image(number: int, image: ImageData, uses: tuple[ImageUse, ...], 
     read = level_image(number, image.name, memoryview(file_bytes(block) if has_file else b""), uses,
                        fixed="" if is_single else "it is a set of images")
     if not read.size:  # only Blender can tell, by loading it
-        was_loaded = block.has_data
-        read = replace(read, size=tuple(block.size) if all(block.size) else None, has_alpha=block.depth in (32, 128),
-                       is_float=block.is_float, tiles=len(block.tiles) if block.source == "TILED" else 1)
-        if not was_loaded:
-            block.buffers_free()
+        with loaded_briefly(block):
+            read = replace(read, size=tuple(block.size) if all(block.size) else None, is_float=block.is_float,
+                           has_alpha=block.depth in (32, 128), tiles=len(block.tiles) if block.source == "TILED" else 1)
     return replace(read, fixed="it holds more than bytes") if read.is_float else read
 
 
@@ -84,15 +81,10 @@ def _slots(material: Material) -> Iterator[tuple[Image, tuple[Slot, Sampler]]]:
             yield feed.node.image, ("other", _sampler(feed.node, graph.input(feed, 0)))
     shaders = [feed for feed in feeds if feed.node.type == "BSDF_PRINCIPLED"]
     for shader, (name, slot) in ((shader, pair) for shader in shaders for pair in reversed(SLOTS.items())):
-        pending, seen = [graph.input(shader, name)], set[Feed]()
-        is_modelled = slot != "normal" or pending[0].node.type == "NORMAL_MAP"  # and not a bump
-        while pending:
-            if (feed := pending.pop()).constant or feed in seen:
-                continue
-            seen.add(feed)
+        is_modelled = slot != "normal" or graph.input(shader, name).node.type == "NORMAL_MAP"  # and not a bump
+        for feed in graph.upstream(shader.node.inputs[name], groups=shader.groups):
             if feed.node.type == "TEX_IMAGE" and feed.node.image:
                 yield feed.node.image, (slot if is_modelled else "other", _sampler(feed.node, graph.input(feed, 0)))
-            pending += [graph.feed(each, feed.groups) for each in feed.node.inputs if each.is_linked]
 
 
 def _sampler(node: Any, vector: Feed) -> Sampler:

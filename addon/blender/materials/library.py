@@ -1,4 +1,4 @@
-"""The materials of a level that was read from Blender: the model's view of each, and what steps ask about them."""
+"""Maps between Blender's materials and the model's, and answers what the steps ask about them."""
 
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ from .shading import read_shading
 
 
 class Materials:
-    """A `MaterialLibrary`. What it makes goes into `generated`."""
+    """Implements `MaterialLibrary`. The data-blocks that it makes go into `generated`."""
 
     def __init__(self, scene: Scene, settings: Settings, generated: Generated) -> None:
         self.scene, self.generated, self.keys = scene, generated, KeyReader(settings.ignore_property)
@@ -49,7 +49,7 @@ class Materials:
         return self._blocks[material]
 
     def showing(self, surface: Surface) -> Material | None:
-        """The material itself, or a copy that reads layers by the surface's names and has no needless alpha."""
+        """Returns a surface's material, or a copy with the surface's layer names and no needless alpha."""
         if surface not in self._showing:
             block = self.block(surface.material)
             if surface.renames:

@@ -1,4 +1,4 @@
-"""Lightmaps that exist already: named in the settings, wired in by The Lightmapper, or from an earlier run."""
+"""Finds lightmaps that exist already: named in the settings, wired in by The Lightmapper, or from an earlier run."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -26,7 +26,7 @@ def wired_lightmap(material: Material | None) -> Image | None:
 
 
 def read_lightmaps(scene: Scene, names: Sequence[str], generated: Generated) -> tuple[dict[int, Lightmap], list[str]]:
-    """By index, those that the scene carries and those that the settings name; and a warning for each missing one."""
+    """Returns by index the lightmaps that the scene carries or the settings name, and warnings for missing ones."""
     lightmaps = {int(index): Lightmap(read_image(image)) for index, image in scene.get(IMAGES, {}).items() if image}
     warnings = []
     for index, name in (pair for pair in enumerate(names) if pair[1].strip()):
@@ -44,7 +44,7 @@ def carry_lightmaps(scene: Scene, images: dict[int, Image]) -> None:
 
 
 def import_lightmaps(table: Path, scene: Scene) -> None:
-    """The formats of engines hold only indices. The table that Drawless wrote beside the model has the images."""
+    """Gives an imported scene the lightmaps of the table beside its file. The file itself holds only indices."""
     images = {}
     for index, (path, colour_space, curve, probes) in read_lightmap_table(table).items():
         images[index] = _image_at(path, colour_space, curve)
@@ -54,7 +54,7 @@ def import_lightmaps(table: Path, scene: Scene) -> None:
 
 
 def _image_at(path: Path, colour_space: str, curve: LightCurve | None) -> Image:
-    """Unlike a loaded one, it may be missing."""
+    """Returns an image for a file. It does not load the file, which may be missing, unless it has a light curve."""
     if curve and (decoded := load_from_curve(path, curve)):
         return decoded
     image = bpy.data.images.new(path.name, 1, 1)
@@ -64,12 +64,12 @@ def _image_at(path: Path, colour_space: str, curve: LightCurve | None) -> Image:
 
 
 def lightmap_files(names: Iterable[str]) -> set[Path]:
-    """The files behind the names that are not images of the open file."""
+    """Returns the paths for those of the names that are not images of the open file."""
     return {_path_of(name) for name in names if name.strip() and name not in bpy.data.images}
 
 
 def _named_lightmap(name: str, generated: Generated) -> Image | None:
-    """None if there is no such image and no such file."""
+    """Returns the image of this name, or else loads the file of this name. It returns None if there is neither."""
     if name in bpy.data.images:
         return bpy.data.images[name]
     path = _path_of(name)

@@ -1,4 +1,4 @@
-"""A material's nodes as the renderer sees them: through reroutes, muted nodes and groups."""
+"""Follows a material's links as the renderer does: through reroutes, muted nodes and groups."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,21 +35,21 @@ class NodeGraph:
         self._links: dict[Any, dict[Any, Any]] = {}  # `NodeSocket.links` scans the whole tree on each call
 
     def outputs(self) -> list[Any]:
-        """The output nodes that EEVEE and Cycles use."""
+        """Returns the output nodes that EEVEE and Cycles use."""
         found = [self.tree.get_output_node(engine) for engine in ("EEVEE", "CYCLES")] if self.tree else []
         return [node for node in dict.fromkeys(found) if node]
 
     def side_outputs(self) -> list[Any]:
-        """Other nodes in which links end: AOVs, and the group from which the glTF exporter reads occlusion."""
+        """Returns the other nodes in which links end: AOVs, and the group that gives glTF its occlusion."""
         return [node for node in self.tree.nodes if node.type in ("GROUP", "OUTPUT_AOV") and not node.outputs
                 ] if self.tree else []
 
     def trees_seen(self) -> list[Any]:
-        """The trees that have been looked into so far."""
+        """Returns the trees that have been visited so far."""
         return list(self._links)
 
     def feed(self, socket: Any, groups: Groups = ()) -> Feed:
-        """What feeds an input socket."""
+        """Returns what feeds an input socket."""
         scalar, narrowed = socket.type == "VALUE", False
         while source := self._linked_to(socket):
             node = source.node
@@ -71,13 +71,13 @@ class NodeGraph:
         return Feed(socket, groups, scalar, narrowed)
 
     def input(self, of: Feed, name: str | int) -> Feed:
-        """What feeds an input of the node behind `of`."""
+        """Returns what feeds an input of the node behind `of`."""
         return self.feed(of.node.inputs[name], of.groups)
 
-    def upstream(self, *sockets: Any) -> Iterator[Feed]:
-        """Each output of a working node that these inputs depend on."""
+    def upstream(self, *sockets: Any, groups: Groups = ()) -> Iterator[Feed]:
+        """Yields each output of a working node that these inputs depend on. `groups` leads to the inputs' tree."""
         seen = set()
-        pending = [self.feed(socket) for socket in sockets]
+        pending = [self.feed(socket, groups) for socket in sockets]
         while pending:
             feed = pending.pop()
             if not feed.constant and feed not in seen:
@@ -94,5 +94,5 @@ class NodeGraph:
 
 
 def _twin(socket: Any, others: Any) -> Any:
-    """The same socket on the other side of a group's boundary."""
+    """Returns the same socket on the other side of a group's boundary."""
     return next((other for other in others if other.identifier == socket.identifier), None)

@@ -18,8 +18,7 @@ from ...model.materials import DEFAULT_COLOUR, Alpha
 from ...model.meshes import MeshData
 from ..temporary import Generated
 from .equality import is_animated
-from .image_sets import file_of
-from .images import is_painted, pixels_of, read_image
+from .images import is_painted, loaded_briefly, pixels_of, read_image, stored_bytes
 from .node_graph import Feed, NodeGraph
 
 SOLID = 1 - 1 / 1024  # within less than a step of an 8-bit alpha
@@ -27,14 +26,14 @@ OPERATIONS: dict[str, Callable[[float, float], float]] = {
     "ADD": operator.add, "SUBTRACT": operator.sub, "MULTIPLY": operator.mul, "MINIMUM": min, "MAXIMUM": max,
     "GREATER_THAN": operator.gt, "LESS_THAN": operator.lt, "ROUND": lambda value, _: (value + 0.5) // 1}
 
-Shown = tuple[MeshData, Iterable[Material | None]]
+MeshWithMaterials = tuple[MeshData, Iterable[Material | None]]
 
 
 class AlphaSources:
     """Knows which images and colour attributes have an alpha of 1 everywhere. It looks only when it is asked."""
 
     def __init__(self) -> None:
-        self.shown: Iterable[Shown] = ()  # the evaluated meshes, whose modifiers may have made colours
+        self.shown: Iterable[MeshWithMaterials] = ()  # the evaluated meshes, whose modifiers may have made colours
         self._images: dict[tuple[Any, bool], bool] = {}
 
     def image_is_full(self, image: Any, by_colour: bool) -> bool:
@@ -47,7 +46,7 @@ class AlphaSources:
 
     @cached_property
     def _fading(self) -> dict[Material | None, set[str]]:
-        """For each material, the colour attributes with some alpha below 1 on a mesh that has it, also a hidden one."""
+        """Maps each material to the colour attributes with an alpha below 1 on any of its meshes, hidden or not."""
         fading, of_mesh = defaultdict[Material | None, set[str]](set), dict[object, set[str]]()
         for item in (item for item in bpy.data.objects if item.type == "MESH" and item.data.color_attributes):
             if item.data not in of_mesh:
@@ -64,7 +63,7 @@ class AlphaSources:
 
 
 class Opacity:
-    """`alpha` is the decision. `needless` has the inputs whose links always give one value, if that made it opaque."""
+    """Decides a material's `alpha`. If it is opaque, `needless` lists the linked inputs that always give one value."""
 
     def __init__(self, material: Material, graph: NodeGraph, sources: AlphaSources) -> None:
         self._material, self._graph, self._sources = material, graph, sources
@@ -84,7 +83,7 @@ class Opacity:
         return Alpha.CLIPPED if all(map(self._is_binary, feeds)) else Alpha.BLENDED
 
     def _of_shader(self, shader: Feed) -> Alpha:
-        """Any alpha that is not plainly 0 or 1 gets blended, whatever EEVEE does."""
+        """Returns a shader's alpha mode. Any alpha that is not plainly 0 or 1 is blended, whatever EEVEE does."""
         if shader.constant:
             return Alpha.OPAQUE
         graph = self._graph
@@ -138,7 +137,7 @@ class Opacity:
         return None
 
     def _is_binary(self, feed: Feed) -> bool:
-        """Whether the value is always 0 or 1."""
+        """Tells whether the value is always 0 or 1."""
         if feed.constant or feed.node.type == "VALUE":
             return self._value(feed) in (0, 1)
         if feed.node.type != "MATH":
@@ -170,15 +169,14 @@ def _image_is_full(image: Any, by_colour: bool) -> bool:
     if image.alpha_mode == "NONE" and not by_colour:
         return True
     if not is_painted(image):
-        data = memoryview(image.packed_file.data if image.packed_file else file_of(image).read_bytes())
+        data = memoryview(stored_bytes(image))
         if (known := is_white(data) if by_colour else is_opaque(data)) is not None:
             return known
-    was_loaded = image.has_data
-    is_full = (not by_colour and image.depth in (8, 24, 96)) or (
-        image.channels == 4 and pixels_of(image).reshape(-1, 4)[:, 0 if by_colour else 3:].min(initial=1) >= SOLID)
-    if not was_loaded:
-        image.buffers_free()
-    return bool(is_full)
+    with loaded_briefly(image):
+        if not by_colour and image.depth in (8, 24, 96):  # it has no alpha channel
+            return True
+        first = 0 if by_colour else 3
+        return bool(image.channels == 4 and pixels_of(image).reshape(-1, 4)[:, first:].min(initial=1) >= SOLID)
 
 
 def _colours(layer: Any) -> Any:

@@ -35,7 +35,7 @@ FLAT_NORMAL = (0.5, 0.5, 1.0)
 
 
 def read_recipe(material: Material, shading: Shading, keys: KeyReader) -> Recipe:
-    """Raises Unfit."""
+    """Returns a material's recipe, or raises Unfit with the reason why no atlas can hold it."""
     graph = NodeGraph(material)
     if shading.needs_object:
         raise Unfit(f"it uses {shading.needs_object}")
@@ -117,7 +117,7 @@ def _other_inputs(graph: NodeGraph, shader: Feed, kind: str) -> NamedValues:
 
 
 def _clipping(graph: NodeGraph, alpha: Feed) -> tuple[tuple[str, float] | None, Feed]:
-    """The comparison, and the alpha before it."""
+    """Splits a clipped alpha into its comparison and the alpha that is compared."""
     def operation(feed: Feed) -> str:
         return "" if feed.constant or feed.node.type != "MATH" else feed.node.operation
 

@@ -1,4 +1,4 @@
-"""Copies of materials that read UV layers and colour attributes by other names."""
+"""Copies materials so that they read UV layers and colour attributes by other names."""
 
 from typing import Any
 

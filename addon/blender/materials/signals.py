@@ -146,7 +146,10 @@ def _sampler(graph: NodeGraph, feed: Feed) -> Sampler:
 
 
 def _wrapping(graph: NodeGraph, vector: Feed, extension: str) -> tuple[tuple[str, str], Feed]:
-    """Each axis's wrap mode, and the UVs before it. Blender's glTF importer builds mixed modes from Math nodes."""
+    """Returns each axis's wrap mode and the UVs before it.
+
+    Blender's glTF importer builds mixed modes from Math nodes.
+    """
     if vector.constant or vector.node.type != "COMBXYZ" or extension != "EXTEND":
         return (extension, extension), vector
     modes, sources = [], set()

@@ -1,4 +1,4 @@
-"""A new scene with a level's kept objects and batches. Kept objects are the source's own, linked into both scenes."""
+"""Fills a new scene with a level's batches and kept objects. Those are the source's own, linked into both scenes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,17 +14,20 @@ from ..compat import share_action
 from ..materials.images import image_block
 from ..materials.lightmap_images import IMAGE
 from ..membership import instanced_members
-from ..properties import RENDER_SETTINGS, attached, plain, storable
+from ..properties import RENDER_SETTINGS, assign, attached, plain, storable
 from ..scene.level import SceneLevel, SceneResult
 from ..scene.prefabs import instanced_collection
 from ..temporary import Generated
 from .meshes import build_loose_mesh, build_mesh
 
 STAND_IN_SUFFIX = " (merged)"
+TRANSFORM = ("parent", "parent_type", "parent_bone", "parent_vertices", "matrix_parent_inverse", "rotation_mode",
+             "location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale", "delta_location",
+             "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 
 
 def stand_in_name(item: Object) -> str:
-    """In a session. In a file, a stand-in has the name of the object itself."""
+    """Returns a stand-in's name in a session. In a file, it has the name of the object itself."""
     return f"{item.name}{STAND_IN_SUFFIX}"
 
 
@@ -44,7 +47,7 @@ class Assembly:
         return self.collections[name]
 
     def add_kept(self) -> None:
-        """Objects that take something from their collections get a collection that gives them the same."""
+        """Links the kept objects. One that inherits from its collections gets a collection that gives it the same."""
         verdicts = self.verdicts
         by_kind: dict[tuple[str, str], Collection] = {}
         for item in verdicts.kept:
@@ -60,11 +63,11 @@ class Assembly:
         self._add_loose()
 
     def _add_bodies(self) -> None:
-        """A batch shows their meshes. Blender simulates them whether or not they are hidden."""
-        for item in self.verdicts.bodies:
-            parent = self.collection("Rigid Bodies")
-            parent.objects.link(item)
+        """Links the rigid bodies whose meshes were merged. They are hidden, and Blender still simulates them."""
         if self.verdicts.bodies:
+            parent = self.collection("Rigid Bodies")
+            for item in self.verdicts.bodies:
+                parent.objects.link(item)
             parent.hide_render = parent.hide_viewport = True
 
     def _add_loose(self) -> None:
@@ -85,7 +88,7 @@ class Assembly:
         return holder
 
     def add_remainders(self) -> None:
-        """For each collection instance whose still meshes merged, an instance of the rest."""
+        """Adds an instance of the kept members for each collection instance whose still meshes merged."""
         for instancer in self.verdicts.partly_kept:
             self.collection("Kept").objects.link(self._instancer_of_remainder(instancer))
 
@@ -106,25 +109,18 @@ class Assembly:
         item.matrix_basis = copy.matrix.T.tolist()
         for name, value in attached(copy.key.properties).items():
             item[name] = storable(value)
-        for holder, values in ((item, copy.key.settings), (item.light_linking, attached(copy.key.light_links))):
-            for name, value in values.items():
-                if getattr(holder, name) != value:
-                    setattr(holder, name, value)
+        assign(item, copy.key.settings.items())
+        assign(item.light_linking, attached(copy.key.light_links).items())
         if lightmap:
             item[IMAGE] = image_block(lightmap)
         self.collection("Batches").objects.link(item)
         return item
 
     def stand_in(self, item: Any) -> Object:
-        """An empty in the place of an object whose geometry is merged or hidden."""
+        """Returns an empty that takes the place of an object whose geometry is merged or hidden."""
         if item not in self.stand_ins:
             empty: Any = self.generated.add(bpy.data.objects.new(stand_in_name(item), None), item.name)
-            for name in ("parent", "parent_type", "parent_bone", "parent_vertices", "matrix_parent_inverse",
-                         "rotation_mode", "location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle",
-                         "scale", "delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale",
-                         *RENDER_SETTINGS):
-                if (value := getattr(item, name)) != getattr(empty, name):  # each assignment slows its removal
-                    setattr(empty, name, value)
+            assign(empty, ((name, getattr(item, name)) for name in (*TRANSFORM, *RENDER_SETTINGS)))
             for name, value in (self.verdicts.inherited.get(item, {}) | dict(item.items())).items():
                 empty[name] = attached(plain(value))
             for constraint in item.constraints:
@@ -138,11 +134,11 @@ class Assembly:
     def _instancer_of_remainder(self, instancer: Object) -> Object:
         empty = self.stand_in(instancer)
         empty.instance_type = "COLLECTION"
-        empty.instance_collection = self.remainder(instancer.instance_collection)
+        empty.instance_collection = self._remainder(instancer.instance_collection)
         return empty
 
-    def remainder(self, prefab: Any) -> Collection | None:
-        """A collection with just the members that are kept, if there are any."""
+    def _remainder(self, prefab: Any) -> Collection | None:
+        """Returns a collection with just the prefab's kept members, or None if it has none."""
         if prefab not in self.remainders:
             members = []
             for item, where in instanced_members(prefab).items():
@@ -161,4 +157,4 @@ class Assembly:
 
     def _instances_kept(self, item: Object) -> bool:
         inner = instanced_collection(item)
-        return inner is not None and self.remainder(inner) is not None
+        return inner is not None and self._remainder(inner) is not None

@@ -1,4 +1,4 @@
-"""Show a result's batches lit by their lightmaps alone, as an engine draws them.
+"""Shows a result's batches lit by their lightmaps alone, as an engine draws them.
 
 The view is a copy of each material in the object's own slot. The meshes keep their materials, so nothing is lost.
 """
@@ -56,7 +56,7 @@ def _lit_copy(material: Material | None, image: Image, layer: str, generated: Ge
 
 
 def _light_from(tree: Any, image: Image, layer: str, generated: Generated) -> None:
-    """Each surface shader glows with its colour times the lightmap, and takes no other light."""
+    """Makes each surface shader emit its colour times the lightmap, and take no other light."""
     def link(source: Any, target: Any) -> None:
         if source.is_linked:
             tree.links.new(source.links[0].from_socket, target)

@@ -1,4 +1,4 @@
-"""The result scene in an open session: `<scene> (Drawless)`, which each run replaces."""
+"""Builds the result scene of an open session, `<scene> (Drawless)`, which each run replaces."""
 
 import json
 import secrets
@@ -42,9 +42,9 @@ INHERITED = "inherited"  # in the record: the names of the markers and propertie
 
 
 def build_scene(read: SceneResult) -> Scene:
-    """Takes over the level's data-blocks. Replaces the earlier result, and carries over what the user added to it.
+    """Builds the result scene, which takes over the level's data-blocks and has the report in its record.
 
-    The scene's record has the report.
+    It replaces the earlier result, and carries over what the user added to that.
     """
     earlier = result_of(read.scene)
     scene = read.generated.add(emptied_copy(read.scene))
@@ -74,7 +74,7 @@ def build_scene(read: SceneResult) -> Scene:
 
 
 def _lightmap_entries(read: SceneResult) -> dict[str, Any]:
-    """What an export of the edited result needs to stay bound to its lightmaps."""
+    """Returns the entries of the record that keep an export of the edited result bound to its lightmaps."""
     images = read.level.scene.unwired_lightmaps()
     lit = [(part, each)
            for part, each in (read.parts if images else ()) if not each.merges and each.lightmap_index in images]
@@ -95,15 +95,15 @@ def _hide_as_in_source(read: SceneResult, scene: Scene) -> None:
 
 
 def _carry_over_objects(earlier: Scene, scene: Scene) -> Iterator[str]:
-    """Yields warnings."""
+    """Links the objects and collections that the user added to the earlier result. Yields warnings."""
     made = set(listed(earlier, MADE))
     ours = made.union(listed(earlier, SHARED))
-    homes = [earlier.collection, *made.intersection(earlier.collection.children_recursive)]
+    collections = [earlier.collection, *made.intersection(earlier.collection.children_recursive)]
     root = scene.collection
-    for child in dict.fromkeys(child for home in homes for child in home.children if child not in made):
+    for child in dict.fromkeys(child for each in collections for child in each.children if child not in made):
         root.children.link(child)
     present = set(scene.objects)
-    for item in dict.fromkeys(item for home in homes for item in home.objects):
+    for item in dict.fromkeys(item for each in collections for item in each.objects):
         if item not in ours and item not in present:
             root.objects.link(item)
     _exclude_as_before(earlier, scene, made)
@@ -115,7 +115,7 @@ def _carry_over_objects(earlier: Scene, scene: Scene) -> Iterator[str]:
 
 
 def _carry_over_settings(earlier: Scene, scene: Scene, source: Scene) -> bool:
-    """The properties, markers, camera and background that the user gave the scene. Returns whether there were any."""
+    """Copies the user's properties, markers, camera and background. Returns whether they count as an edit."""
     inherited = set(json.loads(earlier[RECORD][INHERITED]))
     properties = {name: plain(value) for name, value in earlier.items()
                   if name not in inherited and name not in scene and not name.startswith("drawless")}
@@ -146,18 +146,18 @@ def _exclude_as_before(earlier: Scene, scene: Scene, made: set[ID]) -> None:
 
 
 def _set_aside(batches: list[Object], earlier: Scene, scene: Scene) -> None:
-    """Work that went into a batch's mesh cannot go into the new batches, and must not be lost."""
-    home = next((each for each in listed(scene, SET_ASIDE) if each in scene.collection.children_recursive), None)
-    if home is None:
-        home = bpy.data.collections.new(SET_ASIDE_NAME)
-        home.hide_render = home.hide_viewport = True
-        scene.collection.children.link(home)
-        scene[RECORD][SET_ASIDE] = [home]
+    """Moves edited batches to a hidden collection. The new batches cannot take the edits, which must not be lost."""
+    collection = next((each for each in listed(scene, SET_ASIDE) if each in scene.collection.children_recursive), None)
+    if collection is None:
+        collection = bpy.data.collections.new(SET_ASIDE_NAME)
+        collection.hide_render = collection.hide_viewport = True
+        scene.collection.children.link(collection)
+        scene[RECORD][SET_ASIDE] = [collection]
     for batch in batches:
         for holder in batch.users_collection:
             if holder in earlier.collection.children_recursive:
                 holder.objects.unlink(batch)
-        home.objects.link(batch)
+        collection.objects.link(batch)
         batch.name = batch.data.name = f"Edited {batch.name}"
     earlier[RECORD][MADE] = [block for block in listed(earlier, MADE) if block not in batches]
 
@@ -166,30 +166,30 @@ def _remove(earlier: Scene, scene: Scene) -> None:
     for window in bpy.context.window_manager.windows:
         if window.scene == earlier:
             window.scene = scene
-    doomed, shared = set(listed(earlier, MADE)), listed(earlier, SHARED)
+    obsolete, shared = set(listed(earlier, MADE)), listed(earlier, SHARED)
     bpy.data.scenes.remove(earlier)
     for copy in claimants(scene[RECORD][SOURCE]):
         if copy != scene:
             del copy[RECORD]
     for other in bpy.data.scenes:
         if other != scene:  # the user linked it into another scene, or copied the result
-            doomed.difference_update(other.objects, other.collection.children_recursive)
+            obsolete.difference_update(other.objects, other.collection.children_recursive)
     for item in scene.objects:
-        if item.parent in doomed:
+        if item.parent in obsolete:
             world = item.parent.matrix_basis @ item.matrix_parent_inverse @ item.matrix_basis
             item.parent = None
             item.matrix_basis = world
-    bpy.data.batch_remove([*_unused(doomed), *(item for item in shared if not item.users)])
+    bpy.data.batch_remove([*_unused(obsolete), *(item for item in shared if not item.users)])
 
 
-def _unused(doomed: set[ID]) -> set[ID]:
-    """The user may have given a batch's mesh or material to an object of their own."""
-    users: dict[Any, set[Any]] = bpy.data.user_map(subset=list(doomed))
+def _unused(obsolete: set[ID]) -> set[ID]:
+    """Leaves out what is still in use: the user may have given a batch's mesh or material to an object of their own."""
+    users: dict[Any, set[Any]] = bpy.data.user_map(subset=list(obsolete))
 
     def is_used(block: ID) -> bool:
         return not isinstance(block, Object) and any(
-            user not in doomed and not isinstance(user, Scene | Collection) for user in users[block])
+            user not in obsolete and not isinstance(user, Scene | Collection) for user in users[block])
 
-    while used := set(filter(is_used, doomed)):
-        doomed = doomed - used
-    return doomed
+    while used := set(filter(is_used, obsolete)):
+        obsolete = obsolete - used
+    return obsolete

@@ -1,4 +1,4 @@
-"""Whether the user changed a result scene, told by checksums that it got when it was built.
+"""Tells whether the user changed a result scene, by checksums that it got when it was built.
 
 A change to a kept object or to one of the source's materials does not count: the source has it too.
 """
@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 from bpy.types import ID, Object, Scene
 
-from ...model.keys import as_json
+from ...model.keys import KEEP, as_json
 from ..membership import scene_members
 from ..properties import LIGHT_LINKS, RENDER_SETTINGS, detached, plain
 from ..result_record import BATCHES, MADE, RECORD, SET_ASIDE, SHARED, listed
@@ -32,7 +32,7 @@ def stamp(result: Scene, *, edited: bool) -> None:
 
 @contextmanager
 def not_an_edit(result: Scene | None) -> Iterator[None]:
-    """For Drawless's own changes to a result. What the user changed before still counts."""
+    """Renews the checksums after Drawless's own changes to a result. What the user changed before still counts."""
     if result is None:
         yield
         return
@@ -55,14 +55,17 @@ def has_additions(result: Scene) -> bool:
 
 
 def reshaped_batches(result: Scene) -> list[Object]:
-    """Those whose mesh was edited or that got a modifier."""
+    """Returns the batches whose mesh was edited or that got a modifier."""
     present = set(result.objects)
     return [batch for batch, shape in zip(result[RECORD][BATCHES], result[RECORD][SHAPES], strict=True)
             if batch in present and not np.allclose(_shape(batch), shape, rtol=0, atol=NORMALS_TOLERANCE)]
 
 
 def _shape(batch: Object) -> list[float]:
-    """A checksum, and a weighted sum of 16-bit custom normals, which Blender's versions store differently."""
+    """Returns a checksum of a batch's mesh, and a weighted sum of its normals.
+
+    Blender's versions store 16-bit custom normals differently, so those can only be compared with a tolerance.
+    """
     mesh = batch.data
     attributes = sorted((each for each in mesh.attributes
                          if (each.name[0] != "." or each.name == ".corner_vert") and each.data_type != "INT16_2D"),
@@ -96,11 +99,11 @@ def _state(block: Any) -> Iterator[object]:
     match block.id_type:
         case "OBJECT":
             yield [tuple(row) for row in block.matrix_basis], block.parent, block.data, block.instance_collection
-            yield block.hide_render, len(block.constraints), bool(block.rigid_body), block.get("drawless_keep")
+            yield block.hide_render, len(block.constraints), bool(block.rigid_body), block.get(KEEP)
             yield [slot.material for slot in block.material_slots], [getattr(block, name) for name in RENDER_SETTINGS]
             yield [getattr(block.light_linking, name) for name in LIGHT_LINKS]
         case "COLLECTION":
-            yield len(block.objects), block.get("drawless_keep")
+            yield len(block.objects), block.get(KEEP)
         case "MATERIAL":
             yield block.use_backface_culling, block.surface_render_method, tuple(block.diffuse_color)
             yield from _nodes(block.node_tree) if block.node_tree else ()
@@ -128,7 +131,7 @@ def _value(value: Any) -> object:
 
 
 def _properties(block: ID) -> dict[str, object]:
-    """Without groups: Blender and add-ons make those for themselves as soon as a panel is drawn."""
+    """Returns the custom properties without groups, which Blender and add-ons make as soon as a panel is drawn."""
     values = {name: plain(value) for name, value in block.items() if not name.startswith("drawless")}
     return {name: value for name, value in values.items() if not isinstance(value, dict)}
 

@@ -1,4 +1,4 @@
-"""Arrays as a Blender mesh: one Blender vertex for each GPU vertex, so that counts and orders show as they are."""
+"""Builds Blender meshes from arrays. Each GPU vertex is one vertex, so that counts and orders show as they are."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,7 @@ from ..scene.meshes import ATTRIBUTE_VALUES
 
 
 def build_mesh(name: str, geometry: Geometry, materials: Sequence[Material | None], layer_names: LayerNames) -> Mesh:
-    """`geometry.materials` are indices into `materials`."""
+    """Builds a batch's mesh. `geometry.materials` are indices into `materials`."""
     mesh: Any = bpy.data.meshes.new(name)
     corners = geometry.triangles.ravel()
     mesh.vertices.add(len(geometry.positions))
@@ -53,7 +53,7 @@ def build_mesh(name: str, geometry: Geometry, materials: Sequence[Material | Non
 
 
 def build_loose_mesh(name: str, data: MeshData, material: Material | None) -> Mesh:
-    """Of data that has no faces, and a corner for each point."""
+    """Builds a mesh of loose edges and points. `data` has no faces, and one corner for each point."""
     assert data.loose
     mesh: Mesh = bpy.data.meshes.new(name)
     mesh.from_pydata(data.corners.points.tolist(), data.loose.edges.tolist(), [])

@@ -1,4 +1,4 @@
-"""What a run works on, given the scene that is shown: that may be a source, or the result of an earlier run."""
+"""Decides what a run works on. The scene that is shown may be a source, or the result of an earlier run."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
@@ -43,13 +43,13 @@ class Subject:
             yield
 
     def name_stand_ins(self, changes: Changes) -> None:
-        """In an edited result, so that files have the names of the objects that they stand for."""
+        """Gives the stand-ins of an edited result the names of their objects, which is what files need."""
         for block in listed(self.scene, MADE) if self.scene != source_of(self.scene) else ():
             if block.id_type == "OBJECT" and block.type == "EMPTY":
                 changes.claim_name(block, block.name.removesuffix(STAND_IN_SUFFIX))
 
     def stepping(self, steps: Generator[Progress, None, T], *, for_files: bool = False) -> Generator[Progress, None, T]:
-        """Runs each step in context. An override cannot last while Blender redraws."""
+        """Runs each step in the subject's context. The override ends between steps, since Blender redraws then."""
         with unkeyed_edits_kept(self.view_layer), closing(steps):
             while True:
                 with self.in_context(), Changes() as names:
@@ -63,7 +63,7 @@ class Subject:
 
 
 def subject_of(shown: Scene, settings: Settings) -> Subject:
-    """What to export. An untouched result stands for its source; one that the user changed stands for itself."""
+    """Returns what to export. An untouched result stands for its source, and an edited one for itself."""
     source = source_of(shown)
     if shown != source:
         return as_edited(shown, settings) if is_edited(shown) else Subject(source, settings)
@@ -74,12 +74,12 @@ def subject_of(shown: Scene, settings: Settings) -> Subject:
 
 
 def merging_only(settings: Settings) -> Settings:
-    """Without the steps that take something away or take long."""
+    """Returns the settings without culling and baking, which take something away or take long."""
     return replace(settings, **asdict(Culling()), bake_lightmaps=False)
 
 
 def as_edited(result: Scene, settings: Settings) -> Subject:
-    """Its batches and the user's additions are merged and sorted again, so that the cap and the orders hold."""
+    """Makes an edited result the subject. It is merged and sorted again, so that the cap and the orders hold."""
     again = merging_only(settings)
     warnings = [f"{result.name} was edited, so it is exported in place of its source."
                 + (" Culling and baking are not repeated." if again != settings else "")]
@@ -95,7 +95,7 @@ def as_edited(result: Scene, settings: Settings) -> Subject:
 
 
 def _prepare_result(result: Scene, changes: Changes) -> None:
-    """With its real materials, and with the tiles that baking gave to kept objects."""
+    """Gives a result its real materials back, and its kept objects the tiles that baking gave them."""
     if shows_baked_light(result):
         show_baked_light(result, False)
         changes.callback(show_baked_light, result, True)

@@ -46,7 +46,7 @@ class FbxTranslation:
 
 def write_fbx(level: Batched, translate: Callable[[list[MaterialData | None], list[Reference]], FbxTranslation],
               settings: Settings, outputs: Outputs) -> list[str]:
-    """`translate` gets what the file shows of the level's materials, lights and cameras. Returns warnings."""
+    """Writes the file, and returns warnings. `translate` gets the materials, lights and cameras that it shows."""
     kept = kept_meshes(level)
     shown: Shown = {node: kept[node.mesh] if node.mesh else None for node in level.scene.nodes}
     for batch in level.batches:
@@ -76,9 +76,10 @@ def write_fbx(level: Batched, translate: Callable[[list[MaterialData | None], li
 
 def _geometry(polygons: Polygons, by_slot: Sequence[MaterialData | None], keeps_slots: bool,
               settings: Settings) -> tuple[list[Record], list[MaterialData | None]]:
-    """Its records and its materials. Faces with none need one only beside others, whose they would take.
+    """Returns a geometry's records and its materials.
 
-    Engines refer to a kept mesh's slots by number, so it `keeps_slots`, in their order, also those that no face uses.
+    Faces with no material need a default one only beside others, whose material they would take. Engines refer to a
+    kept mesh's slots by number, so `keeps_slots` keeps them all in order, also those that no face uses.
     """
     used, slots = used_in_order(polygons.slots)
     materials = list(dict.fromkeys(by_slot if keeps_slots else (by_slot[slot] for slot in used)))
@@ -154,7 +155,7 @@ class _Writer:
         return model
 
     def _add_mesh(self, node: Node, mesh: KeptMesh | Batch) -> None:
-        """Each skinned model has a geometry of its own, or all would follow the first skeleton."""
+        """Attaches a geometry and its materials. Skinned models share none, or all would follow the first skeleton."""
         objects, (records, materials) = self.objects, self._geometries[mesh]
         if (key := node if node.skins else mesh) not in self._written:
             own = node.mesh

@@ -14,7 +14,7 @@ LEAST_NORMAL = 1.1e-6  # Unity computes normals of its own for a morph that has 
 
 
 def add_morphs(objects: FbxObjects, geometry: Long, mesh: KeptMesh, morphs: Sequence[Morph]) -> list[Long]:
-    """Returns the channel of each."""
+    """Adds the morphs to a geometry, and returns the id of each one's channel."""
     corners, channels = mesh.corners, []
     blend_shape = objects.add("Deformer", mesh.origin.name, "Deformer", "BlendShape", *fields(Version=100))
     objects.attach(blend_shape, geometry)
@@ -32,7 +32,7 @@ def add_morphs(objects: FbxObjects, geometry: Long, mesh: KeptMesh, morphs: Sequ
 
 
 def add_skins(objects: FbxObjects, geometry: Long, node: Node, models: dict[Node, Long], axes: Array) -> None:
-    """Each with its bind pose. `axes` is from the model's world to the file's."""
+    """Adds a node's skins, each with its bind pose. `axes` maps the model's world to the file's."""
     assert node.mesh and node.mesh.deformation
     for skin, (points, joints, weights) in zip(node.skins, node.mesh.deformation.influences, strict=True):
         binds = {each: axes @ bind_matrix(each) for each in (node, *_with_ancestors(skin.armature))}

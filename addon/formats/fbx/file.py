@@ -1,4 +1,4 @@
-"""A binary FBX 7.4 file as a tree whose values stay encoded, so that what is not replaced passes through."""
+"""Reads and writes binary FBX 7.4 as a tree whose values stay encoded, so that what is not replaced passes through."""
 
 import struct
 import zlib
@@ -44,7 +44,7 @@ class Record:
             yield from child.walk()
 
     def values(self) -> list[bytes]:
-        """Each value with its type code. Not for records that hold arrays."""
+        """Returns each encoded value with its type code. The record must not hold an array."""
         values, at = [], 0
         while at < len(self.encoded):
             size = SCALAR_SIZES.get(self.encoded[at:at + 1]) or 4 + struct.unpack_from("<I", self.encoded, at + 1)[0]
@@ -87,12 +87,12 @@ def new_record(name: str, *values: Value, children: Iterable[Record] = ()) -> Re
 
 
 def fields(**values: Value) -> list[Record]:
-    """A record with one value for each."""
+    """Returns one record for each keyword, with its value."""
     return [new_record(name, value) for name, value in values.items()]
 
 
 def decode_text(value: bytes) -> str:
-    """An object's name is followed by its class, which is cut off."""
+    """Decodes a string. It cuts off the class that follows an object's name."""
     return value[5:].split(b"\0\1")[0].decode()
 
 
@@ -103,7 +103,7 @@ def decode_array(value: bytes) -> Array:
 
 
 def decode_values(record: Record) -> list[Any]:
-    """Numbers and whole texts; of a record that holds an array, its numbers."""
+    """Returns a record's numbers and uncut strings, or the numbers of its array."""
     if record.encoded[:1].islower():
         return decode_array(record.encoded).tolist()
     return [struct.unpack(SCALARS[value[:1]], value[1:])[0] if value[:1] in SCALARS
@@ -137,7 +137,7 @@ def _read_list(data: bytes, at: int, limit: int) -> tuple[list[Record], int]:
             break
         values_at, children_at = at + name_size, at + name_size + size
         records.append(Record(data[at:values_at], count, data[values_at:children_at],
-                          _read_list(data, children_at, end)[0], children_at < end))
+                              _read_list(data, children_at, end)[0], children_at < end))
         at = end
     return records, at
 

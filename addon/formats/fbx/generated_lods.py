@@ -1,4 +1,4 @@
-"""The levels of detail that Drawless made, as LOD groups. `Door` becomes a group of `Door_LOD0`, `Door_LOD1` and so on.
+"""Turns Drawless's levels of detail into LOD groups: `Door` becomes a group of `Door_LOD0`, `Door_LOD1` and so on.
 
 An engine switches a whole mesh, so the parts of a batch are combined. FBX cannot share vertices between meshes.
 """
@@ -39,16 +39,22 @@ class Grouped(NamedTuple):
 
 
 def grouped(level: Batched, shown: Shown, pixels: float) -> Grouped:
-    """A group's children are all levels, and engines find colliders and switch visibility on the mesh itself."""
+    """Makes a LOD group of each node that has LODs and can be one.
+
+    A group's children are all levels, so a parent cannot. Nor can a node that is hidden, switched or named for an
+    engine, since engines look for those on the mesh itself.
+    """
     fixed = {*(node.parent for node in shown), *named_for_engines(dict.fromkeys(level.scene.nodes, "")),
              *(channel.node for clip in level.scene.clips for channel in clip.channels if channel.path == "visible")}
-    found, versions, left = Grouped(dict(shown), {}, {}, []), dict[object, tuple[list[Any], list[float]]](), []
+    found = Grouped(dict(shown), {}, {}, [])
+    versions: dict[object, tuple[list[Any], list[float]]] = {}
+    ungrouped = []
     for node, mesh in shown.items():
         if mesh and mesh not in versions:
             versions[mesh] = _versions(mesh)
         meshes, errors = versions[mesh] if mesh else ([], [])
         if len(meshes) > 1 and (node in fixed or not node.visible):
-            left.append(node.name)
+            ungrouped.append(node.name)
         elif len(meshes) > 1:
             key = {name: value for name, value in node.properties.items() if name in ENGINE_PROPERTIES}
             found.levels[node] = levels = [Node(f"{node.name}_LOD{number}", node, properties=key, skins=node.skins)
@@ -58,12 +64,14 @@ def grouped(level: Batched, shown: Shown, pixels: float) -> Grouped:
             found.shown.update({node: None} | dict(zip(levels, meshes)))
             points = meshes[0].corners.points if isinstance(mesh, KeptMesh) else meshes[0].geometry.positions
             found.properties[node] = _switching(levels, errors, np.ptp(bounds(points), axis=0), pixels)
-    return found._replace(warnings=[f"{some(left)} has no LODs in the FBX file, where a LOD group can have no other "
-                                    f"children, be hidden or be named for an engine."] * bool(left))
+    if ungrouped:
+        found.warnings.append(f"{some(ungrouped)} has no LODs in the FBX file, where a LOD group can have no other "
+                              "children, be hidden or be named for an engine.")
+    return found
 
 
 def _switching(levels: list[Node], errors: list[float], sides: Array, pixels: float) -> dict[str, str]:
-    """Engines measure to the middle of a mesh, and its nearest corner counts."""
+    """Returns a group's properties with its thresholds. Engines measure to a mesh's middle, so its radius is added."""
     per_error = 1 / (LENS.pixel * pixels)
     distances = [error * per_error + float(np.linalg.norm(sides)) / 2 for error in errors]
     heights = [sides.max() / (LENS.pixel * LENS.lines * distance) for distance in distances]
@@ -74,7 +82,7 @@ def _switching(levels: list[Node], errors: list[float], sides: Array, pixels: fl
 
 
 def _versions(mesh: KeptMesh | Batch) -> tuple[list[Any], list[float]]:
-    """The mesh and its simpler versions. And their errors, which may end with the one at which it vanishes."""
+    """Returns the mesh and its simpler versions, and their errors. One more error may say where it vanishes."""
     parts: tuple[Chain, ...] = mesh.lods if isinstance(mesh, Batch) else (mesh.lods,) if mesh.lods else ()
     lods = combined(parts, BUDGET * sum(len(part.triangles) for part in parts)).lods[:MOST_LEVELS - 1] if parts else []
     return [mesh, *(_batch(mesh, lod.corners) if isinstance(mesh, Batch) else _kept(mesh, lod.corners, number)
@@ -88,7 +96,7 @@ def _batch(batch: Batch, corners: Array) -> Batch:
 
 
 def _kept(mesh: KeptMesh, places: Array, number: int) -> KeptMesh:
-    """With only the points that it uses, and their weights and morphs."""
+    """Returns one LOD of a kept mesh, with only the points that it uses and their weights and morphs."""
     old, deformation = mesh.corners, mesh.origin.deformation
     corners, slots = old.triangles.ravel().take(places.ravel()), old.slots.take(places[:, 0] // 3)
     points, corner_points = np.unique(old.corner_points.take(corners), return_inverse=True)

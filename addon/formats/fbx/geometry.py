@@ -1,4 +1,4 @@
-"""Batches and kept meshes as the records of an FBX geometry."""
+"""Encodes batches and kept meshes as the records of an FBX geometry."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -17,7 +17,7 @@ from .file import Record, Value, encode_value, fields, new_record
 
 @dataclass
 class Polygons(VertexData):
-    """The streams have a row for each corner that `corners` names."""
+    """Holds a mesh's faces. The streams have a row for each corner that `corners` names."""
 
     points: Array  # (points, 3)
     corner_points: Array
@@ -28,17 +28,16 @@ class Polygons(VertexData):
 
 
 def batch_polygons(batch: Batch, names: LayerNames) -> Polygons:
-    """One point for each GPU vertex, so that an importer has nothing to split."""
+    """Returns a batch's triangles with one point for each GPU vertex, so that an importer has nothing to split."""
     geometry = batch.geometry
     return Polygons(geometry.streams, geometry.positions, np.arange(len(geometry.positions)),
-                    geometry.triangles.ravel(),
-                    np.full(len(geometry.triangles), 3), geometry.materials, names)
+                    geometry.triangles.ravel(), np.full(len(geometry.triangles), 3), geometry.materials, names)
 
 
 def kept_polygons(mesh: KeptMesh) -> Polygons:
-    """Faces stay whole, each where its first triangle is in the order. A loose edge is a polygon of two corners.
+    """Returns a kept mesh's whole faces, each where its first triangle is in the sorted order.
 
-    A face's triangles are consecutive, and so are its corners.
+    It finds the faces by their triangles and corners, which are consecutive. A loose edge is a polygon of two corners.
     """
     corners, triangles = mesh.corners, mesh.corners.triangles
     lowest, highest = np.minimum.accumulate(triangles.min(axis=1)[::-1])[::-1], triangles.max(axis=1)
@@ -54,7 +53,7 @@ def kept_polygons(mesh: KeptMesh) -> Polygons:
 
 
 def geometry_records(polygons: Polygons, slots: Array | None, smoothing: bool) -> list[Record]:
-    """`slots` has each polygon's place among the model's materials, if there are any."""
+    """Returns the records of a mesh. `slots` has each polygon's place among the model's materials, if it has any."""
     points = polygons.corner_points.take(polygons.corners)
     points[polygons.sizes.cumsum() - 1] ^= -1  # marks a polygon's last corner
     names, indices = polygons.layer_names, cache(lambda: encode_value(polygons.corners))
@@ -88,7 +87,7 @@ def geometry_records(polygons: Polygons, slots: Array | None, smoothing: bool) -
 
 
 def _edges(polygons: Polygons) -> Array:
-    """For each edge, a corner at which it starts."""
+    """Returns for each edge a corner at which it starts."""
     starts, ends = polygons.corner_points.take(polygons.corners).astype(np.int64), polygons.sizes.cumsum()
     following = np.roll(starts, -1)
     following[ends - 1] = starts[ends - polygons.sizes]

@@ -1,4 +1,4 @@
-"""An FBX LodGroup draws one of its children at a time. Elsewhere it is an empty with two custom properties."""
+"""Converts between an FBX LodGroup, which draws one child at a time, and an empty with two custom properties."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -20,13 +20,13 @@ def is_lod_group(properties: Mapping[str, Any]) -> bool:
 
 
 def level_number(name: str, parents_properties: Mapping[str, Any]) -> int:
-    """A child that was added later comes last."""
+    """Returns a child's place in its parent's LOD group. A child that was added later comes last."""
     levels: list[str] = _details(parents_properties).get("levels", [])
     return [*levels, name].index(name)
 
 
 def attribute_rows(properties: Mapping[str, Any]) -> list[Record]:
-    """A text file does not tell 5 from 5.0, so a value's type follows from its row's."""
+    """Returns a LOD group's FBX properties. A text file does not tell 5 from 5.0, so each row's type decides."""
     numbers: dict[str, Any] = {"Distance": encode_single, "double": float}
     return [row(name, kind, label, flags, numbers.get(kind, lambda value: value)(first), *rest)
             for name, kind, label, flags, first, *rest in _details(properties).get("rows", ())]

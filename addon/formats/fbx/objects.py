@@ -1,4 +1,4 @@
-"""The objects of an FBX file that is being written, and what is attached to what."""
+"""Adds objects and the connections between them to an FBX file that is being written."""
 
 import struct
 from collections import Counter
@@ -17,13 +17,20 @@ def id_of(record: Record) -> Long:
 
 
 def ends_of(link: Record) -> tuple[Long, Long]:
-    """The part, and the whole that it is attached to."""
+    """Returns the ids of a connection's child and of the parent that it is attached to."""
     part, whole = (Long(ID.unpack(value)[1]) for value in link.values()[1:3])
     return part, whole
 
 
+def remove_objects(file: FbxFile, ids: set[Long]) -> None:
+    """Removes these objects, and every link that ends at one of them."""
+    objects, links = file.root.one(b"Objects"), file.root.one(b"Connections")
+    objects.children = [record for record in objects.children if id_of(record) not in ids]
+    links.children = [link for link in links.children if ids.isdisjoint(ends_of(link))]
+
+
 def row(name: str, kind: str, label: str, flags: str, *values: Value) -> Record:
-    """One property in a `table`."""
+    """Returns one property for a `table`."""
     return new_record("P", name, kind, label, flags, *values)
 
 
@@ -32,7 +39,7 @@ def table(rows: Iterable[Record] = ()) -> Record:
 
 
 def user_row(name: str, value: Any) -> Record:
-    """What is no number and no vector becomes text."""
+    """Returns a custom property. A value that is no number and no vector becomes text."""
     if isinstance(value, int) and -2**31 <= value < 2**31:
         return row(name, "int", "Integer", "U", value)
     if isinstance(value, float):
@@ -54,7 +61,10 @@ class FbxObjects:
         return number
 
     def attach(self, part: Long, whole: Long, to_property: str = "") -> Long:
-        """Returns the part. A model's materials are numbered in the order in which they are attached."""
+        """Connects `part` to `whole`, and returns `part`.
+
+        A model's materials are numbered in the order of these calls.
+        """
         self._links.append(new_record("C", *(("OP", part, whole, to_property) if to_property else ("OO", part, whole))))
         return part
 

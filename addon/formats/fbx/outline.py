@@ -1,4 +1,4 @@
-"""What an FBX file says that Blender's importers drop: visibility, LOD groups, and the names and spans of takes.
+"""Reads what Blender's importers drop of an FBX file: visibility, LOD groups, and the names and spans of takes.
 
 It reads text and binary files of versions 6 and 7, and none of their geometry.
 """
@@ -55,7 +55,7 @@ class _Element(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Without its class, which a binary file puts after it and a text file before it."""
+        """The name without its class, which a binary file puts after it and a text file before it."""
         name, is_binary, _ = str(self.values[-2]).partition("\0\1")
         return name if is_binary else name.split("::", 1)[-1]
 

@@ -54,7 +54,7 @@ def add_takes(objects: FbxObjects, takes: Record, clips: Sequence[Clip],
 
 
 def _curve(times: Array, values: Array) -> list[Record]:
-    """A key that equals both of its neighbours is left out. Booleans change in steps."""
+    """Returns a curve's records, without the keys that equal both of their neighbours. Booleans change in steps."""
     kind, values = STEP_KEYS if values.dtype == bool else LINEAR_KEYS, values.astype(np.float32)
     needed = np.ones(len(values), bool)
     needed[1:-1] = ((values[1:-1] != values[:-2]) | (values[1:-1] != values[2:])) & changes(values)

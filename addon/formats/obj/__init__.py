@@ -29,7 +29,7 @@ class _Object:
 
 
 def write_obj(level: Batched, translate: Callable[[dict[MaterialData | None, str]], str], outputs: Outputs) -> None:
-    """`translate` gets the level's materials with their names in the file, and returns the MTL text."""
+    """Writes the files. `translate` gets the materials with their names in the file, and returns the MTL text."""
     library = outputs.folder / f"{_word(outputs.name, spaces=True)}.mtl"
     materials = list(dict.fromkeys(surface.material for surface in level.scene.surfaces))
     words = dict(zip(materials, _distinct_words([each.name if each else "Default" for each in materials])))
@@ -65,7 +65,7 @@ def _kept(level: Batched) -> Iterator[_Object]:
 
 def _object_text(item: _Object, name: str, first: int, material_names: list[str],
                  uv_sets: int) -> tuple[bytes, list[bytes], bytes]:
-    """The text before the UVs, each file's UVs, and the text after them."""
+    """Returns an object's text before its UVs, the UVs for each file, and the text after them."""
     geometry, count = item.geometry, len(item.geometry.positions)
     colours: list[Array] = [channel for layer in geometry.colours[:1] for channel in to_srgb(layer)[:, :3].T]
     points = lines(b"v", *(decimal(axis, 6) for axis in y_up(geometry.positions + item.origin).T),
@@ -84,7 +84,7 @@ def _object_text(item: _Object, name: str, first: int, material_names: list[str]
 
 
 def _loose_text(level: Batched, first: int) -> Iterator[bytes]:
-    """Loose points and edges come last, since they have no normals or UVs to keep the numbers in step."""
+    """Yields loose points and edges. They come last, since they have no normals or UVs to keep the numbers in step."""
     for number in np.flatnonzero(level.scene.by_placement(lambda source: source.mesh.loose is not None)).tolist():
         source, matrix = level.scene.source_of(number), level.scene.placements.matrices[number]
         corners, loose = source.mesh.corners, source.mesh.loose
@@ -99,7 +99,7 @@ def _loose_text(level: Batched, first: int) -> Iterator[bytes]:
 
 
 def _word(name: str, spaces: bool = False) -> str:
-    """OBJ has no quoting: a space ends a name, # starts a comment, and a backslash joins two lines."""
+    """Replaces what OBJ cannot quote: a space ends a name, # starts a comment, and a backslash joins two lines."""
     return re.sub(r"[^\S ]|[#\\\x00-\x1f]" if spaces else r"[\s#\\\x00-\x1f]", "_", name) or "_"
 
 

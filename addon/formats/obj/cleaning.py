@@ -1,4 +1,4 @@
-"""An OBJ file and its material libraries as people save them, put into the form that Blender reads.
+"""Rewrites an OBJ file and its material libraries, as other programs save them, into the form that Blender reads.
 
 Its importer passes over what it cannot read, and would give other geometry or colours with no error.
 """
@@ -73,12 +73,12 @@ def cleaned(path: Path) -> Cleaned:
 
 
 def material_libraries(path: Path) -> list[Path]:
-    """Also those that are missing."""
+    """Returns the MTL files that an OBJ file uses, also those that are missing."""
     return list(_libraries(path, _text_of(path)))
 
 
 def _text_of(path: Path) -> str:
-    """It starts with a line break. What is not UTF-8 is left for `_check_decoded`: in a comment it is harmless."""
+    """Returns a file's text after a line break. Bytes that are not UTF-8 stay, since in a comment they are harmless."""
     try:
         text = path.read_text("utf-8-sig", "surrogateescape")
     except OSError as error:
@@ -111,7 +111,7 @@ def _groups_as_objects(text: str) -> tuple[str, dict[str, tuple[str, str]]]:
 
 
 def _with_unit_colours(text: str) -> str:
-    """Scanners write vertex colours as bytes, and Blender reads them as if 1 were the most."""
+    """Scales vertex colours from 0..255, as scanners write them, to the 0..1 that Blender expects."""
     values = {value for found in _COLOUR.finditer(text) for value in found[2].split()[:3]}
     if not all(re.fullmatch(r"\d+(\.0*)?", value) for value in values) or max(map(float, values), default=0) <= 1:
         return text
@@ -120,7 +120,7 @@ def _with_unit_colours(text: str) -> str:
 
 
 def _libraries(path: Path, text: str) -> dict[Path, bool]:
-    """Whether the file names each. Blender also reads the MTL that has the OBJ's name."""
+    """Maps each library to whether the OBJ names it. Blender also reads the MTL that has the OBJ's own name."""
     named = []
     for line in filter(None, dict.fromkeys(_MTLLIB.findall(text))):
         whole = _find(line, path.parent)
@@ -155,7 +155,7 @@ def _materials(statements: list[str]) -> list[list[str]]:
 
 
 def _with_opacity(material: list[str]) -> list[str]:
-    """Blender reads only `d`, and some exporters write only `Tr`, its opposite. Others mean opaque by `Tr 1`."""
+    """Adds `d`, which Blender reads, where there is only its opposite `Tr`. Some exporters mean opaque by `Tr 1`."""
     values = dict(each.split(" ", 1) for each in material)
     if "d" not in values and re.fullmatch(r"0?\.\d+", values.get("Tr", "")):
         return [*material, f"d {1 - float(values['Tr'])}"]
@@ -163,7 +163,7 @@ def _with_opacity(material: list[str]) -> list[str]:
 
 
 def _find(name: str, folder: Path) -> Path:
-    """As Windows would, or else in the folder itself, since exporters write the paths of their own machines."""
+    """Finds a file in any letter case, at its path or else in `folder`: exporters write their own machine's paths."""
     written = Path(name.strip().strip('"').replace("\\", "/"))
     return next(filter(os.path.exists, (_in_any_case(folder.absolute() / each) for each in (written, written.name))),
                 folder.absolute() / written)
@@ -190,7 +190,7 @@ def _commas(path: Path, line: str) -> DrawlessError:
 
 
 def _check_end(text: str) -> None:
-    """OBJ has no end mark, so only a cut within a line shows."""
+    """Refuses a file that ends within a line. OBJ has no end mark, so no other cut can be noticed."""
     keyword, *values = text[text.rfind("\n"):].partition("#")[0].split() or [""]
     whole_face = len(values) >= 3 and values[0].count("/") == values[-1].count("/") and values[-1][-1:].isdigit()
     if keyword in ("v", "vt", "vn") or (keyword == "f" and not whole_face):

@@ -1,4 +1,4 @@
-"""Lines of numbers, formatted in bulk. A field is an (n, width) array of characters in which zero bytes are gaps."""
+"""Formats lines of numbers in bulk. A field is an (n, width) array of characters in which zero bytes are gaps."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ DIGITS = (np.arange(GROUP)[:, None] // np.array([1000, 100, 10, 1]) % 10 + ord("
 
 
 def whole(numbers: Array, width: int = 0) -> Array:
-    """Non-negative integers; with `width`, padded with zeros."""
+    """Returns the field of non-negative integers. With `width`, they are padded with zeros."""
     size = width or len(str(int(numbers.max(initial=0))))
     groups = [DIGITS.take(numbers // GROUP**power % GROUP, axis=0) for power in reversed(range(-(-size // 4)))]
     field = np.concatenate(groups, axis=1)[:, -size:]

@@ -1,4 +1,4 @@
-"""Holds a glTF output against its glTF input. Both are parsed, so it needs no Blender and trusts no importer."""
+"""Compares a glTF output with its glTF input. Both are parsed, so it needs no Blender and trusts no importer."""
 
 from collections.abc import Iterator
 from pathlib import Path

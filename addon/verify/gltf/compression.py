@@ -1,4 +1,4 @@
-"""Holds a compressed GLB against the exact one, which all other checks read."""
+"""Compares a compressed GLB with the uncompressed one, which all other checks read."""
 
 from collections.abc import Iterator
 
@@ -63,7 +63,7 @@ def _unfiltered_sets(file: GltfFile, primitive: Json) -> Iterator[str]:
 
 
 def _placed(file: GltfFile, node: int, points: Array) -> Array:
-    """(instances, points, 3) in the world."""
+    """Returns the points in world space, as (instances, points, 3), for a sample of the node's instances."""
     matrices = file.world[node][None]
     if attributes := file.instances(node):
         count = file.json["accessors"][next(iter(attributes.values()))]["count"]

@@ -1,4 +1,4 @@
-"""A glTF document by content: indices are replaced with what they point at, so that two files can be compared.
+"""Reads a glTF document by content: what an index points at replaces it, so that two files can be compared.
 
 It shares no interpretation with Drawless's own reader, or it could not see what that lost.
 """
@@ -25,7 +25,10 @@ def without(holder: Json, *names: str) -> Json:
 
 
 def extras(holder: Json, *ignored: str) -> Any:
-    """Without Drawless's own notes, for which it may have put extras that are no table into one."""
+    """Returns the user's extras.
+
+    It drops Drawless's keys, and unwraps a value that was wrapped to make room for them.
+    """
     own = holder.get("extras")
     if not isinstance(own, dict):
         return own
@@ -55,14 +58,14 @@ class GltfFile:
         self.values, self.texture = cache(self._values), cache(self._texture)
 
     def below(self, roots: list[int]) -> Iterator[int]:
-        """These nodes and their descendants, parents first."""
+        """Yields these nodes and their descendants, parents first."""
         pending = list(dict.fromkeys(roots))[::-1]
         while pending:
             yield (index := pending.pop())
             pending += self.nodes[index].get("children", [])[::-1]
 
     def mesh(self, index: int) -> Json:
-        """A node's; empty if it has none."""
+        """Returns a node's mesh, or an empty dict if it has none."""
         return self.json["meshes"][self.nodes[index]["mesh"]] if "mesh" in self.nodes[index] else {}
 
     def name(self, index: int) -> str:
@@ -76,7 +79,7 @@ class GltfFile:
         return f"{values.shape} {hashlib.sha256(values.tobytes()).hexdigest()}"
 
     def _texture(self, index: int) -> Json:
-        """What decides its look: the sampler, and the bytes of each image."""
+        """Returns what decides a texture's look: its sampler, and a hash of each of its images."""
         def image(holder: Json) -> Json:
             found = self.json["images"][holder["source"]] if type(holder.get("source")) is int else None
             return holder if found is None else holder | {"source": hashlib.sha256(
@@ -88,7 +91,10 @@ class GltfFile:
             name: image(each) for name, each in texture.get("extensions", {}).items()}}
 
     def material(self, index: int | None) -> tuple[Json, list[int]]:
-        """And the UV sets that it reads. Its textures count those by first use, since a lightmap may move them."""
+        """Returns a material by content, and the UV sets that it reads.
+
+        Its textures number those sets by first use, since a lightmap may move them to other slots.
+        """
         sets: list[int] = []
 
         def resolved(name: str, value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What some nodes of a glTF file draw, as loose triangles."""
+"""Flattens what the nodes of a glTF file draw into loose triangles in world space."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -29,9 +29,10 @@ class Drawn:
 
 
 class Flattener:
-    """`interchangeable` names the materials that may stand for equal ones.
+    """Reads the triangles of one file.
 
-    `in_extras` names attributes of instances that became nodes, as they do for Godot.
+    `interchangeable` names the materials that may stand for equal ones. `in_extras` names the attributes of GPU
+    instances that became extras of nodes, as they do for Godot.
     """
 
     def __init__(self, file: GltfFile, keys: KeyMaker, interchangeable: Iterable[str] = (),
@@ -81,7 +82,7 @@ class Flattener:
         return Drawn(faces, draws[real], materials[pieces], is_tiled[pieces].astype(bool))
 
     def _instances(self, index: int) -> tuple[Array, Table]:
-        """Their matrices, and their further attributes."""
+        """Returns the world matrices of a node's instances, and their other attributes."""
         file = self._file
         own = {name: file.document.floats(accessor) for name, accessor in file.instances(index).items()}
         if not own:
@@ -92,7 +93,7 @@ class Flattener:
         return file.world[index] @ composed(places, turns, thickened(scales)), own
 
     def _properties(self, node: Json) -> tuple[int, int, tuple[float, ...] | None]:
-        """A digest of those that go with its faces, its lightmap and its tile."""
+        """Returns a hash of the properties in a node's render key, then its lightmap's index and its tile."""
         own = extras(node, *self._in_extras)
         try:
             key, tile = self._keys.key_and_tile(self._keys.users(own.items()) if isinstance(own, dict) else {}, {}, {})
@@ -161,7 +162,7 @@ def _triangles(indices: Array, mode: int) -> Array:
 
 
 def _fill_in(faces: Faces) -> None:
-    """As a viewer does: faces with no normals are flat, and those with no colours white."""
+    """Adds missing streams as a viewer does: faces without normals are flat, and those without colours are white."""
     normals = faces.streams.setdefault("NORMAL", np.full((len(faces), 3, 3), np.nan, np.float32))
     flat = np.flatnonzero(np.isnan(normals).all(axis=(1, 2)))
     normals[flat] = unit(fronts_of(faces.corners[flat]))[:, None]

@@ -8,6 +8,7 @@ from ...core.mesh.close_faces import TOUCHING, closing
 from ...formats.gltf.world_faces import WorldFaces
 from ...model.comparison import Comparison
 from ...model.report import some
+from ..faces import fronts_of
 from ..masks import PIXELS_ALLOWED, mask_pictures
 from .file import GltfFile
 
@@ -22,7 +23,7 @@ def layer_comparison(subject: str, exact: GltfFile, shipped: GltfFile) -> Compar
     pairs = faces.close_pairs(before)
     pairs = pairs.only((abs(pairs.gaps) > APART) & (closing(pairs, before, after) > abs(pairs.gaps) - TOUCHING))
     pairs = pairs.only(np.unique([pairs.probed, pairs.hosts], axis=1, return_index=True)[1])
-    sizes = np.linalg.norm(np.cross(*(before[pairs.probed, 1:] - before[pairs.probed, :1]).swapaxes(0, 1)), axis=1)
+    sizes = np.linalg.norm(fronts_of(before[pairs.probed]), axis=1)
     found, names = Comparison(subject, []), []
     for own, host, gap, normal in zip(*pairs.only(np.argsort(-sizes)[:CLOSE_UPS])):
         cameras = Cameras(before[[own]], SIZE, np.sign(gap) * normal[None])
@@ -33,8 +34,8 @@ def layer_comparison(subject: str, exact: GltfFile, shipped: GltfFile) -> Compar
             if not found.pictures:
                 found.view = f"close to {names[0]}"
                 found.different, found.pictures = mask_pictures(in_front, in_front & (new >= TOUCHING / 4))
-    found.faults += [f"compression moved a face of {some(list(dict.fromkeys(names)))} through one that lies close to it"
-                     ] if names else []
+    if names := list(dict.fromkeys(names)):
+        found.faults.append(f"compression moved a face of {some(names)} through one that lies close to it")
     return found
 
 

@@ -14,14 +14,19 @@ from ...formats.gltf.poses import influences_of, skin_poses
 from ...formats.gltf.references import LODS
 from ..lod_levels import ROUNDING, LodFault, level_fault
 
-POSES, MORPHS = 6, 4  # the most that are tried: of the first, so many that bend most and so many evenly chosen
+POSES = 6  # so many poses that bend most are tried, and as many that are evenly spread
+MORPHS = 4  # so many of the largest morphs are tried
 
 Part = tuple[tuple[float, ...], tuple[float, ...]]  # its box and its errors, which all its materials share
 
 
 def lod_faults(path: Path, shipped: Document, exact: Document,
                merged: Container[str]) -> Iterator[tuple[str, LodFault]]:
-    """`shipped` was loaded from `path`, and `exact` is from before compression. `merged` names the plain batches."""
+    """Yields each mesh whose LODs have a fault, by name.
+
+    `shipped` was loaded from `path`, and `exact` is from before compression. `merged` names the batches that are not
+    instanced.
+    """
     content = read_asset(path)[0]  # loading drops the extension
     for mesh, index in {node["mesh"]: index for index, node in enumerate(content.get("nodes", ()))
                         if "mesh" in node}.items():

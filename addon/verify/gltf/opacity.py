@@ -15,7 +15,7 @@ LEAST_BLENDED_ALPHA = 254.5 / 255
 
 
 def opacity_faults(source: GltfFile, drawn: Drawn, marked: dict[int, Json]) -> Iterator[str]:
-    """`marked` has those materials by index, as they were in the source."""
+    """Describes faces that were see-through. `marked` has the source's form of each material that became opaque."""
     count = len(source.json.get("materials", ())) + 1  # the last is for faces with none
     least, needed = np.ones(count), np.zeros(count)
     for index in marked.keys() & set(np.unique(drawn.materials).tolist()):
@@ -38,7 +38,7 @@ def _least_alpha(source: GltfFile, material: Json) -> float:
 
 
 def _least_in_image(data: bytes | memoryview) -> float:
-    """An image that Pillow cannot open, such as a KTX2, is not judged."""
+    """Returns an image's lowest alpha. One that Pillow cannot open, such as a KTX2, counts as opaque."""
     pillow = library("PIL.Image")
     try:
         with pillow.open(io.BytesIO(data)) as image:

@@ -1,4 +1,4 @@
-"""Compares all of two glTF files but their faces: nodes that must stay, clips, and what the file says of itself."""
+"""Compares two glTF files apart from their faces: the nodes that must stay, the clips and the top-level data."""
 
 import re
 from collections import Counter, defaultdict
@@ -45,7 +45,7 @@ def _about(file: GltfFile) -> Json:
 
 
 def _targets(value: Any, is_unknown: bool) -> Iterator[tuple[str, int]]:
-    """The items that a pointer names, or that a number in an unknown extension might."""
+    """Yields the kind and index of each item that a pointer names, or that a number in an unknown extension might."""
     if isinstance(value, dict):
         for name, inner in without(value, "extras").items():
             if name == "extensions" and isinstance(inner, dict):
@@ -71,7 +71,7 @@ def _item(file: GltfFile, kind: str, index: int) -> object:
 
 
 def clip_faults(source: GltfFile, output: GltfFile) -> Iterator[str]:
-    """Keys must be equal, so every pose is. Which node a channel moves is a part of that node."""
+    """Describes clips that are missing or have other keys. `node_faults` checks which node each channel moves."""
     found = defaultdict(list)
     for clip in output.json.get("animations", ()):
         found[clip.get("name")].append(clip)
@@ -102,7 +102,7 @@ def _channel(file: GltfFile, clip: Json, channel: Json) -> int:
 
 
 def node_faults(source: GltfFile, output: GltfFile, report: Report, settings: Settings) -> Iterator[str]:
-    """Each node that must stay has a twin of its own, with the same ancestors' transforms."""
+    """Describes each needed node that has no equal of its own in the output, under the same transforms."""
     needed = _needed(source, report, settings)
     before, after = _Aspects(source, settings), _Aspects(output, settings)
     twins, faults = defaultdict(list), defaultdict(list)
@@ -128,7 +128,7 @@ def node_faults(source: GltfFile, output: GltfFile, report: Report, settings: Se
 
 
 def _needed(file: GltfFile, report: Report, settings: Settings) -> list[int]:
-    """What the report calls kept, and what a game needs whatever the report says."""
+    """Returns the nodes that the report calls kept, and those that a game needs whatever the report says."""
     keys, content = KeyMaker(settings.ignore_property), file.json
     kept, every = Counter(each["name"] for each in report["kept"]), Counter(map(file.name, range(len(file.nodes))))
     used = {channel["target"].get("node") for clip in content.get("animations", ()) for channel in clip["channels"]}
@@ -163,7 +163,10 @@ class _Aspects:
         self._keeps_instancing = settings.target.support("gpu instancing") != Support.REFUSED  # else they are children
 
     def of(self, index: int) -> Json:
-        """Its lightmap and tile are compared on its faces, and lights and cameras with the file's lists of them."""
+        """Returns a node's aspects by name.
+
+        Its lightmap and tile are left out, since they are compared on its faces.
+        """
         file, node = self._file, self._file.nodes[index]
         extensions = node.get("extensions", {})
         mesh = file.mesh(index) if self._keeps_instancing or not file.instances(index) else {}
