@@ -178,12 +178,12 @@ def dot(a: Array, b: Array) -> Array:
     return products
 
 
-def morton_codes(points: Array, starts: Array) -> Array:
+def morton_codes(points: Array, starts: Array, bits: int = 10) -> Array:
     """30 bits that follow a Z curve through the cube around each run of points."""
     low, high = run_bounds(points, starts)
     counts = np.diff(starts)
-    scale = (1023 / np.maximum((high - low).max(axis=1), 1e-30)).repeat(counts)
-    spread = sum((np.arange(1024) >> bit & 1) << 3 * bit for bit in range(10))
+    scale = ((2**bits - 1) / np.maximum((high - low).max(axis=1), 1e-30)).repeat(counts)
+    spread = sum((np.arange(2**bits) >> bit & 1) << 3 * bit for bit in range(bits))
     codes = np.zeros(len(points), np.int64)
     for axis in range(3):
         codes |= np.take(spread, ((points[:, axis] - low[:, axis].repeat(counts)) * scale).astype(np.int32)) << axis

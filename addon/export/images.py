@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..formats.gltf.document import Document
 from ..formats.gltf.finishing import write_glb
-from ..formats.gltf.skins import batch_skins
+from ..formats.gltf.impostor_primitives import batch_primitives
 from ..formats.level_files import level_files
 from ..formats.sizes import gzipped_size
 from ..model.images import KTX2, Impostors, LevelImage, LevelImages, Preview
@@ -34,8 +34,8 @@ def level_images(reader: Reader, level: Batched, document: Document | None, sett
         rough = {use.factors for image in images for use in image.uses if use.slot == "roughness"}
         images = [each for each in images
                   if any(use.slot != "metalness" or use.factors not in rough for use in each.uses)]
-    impostors = (make_impostors(level, partial(batch_skins, document), settings) if document and settings.impostors
-                 else Impostors())
+    impostors = (make_impostors(level, partial(batch_primitives, document), settings)
+                 if document and settings.impostors else Impostors())
     other_bytes = partial(_other_bytes, level, images, lightmaps.values(), impostors, document, reader, settings)
     return LevelImages(images, settings.formats[0] == "glb", other_bytes, reader.source_images(level),
                        list(lightmaps.values()), [reader.lightmap(image) for image in own if not image.fault],

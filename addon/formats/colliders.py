@@ -28,20 +28,15 @@ SCALE_RANGE = 16
 MOST_REPEATED_TRIANGLES = 2000  # that a shape may cost for giving each unevenly scaled copy a shape of its own
 
 
-def write_colliders(scene: Scene, settings: Settings, outputs: Outputs, fbx_scale: float = 1.0) -> None:
-    if table := collider_table(scene, settings, fbx_scale):
-        text = json.dumps(table, separators=(",", ":")) + "\n"
-        outputs.stage(outputs.path(COLLIDERS_SUFFIX)).write_text(text, "utf-8")
-
-
-def collider_table(scene: Scene, settings: Settings, fbx_scale: float = 1.0) -> dict[str, Any] | None:
-    """Returns the file's contents, or None if there is to be no file. `fbx_scale` is the metres in a scene's unit."""
+def write_colliders(scene: Scene, settings: Settings, outputs: Outputs, fbx_scale: float) -> None:
+    """Stages the file, if the level has colliders or the user asked for them. `fbx_scale` is the metres in a unit."""
     if settings.collision == "none" and not scene.colliders:
-        return None
-    return {"fbx_scale": fbx_scale,
-            "shapes": _shapes([each for each in scene.colliders if not each.moves]),
-            "moving_shapes": _shapes([each for each in scene.colliders if each.moves]),
-            "sources": [_source(each) for each in {each.number: each for each in scene.colliders}.values()]}
+        return
+    table = {"fbx_scale": fbx_scale,
+             "shapes": _shapes([each for each in scene.colliders if not each.moves]),
+             "moving_shapes": _shapes([each for each in scene.colliders if each.moves]),
+             "sources": [_source(each) for each in {each.number: each for each in scene.colliders}.values()]}
+    outputs.stage(outputs.path(COLLIDERS_SUFFIX)).write_text(json.dumps(table, separators=(",", ":")) + "\n", "utf-8")
 
 
 def _source(collider: Collider) -> dict[str, Any]:

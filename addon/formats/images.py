@@ -8,12 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..core.texture.png import png_chunks
 from ..model.images import ImageUse, LevelImage
 from .readable import content_fault
 
 _SIGNATURES = {
     "image/png": rb"\x89PNG\r\n\x1a\n", "image/jpeg": rb"\xff\xd8\xff", "image/webp": rb"RIFF....WEBP",
     "image/ktx2": rb"\xabKTX 20\xbb", "image/avif": rb"....ftyp.{0,32}avi[fs]", "image/vnd-ms.dds": rb"DDS \|\0\0\0"}
+_JPEG_FRAMES, _JPEG_SCAN = (0xC0, 0xC1, 0xC2), (0xDA,)  # the markers that start those segments
 
 
 def mime_type(data: memoryview) -> str | None:
@@ -30,10 +32,7 @@ def image_size(data: memoryview) -> tuple[int, int] | None:
             case "image/ktx2", _:
                 return struct.unpack_from("<II", data, 20)
             case "image/jpeg", _:
-                at = 2
-                while (segment := struct.unpack_from(">BBH", data, at))[1] not in (0xC0, 0xC1, 0xC2):
-                    at += 1 if segment[0] != 0xFF or segment[1] == 0xFF else 2 + segment[2]
-                return struct.unpack_from(">HH", data, at + 5)[::-1]
+                return struct.unpack_from(">HH", data, _jpeg_segment(data, _JPEG_FRAMES) + 5)[::-1]
             case "image/webp", b"VP8X":
                 return int.from_bytes(data[24:27], "little") + 1, int.from_bytes(data[27:30], "little") + 1
             case "image/webp", b"VP8L":
@@ -59,15 +58,24 @@ def level_image(number: int, name: str, data: memoryview, uses: tuple[ImageUse, 
     """Describes an image by its header."""
     kind, float_size = mime_type(data), _float_size(bytes(data[:4096]))
     levels = max(int.from_bytes(data[40:44], "little"), 1) if kind == "image/ktx2" else None
-    return LevelImage(number, name, data, kind, image_size(data) or float_size, uses, _has_alpha(kind, data), levels,
+    return LevelImage(number, name, data, kind, image_size(data) or float_size, uses, has_alpha(data), levels,
                       bool(float_size), **more)
 
 
-def _has_alpha(kind: str | None, data: memoryview) -> bool:
-    head = bytes(data[:4096]).ljust(26, b"\0")
+def has_alpha(data: memoryview) -> bool:
+    """Whether the header of a PNG or WebP image declares transparency."""
+    kind, head = mime_type(data), bytes(data[:4096]).ljust(26, b"\0")
     if kind == "image/png":
         return bool(head[25] & 4) or b"tRNS" in head.partition(b"IDAT")[0]
     return kind == "image/webp" and bool({b"VP8X": head[20], b"VP8L": head[24]}.get(head[12:16], 0) & 0x10)
+
+
+def _jpeg_segment(data: memoryview, markers: tuple[int, ...]) -> int:
+    """Returns the offset of the first segment with one of these markers. Raises struct.error if there is none."""
+    at = 2
+    while (segment := struct.unpack_from(">BBH", data, at))[1] not in markers:
+        at += 1 if segment[0] != 0xFF or segment[1] == 0xFF else 2 + segment[2]
+    return at
 
 
 def _float_size(head: bytes) -> tuple[int, int] | None:
@@ -101,14 +109,9 @@ def _end(kind: str, data: memoryview) -> int:
     at = 0
     match kind:
         case "image/png":
-            at, name = 8, b""
-            while name != b"IEND":
-                length, name = struct.unpack_from(">I4s", data, at)
-                at += 12 + length
+            at = 8 + sum(12 + len(chunk) for _, chunk in png_chunks(data))
         case "image/jpeg" if bytes(data[-2:]) != b"\xff\xd9":
-            at = 2
-            while (segment := struct.unpack_from(">BBH", data, at))[1] != 0xDA:  # past thumbnails, to the first scan
-                at += 1 if segment[0] != 0xFF or segment[1] == 0xFF else 2 + segment[2]
+            at = _jpeg_segment(data, _JPEG_SCAN)  # a thumbnail before it has an end of its own
             at = at if re.search(rb"\xff\xd9", data[at:]) else len(data) + 1
         case "image/webp":
             at = 8 + struct.unpack_from("<I", data, 4)[0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..core.arrays import Array, rows
-from ..core.texture.atlas_layout import PERIODS, Limits, crop, repeats_before, tears, tiles
+from ..core.texture.atlas_layout import PERIODS, Limits, crop, is_tiling, repeats_before, tears
 from .layers import Layout
 from .materials import DEFAULT_COLOUR, DEFAULT_UV, MaterialData
 from .meshes import MeshData
@@ -40,10 +40,10 @@ class Tile:
         uvs = self._on_image(uvs)
         if not np.abs(uvs).max() < 1e6:
             raise Unfit("its UVs are out of all range")
-        if tiles(uvs, wrap):
+        if is_tiling(uvs, wrap):
             shifts = repeats_before(uvs, wrap)
             uvs, self.shifts_faces = uvs - shifts, True
-            if tiles(uvs, wrap) or tears(triangles, shifts):
+            if is_tiling(uvs, wrap) or tears(triangles, shifts):
                 raise Unfit("its texture tiles")
         if "CLIP" in wrap and np.abs(uvs - 0.5).max() > 0.5 + 1e-4:
             raise Unfit("its UVs leave a clipped texture, which Blender and engines show differently")

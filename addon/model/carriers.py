@@ -20,11 +20,9 @@ T = TypeVar("T", bound=Posed)
 
 def carriers_of(nodes: Sequence[Node], clips: Iterable[Clip], sources: Sequence[Source]) -> Iterator[Carrier]:
     hidden = ((node, world_matrix(node)[None]) for node in nodes if node.is_hidden)
-    motions = ({each.node: each.values for each in clip.channels if each.path == "matrix"} for clip in clips)
-    for node, poses in (*hidden, *travels(nodes, motions)):
+    for node, poses in (*hidden, *travels(nodes, (clip.motion for clip in clips))):
         if node.mesh and not node.skins:
-            source = node.mesh.source
-            yield Carrier((sources[source] if isinstance(source, int) else source).mesh, poses)
+            yield Carrier(node.mesh.source_in(sources).mesh, poses)
 
 
 def travels(nodes: Iterable[T], motions: Iterable[Mapping[T, Array]]) -> Iterator[tuple[T, Array]]:

@@ -48,7 +48,7 @@ class _Table(NamedTuple):
 class CullableMaker:
     def __init__(self, level: Batched, impostors: Impostors, settings: Settings) -> None:
         self.level, self.scene, self.engine, self.lod_error = level, level.scene, settings.target, settings.lod_error
-        self.pictured = json.loads(impostors.table)["shapes"] if impostors.table else []
+        self.impostor_shapes = json.loads(impostors.table)["shapes"] if impostors.table else []
         self.parts = level.survey.parts if self.engine.has_runtime else None
         self.by_parts = self.engine.hides == "parts"
         # three.js culls a mesh by its sphere unless the script says otherwise. A plain GLB is judged as it would be.
@@ -66,7 +66,7 @@ class CullableMaker:
     def of_source(self, placements: Array, triangles: Array) -> Cullables:
         """Makes a cullable of each draw of the source, given the draw's placement and triangle count."""
         cullables = Cullables(rows(self.boxes, placements), np.zeros(len(placements)), np.arange(len(placements)),
-                           triangles)
+                              triangles)
         return _as_spheres(cullables, np.full(len(placements), self.by_spheres), self.radii.take(placements))
 
     def of_result(self, draws: DrawCalls) -> tuple[Cullables, Contents]:
@@ -101,8 +101,8 @@ class CullableMaker:
         boxes, numbers = self._culled_by(draws, table), run_numbers(run_starts(
             table.draws, np.where(shares_draw, 0, table.placements)))
         cullables = Cullables(boxes, np.zeros(len(boxes)), numbers, np.diff(table.starts).take(table.runs))
-        if (self.level.chains or self.pictured) and self.engine.switches_lods:
-            cards = self._cards(cullables, table, draws.objects.take(table.draws)) if self.pictured else None
+        if (self.level.chains or self.impostor_shapes) and self.engine.switches_lods:
+            cards = self._cards(cullables, table, draws.objects.take(table.draws)) if self.impostor_shapes else None
             cullables = replace(cullables, lods=self._lod_table(cullables, table)._replace(cards=cards))
         is_scripted = draws.in_batch.take(table.draws) & self.by_parts
         radii = np.where(table.is_merged, _radii(boxes), self.radii.take(table.placements))
@@ -147,9 +147,9 @@ class CullableMaker:
         Godot also sends the cards that it does not show, as points. Those are not counted.
         """
         boxes, errors = cullables.boxes.copy(), np.full(len(batches), np.inf)
-        triangles, decks = np.zeros((2, len(batches)), int)
+        triangles, card_draws = np.zeros((2, len(batches)), int)
         numbers = {batch.name: number for number, batch in enumerate(self.level.batches)}
-        for deck, shape in enumerate(self.pictured):
+        for number, shape in enumerate(self.impostor_shapes):
             for name in shape["batches"]:
                 if not len(own := np.flatnonzero(batches == numbers[name])):  # it casts no shadow, or only that
                     continue
@@ -158,8 +158,9 @@ class CullableMaker:
                 if self.engine.instances == "multimeshes":  # it gives way as a whole, by the distance of its middle
                     middle = boxes[own[0]].mean(axis=0)
                     offsets = np.linalg.norm(self.boxes[table.placements[own]].mean(axis=1) - middle, axis=1)
-                    boxes[own], errors[own], decks[own] = middle, (errors[own] + LENS.pixel * offsets).max(), deck
-        return Cards(boxes, errors, triangles, cullables.draws.max() + 1 + decks)
+                    boxes[own], errors[own] = middle, (errors[own] + LENS.pixel * offsets).max()
+                    card_draws[own] = number
+        return Cards(boxes, errors, triangles, cullables.draws.max() + 1 + card_draws)
 
     def _contents(self, draws: DrawCalls, table: _Table) -> Contents:
         owners, step = self.scene.world.owners, len(draws.sequence) // TRIANGLES_TRACED + 1

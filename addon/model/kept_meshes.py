@@ -48,10 +48,9 @@ def kept_meshes(level: Batched) -> dict[NodeMesh, KeptMesh]:
     shared: dict[object, KeptMesh] = {}
 
     def kept(mesh: NodeMesh) -> KeptMesh:
-        source = _source(level.scene, mesh)
+        source = mesh.source_in(level.scene.sources)
         lods = level.kept_lods.get(source)
-        key = (mesh.name, mesh.deformation, source.mesh, source.materials, source.layout, source.atlas_tiles,
-               source.freedom, lods)
+        key = (mesh.name, mesh.deformation, source.mesh_key, lods)
         if key not in shared:
             rest = mesh.deformation.rest if mesh.deformation else source.mesh
             corners = finished(source, rest)
@@ -103,7 +102,9 @@ def with_lightmap_binding(properties: Mapping[str, Any], source: Source, scene: 
 
 
 def node_properties(scene: Scene, node: Node) -> dict[str, Any]:
-    return with_lightmap_binding(node.properties, _source(scene, node.mesh), scene) if node.mesh else node.properties
+    if not node.mesh:
+        return node.properties
+    return with_lightmap_binding(node.properties, node.mesh.source_in(scene.sources), scene)
 
 
 def without_hidden(level: Batched, engine: Engine, extension: str) -> Batched:
@@ -129,7 +130,3 @@ def without_hidden(level: Batched, engine: Engine, extension: str) -> Batched:
                                           and (each.path != "weights" or new[each.node].mesh)))
              for clip in level.scene.clips]
     return replace(level, scene=replace(level.scene, nodes=tuple(new.values()), clips=tuple(clips)))
-
-
-def _source(scene: Scene, mesh: NodeMesh) -> Source:
-    return scene.sources[mesh.source] if isinstance(mesh.source, int) else mesh.source

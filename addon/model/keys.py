@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
@@ -166,8 +167,8 @@ class KeyMaker:
         values = {name: value for name, value in values.items() if name != TILE}
         typed = repr(values), *settings.values(), *light_links.values()
         if typed not in self._keys:  # most objects repeat another's, and reading them is slow
-            self._keys[typed] = _key(_with_defaults(values, settings.get("visible_shadow", True)), settings,
-                                           light_links)
+            properties = _with_defaults(values, settings.get("visible_shadow", True))
+            self._keys[typed] = _key(properties, settings, light_links)
         key = self._keys[typed]  # every batch that Drawless writes has the whole tile, also with no lightmap
         return key, None if tile == WHOLE_TILE and key.properties[LIGHTMAP] == NO_LIGHTMAP else tile
 
@@ -228,7 +229,7 @@ def as_json(value: Any) -> Any:
         return [as_json(item) for item in value]
     if isinstance(value, Reference):
         return value.name
-    return str(value) if isinstance(value, bytes) or (isinstance(value, float) and value - value != 0) else value
+    return str(value) if isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value)) else value
 
 
 def _as_typed(value: object) -> object:

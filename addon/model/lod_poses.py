@@ -13,9 +13,8 @@ MOST_TIMES = 64  # of a clip's, evenly chosen
 
 def skin_poses(node: Node, skin: Skin, clips: Sequence[Clip]) -> Array:
     """Returns (poses, joints, 4, 4) in the space of the node that shows the mesh: as it stands, and in each clip."""
-    motions = ({each.node: each.values for each in clip.channels if each.path == "matrix"} for clip in clips)
-    return np.concatenate([_poses(node, skin, motion) for motion in (
-        {}, *(each for each in motions if not each.keys().isdisjoint(skin.joints)))])
+    motions = [motion for clip in clips if not (motion := clip.motion).keys().isdisjoint(skin.joints)]
+    return np.concatenate([_poses(node, skin, motion) for motion in ({}, *motions)])
 
 
 def _poses(node: Node, skin: Skin, motion: dict[Node, Array]) -> Array:

@@ -21,8 +21,8 @@ from .sources import Freedom, Source
 def loose_nodes(scene: Scene) -> dict[Node, Source]:
     """Makes a node for each combination of key, material and layers, named `Loose_001` and so on."""
     groups = defaultdict(list)
-    for number in np.flatnonzero(scene.by_placement(lambda source: source.merges and bool(source.mesh.loose))):
-        source = scene.sources[scene.placement_sources[number]]
+    for number in np.flatnonzero(scene.by_placement(lambda source: source.merges and bool(source.mesh.loose))).tolist():
+        source = scene.source_of(number)
         kind = source.key, source.materials[0], source.mesh.uv_names, source.mesh.colour_names
         groups[kind].append((source, scene.placements.matrices[number].astype(float)))
     names = (name for number in count(1) if (name := f"Loose_{number:03}") not in scene.taken_names)

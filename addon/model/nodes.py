@@ -3,7 +3,7 @@
 Matrices are (4, 4), with Z up. Lights and cameras look along -Z, and bones point along +Y.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -41,6 +41,9 @@ class NodeMesh:
     properties: dict[str, Any] = field(default_factory=dict)
     deformation: Deformation | None = None
     variants: tuple[tuple[int, str, MaterialData], ...] = ()  # a slot, a variant's name, and its material there
+
+    def source_in(self, sources: Sequence[Source]) -> Source:
+        return sources[self.source] if isinstance(self.source, int) else self.source
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +95,11 @@ class Clip:
     times: Array  # seconds
     channels: tuple[Channel, ...]
     is_timeline: bool = False  # whether it is the whole scene's
+
+    @property
+    def motion(self) -> dict[Node, Array]:
+        """The local matrices over time of each node that the clip moves."""
+        return {each.node: each.values for each in self.channels if each.path == "matrix"}
 
 
 def local_matrices(matrices: Array, own_axes: Array, parent_axes: Array) -> Array:

@@ -84,6 +84,11 @@ class Scene:
         """Returns the sources of these placements, each once."""
         return [self.sources[number] for number in distinct(self.placement_sources.take(placements)).tolist()]
 
+    def material_count(self, placement: int) -> int:
+        """Counts the materials that a placement shows. Each is a draw call if the placement is drawn by itself."""
+        first, last = self.world.triangle_starts[placement:placement + 2]
+        return len(np.unique(self.world.materials[first:last]))
+
     @cached_property
     def merging(self) -> Array:
         """A mask of the placements that merge. The others are kept."""

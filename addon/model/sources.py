@@ -1,5 +1,6 @@
 """A source: one mesh with its materials as one object shows it, and what may be done to it."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -48,6 +49,11 @@ class Source:
     def owner(self) -> str:
         """The name of the scene's own object."""
         return self.instancers[0] if self.instancers else self.name
+
+    @property
+    def mesh_key(self) -> Hashable:
+        """A value that is equal for kept sources that can share one written mesh, and so its LODs."""
+        return self.mesh, self.materials, self.layout, self.atlas_tiles, self.freedom
 
     @property
     def used_materials(self) -> list[MaterialData | None]:

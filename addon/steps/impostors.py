@@ -9,8 +9,9 @@ import numpy as np
 
 from ..cache import Cache
 from ..core.arrays import Array, bounds
-from ..core.lod.impostors import Pictures, Skin, pictured, rings
+from ..core.lod.impostors import ImpostorViews, Primitive, render_views, rings
 from ..core.texture.coding import LOSSLESS, encode
+from ..core.visibility.frusta import LENS
 from ..errors import DrawlessError
 from ..model.batches import Batch
 from ..model.images import WEBP, ImageUse, Impostors, LevelImage, Role
@@ -21,16 +22,15 @@ from ..settings import Settings
 WIDTH = MOST_ROWS = 1024  # of the atlas. Its two images then take 11 MB with their mipmaps
 BYTES_A_ROW = WIDTH * 8 * 4 / 3
 BUDGET_SHARE = 0.25  # the most that they take of a budget for texture memory
-PIXEL = 1 / 771  # a pixel's size at a distance of 1, with 1,080 lines and a lens of 70 degrees
 IN_VIEW = 0.25  # the share of what lies around an eye that it sees
 EYES = 32
 
 # Returns a batch's triangles and its mean roughness. Raises DrawlessError, which says why a picture cannot show them.
-SkinsOf = Callable[[Batch], tuple[list[Skin], float]]
+PrimitivesOf = Callable[[Batch], tuple[list[Primitive], float]]
 
 
-class Grade(NamedTuple):
-    """How finely a shape is pictured. A smaller picture takes over later, and so needs fewer directions."""
+class Resolution(NamedTuple):
+    """How finely a shape is render_views. A smaller picture takes over later, and so needs fewer directions."""
 
     side: int  # texels
     around: int  # views on the level ring
@@ -40,10 +40,10 @@ class Grade(NamedTuple):
         return -(-sum(rings(self.around)) // (WIDTH // self.side)) * self.side
 
 
-GRADES = Grade(64, 24), Grade(48, 16), Grade(32, 12)
+RESOLUTIONS = Resolution(64, 24), Resolution(48, 16), Resolution(32, 12)
 
 
-def make_impostors(level: Batched, skins_of: SkinsOf, settings: Settings) -> Impostors:
+def make_impostors(level: Batched, primitives_of: PrimitivesOf, settings: Settings) -> Impostors:
     """The shapes share the atlas by what they save. One that saves less than a draw call costs gets none."""
     shapes = _shapes(level)
     savings = _savings(shapes, settings)
@@ -53,21 +53,21 @@ def make_impostors(level: Batched, skins_of: SkinsOf, settings: Settings) -> Imp
     entries, strips, roughnesses, refused = [], list[tuple[Array, Array]](), [], defaultdict[str, list[str]](list)
     for place, number in enumerate(paying):
         share = left * savings[number] / savings[paying[place:]].sum()
-        grade = next((each for each in GRADES if each.rows <= share), GRADES[-1])
+        resolution = next((each for each in RESOLUTIONS if each.rows <= share), RESOLUTIONS[-1])
         try:
-            if grade.rows > left:
+            if resolution.rows > left:
                 raise DrawlessError("the atlas is full, or the budget for texture memory is too small")
-            skins, roughness = skins_of(shapes[number][0])
-            if _may_abut(skins):
+            primitives, roughness = primitives_of(shapes[number][0])
+            if _is_modular(primitives):
                 raise DrawlessError("cards would leave gaps where its flat sides meet others")
         except DrawlessError as error:
             refused[str(error)].append(shapes[number][0].sources[0].name)
             continue
-        pictures = Cache(settings.cache).function(pictured)(skins, *grade)
-        entries.append(_entry(shapes[number], pictures, grade, sum(len(colours) for colours, _ in strips)))
-        strips.append((_strip(pictures.colours, grade), _strip(pictures.normals, grade)))
+        pictures = Cache(settings.cache).function(render_views)(primitives, *resolution)
+        entries.append(_entry(shapes[number], pictures, resolution, sum(len(colours) for colours, _ in strips)))
+        strips.append((_strip(pictures.colours, resolution), _strip(pictures.normals, resolution)))
         roughnesses.append((roughness, savings[number]))
-        left -= grade.rows
+        left -= resolution.rows
     warnings = [f"There is no impostor for {some(names)}, since {cause}." for cause, names in refused.items()]
     if not (entries or warnings):
         warnings = ["No shape gets an impostor: none has enough distant instances."]
@@ -77,7 +77,7 @@ def make_impostors(level: Batched, skins_of: SkinsOf, settings: Settings) -> Imp
         return Impostors(warnings=warnings)
     colours, normals = (np.vstack(each) for each in zip(*strips))
     values, weights = zip(*roughnesses)
-    table = {"size": [WIDTH, len(colours)], "lod_error": settings.lod_error, "shapes": entries,
+    table = {"size": [WIDTH, len(colours)], "lod_error": settings.lod_error, "pixel": LENS.pixel, "shapes": entries,
              "roughness": round(float(np.average(values, weights=weights)), 3)}
     return Impostors(json.dumps(table, separators=(",", ":")).encode(),
                      [_image("impostors/colours.webp", colours, "cutout"),
@@ -111,39 +111,41 @@ def _savings(shapes: Sequence[Sequence[Batch]], settings: Settings) -> Array:
             counts = np.array([len(batch.geometry.triangles), *(len(lod.corners) for lod in lods)])
             scales = np.linalg.norm(matrices[batch][:, :3, :3], axis=1).max(axis=1)
             distances = np.linalg.norm(matrices[batch][:, :3, 3] - eyes[:, None], axis=2)
-            allowed = PIXEL * settings.lod_error * distances / scales
-            is_far = allowed > np.linalg.norm(high - low) / GRADES[0].side
+            allowed = LENS.pixel * settings.lod_error * distances / scales
+            is_far = allowed > np.linalg.norm(high - low) / RESOLUTIONS[0].side
             saved = np.maximum(counts[np.searchsorted([lod.error for lod in lods], allowed, "right")] - 2, 0) * is_far
             savings[number] += IN_VIEW * saved.sum() / EYES
-            if settings.target.instances == "multimeshes":  # a far one's draw calls go too
+            if settings.target.instances == "multimeshes":  # a far multimesh saves its draw calls too
                 draws = len(np.unique(batch.geometry.materials))
                 savings[number] += IN_VIEW * is_far.all(axis=1).mean() * draws * settings.target.draw_cost.rooms
     return savings
 
 
-def _may_abut(skins: Sequence[Skin]) -> bool:
+def _is_modular(primitives: Sequence[Primitive]) -> bool:
     """Whether a solid shape lies along two opposite upright sides of its box, as the pieces of a kit do."""
-    points = np.unique(np.concatenate([skin.positions.reshape(-1, 3) for skin in skins]), axis=0)
+    points = np.unique(np.concatenate([each.positions.reshape(-1, 3) for each in primitives]), axis=0)
     sides = bounds(points)
     counts = [(np.abs(points - side) <= 1e-4 * (sides[1] - sides[0])).sum(axis=0) for side in sides]
-    return all(skin.cutoff is None for skin in skins) and bool((np.minimum(*counts)[::2] >= 3).any())
+    return all(each.cutoff is None for each in primitives) and bool((np.minimum(*counts)[::2] >= 3).any())
 
 
-def _entry(batches: Sequence[Batch], pictures: Pictures, grade: Grade, top: int) -> dict[str, object]:
+def _entry(batches: Sequence[Batch], pictures: ImpostorViews, resolution: Resolution, top: int) -> dict[str, object]:
     """`crops` has each view's first and last column and row, so that a card need not cover empty texels."""
     crops = []
     for is_covered in pictures.colours[..., 3] > 0:
         for used in (np.flatnonzero(is_covered.any(axis=axis)) for axis in (0, 1)):
-            crops += [max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, grade.side)] if len(used) else [0, 0]
+            crops += [max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, resolution.side)] if len(used) else [0, 0]
     return {"batches": [batch.name for batch in batches], "centre": pictures.centre.tolist(), "radius": pictures.radius,
-            "depth": pictures.depth, "side": grade.side, "top": top, "rings": rings(grade.around), "crops": crops}
+            "depth": pictures.depth, "side": resolution.side, "top": top, "rings": rings(resolution.around),
+            "crops": crops}
 
 
-def _strip(pictures: Array, grade: Grade) -> Array:
+def _strip(pictures: Array, resolution: Resolution) -> Array:
     """Lays pictures out in rows. What is left over gets the colour of their empty texels."""
-    strip, columns = np.full((grade.rows, WIDTH, pictures.shape[3]), pictures[0, 0, 0]), WIDTH // grade.side
+    strip, side = np.full((resolution.rows, WIDTH, pictures.shape[3]), pictures[0, 0, 0]), resolution.side
     for number, picture in enumerate(pictures):
-        strip[number // columns * grade.side:, number % columns * grade.side:][:grade.side, :grade.side] = picture
+        row, column = divmod(number, WIDTH // side)
+        strip[row * side:, column * side:][:side, :side] = picture
     return strip
 
 

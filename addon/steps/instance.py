@@ -64,7 +64,7 @@ class _Chooser:
         scene, world = self.scene, self.scene.world
         is_tiled = _has_own_tile(scene.source_of(members[0])) and LIGHTMAP_UV in scene.shapes.geometry.streams
         for each in alike(world, scene.shapes, scene.placements, members, is_tiled):
-            draws = len(np.unique(world.materials[slice(*world.triangle_starts[each.placements[0]:][:2])]))
+            draws = scene.material_count(each.placements[0])
             if not self._is_worth(each.placements, draws):
                 continue
             if self.has_copies[each.placements].any():

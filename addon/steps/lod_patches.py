@@ -133,8 +133,7 @@ class PatchFinder:
         np.maximum.at(vanishing, scene.placement_sources, self._vanishing)
         for number, source in enumerate(scene.sources):
             if not source.merges and source.freedom.lods and stretches[number] and len(source.mesh.corners.triangles):
-                users[(source.mesh, source.materials, source.layout, source.atlas_tiles, source.freedom),
-                      deformations.get(number)].append(number)
+                users[source.mesh_key, deformations.get(number)].append(number)
         meshes = welded_each([_at_rest(scene.sources[numbers[0]], key[1], skinned[key[1]], scene.clips)
                               for key, numbers in users.items()])
         placements = dict(zip(scene.placement_sources.tolist(), range(len(scene.placement_sources))))

@@ -18,13 +18,13 @@ from ..core.batching.metrics import (
 from ..core.mesh.streams import Streams
 from ..core.mesh.vertex_cache import slot_order
 from ..core.visibility.view_samples import ViewSamples
-from ..model.apartness import reasons_apart
 from ..model.batches import Batch
 from ..model.cullables import CullableMaker
 from ..model.draw_calls import DrawCalls, draw_calls
 from ..model.keys import as_json
 from ..model.report import INSTANCE_BYTES, BatchEntry, Figures, Report
 from ..model.scene import Scene
+from ..model.split_reasons import reasons_apart
 from ..model.stages import Batched, Measured
 from ..settings import Settings
 from .images import Recoded
@@ -180,10 +180,7 @@ def _overdraw(scene: Scene, shaded: Array | None) -> Figures:
 
 def _shaded(scene: Scene, seen: ViewSamples, draws: Draws, boxes: Array) -> Array:
     """Returns a (6, n, n) cube map of how often each pixel around the first eye is shaded."""
-    world = scene.world
-    fragments = seen.from_first_eye()
-    places = draws.places(fragments.triangles, len(world.triangles))
-    fragments, places = fragments.only(places >= 0), places[places >= 0]
+    fragments, places = draws.drawn(seen.from_first_eye(), len(scene.world.triangles))
     ranks = draw_ranks(centre_distances(boxes, seen.eyes[0]))
     times = ranks.take(draws.numbers(places)) * len(draws.sequence) + places
     counts = np.bincount(fragments.pixels[passing(fragments.pixels, fragments.depths, times)],

@@ -52,8 +52,7 @@ def instance_rooms(level: Surveyed, instances: Instances, draw_cost: float) -> l
     """Splits instances into rooms, and returns each room's indices into them."""
     scene, cut, placements = level.scene, level.survey.parts, instances.placements
     assert cut
-    starts = scene.world.triangle_starts
-    draws = len(np.unique(scene.world.materials[slice(*starts[placements[0]:][:2])]))
+    starts, draws = scene.world.triangle_starts, scene.material_count(placements[0])
     return rooms(_viewers(level, cut.numbers[starts[placements]]), scene.boxes[placements],
                  scene.triangle_counts[placements], np.ones((len(placements), draws), bool), draw_cost)
 

@@ -20,6 +20,7 @@ from ..arrays import (
     starts_of,
 )
 from ..mesh.vertex_cache import CACHE_SIZE
+from ..visibility.raster import Fragments
 
 WINDOW = 128  # triangles that are measured at a stretch
 WARM_UP = 64  # triangles before a window that only fill the caches
@@ -49,6 +50,11 @@ class Draws:
         places = np.full(triangle_count, -1, np.int32)
         places[self.sequence] = np.arange(len(self.sequence), dtype=np.int32)
         return places.take(triangles)
+
+    def drawn(self, fragments: Fragments, triangle_count: int) -> tuple[Fragments, Array]:
+        """Returns the fragments whose triangles are in the sequence, and the place of each there."""
+        places = self.places(fragments.triangles, triangle_count)
+        return fragments.only(places >= 0), places[places >= 0]
 
     def numbers(self, places: Array) -> Array:
         return self.starts.searchsorted(places, "right") - 1

@@ -38,8 +38,7 @@ def divide_draws(world: World, draws: Draws, divisible: Array, fragments: Fragme
 
     `divisible` is by draw. At most `budget` divisions are made.
     """
-    places = draws.places(fragments.triangles, len(world.triangles))
-    fragments, places = fragments.only(places >= 0), places[places >= 0]
+    fragments, places = draws.drawn(fragments, len(world.triangles))
     covered = np.flatnonzero(np.bincount(fragments.pixels))
     if not budget or not len(covered):
         return np.zeros(len(draws.sequence), np.int32)

@@ -151,16 +151,16 @@ class _Planner:
             roomy = first_open + np.flatnonzero(counts[first_open:len(members)] + chunk.vertex_count <= self.cap)
             slack = np.minimum(highs[roomy], chunk.high) - np.maximum(lows[roomy], chunk.low)
             if len(roomy) and slack.min(axis=1).max() >= 0:
-                home = roomy[slack.min(axis=1).argmax()]
-                lows[home], highs[home] = np.maximum(lows[home], chunk.low), np.minimum(highs[home], chunk.high)
+                target = roomy[slack.min(axis=1).argmax()]
+                lows[target], highs[target] = np.maximum(lows[target], chunk.low), np.minimum(highs[target], chunk.high)
             else:
-                home = len(members)
-                lows[home], highs[home] = chunk.low, chunk.high
+                target = len(members)
+                lows[target], highs[target] = chunk.low, chunk.high
                 members.append([])
-            counts[home] += chunk.vertex_count
-            members[home].append(chunk.triangles)
-        return [_Chunk(np.concatenate(triangles), int(counts[home]), lows[home], highs[home])
-                for home, triangles in enumerate(members)]
+            counts[target] += chunk.vertex_count
+            members[target].append(chunk.triangles)
+        return [_Chunk(np.concatenate(triangles), int(counts[target]), lows[target], highs[target])
+                for target, triangles in enumerate(members)]
 
 
 def _origin_box(centres: Array, reaches: Array) -> tuple[Array, Array]:

@@ -25,8 +25,7 @@ CONTESTED, UNCONTESTED, COVERED = 1.0, 0.15, 0.05  # what a fragment counts towa
 
 def view_order(world: World, draws: Draws, draw_ranks: Array, fragments: Fragments, eye: Array) -> Array:
     """The sequence, reordered within each draw. The engine draws in the order of `draw_ranks`."""
-    places = draws.places(fragments.triangles, len(world.triangles))
-    fragments, places = fragments.only(places >= 0), places[places >= 0]
+    fragments, places = draws.drawn(fragments, len(world.triangles))
     ranks = draw_ranks.take(draws.numbers(places))
     order = stable_order(fragments.depths.astype(np.float32).view(np.int32))
     order = order.take(stable_order((fragments.pixels * len(draw_ranks) + ranks).take(order)))

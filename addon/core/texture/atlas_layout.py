@@ -54,7 +54,7 @@ def repeats_before(uvs: Array, wrap: tuple[str, str]) -> Array:
     return shifts
 
 
-def tiles(uvs: Array, wrap: tuple[str, str]) -> bool:
+def is_tiling(uvs: Array, wrap: tuple[str, str]) -> bool:
     """Whether (..., 2) UVs show a repeating texture more than about once."""
     return any(mode in PERIODS and np.ptp(uvs[..., axis]) > 1 + SLACK for axis, mode in enumerate(wrap))
 

@@ -14,6 +14,11 @@ def lightmap_charts(world: World) -> Array:
     return components(len(twins), np.concatenate([a, a, twins]), np.concatenate([b, c, np.arange(len(twins))]))
 
 
+def twin_edges(tails: Array, heads: Array) -> Array:
+    """Returns for each edge the first one that joins the same points the other way, or else an index past the end."""
+    return first_equal_row(np.concatenate([tails, heads]), np.concatenate([heads, tails]))[len(tails):]
+
+
 def sums(numbers: Array, values: Array, count: int) -> Array:
     """(count, k) sums of (n, k) values by number."""
     return np.stack([np.bincount(numbers, column, count) for column in values.T], axis=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, in_parallel, rows, spans
+from ..arrays import Array, in_parallel, morton_codes, rows, spans
 from ..mesh.placing import World
 from ..mesh.streams import LIGHTMAP_SLOT
 from .charts import extremes
@@ -72,7 +72,7 @@ def measure_regions(world: World, vertex_regions: Array, triangles: Array) -> Uv
 
 
 def pack_tiles(regions: UvRegions, smallest: Array, ties: Array, density: float, limit: int, paddings: Array,
-               kits: Sequence[Array] = ()) -> PackedTiles:
+               kits: Sequence[Array]) -> PackedTiles:
     """`smallest` is each region's least side in texels. Pieces with the same tie share a lightmap, unless it is UNTIED.
 
     With a density of 0, the most that fits one lightmap is found. A region with no padding ends just inside the
@@ -186,8 +186,4 @@ def _pack_neighbours_together(sizes: Array, places: Array, limit: int) -> Packin
 
 
 def along_z_curve(places: Array) -> Array:
-    columns = [column - column.min() for column in places.T]
-    scale = 127 / max(*(column.max() for column in columns), 1e-30)
-    spread = sum((np.arange(128) >> bit & 1) << 3 * bit for bit in range(7))
-    codes = sum(np.take(spread, (column * scale).astype(np.int64)) << axis for axis, column in enumerate(columns))
-    return np.argsort(codes, kind="stable")
+    return np.argsort(morton_codes(places, np.array([0, len(places)]), bits=7), kind="stable")

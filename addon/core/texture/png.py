@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -21,6 +22,15 @@ def encode_png(texels: Array) -> bytes:
     chunks = [b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, COLOUR_TYPES[channels], 0, 0, 0),
               b"IDAT" + zlib.compress(filtered.data, 3), b"IEND"]
     return png_file(chunks)
+
+
+def png_chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
+    """Yields the name and the data of each chunk. Raises struct.error if the file is cut short."""
+    at, name = 8, b""
+    while name != b"IEND":
+        length, name = struct.unpack_from(">I4s", data, at)
+        yield name, data[at + 8:at + 8 + length]
+        at += 12 + length
 
 
 def png_file(chunks: list[bytes]) -> bytes:

@@ -12,11 +12,11 @@ from contextlib import suppress
 import numpy as np
 
 from ..arrays import Array
-from .png import png_file
+from .png import png_chunks, png_file
 
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 CHANNELS = {GREY: 1, RGB: 3, PALETTE: 1, GREY_ALPHA: 2, RGBA: 4}
-NO_FILTER, UP, AVERAGE = 0, 2, 3
+NO_FILTER, UP, AVERAGE, PAETH = 0, 2, 3, 4
 STRIP_BYTES = 1 << 16
 _DAMAGED = ValueError, KeyError, IndexError, ZeroDivisionError, struct.error, zlib.error
 
@@ -25,11 +25,7 @@ class _Png:
     """Raises one of `_DAMAGED` for a file that is damaged, interlaced or animated."""
 
     def __init__(self, data: memoryview) -> None:
-        self.chunks, at = list[tuple[bytes, memoryview]](), 8
-        while not self.chunks or self.chunks[-1][0] != b"IEND":
-            length, name = struct.unpack_from(">I4s", data, at)
-            self.chunks.append((name, data[at + 8:at + 8 + length]))
-            at += 12 + length
+        self.chunks = list(png_chunks(data))
         self.named = dict(self.chunks)
         width, self.height, self.bits, self.kind, _, _, is_interlaced = struct.unpack(">IIBBBBB", self.named[b"IHDR"])
         if is_interlaced or b"acTL" in self.named or width * self.bits % 8:
@@ -50,7 +46,14 @@ class _Png:
                 if (inflater.eof and len(raw) < size) or not (piece or more):
                     raise ValueError
             rows = np.frombuffer(raw, np.uint8).reshape(-1, self.row_bytes)
+            if rows[:, 0].max() > PAETH:
+                raise ValueError
             yield first, rows[:, 0], rows[:, 1:].reshape(len(rows), -1, self.pixel_bytes)
+
+    def ends_in_ones(self, count: int) -> bool:
+        """Whether the last `count` bytes of every pixel are 255. It stops at the first strip that says no."""
+        ones = np.full(count, 255, np.uint8)
+        return all(_is_constant(first, filters, values[..., -count:], ones) for first, filters, values in self.strips())
 
 
 def one_colour(data: memoryview) -> tuple[float, ...] | None:
@@ -63,21 +66,35 @@ def one_colour(data: memoryview) -> tuple[float, ...] | None:
     return None
 
 
+def has_opaque_alpha(data: memoryview) -> bool | None:
+    """Whether the alpha channel of a PNG that has one is 1 everywhere. Returns None if only a decoder can tell."""
+    with suppress(*_DAMAGED):
+        png = _Png(data)
+        return png.ends_in_ones(png.bits // 8)
+    return None
+
+
+def is_white_png(data: memoryview) -> bool:
+    """Whether all channels are known to be 1 everywhere, as in the opacity map of something solid."""
+    with suppress(*_DAMAGED):
+        png = _Png(data)
+        return png.kind != PALETTE and png.ends_in_ones(png.pixel_bytes)
+    return False
+
+
 def without_opaque_alpha(data: memoryview) -> bytes | None:
     """Returns the PNG without its alpha, if that is 1 everywhere and the file gets no larger."""
     with suppress(*_DAMAGED):
         png = _Png(data)
-        alpha = np.full(png.bits // 8, 255, np.uint8)
-        if png.kind not in (GREY_ALPHA, RGBA) or not all(
-                _is_constant(first, filters, values[..., -len(alpha):], alpha)
-                for first, filters, values in png.strips()):
+        alpha_bytes = png.bits // 8
+        if png.kind not in (GREY_ALPHA, RGBA) or not png.ends_in_ones(alpha_bytes):
             return None
         header = bytearray(png.named[b"IHDR"])
         header[9] -= GREY_ALPHA
         others = [name + chunk for name, chunk in png.chunks if name not in (b"IHDR", b"IDAT", b"IEND", b"sBIT")]
         for strategy in (zlib.Z_RLE, zlib.Z_DEFAULT_STRATEGY):  # the first is quick, and enough for photographs
             deflater = zlib.compressobj(strategy=strategy)
-            packed = [deflater.compress(np.column_stack([filters, values[..., :-len(alpha)].reshape(len(filters), -1)]
+            packed = [deflater.compress(np.column_stack([filters, values[..., :-alpha_bytes].reshape(len(filters), -1)]
                                                         ).tobytes()) for _, filters, values in png.strips()]
             file = png_file([b"IHDR" + header, *others, b"".join([b"IDAT", *packed, deflater.flush()]), b"IEND"])
             if len(file) <= len(data):

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, dot
 
 # "surface" has roughness in green and metalness in blue, as in glTF.
 Slot = Literal["base", "emission", "normal", "surface", "roughness", "metalness", "occlusion", "other"]
@@ -63,11 +63,11 @@ def shaded(maps: Mapping[Slot, Array], factors: Factors, towards: Directions) ->
     normals = _unit((maps["normal"][:, :3] * 2 - 1) * np.array([factors.normal] * 2 + [1], np.float32)
                     ) if "normal" in maps else white[:, :3] * np.array([0, 0, 1], np.float32)
     half = _unit(towards.eye + towards.sun)
-    lit, seen, glint = (_dot(normals, each).clip(0, 1) for each in (towards.sun, towards.eye, half))
+    lit, seen, glint = (dot(normals, each).clip(0, 1) for each in (towards.sun, towards.eye, half))
     width = roughness**4
     highlight = width / (glint**2 * (width - 1) + 1) ** 2 * lit / np.maximum(2 * (
         lit * np.sqrt(width + (1 - width) * seen**2) + seen * np.sqrt(width + (1 - width) * lit**2)), 1e-4)
-    sky = (0.55 + 0.45 * _dot(normals, towards.sky)) * maps.get("occlusion", white)[:, 0]
+    sky = (0.55 + 0.45 * dot(normals, towards.sky)) * maps.get("occlusion", white)[:, 0]
     light = (base[:, :3] * (1 - metalness) * (SKY * sky + SUN * lit)[:, None]
              + (0.04 + (base[:, :3] - 0.04) * metalness) * (SUN * highlight + MIRRORED_SKY * sky)[:, None]
              + maps.get("emission", white)[:, :3] * np.array(factors.emission, np.float32))
@@ -78,9 +78,5 @@ def shaded(maps: Mapping[Slot, Array], factors: Factors, towards: Directions) ->
     return np.asarray(269 * (light.clip(0, 1) + 0.001) ** (1 / 2.4))
 
 
-def _dot(first: Array, second: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", first, second))
-
-
 def _unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.sqrt(np.maximum(_dot(vectors, vectors), 1e-12))[:, None])
+    return np.asarray(vectors / np.sqrt(np.maximum(dot(vectors, vectors), 1e-12))[:, None])

@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import Array, first_equal_row, ranges, rows, starts_of
 from ..mesh.geometry import Geometry
 from ..mesh.streams import LIGHTMAP_SLOT
+from .charts import twin_edges
 
 POINT_STEP = 0.001  # metres; ends of edges that are closer count as one
 NORMAL_STEP = 0.1
@@ -21,7 +22,7 @@ def stitch(geometry: Geometry, sheets: Array, images: list[Array]) -> list[Array
     points = first_equal_row(np.floor(geometry.positions / POINT_STEP + OFF_GRID),
                              np.floor(geometry.normals / NORMAL_STEP + OFF_GRID))
     a, b = points.take(tails), points.take(heads)
-    twins = first_equal_row(np.concatenate([a, b]), np.concatenate([b, a]))[len(a):]
+    twins = twin_edges(a, b)
     left = np.flatnonzero((twins < np.arange(len(a))) & (a != b))
     right = twins[left]
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array, components, dot, first_equal_row, rows, run_numbers, starts_of, unit
 from ..mesh.geometry import area_vectors
 from ..mesh.welding import Corners
-from .charts import extremes, sums
+from .charts import extremes, sums, twin_edges
 from .uv_cover import covered
 
 CREASE = math.cos(math.radians(25))  # light changes at once over a sharper hard edge, so a chart ends there
@@ -53,9 +53,8 @@ class _Surface:
         self.axes = np.eye(3)[axes] * np.where(self.normals[np.arange(len(axes)), axes] < 0, -1, 1)[:, None]
 
         points = first_equal_row(owners, positions)  # imported meshes are split wherever a UV or a normal is
-        tails, heads = points.take(self.tails), points.take(self.heads)
-        twins = first_equal_row(np.concatenate([tails, heads]), np.concatenate([heads, tails]))[len(tails):]
-        self.edges = np.flatnonzero(twins < len(tails))  # those that another runs against
+        twins = twin_edges(points.take(self.tails), points.take(self.heads))
+        self.edges = np.flatnonzero(twins < len(twins))  # those that have a twin
         self.twins = twins[self.edges]
         a, b = self.faces.take(self.tails[self.edges]), self.faces.take(self.tails[self.twins])
         smooth = dot(rows(normals, self.tails[self.edges]), rows(normals, self.heads[self.twins])) > 0.999

@@ -6,7 +6,6 @@ extends RefCounted
 ## shape, and its shader shows those whose own multimesh is hidden.
 
 const Cutouts := preload("drawless_cutouts.gd")
-const PER_RADIAN := 771.0  # pixels, with 1,080 lines and a lens of 70 degrees
 const ROW := 1024  # instances in a row of `ranges`
 const SHADER := """shader_type spatial;
 render_mode skip_vertex_transform, cull_disabled%s;
@@ -85,12 +84,12 @@ func _init(state: GLTFState) -> void:
 		_files[file.name] = state.get_buffer_views()[file.bufferView].load_buffer_view_data(state)
 
 
-## Call it once the instances are joined. `factor` is the Root Scale.
+## Adds the cards of every shape that has an impostor. Call it once the instances are joined. `factor` is the Root Scale.
 func add_cards(scene: Node, factor: float) -> void:
 	if not _files.has("impostors"):
 		return
 	_table = JSON.parse_string(_files.impostors.get_string_from_utf8())
-	_textures = {"colours": Cutouts.covering(_image("colours"), 0.5), "normals": _with_picked_mipmaps(_image("normals"))}
+	_textures = {"colours": Cutouts.covering(_image("colours"), 0.5), "normals": _with_nearest_mipmaps(_image("normals"))}
 	for shape: Dictionary in _table.shapes:
 		var alike := {}
 		for title: String in shape.batches:
@@ -112,8 +111,8 @@ func _image(title: String) -> Image:
 	return image
 
 
-## Each texel of a level is one of the full image's. Averaged normals would face the eye, and catch too much light.
-func _with_picked_mipmaps(image: Image) -> ImageTexture:
+## Returns a texture with point-sampled mipmaps. Averaged normals would face the eye, and catch too much light.
+func _with_nearest_mipmaps(image: Image) -> ImageTexture:
 	var size := image.get_size()
 	var bytes := image.get_data()
 	while image.get_size() != Vector2i.ONE:
@@ -135,6 +134,7 @@ func _keep_leaves(mesh: Mesh) -> void:
 			material.albedo_texture = _covering[texture]
 
 
+## Returns one multimesh with a card for every instance of the multimeshes in `nears`, and gives those their ranges.
 func _cards(nears: Array, shape: Dictionary, receives: bool, factor: float) -> MultiMeshInstance3D:
 	var centre := Vector3(shape.centre[0], shape.centre[1], shape.centre[2]) * factor
 	var radius: float = shape.radius * factor
@@ -144,7 +144,7 @@ func _cards(nears: Array, shape: Dictionary, receives: bool, factor: float) -> M
 	for near: MultiMeshInstance3D in nears:
 		var to_level: Transform3D = near.get_parent().transform * near.transform
 		var places := _places(near.multimesh)
-		_limit_range(near, places, centre, 2 * radius / shape.side * PER_RADIAN / _table.lod_error)
+		_limit_range(near, places, centre, 2 * radius / shape.side / (_table.pixel * _table.lod_error))
 		var box := (to_level * near.custom_aabb).grow(radius * near.lod_bias)
 		cards.custom_aabb = cards.custom_aabb.merge(box) if buffer else box
 		for own in places:
@@ -174,7 +174,8 @@ func _cards(nears: Array, shape: Dictionary, receives: bool, factor: float) -> M
 	return cards
 
 
-## Godot measures the range to the middle of the box. `nearest` is where an instance of scale 1 may become a card.
+## Hides a multimesh from the distance at which all its instances may be cards. Godot measures that to the middle of
+## its box. `nearest` is the distance at which an instance of scale 1 may become a card.
 func _limit_range(near: MultiMeshInstance3D, places: Array[Transform3D], centre: Vector3, nearest: float) -> void:
 	var box := near.multimesh.mesh.get_aabb()
 	near.custom_aabb = places[0] * box
@@ -185,7 +186,7 @@ func _limit_range(near: MultiMeshInstance3D, places: Array[Transform3D], centre:
 				nearest * absf(place.basis.get_scale().x) + near.custom_aabb.get_center().distance_to(place * centre))
 
 
-## From the buffer, since get_instance_transform gives nothing in an import with --headless.
+## Reads the transforms from the buffer, since get_instance_transform gives nothing in an import with --headless.
 func _places(multimesh: MultiMesh) -> Array[Transform3D]:
 	var buffer := multimesh.buffer
 	var places: Array[Transform3D] = []

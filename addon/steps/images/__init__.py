@@ -12,10 +12,13 @@ from ...model.progress import Progress, within
 from ...model.stages import Batched
 from ...settings import Settings
 from .coder import Coder
+from .eyes import Eyes
 from .fitting import fitted
 from .free import without_waste
+from .material_groups import MaterialGroups
 from .sighting import ImageViews
 from .streaming import streamed_if_worth_it, with_previews
+from .texel_density import with_seen_sizes
 
 
 class Recoded(NamedTuple):
@@ -31,8 +34,9 @@ def recode_images(level: Batched, found: LevelImages, settings: Settings) -> Gen
     if not found.images:
         return Recoded(found)
     yield 0.0, "Looking at the images"
-    views = ImageViews(level, settings.fit_textures, Cache(settings.cache))
-    images = views.described(without_waste(found.images))
+    groups, eyes = MaterialGroups(level.scene), Eyes(level)
+    images = with_seen_sizes(without_waste(found.images), level.scene.world, groups, eyes, settings.fit_textures)
+    views = ImageViews(level.scene, groups, eyes, Cache(settings.cache))
     with closing(Coder(settings, found.is_embedded)) as coder:
         if settings.stream and found.is_embedded:  # first, since the budget must allow for them
             images = yield from within(0.05, 0.15, with_previews(images, views, coder))

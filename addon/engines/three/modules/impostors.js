@@ -10,7 +10,7 @@ const CORNER_FLOATS = 12, FEWEST_CARDS = 256;
 const _placed = new Matrix4(), _linear = new Matrix3(), _apex = new Vector4();
 const [_middle, _towards, _right, _up, _facing, _tangent, _one, _two, _three] = Array.from({ length: 9 }, () => new Vector3());
 
-// Resolves to the level's material for cards and, by the name of each batch that has an impostor, its shape. Or to null.
+// Resolves to the cards' material and a map from batch names to their shapes, or to null if the level has no impostors.
 export async function loadImpostors(files) {
   const table = files.inside.has('impostors') ? await files.json('impostors') : null;
   if (!table) return null;
@@ -19,15 +19,15 @@ export async function loadImpostors(files) {
     return Object.assign(loaded.isTexture ? loaded : new Texture(loaded), { flipY: false, needsUpdate: true });
   }));
   map.colorSpace = SRGBColorSpace;
-  Object.assign(normalMap, { mipmaps: pickedMipmaps(normalMap.image), generateMipmaps: false, magFilter: NearestFilter, minFilter: NearestMipmapNearestFilter });
+  Object.assign(normalMap, { mipmaps: nearestMipmaps(normalMap.image), generateMipmaps: false, magFilter: NearestFilter, minFilter: NearestMipmapNearestFilter });
   const material = new MeshStandardMaterial(
     { name: 'Impostors', map, normalMap, roughness: table.roughness, alphaTest: 0.5, shadowSide: DoubleSide });
-  const shapes = table.shapes.map((entry) => new PicturedShape(entry, table.size));
+  const shapes = table.shapes.map((entry) => new ImpostorShape(entry, table.size));
   return { material, lodError: table.lod_error, shapes: new Map(shapes.flatMap((shape) => shape.batches.map((name) => [name, shape]))) };
 }
 
-// Each texel of a level is one of the full image's. Averaged normals would face the eye, and catch too much light.
-function pickedMipmaps(image) {
+// Returns point-sampled mipmaps. Averaged normals would face the eye, and catch too much light.
+function nearestMipmaps(image) {
   const levels = [image];
   for (let { width, height } = image; width > 1 || height > 1;) {
     [width, height] = [Math.max(width >> 1, 1), Math.max(height >> 1, 1)];
@@ -40,7 +40,7 @@ function pickedMipmaps(image) {
 }
 
 // The pictures of one shape. core/lod/impostors.py has the same rings of views.
-class PicturedShape {
+class ImpostorShape {
   constructor(entry, size) {
     Object.assign(this, entry, { size, centre: new Vector3(...entry.centre), firsts: [], rights: [], ups: [], eyes: [] });
     this.errors = Float64Array.of(0, 2 * this.radius / this.side); // it takes over when a texel is within the error
@@ -64,7 +64,7 @@ class PicturedShape {
 
 // The cards of one level, or of one clone of it.
 export class Impostors {
-  #decks = new Map(); // by pass: one for each combination of layers and shadow flags
+  #buffers = new Map(); // by pass: one for each combination of layers and shadow flags
 
   constructor(culler, { material, shapes }) {
     Object.assign(this, { culler, material, shapes });
@@ -78,37 +78,39 @@ export class Impostors {
       if (!mesh.layers.isClosed || mesh.material !== batch.materials[number] || mesh.instanceColor
         || mesh.layers.mask !== meshes[0].layers.mask || mesh.castShadow !== meshes[0].castShadow) return;
     }
-    let deck = null;
+    let buffer = null;
     batch.seen = 0;
     for (let at = 0; at < seen; at++) {
       const piece = shown[at];
       if (view.levelOf(shape.errors, boxes, scales, piece) && costs[view.levelOf(batch.errors, boxes, scales, piece)]) {
-        deck ??= this.#deckOf(view, meshes[0]);
-        deck.add(shape, _placed.fromArray(batch.matrices.array, 16 * piece).premultiply(batch.home), view.isShadow);
+        buffer ??= this.#bufferFor(view, meshes[0]);
+        buffer.add(shape, _placed.fromArray(batch.matrices.array, 16 * piece).premultiply(batch.home), view.isShadow);
       } else shown[batch.seen++] = piece;
     }
   }
 
   // Hands the pass its cards, once all batches are culled.
   show(view) {
-    const decks = this.#decks.get(view);
-    for (let number = 0; decks && number < decks.length; number++) if (decks[number].count) view.add(decks[number].finished());
+    const buffers = this.#buffers.get(view);
+    for (let number = 0; buffers && number < buffers.length; number++) {
+      if (buffers[number].count) view.add(buffers[number].finished());
+    }
   }
 
   dispose() {
-    for (const { mesh } of [...this.#decks.values()].flat()) mesh.geometry.dispose();
-    this.#decks.clear();
+    for (const { mesh } of [...this.#buffers.values()].flat()) mesh.geometry.dispose();
+    this.#buffers.clear();
   }
 
-  #deckOf(view, { layers, castShadow, receiveShadow }) {
-    if (!this.#decks.has(view)) this.#decks.set(view, []);
-    const decks = this.#decks.get(view);
+  #bufferFor(view, { layers, castShadow, receiveShadow }) {
+    if (!this.#buffers.has(view)) this.#buffers.set(view, []);
+    const buffers = this.#buffers.get(view);
     findApex(view.frusta[0]);
-    for (let number = 0; number < decks.length; number++) {
-      const { mesh } = decks[number];
-      if (mesh.layers.mask === layers.mask && mesh.castShadow === castShadow && mesh.receiveShadow === receiveShadow) return decks[number];
+    for (let number = 0; number < buffers.length; number++) {
+      const { mesh } = buffers[number];
+      if (mesh.layers.mask === layers.mask && mesh.castShadow === castShadow && mesh.receiveShadow === receiveShadow) return buffers[number];
     }
-    return decks[decks.length] = new Deck(this.material, { layers: new Gate(layers.mask), castShadow, receiveShadow, matrixWorld: this.culler.matrixWorld });
+    return buffers[buffers.length] = new CardBuffer(this.material, { layers: new Gate(layers.mask), castShadow, receiveShadow, matrixWorld: this.culler.matrixWorld });
   }
 }
 
@@ -124,7 +126,7 @@ function findApex(planes) {
 }
 
 // The cards that one pass draws in one call.
-class Deck {
+class CardBuffer {
   count = 0;
   #corners = null;
   #range = { start: 0, count: 0 };

@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.lod.impostors import Skin
+from ...core.lod.impostors import Primitive
 from ...core.texture.basis import Basis
 from ...core.texture.coding import decode
 from ...core.texture.sampling import Sampler
@@ -21,7 +21,7 @@ SLIGHT = {f"KHR_materials_{name}" for name in ("specular", "ior", "emissive_stre
 MOST_METAL = 0.25
 
 
-def batch_skins(document: Document, batch: Batch) -> tuple[list[Skin], float]:
+def batch_primitives(document: Document, batch: Batch) -> tuple[list[Primitive], float]:
     """Returns an instanced batch's triangles by material, and their mean roughness.
 
     Raises DrawlessError if colours and normals are not enough to show them.
@@ -29,7 +29,7 @@ def batch_skins(document: Document, batch: Batch) -> tuple[list[Skin], float]:
     content = document.json
     node = next(each for each in reversed(content["nodes"]) if each.get("name") == batch.name)
     mesh = node["mesh"] if "mesh" in node else content["nodes"][node["children"][0]]["mesh"]
-    skins, roughnesses = [], []
+    primitives, roughnesses = [], []
     for primitive in content["meshes"][mesh]["primitives"]:
         material = content["materials"][primitive["material"]] if "material" in primitive else {}
         roughness, metalness = _surface(document, material.get("pbrMetallicRoughness", {}))
@@ -39,10 +39,10 @@ def batch_skins(document: Document, batch: Batch) -> tuple[list[Skin], float]:
                   **{f"uses {name}": name not in SLIGHT for name in material.get("extensions", ())}}
         if fault := next((text for text, holds in faults.items() if holds), None):
             raise DrawlessError(f"the material {material.get('name', 'with no name')} {fault}")
-        skins.append(_skin(document, primitive, material))
+        primitives.append(_read(document, primitive, material))
         roughnesses.append(roughness)
-    return skins, float(np.average(roughnesses, weights=[
-        np.linalg.norm(_face_normals(skin.positions), axis=1).sum() + 1e-12 for skin in skins]))
+    return primitives, float(np.average(roughnesses, weights=[
+        np.linalg.norm(_face_normals(each.positions), axis=1).sum() + 1e-12 for each in primitives]))
 
 
 def _surface(document: Document, pbr: Json) -> tuple[float, float]:
@@ -52,7 +52,7 @@ def _surface(document: Document, pbr: Json) -> tuple[float, float]:
     return pbr.get("roughnessFactor", 1) * means[1], pbr.get("metallicFactor", 1) * means[2]
 
 
-def _skin(document: Document, primitive: Json, material: Json) -> Skin:
+def _read(document: Document, primitive: Json, material: Json) -> Primitive:
     corners, attributes = document.array(primitive["indices"]).reshape(-1, 3), primitive["attributes"]
     pbr, is_cutout = material.get("pbrMetallicRoughness", {}), material.get("alphaMode") == "MASK"
 
@@ -69,9 +69,9 @@ def _skin(document: Document, primitive: Json, material: Json) -> Skin:
         sampler = sampler_of(document.json, document.json["textures"][info["index"]], info)
     uvs = stream(f"TEXCOORD_{sampler.uv_set}", np.zeros((len(corners), 3, 2), np.float32)) * (1, -1) + (0, 1)
     matrix = np.array(sampler.transform)
-    return Skin(positions, stream("NORMAL", _face_normals(positions)[:, None].repeat(3, axis=1)), colours,
-                (uvs @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32), levels, sampler,
-                material.get("alphaCutoff", 0.5) if is_cutout else None, material.get("doubleSided", False))
+    return Primitive(positions, stream("NORMAL", _face_normals(positions)[:, None].repeat(3, axis=1)), colours,
+                     (uvs @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32), levels, sampler,
+                     material.get("alphaCutoff", 0.5) if is_cutout else None, material.get("doubleSided", False))
 
 
 def _face_normals(positions: Array) -> Array:
