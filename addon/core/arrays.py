@@ -16,14 +16,14 @@ Array = NDArray[Any]
 
 
 def starts_of(counts: Array) -> Array:
-    """(n + 1,) offsets of consecutive runs with these lengths; the last is the total."""
+    """Returns the (n + 1,) offsets of consecutive runs with these lengths. The last is the total."""
     starts = np.zeros(len(counts) + 1, np.int64)
     np.cumsum(counts, out=starts[1:])
     return starts
 
 
 def ranges(starts: Array, counts: Array) -> Array:
-    """`arange(start, start + count)` for each pair, joined."""
+    """Returns `arange(start, start + count)` for each pair, concatenated."""
     ends = counts.cumsum()
     shifts: Array = (starts - ends + counts).repeat(counts)
     shifts += np.arange(len(shifts))
@@ -31,7 +31,7 @@ def ranges(starts: Array, counts: Array) -> Array:
 
 
 def run_starts(*columns: Array) -> Array:
-    """(runs + 1,) offsets of the runs in which every column is constant; the last is the length."""
+    """Returns the (runs + 1,) offsets of the runs in which every column is constant. The last is the length."""
     changes = np.zeros(len(columns[0]) + 1, bool)
     changes[0] = changes[-1] = True
     for column in columns:
@@ -40,24 +40,24 @@ def run_starts(*columns: Array) -> Array:
 
 
 def distinct(*arrays: Array) -> Array:
-    """Their values in order, each once. From numpy 2.3 on, `unique` hashes, which is far slower for many values."""
+    """Returns the arrays' values, sorted and each once. From numpy 2.3 on, `unique` hashes, which is far slower."""
     values = np.sort(np.concatenate(arrays))
     return values.take(run_starts(values)[:-1])
 
 
 def run_numbers(starts: Array) -> Array:
-    """For each item, the number of its run."""
+    """Returns for each item the number of its run."""
     return np.arange(len(starts) - 1, dtype=np.int32).repeat(np.diff(starts))
 
 
 def renumbered(labels: Array) -> Array:
-    """Small non-negative integers, in the same order, but counting from 0 with no gaps."""
+    """Renumbers small non-negative integers from 0 with no gaps, and keeps their order."""
     numbers: Array = ((np.bincount(labels) > 0).cumsum() - 1).take(labels)
     return numbers
 
 
 def stable_order(keys: Array) -> Array:
-    """A stable argsort of non-negative integers. Sorting values is several times as fast as numpy's argsort."""
+    """Returns a stable argsort of non-negative integers. It sorts values, which is faster than numpy's argsort."""
     if (keys[1:] >= keys[:-1]).all():
         return np.arange(len(keys))
     bits, key_bits = len(keys).bit_length(), int(keys.max()).bit_length()
@@ -73,7 +73,10 @@ def stable_order(keys: Array) -> Array:
 
 
 def first_equal(keys: Array) -> Array:
-    """For each uint64 key, the index of the first equal one: a hash table filled in rounds, in linear time."""
+    """Returns for each uint64 key the index of the first equal one.
+
+    It fills a hash table in rounds, which takes linear time.
+    """
     firsts = np.empty(len(keys), np.int32)
     pending = np.arange(len(keys), dtype=np.int32)
     scrambled = keys
@@ -91,30 +94,30 @@ def first_equal(keys: Array) -> Array:
 
 
 def rows(array: Array, indices: Array) -> Array:
-    """`array[indices]`, which is several times slower for short rows."""
+    """Returns `array[indices]`. For short rows, `take` is several times as fast as indexing."""
     taken: Array = array.take(indices, axis=0)
     return taken
 
 
 def bounds(points: Array) -> tuple[Array, Array]:
-    """The lowest and highest corner of (n, 3) points. Reducing each column alone is far faster than `axis=0`."""
+    """Returns the lowest and highest corner of (n, 3) points. Reducing each column is far faster than `axis=0`."""
     return np.array([column.min() for column in points.T]), np.array([column.max() for column in points.T])
 
 
 def run_bounds(points: Array, starts: Array) -> tuple[Array, Array]:
-    """The lowest and highest corner of each non-empty run of (n, 3) points."""
+    """Returns the lowest and highest corner of each run of (n, 3) points. No run may be empty."""
     low, high = (np.stack([extreme.reduceat(column, starts[:-1]) for column in points.T], axis=1)
                  for extreme in (np.minimum, np.maximum))
     return low, high
 
 
 def joined(boxes: Array, starts: Array) -> Array:
-    """The box around each non-empty run of (n, 2, 3) boxes."""
+    """Returns the box around each run of (n, 2, 3) boxes. No run may be empty."""
     return np.stack([np.minimum.reduceat(boxes[:, 0], starts[:-1]), np.maximum.reduceat(boxes[:, 1], starts[:-1])], 1)
 
 
 def slices(starts: Array, size: int) -> list[slice]:
-    """Consecutive runs, gathered into slices of about `size` items, so that work stays in the processor's cache."""
+    """Gathers consecutive runs into slices of about `size` items, so that work stays in the processor's cache."""
     cuts = run_starts(starts[:-1] // size).tolist()
     return [slice(low, high) for low, high in pairwise(cuts)]
 
@@ -124,13 +127,13 @@ def spans(count: int, size: int) -> list[slice]:
 
 
 def scattered(count: int) -> Array:
-    """Numbers in 0..1 by the golden ratio: any run of them is evenly spread, and no pattern falls in step with them."""
+    """Returns the golden-ratio sequence in 0..1. Any run of it is evenly spread, and it aliases with no pattern."""
     turns = np.arange(count) * ((5**0.5 - 1) / 2)
     return np.asarray(turns - np.floor(turns))
 
 
 def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`map` on threads, which numpy lets run side by side. None outlives the call."""
+    """Maps a function on threads, which numpy lets run side by side. No thread outlives the call."""
     items = list(items)
     if len(items) < 2:
         return list(map(function, items))
@@ -139,12 +142,12 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 def first_equal_row(*columns: Array) -> Array:
-    """For each row of these arrays side by side, the index of the first equal row."""
+    """Puts these arrays side by side, and returns for each row the index of the first equal row."""
     return first_equal(row_hashes(*columns))
 
 
 def row_hashes(*columns: Array) -> Array:
-    """64 bits for each row of these (n,) or (n, k) arrays side by side."""
+    """Puts these (n,) or (n, k) arrays side by side, and returns a 64-bit hash of each row."""
     hashes = np.zeros(len(columns[0]), np.uint64)
     for array in columns:
         for column in array.T if array.ndim > 1 else [array]:
@@ -156,7 +159,10 @@ def row_hashes(*columns: Array) -> Array:
 
 
 def components(count: int, a: Array, b: Array) -> Array:
-    """For each of `count` items, the number of its set when each `a` is joined to its `b`. Sets count up with items."""
+    """Labels the connected components of a graph of `count` nodes, whose edges join each `a` to its `b`.
+
+    Components are numbered in the order of their first nodes.
+    """
     roots = np.arange(count)
     while len(a):
         roots[np.maximum(a, b)] = np.minimum(a, b)
@@ -179,7 +185,7 @@ def dot(a: Array, b: Array) -> Array:
 
 
 def morton_codes(points: Array, starts: Array, bits: int = 10) -> Array:
-    """30 bits that follow a Z curve through the cube around each run of points."""
+    """Returns each point's Morton code within the cube around its run, with `bits` for each axis."""
     low, high = run_bounds(points, starts)
     counts = np.diff(starts)
     scale = ((2**bits - 1) / np.maximum((high - low).max(axis=1), 1e-30)).repeat(counts)

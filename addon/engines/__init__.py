@@ -1,4 +1,4 @@
-"""The scripts that an engine needs beside the level. To add one, put it into the engine's folder here."""
+"""Writes the scripts that an engine needs beside the level. To add one, put it into the engine's folder here."""
 
 import os
 from pathlib import Path

@@ -13,7 +13,7 @@ EXPORT = re.compile(r"^export ", re.MULTILINE)
 
 
 def bundled(entry: Path) -> str:
-    """The entry's opening comment, the imports of all, each module after those that it needs, and the entry's code."""
+    """Returns the entry's opening comment, all outside imports, the modules in import order, and the entry's code."""
     codes: dict[Path, str] = {}
     imported: dict[str, set[str]] = {}
 

@@ -19,7 +19,7 @@ def stated_checksum(text: str) -> str | None:
 
 
 def is_edited(path: Path) -> bool:
-    """Other line endings and a byte order mark, which version control and editors bring, are no edit."""
+    """Whether the user has changed a script. Other line endings and a byte order mark do not count."""
     text = path.read_text("utf-8-sig", "replace")
     return stated_checksum(text) != _checksum(CHECKSUM_LINE.sub("", text))
 

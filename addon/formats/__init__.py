@@ -1,1 +1,1 @@
-"""Files from the model. Nothing here needs Blender."""
+"""Reads and writes the files of a level. Nothing here needs Blender."""

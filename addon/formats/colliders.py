@@ -40,7 +40,7 @@ def write_colliders(scene: Scene, settings: Settings, outputs: Outputs, fbx_scal
 
 
 def _source(collider: Collider) -> dict[str, Any]:
-    """The properties are text, since Unity's JSON reader takes no table with unknown keys."""
+    """Describes a collider's object. Its properties are text, since Unity's JSON reader takes no unknown keys."""
     properties = json.dumps(collider.properties, separators=(",", ":")) if collider.properties else ""
     fields = {"instancer": collider.instancer, "properties": properties, "follows": collider.follows}
     return {"name": collider.name} | {name: value for name, value in fields.items() if value}
@@ -71,7 +71,7 @@ def _shapes(colliders: list[Collider]) -> list[dict[str, Any]]:
 
 
 def _solid_faces(mesh: MeshData, passable_slots: frozenset[int]) -> bytes:
-    """Returns the corners of the triangles that collide, in a form that compares."""
+    """Returns the corners of the triangles that collide, as bytes, so that equal meshes compare equal."""
     corners = mesh.corners
     solid = corners.triangles[~np.isin(corners.slots, list(passable_slots))] if passable_slots else corners.triangles
     return corners.points[corners.corner_points[solid]].astype(np.float32).tobytes()

@@ -1,4 +1,4 @@
-"""What the bytes of an image file are, and whether they are whole."""
+"""Tells an image file's type and size from its bytes, and whether it is whole."""
 
 import os
 import re
@@ -19,12 +19,12 @@ _JPEG_FRAMES, _JPEG_SCAN = (0xC0, 0xC1, 0xC2), (0xDA,)  # the markers that start
 
 
 def mime_type(data: memoryview) -> str | None:
-    """By its first bytes, since names and declared types are often wrong. None for the types that glTF lacks."""
+    """Returns the type that the first bytes show, or None for one that glTF lacks. Names are often wrong."""
     return next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data, re.DOTALL)), None)
 
 
 def image_size(data: memoryview) -> tuple[int, int] | None:
-    """The width and height of a whole PNG, JPEG, WebP or KTX2 image."""
+    """Returns the width and height of a PNG, JPEG, WebP or KTX2 image, or None if its header does not say."""
     with suppress(struct.error):
         match mime_type(data), bytes(data[12:16]):
             case "image/png", _:
@@ -79,7 +79,7 @@ def _jpeg_segment(data: memoryview, markers: tuple[int, ...]) -> int:
 
 
 def _float_size(head: bytes) -> tuple[int, int] | None:
-    """The width and height of an OpenEXR or Radiance image."""
+    """Returns the width and height of an OpenEXR or Radiance image, or None for any other."""
     if found := re.match(rb"v/1\x01.*?dataWindow\0box2i\0.{4}(.{16})", head, re.DOTALL):
         left, top, right, bottom = struct.unpack("<4i", found[1])
         return right - left + 1, bottom - top + 1
@@ -88,7 +88,10 @@ def _float_size(head: bytes) -> tuple[int, int] | None:
 
 
 def image_fault(data: memoryview, decode: Callable[[], str] = str) -> str:
-    """What is wrong with it, to follow its name in a sentence. `decode` tells that of one with no `mime_type`."""
+    """Returns what is wrong with an image, worded to follow its name, or an empty string.
+
+    `decode` does the same for an image that has no `mime_type`.
+    """
     if not (kind := mime_type(data)):
         return content_fault(data) or decode()
     try:
@@ -105,7 +108,7 @@ def file_fault(path: Path, decode: Callable[[], str] = str) -> str:
 
 
 def _end(kind: str, data: memoryview) -> int:
-    """Where the image says that it ends. Raises struct.error if the data ends before it says so."""
+    """Returns the offset at which the image says that it ends. Raises struct.error if the data stops before that."""
     at = 0
     match kind:
         case "image/png":

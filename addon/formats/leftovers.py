@@ -47,7 +47,10 @@ def retire_leftovers(outputs: Outputs) -> list[str]:
 
 
 def _unneeded(older: list[Path], keeps_models: bool, outputs: Outputs) -> list[Path]:
-    """Returns the textures and material files that can go. While an older model stays, those of a replaced GLB can."""
+    """Returns the older textures and material files that can go.
+
+    If an older model stays, it may need them. Then only the textures that the replaced GLB named can go.
+    """
     textures = [path for path in older if path.parent == outputs.path(TEXTURES_SUFFIX)]
     if not keeps_models:
         beside = {outputs.path(suffix) for suffixes in BESIDE_MODEL.values() for suffix in suffixes}
@@ -58,5 +61,5 @@ def _unneeded(older: list[Path], keeps_models: bool, outputs: Outputs) -> list[P
 
 
 def _comparable(path: Path) -> str:
-    """Names that differ only in case are one file on Windows and macOS."""
+    """Folds a path's case, since names that differ only in case are one file on Windows and macOS."""
     return os.fspath(path).casefold()

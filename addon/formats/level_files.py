@@ -1,4 +1,4 @@
-"""The files that make up an exported level: the one list behind its download, its clean-up and what users ship."""
+"""Lists the files of an exported level. Its download figure, its clean-up and what users ship all come from here."""
 
 import json
 from pathlib import Path

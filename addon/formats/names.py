@@ -1,10 +1,10 @@
-"""Names for formats and tables that go by them."""
+"""Makes names unique, for the formats and tables that identify things by name."""
 
 from collections.abc import Iterable
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
-    """Each that repeats an earlier one gets a number."""
+    """Returns the names, with a number added to each that repeats an earlier one."""
     uses: dict[str, int] = {}
     for name in names:
         distinct = name

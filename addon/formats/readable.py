@@ -1,4 +1,4 @@
-"""Whether a scene file is there to be read, whatever its format."""
+"""Checks that a scene file is there to be read, whatever its format."""
 
 import os
 from pathlib import Path
@@ -26,7 +26,7 @@ def check_readable(path: Path) -> None:
 
 
 def content_fault(data: bytes | memoryview) -> str:
-    """Why a file that a scene needs has no content, to follow its name in a sentence."""
+    """Returns why a file that a scene needs has no content, worded to follow its name, or an empty string."""
     if data[:len(LFS_POINTER)] == LFS_POINTER:
         return "is a Git LFS pointer. Run `git lfs pull`"
     return "" if data else "is empty"

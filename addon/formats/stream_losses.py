@@ -11,7 +11,10 @@ FORMAT_NAMES = {"fbx": "FBX", "obj": "OBJ", "blend": ".blend"}
 
 
 def stream_losses(sources: Iterable[Source], extension: str, *, from_gltf: bool = False) -> Iterator[str]:
-    """`extension` is the format's. GLB holds every stream. What glTF has kept passes through Blender's importer."""
+    """Yields a warning for each vertex stream that the format with this extension lacks. GLB holds them all.
+
+    With `from_gltf`, kept objects reach a .blend through Blender's importer, and lose their attributes there.
+    """
     owners = defaultdict(list)
     for source in sources if extension in FORMAT_NAMES else ():
         for stream in source.mesh.corners.streams:

@@ -1,4 +1,4 @@
-"""`<name>.textures`, beside the exported files: gives each file in it a name of its own."""
+"""Gives a unique name to each file in `<name>.textures`, the folder beside the exported files."""
 
 import re
 from pathlib import Path
@@ -27,6 +27,6 @@ class TextureFolder:
         return self.folder / name
 
     def lightmap_entry(self, path: Path, is_srgb: bool, curve: LightCurve | None = None) -> LightmapFile:
-        """With its path from the output folder."""
+        """Describes a lightmap image for the table, with a path that starts at the output folder."""
         is_srgb &= path.suffix.lower() not in (".exr", ".hdr")
         return LightmapFile(Path(self.folder.name, path.name), "srgb" if is_srgb else "linear", curve)

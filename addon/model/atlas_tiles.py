@@ -35,7 +35,7 @@ class Tile:
     atlas_size: Array = field(default_factory=_pair)
 
     def fit(self, uvs: Array, triangles: Array, limits: Limits) -> None:
-        """Crop its textures to what these triangles show. `uvs` is (n, 3, 2). Raises Unfit."""
+        """Crops its textures to what these triangles show. `uvs` is (n, 3, 2). Raises Unfit."""
         wrap = self.recipe.textures[0].sampler.wrap
         uvs = self._on_image(uvs)
         if not np.abs(uvs).max() < 1e6:

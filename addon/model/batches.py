@@ -1,4 +1,4 @@
-"""A batch: triangles of one render key that become one mesh. It is first planned, and then made."""
+"""Defines a batch, in which triangles of one render key become one mesh. It is first planned, and then made."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass

@@ -19,6 +19,7 @@ T = TypeVar("T", bound=Posed)
 
 
 def carriers_of(nodes: Sequence[Node], clips: Iterable[Clip], sources: Sequence[Source]) -> Iterator[Carrier]:
+    """Yields the hidden colliders where they stand, and the meshes that clips move. Skinned ones are left out."""
     hidden = ((node, world_matrix(node)[None]) for node in nodes if node.is_hidden)
     for node, poses in (*hidden, *travels(nodes, (clip.motion for clip in clips))):
         if node.mesh and not node.skins:

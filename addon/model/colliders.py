@@ -118,7 +118,7 @@ def _is_wanted(candidate: Candidate, settings: Settings) -> bool:
 
 
 def _is_start(candidate: Candidate, settings: Settings) -> bool:
-    """Whether it marks where the player starts, who would else be stuck in it."""
+    """Whether it marks where the player starts. With a collider, the player would be stuck in it."""
     return any(name in settings.walk_from or USUAL_START.fullmatch(name) for name, _ in candidate.holders)
 
 

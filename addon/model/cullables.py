@@ -142,7 +142,7 @@ class CullableMaker:
         return LodTable(cullables.boxes, errors * scales[:, None], counts, table.is_copy & self.by_parts)
 
     def _cards(self, cullables: Cullables, table: _Table, batches: Array) -> Cards:
-        """Repeats the rules of impostors.js and drawless_impostors.gd. `batches` has the number of each cullable's.
+        """Repeats the rules of impostors.js and drawless_impostors.gd. `batches` has each cullable's batch.
 
         Godot also sends the cards that it does not show, as points. Those are not counted.
         """

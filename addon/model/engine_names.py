@@ -1,4 +1,4 @@
-"""Names that an engine acts on when it imports a file."""
+"""Recognizes the names that an engine acts on when it imports a file."""
 
 import re
 from collections.abc import Callable
@@ -81,7 +81,7 @@ def named_for_engines(mesh_names: dict[Any, str], has_colliders: bool = False) -
 
 
 def _possible_targets(rest: str) -> set[str]:
-    """`Wall_01.001` may be a hull of itself, of `Wall_01`, of `Wall.001` or of `Wall`."""
+    """Returns the names that a hull may refer to: for `Wall_01.001`, also `Wall_01`, `Wall.001` and `Wall`."""
     uncopied = re.sub(r"\.\d+$", "", rest)
     return {name.lower() for name in (rest, uncopied, re.sub(r"_\d+(?=(\.\d+)?$)", "", rest),
                                       re.sub(r"_\d+$", "", uncopied))}

@@ -1,4 +1,4 @@
-"""Which triangles may share a batch: those that have the same render key."""
+"""Records which triangles may share a batch: those that have the same render key."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""An image as the exported level holds it: its bytes, its size, and what the materials use it for."""
+"""Describes an image as the exported level holds it: its bytes, its size, and what the materials use it for."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -41,7 +41,7 @@ class Preview(NamedTuple):
 
     @staticmethod
     def blank() -> "Preview":
-        """Returns one that only takes an image out of a GLB, to weigh the rest."""
+        """Returns an empty preview. It takes an image out of a GLB, so that the rest can be weighed."""
         return Preview(bytes(4), PNG, np.empty((0, 3)), np.empty(0))
 
 

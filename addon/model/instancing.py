@@ -1,4 +1,4 @@
-"""Which placements could be instances. steps/instance.py decides which of them are."""
+"""Finds the placements that could be instances. steps/instance.py decides which of them are."""
 
 from collections.abc import Sequence
 

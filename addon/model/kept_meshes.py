@@ -108,9 +108,10 @@ def node_properties(scene: Scene, node: Node) -> dict[str, Any]:
 
 
 def without_hidden(level: Batched, engine: Engine, extension: str) -> Batched:
-    """Drops the hidden colliders that the engine would draw. One that has children stays, with no mesh.
+    """Drops the hidden colliders that the engine would draw.
 
-    So does one that a collider follows. With no engine named, those stay that the format's importers act on.
+    One that has children, or that a collider follows, stays as a node with no mesh. If no engine is named, the
+    colliders stay whose names the format's importers act on.
     """
     namings = COLLIDER_NAMES[extension] if engine.collider_names is None else engine.collider_names
     unwanted = {node for node in level.scene.nodes

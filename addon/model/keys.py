@@ -1,4 +1,4 @@
-"""The render key: what objects must agree on to merge. To add a key, add a row to `KEY_PROPERTIES`."""
+"""Defines the render key, on which objects must agree to merge. To add to it, add a row to `KEY_PROPERTIES`."""
 
 import contextlib
 import json

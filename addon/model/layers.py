@@ -1,4 +1,4 @@
-"""UV layers and colour attributes by position, as engines see them, whatever each mesh calls them.
+"""Arranges UV layers and colour attributes by position, as engines see them, whatever each mesh calls them.
 
 All batches use one name for each position. A material that reads a layer by another name gets a copy that reads
 it by this one.

@@ -1,4 +1,4 @@
-"""The poses that a scene's clips give a skinned mesh, in which its levels of detail must hold."""
+"""Finds the poses that a scene's clips give a skinned mesh. Its levels of detail must hold in all of them."""
 
 from collections.abc import Sequence
 from functools import cache

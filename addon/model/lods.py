@@ -1,4 +1,4 @@
-"""What a level draws at one level of detail. 0 is the full mesh."""
+"""Gives the meshes that a level draws at one level of detail. LOD 0 is the full mesh."""
 
 from dataclasses import replace
 

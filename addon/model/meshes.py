@@ -1,4 +1,4 @@
-"""A mesh as a reader found it."""
+"""Holds a mesh as a reader found it."""
 
 import re
 from collections.abc import Iterator
@@ -55,7 +55,7 @@ class MeshData:
         return replace(self, uv_names=(*self.uv_names, *layers), corners=replace(self.corners, streams=streams))
 
     def layer(self, name: str) -> Array | None:
-        """The values of a UV layer, a colour attribute or one of the vectors."""
+        """Returns the values of a UV layer, a colour attribute or one of the vectors, or None if there is none."""
         if name in self.vectors:
             return self.vectors[name]
         if name in self.uv_names:

@@ -1,4 +1,4 @@
-"""What is kept, as a file holds it: a tree of nodes, with skins, morphs and clips.
+"""Describes the kept objects as a file holds them: a tree of nodes, with skins, morphs and clips.
 
 Matrices are (4, 4), with Z up. Lights and cameras look along -Z, and bones point along +Y.
 """

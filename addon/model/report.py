@@ -1,4 +1,4 @@
-"""The report: what was found out about a level, typed as `<name>.report.json` holds it. It needs no numpy."""
+"""Types the report, which holds what was found out about a level, as in `<name>.report.json`. It needs no numpy."""
 
 from typing import Any, Literal, NotRequired, TypedDict, cast
 

@@ -1,4 +1,4 @@
-"""The first stage of a level: what a reader found. The later stages, in stages.py, each hold a Scene."""
+"""Defines the first stage of a level, which is what a reader found. The later stages, in stages.py, each hold one."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace

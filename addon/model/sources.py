@@ -1,4 +1,4 @@
-"""A source: one mesh with its materials as one object shows it, and what may be done to it."""
+"""Defines a source, which is one mesh with its materials as one object shows it, and what may be done to it."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace

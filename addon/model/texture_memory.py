@@ -1,4 +1,4 @@
-"""What an image takes on the GPU, as an engine holds it with its default import settings."""
+"""Counts what an image takes on the GPU, as an engine holds it with its default import settings."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from .images import LevelImage, Size
 
 
 def texture_bytes(image: LevelImage, engine: Engine) -> int:
-    """Counts an image of a material, with its mipmaps."""
+    """Returns the GPU bytes of a material's image, with its mipmaps."""
     if not image.size or not image.uses:
         return 0
     if engine.textures.compresses:
@@ -31,7 +31,7 @@ def lightmap_bytes(image: LevelImage, engine: Engine) -> int:
 
 
 def impostor_bytes(image: LevelImage) -> int:
-    """The scripts hold these as plain texels, in every engine."""
+    """Returns the GPU bytes of an impostor atlas. Every engine's script holds it uncompressed."""
     return 4 * _texels(image.size, None) if image.size else 0
 
 
@@ -40,7 +40,7 @@ def total_bytes(images: Iterable[LevelImage], lightmaps: Iterable[LevelImage], e
 
 
 def _imported(image: LevelImage, engine: Engine) -> int:
-    """An importer compresses plain colours to half a byte a texel, and all else to one."""
+    """Returns the bytes after an importer's compression: half a byte a texel for plain colours, and else one."""
     assert image.size
     width, height = (2 ** round(math.log2(side)) if engine.textures.rounds_sizes else side for side in image.size)
     scale = min((engine.textures.longest_side or math.inf) / max(width, height), 1)

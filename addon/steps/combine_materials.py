@@ -15,6 +15,7 @@ from .atlas import Atlases, make_atlases
 
 
 def combine_materials(scene: Scene, library: MaterialComparer, settings: Settings) -> Scene:
+    """Returns the scene with fewer materials, and reports which were replaced and which were left out."""
     originals = dict.fromkeys(surface.material for surface in scene.surfaces if surface.material)
     firsts = library.first_equals(originals, settings.materials == "copies")
     if not firsts and settings.materials != "atlas":

@@ -30,7 +30,7 @@ PrimitivesOf = Callable[[Batch], tuple[list[Primitive], float]]
 
 
 class Resolution(NamedTuple):
-    """How finely a shape is render_views. A smaller picture takes over later, and so needs fewer directions."""
+    """Says how finely a shape is rendered. A smaller picture takes over later, and so needs fewer directions."""
 
     side: int  # texels
     around: int  # views on the level ring
@@ -44,7 +44,10 @@ RESOLUTIONS = Resolution(64, 24), Resolution(48, 16), Resolution(32, 12)
 
 
 def make_impostors(level: Batched, primitives_of: PrimitivesOf, settings: Settings) -> Impostors:
-    """The shapes share the atlas by what they save. One that saves less than a draw call costs gets none."""
+    """Renders the impostors and packs them into one atlas.
+
+    Each shape gets a share of the atlas by what it saves. One that saves less than a draw call costs gets no impostor.
+    """
     shapes = _shapes(level)
     savings = _savings(shapes, settings)
     left = int(min(MOST_ROWS, (settings.max_texture_memory * 1e6 * BUDGET_SHARE or np.inf) / BYTES_A_ROW))
@@ -122,7 +125,7 @@ def _savings(shapes: Sequence[Sequence[Batch]], settings: Settings) -> Array:
 
 
 def _is_modular(primitives: Sequence[Primitive]) -> bool:
-    """Whether a solid shape lies along two opposite upright sides of its box, as the pieces of a kit do."""
+    """Whether an opaque shape is flat against two opposite upright sides of its box, as a kit's pieces are."""
     points = np.unique(np.concatenate([each.positions.reshape(-1, 3) for each in primitives]), axis=0)
     sides = bounds(points)
     counts = [(np.abs(points - side) <= 1e-4 * (sides[1] - sides[0])).sum(axis=0) for side in sides]
@@ -130,7 +133,7 @@ def _is_modular(primitives: Sequence[Primitive]) -> bool:
 
 
 def _entry(batches: Sequence[Batch], pictures: ImpostorViews, resolution: Resolution, top: int) -> dict[str, object]:
-    """`crops` has each view's first and last column and row, so that a card need not cover empty texels."""
+    """Describes a shape for the scripts. `crops` bounds each view's covered texels, so that its card can be smaller."""
     crops = []
     for is_covered in pictures.colours[..., 3] > 0:
         for used in (np.flatnonzero(is_covered.any(axis=axis)) for axis in (0, 1)):

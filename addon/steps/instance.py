@@ -42,7 +42,7 @@ class _Chooser:
         self.has_others = np.zeros(len(self.sizes), bool)  # whether other sets would store the same mesh
 
     def repeats(self, unseen: Unseen | None) -> Iterator[Array]:
-        """Yields the placements of each shape that agree in key, cell and mirroring, and are worth a closer look."""
+        """Yields the placements of each shape that agree in key, cell and mirroring, if instancing them may pay."""
         scene, placements = self.scene, self.scene.placements
         survives, only_casts = self._after_culling(unseen)
         could_be = may_be_instances(scene.sources, scene.placement_sources, placements.matrices)

@@ -67,7 +67,10 @@ class _Mover:
         self.changed = set[int]()
 
     def join(self, places: Array) -> bool:
-        """Puts these into one of their batches, or else into a new one. Returns false if they are over the cap."""
+        """Moves the triangles at these places into one of their batches, or else into a new one.
+
+        Returns false if they are over the cap even by themselves.
+        """
         own = distinct(self.batch_of[places]).tolist()
         for target in (*own[:BATCHES_TRIED], len(self.batches)):
             both = np.append(self.triangles[self.batch_of == target], self.triangles[places])

@@ -1,4 +1,4 @@
-"""What a multimesh can draw, and how many instances one should hold. Godot culls, hides and lights it as a whole."""
+"""Decides which instances a multimesh can draw, and how many it holds. Godot culls, hides and lights it as a whole."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Rooms: groups of parts that the same places see. Batches follow them, for engines that hide only whole objects."""
+"""Groups parts into rooms, which the same places see. Batches follow them, for engines that hide only whole objects."""
 
 from collections.abc import Iterator
 from itertools import pairwise

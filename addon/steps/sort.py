@@ -20,6 +20,7 @@ from .rooms import seen_distances
 
 
 def sort(level: Planned, seen: ViewSamples | None, settings: Settings) -> Sorted:
+    """Returns the level with its triangles in their final order. `seen` is None if it has no eye to sort for."""
     eye = seen.eyes[0] if seen else None
     scene, survey, world, draws = level.scene, level.survey, level.scene.world, draw_calls(level.scene, level.plan)
     firsts = draws.sequence[draws.starts[:-1]]

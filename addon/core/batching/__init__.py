@@ -1,1 +1,1 @@
-"""Which triangles share a draw call, in which order, and what that costs."""
+"""Decides which triangles share a draw call and in which order, and works out what that costs."""

@@ -1,8 +1,8 @@
 """Divides batches to win back the frustum culling that merging loses.
 
-An engine skips each source that is out of view, but never a batch that surrounds the camera. This halves batches,
-the most rewarding first, until a frame costs less than the sources' did: between their materials, which adds no draw
-call, and then within them. A cost is in triangles for the mean view.
+An engine skips each source that is out of view, but never a batch that surrounds the camera. This halves batches, the
+most rewarding first, until a frame costs less than the sources' did. It cuts first between materials, which adds no
+draw call, and then within them. Costs are counted in triangles for the mean view.
 
 The constants were tuned on frame times in a software renderer, where draw calls are cheapest and merging gains least.
 """
@@ -29,7 +29,7 @@ Part = tuple[Array, float]  # its members, and its cost as an object of its own
 
 def divide_for_frusta(world: World, draws: Draws, batches: Array, frusta: Frusta, draw_cost: float,
                       budget: float) -> Array:
-    """For each place in the sequence, which new object it goes into, or 0 if it stays in its batch.
+    """Returns for each place in the sequence the new object that it goes into, or 0 if it stays in its batch.
 
     `batches` has a number for each draw. At most `budget` draw calls are added. A unit, which is one material of one
     source, is never cut.
@@ -57,7 +57,7 @@ def divide_for_frusta(world: World, draws: Draws, batches: Array, frusta: Frusta
 
 @dataclass
 class _Search:
-    """Halves objects that are made of members. In view, one costs its members' `weights` and the `overhead`."""
+    """Halves objects, best first. An object in view costs the `weights` of its members, plus the `overhead`."""
 
     weights: Array
     boxes: Array
@@ -67,7 +67,10 @@ class _Search:
     queue: list[tuple[float, int, list[Part]]] = field(default_factory=list)  # a halving's change in cost comes first
 
     def halves(self, starts: Array, costs: Array, goal: float, budget: float = np.inf) -> Iterator[Part]:
-        """Of the runs of members that have these costs, and then of earlier halves, until all cost only `goal`."""
+        """Yields the halves that it makes, until the total cost is down to `goal` or `budget` cuts are made.
+
+        It starts from the runs of members that `starts` and `costs` describe, and may halve a half again.
+        """
         total = costs.sum()
         for (first, last), cost in zip(pairwise(starts), costs):
             self.consider(np.arange(first, last), cost)
@@ -86,7 +89,7 @@ class _Search:
                 heapq.heappush(self.queue, (change, members[0], halves))
 
     def best_halves(self, members: Array) -> list[Part]:
-        """The cheapest way to take off the members that lie wholly beyond a plane."""
+        """Returns the cheapest split that takes off the members which lie wholly beyond a plane."""
         orders = members[plane_orders(rows(self.boxes, members))]
         sizes = cut_sizes(self.weights[orders])
         before, after = self.leading_costs(orders, sizes), self.leading_costs(orders[:, ::-1], len(members) - sizes)
@@ -94,26 +97,26 @@ class _Search:
         return list(zip(np.split(orders[best[0]], [sizes[best]]), (before[best], after[best])))
 
     def leading_costs(self, orders: Array, sizes: Array) -> Array:
-        """For each order of members and each size, the cost of an object made of so many of the first."""
+        """Returns for each order and each size the cost of an object made of the first `size` members."""
         boxes, weights = leading(self.boxes, self.weights, orders, sizes)
         costs: Array = self.frusta.share_seeing(boxes) * (weights + self.overhead)
         return costs
 
 
 def plane_orders(boxes: Array) -> Array:
-    """(6, n): as a plane passes the boxes, along each axis and back."""
+    """Returns the (6, n) orders in which a plane passes the boxes, in both directions along each axis."""
     return np.concatenate([boxes[:, 1].T, -boxes[:, 0].T]).argsort(axis=1, kind="stable")
 
 
 def cut_sizes(weights: Array) -> Array:
-    """(orders, CUTS) numbers of leading members, at even steps of their (orders, n) weights. Never none, nor all."""
+    """Returns (orders, CUTS) places to cut, at even steps of the (orders, n) weights. No cut leaves a side empty."""
     shares = np.arange(1, CUTS + 1) / (CUTS + 1)
     sizes = np.stack([sums.searchsorted(shares * sums[-1]) for sums in weights.cumsum(axis=1)])
     return np.minimum(sizes + 1, weights.shape[1] - 1)
 
 
 def leading(boxes: Array, weights: Array, orders: Array, sizes: Array) -> tuple[Array, Array]:
-    """For each order of members and each size, the box around so many of the first, and their weight."""
+    """Returns for each order and each size the box around the first `size` members, and their weight."""
     last, boxes = (np.arange(len(orders))[:, None], sizes - 1), rows(boxes, orders)
     around = np.stack([np.minimum.accumulate(boxes[:, :, 0], axis=1)[last],
                        np.maximum.accumulate(boxes[:, :, 1], axis=1)[last]], axis=2)

@@ -33,6 +33,8 @@ class Lamp(NamedTuple):
 
 
 class _Kind:
+    """Holds the point lamps or the spots. An engine limits each kind separately."""
+
     def __init__(self, lamps: list[Lamp], limit: int) -> None:
         self.limit = limit
         self.boxes = np.array([lamp.box for lamp in lamps])

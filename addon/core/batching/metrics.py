@@ -1,4 +1,4 @@
-"""What drawing costs a GPU, worked out with no GPU: vertex shading, vertex fetch and overdraw."""
+"""Works out what drawing costs a GPU, without one: vertex shading, vertex fetch and overdraw."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,7 @@ TRIANGLES_AT_ONCE = 1 << 14
 
 @dataclass
 class Draws:
-    """Draw calls: runs of a sequence of a world's triangles."""
+    """Holds draw calls as runs in a sequence of the world's triangles."""
 
     sequence: Array
     starts: Array  # (draws + 1,)
@@ -42,11 +42,11 @@ class Draws:
         return Draws(self.sequence.take(ranges(self.starts[numbers], counts)), starts_of(counts))
 
     def replace(self, numbers: Array, sequence: Array) -> None:
-        """Give some draws the order that `only` of them was sorted into."""
+        """Gives some draws a new order. `sequence` is a reordering of `only(numbers).sequence`."""
         self.sequence[ranges(self.starts[numbers], np.diff(self.starts)[numbers])] = sequence
 
     def places(self, triangles: Array, triangle_count: int) -> Array:
-        """Where some of the world's triangles are in the sequence, or -1."""
+        """Returns the place of each of these triangles in the sequence, or -1 for one that is not drawn."""
         places = np.full(triangle_count, -1, np.int32)
         places[self.sequence] = np.arange(len(self.sequence), dtype=np.int32)
         return places.take(triangles)
@@ -57,11 +57,12 @@ class Draws:
         return fragments.only(places >= 0), places[places >= 0]
 
     def numbers(self, places: Array) -> Array:
+        """Returns the draw that holds each of these places."""
         return self.starts.searchsorted(places, "right") - 1
 
 
 def draw_bounds(positions: Array, triangles: Array, draws: Draws) -> Array:
-    """(draws, 2, 3): the lowest and the highest corner of each."""
+    """Returns the (draws, 2, 3) bounding boxes of the draws."""
     def measure(some: slice) -> Array:
         starts = cuts[some.start:some.stop + 1]
         points = rows(positions, rows(triangles, draws.sequence[starts[0]:starts[-1]]).ravel())
@@ -73,24 +74,27 @@ def draw_bounds(positions: Array, triangles: Array, draws: Draws) -> Array:
 
 
 def centre_distances(boxes: Array, eye: Array) -> Array:
-    """The distance of the centre of each of the `draw_bounds`. Engines draw opaque things nearest first."""
+    """Returns the distance from the eye to each box's centre. Engines draw opaque things nearest first."""
     distances: Array = np.linalg.norm(boxes.mean(axis=1) - eye, axis=1)
     return distances
 
 
 def draw_ranks(distances: Array) -> Array:
-    """When each draw comes, given `centre_distances`."""
+    """Returns each draw's rank in the engine's order, given its `centre_distances`."""
     return distances.argsort(kind="stable").argsort()
 
 
 def depth_keys(pixels: Array, depths: Array) -> Array:
-    """Keys that order fragments by depth and fall from each pixel to the next, so one running minimum serves all."""
+    """Returns keys that order the fragments of a pixel by depth.
+
+    The keys fall from each pixel to the next, so one running minimum makes the depth test for all pixels.
+    """
     keys: Array = -pixels << 32 | depths.astype(np.float32).view(np.int32)
     return keys
 
 
 def passing(pixels: Array, depths: Array, times: Array) -> Array:
-    """Whether each fragment is nearer than all that reach its pixel at an earlier time."""
+    """Returns a mask of the fragments that pass the depth test, by being nearer than all earlier ones there."""
     order = stable_order(times)
     order = order.take(stable_order(pixels.take(order)))
     keys = depth_keys(pixels.take(order), depths.take(order))
@@ -100,12 +104,12 @@ def passing(pixels: Array, depths: Array, times: Array) -> Array:
 
 
 def overdraw(counts: Array) -> float | None:
-    """From each pixel's number of shaded fragments, the mean over covered pixels: 1 at best."""
+    """Returns the mean number of shaded fragments in the covered pixels, which is 1 at best."""
     return float(counts.sum() / np.count_nonzero(counts)) if counts.any() else None
 
 
 def sample_windows(count: int) -> Array:
-    """(windows, WARM_UP + WINDOW) places in a sequence of triangles, evenly spread. -1 lies outside it."""
+    """Returns (windows, WARM_UP + WINDOW) places, evenly spread over a sequence. A place outside it is -1."""
     blocks = -(-count // WINDOW)
     chosen = np.arange(blocks)
     if blocks > WINDOWS:  # one from each stretch
@@ -116,7 +120,7 @@ def sample_windows(count: int) -> Array:
 
 
 def vertex_costs(windows: Array, draw_numbers: Array) -> tuple[float, float] | None:
-    """For each triangle, the vertices that are shaded (ACMR) and those that are fetched from memory.
+    """Returns the mean number of vertices that a triangle shades (ACMR), and that it fetches from memory.
 
     `windows` is (windows, WARM_UP + WINDOW, 3) vertex indices at the places that `sample_windows` gave, and
     `draw_numbers` is each triangle's draw call, or -1 to leave it out. Every draw starts with empty caches.
@@ -135,7 +139,7 @@ def vertex_costs(windows: Array, draw_numbers: Array) -> tuple[float, float] | N
 
 
 def _fifo_misses(keys: Array, size: int) -> Array:
-    """For (lanes, steps) keys, which miss their lane's first-in, first-out cache. A negative key is skipped."""
+    """Returns a mask of the (lanes, steps) keys that miss their lane's FIFO cache. A negative key is skipped."""
     def numbered(lanes: slice) -> Array:
         apart = keys[lanes] * len(keys) + np.arange(len(keys))[lanes, None]
         return first_equal(apart.ravel().view(np.uint64)) + np.int32(lanes.start * keys.shape[1])

@@ -1,4 +1,4 @@
-"""Plain orders for some of a world's triangles."""
+"""Sorts some of a world's triangles by one simple rule each."""
 
 import numpy as np
 
@@ -9,18 +9,21 @@ from .metrics import Draws
 
 
 def by_distance(geometry: Geometry, triangles: Array, eye: Array) -> Array:
-    """Near to far, by the squared distance of their centroids."""
+    """Sorts triangles near to far, by their centroids."""
     offsets = centroids(geometry.positions, rows(geometry.triangles, triangles)) - eye
     return triangles.take(np.argsort(np.einsum("ij,ij->i", offsets, offsets), kind="stable"))
 
 
 def by_source(world: World, triangles: Array) -> Array:
-    """In the order in which their sources had them."""
+    """Sorts triangles into the order in which their sources had them."""
     return triangles.take(stable_order(world.source_keys(triangles)))
 
 
 def by_part(draws: Draws, parts: Array) -> Array:
-    """The sequence with each part in one run of its draw, about where it was, and in the world's order within."""
+    """Returns the sequence with each part's triangles together in their draw.
+
+    A part lies about where its triangles were, and has them in the world's order.
+    """
     keys = run_numbers(draws.starts).astype(np.int64) << 32 | parts.take(draws.sequence)
     runs = first_equal(keys.view(np.uint64))
     places = np.bincount(runs, np.arange(len(runs))).take(runs) / np.bincount(runs).take(runs)
@@ -28,7 +31,7 @@ def by_part(draws: Draws, parts: Array) -> Array:
 
 
 def by_material(world: World, triangles: Array) -> Array:
-    """By placement, and within each by material."""
+    """Sorts triangles by placement, and within each by material."""
     materials = world.materials.take(triangles)
     keys = world.owners.take(triangles).astype(np.int64) * (materials.max(initial=0) + 1) + materials
     return triangles.take(stable_order(keys))

@@ -34,9 +34,9 @@ class _Draw:
 
 
 def divide_draws(world: World, draws: Draws, divisible: Array, fragments: Fragments, eye: Array, budget: int) -> Array:
-    """For each place in the sequence, which part of its draw it goes into: 0 unless the draw is divided.
+    """Returns for each place in the sequence the part of its draw that it goes into, or 0 if it stays.
 
-    `divisible` is by draw. At most `budget` divisions are made.
+    `divisible` is a mask of the draws that may be divided. At most `budget` divisions are made.
     """
     fragments, places = draws.drawn(fragments, len(world.triangles))
     covered = np.flatnonzero(np.bincount(fragments.pixels))
@@ -67,7 +67,7 @@ def divide_draws(world: World, draws: Draws, divisible: Array, fragments: Fragme
 
 
 def _units(world: World, draws: Draws, places: Array, pixel_count: int) -> Draws:
-    """The runs of triangles that stay together."""
+    """Returns the runs of triangles that stay together: whole sources, or pieces of those that cover many pixels."""
     starts = distinct(run_starts(world.owners.take(draws.sequence)), draws.starts)
     lengths = np.diff(starts)
     shares = np.bincount(starts.searchsorted(places, "right") - 1, minlength=len(lengths)) / pixel_count
@@ -89,7 +89,7 @@ class _Search:
         return _Draw(number, units, pixels, depths, fragment_units, float(np.sqrt(centre @ centre)), nearest)
 
     def divide_best(self, divisible: Array) -> _Draw | None:
-        """Make the division that saves most, and return its second part."""
+        """Makes the division that saves most and returns its second part, or None if none is worth a draw call."""
         self.draws.sort(key=lambda draw: draw.distance)
         depths = np.stack([draw.nearest for draw in self.draws])
         passes = _passes(depths)
@@ -123,7 +123,7 @@ class _Search:
         return max(results, key=lambda result: result[0], default=(0, []))
 
     def _sides(self, draw: _Draw) -> list[Array]:
-        """Ways to divide a draw's units: by planes through the eye and the centre, and by balls around the eye."""
+        """Returns masks that each halve a draw's units: by a plane through the eye or the centre, or by distance."""
         low, high = self.low.take(draw.units, axis=1), self.high.take(draw.units, axis=1)
         centres = (low + high) / 2
         reaches = np.linalg.norm(np.maximum(-low, high), axis=0)
@@ -139,7 +139,7 @@ class _Search:
 
 
 def _passes(depths: Array) -> Array:
-    """For (draws, pixels) depths in the order of drawing, which pass the depth test."""
+    """Returns a mask of the depths that pass the depth test. They are (draws, pixels), in the order of drawing."""
     passes = depths < np.inf
     passes[1:] = depths[1:] < np.minimum.accumulate(depths, axis=0)[:-1]
     return passes

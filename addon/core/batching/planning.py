@@ -1,4 +1,4 @@
-"""Which triangles go into which batch: under the vertex cap, in the fewest draw calls, compact in space.
+"""Assigns triangles to batches that are under the vertex cap, compact in space, and need the fewest draw calls.
 
 A draw call is one material in one batch. So each material is first divided alone, into as few pieces as the
 cap allows, and only then are pieces that fit put together.
@@ -33,7 +33,7 @@ class _Chunk:
 
 @dataclass
 class _Units:
-    """Runs of triangles that stay together: (n,) arrays, but for (n, 3) `centres`."""
+    """Describes the runs of triangles that stay together. `centres` is (n, 3), and the other arrays are (n,)."""
 
     starts: Array
     counts: Array
@@ -44,7 +44,10 @@ class _Units:
 
 
 def plan_batches(world: World, groups: Array, cap: int) -> list[Array]:
-    """Each batch's triangles, by material and then in the world's order. `groups` has a number for each triangle."""
+    """Returns each batch's triangles, by material and then in the world's order.
+
+    `groups` has a number for each triangle, and only triangles of one group share a batch.
+    """
     starts = run_starts(world.owners, world.materials, groups)
     firsts, counts = starts[:-1], np.diff(starts)
     wanted = groups[firsts] != NO_GROUP
@@ -78,7 +81,7 @@ class _Planner:
         return [batch[stable_order(self.world.materials.take(batch))] for batch in batches]
 
     def could_fit(self, triangles: Array) -> bool:
-        """False only if a sample is over the cap already, which spares counting a large group."""
+        """Returns false if the first triangles are over the cap already. That spares counting a large group."""
         return len(triangles) <= 2 * self.cap or self.vertex_count(triangles[:2 * self.cap]) <= self.cap
 
     def vertex_count(self, triangles: Array) -> int:
@@ -119,7 +122,7 @@ class _Planner:
         return chunks
 
     def units(self, triangles: Array) -> _Units:
-        """Whole sources, and short runs of those that are over the cap."""
+        """Cuts triangles into units: each source stays whole, unless it is over the cap and becomes short runs."""
         owners = self.world.owners.take(triangles)
         sources = run_starts(owners)
         seen = np.zeros(3 * len(triangles) + 1, np.int32)  # before each index, the number of distinct vertices
@@ -139,7 +142,7 @@ class _Planner:
                       centres, self.reaches[owners[starts]], cut)
 
     def pack(self, chunks: list[_Chunk]) -> list[_Chunk]:
-        """Largest first, each piece joins the nearest batch that has room for it."""
+        """Packs chunks into batches, the largest first. Each joins the nearest batch that has room for it."""
         chunks = sorted(chunks, key=lambda chunk: -chunk.vertex_count)
         counts = np.zeros(len(chunks), int)
         lows, highs = np.zeros((2, len(chunks), 3))
@@ -164,6 +167,7 @@ class _Planner:
 
 
 def _origin_box(centres: Array, reaches: Array) -> tuple[Array, Array]:
+    """Returns the box in which a batch's origin is within reach of all these centres. It may be empty."""
     return bounds(centres - reaches[:, None])[1], bounds(centres + reaches[:, None])[0]
 
 
@@ -179,7 +183,7 @@ def _split_in_space(members: Array, centres: Array) -> list[Array]:
 
 
 def _split_by_weight(members: Array, centres: Array, weights: Array, chunks: int) -> list[Array]:
-    """Two parts, weighted so that they divide further into `chunks` equal ones."""
+    """Splits members in two, at a weight that lets the parts divide further into `chunks` equal ones."""
     along = _along_longest_axis(centres)
     order = stable_order(((along - along.min()) * (2**30 / max(np.ptp(along), 1e-30))).astype(np.int64))
     sums = weights[order].cumsum()

@@ -37,7 +37,7 @@ class Viewers:
         return cls(eyes, np.ones(len(eyes)), np.tile(np.packbits(np.ones(len(eyes), bool)), (parts, 1)))
 
     def sample(self, members: Array) -> tuple[Array, Array]:
-        """(eyes, 3) eyes spread over where any of these parts is seen from, and (members, eyes) which each sees."""
+        """Returns (eyes, 3) eyes that see some of these parts, and a (members, eyes) mask of which sees which."""
         bits = rows(self.bits, members)
         cells = np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(bits)))
         if len(cells):
@@ -47,7 +47,10 @@ class Viewers:
 
 
 def rooms(viewers: Viewers, boxes: Array, triangles: Array, materials: Array, draw_cost: float) -> list[Array]:
-    """Ascending indices of parts. Each has a (2, 3) box, a count of triangles, and a flag for each material."""
+    """Groups parts into rooms, and returns the ascending indices of each room's parts.
+
+    Each part has a (2, 3) box, a count of triangles, and a row of `materials` that marks those which it uses.
+    """
     found, pending = [], [np.arange(len(boxes))]
     while pending:
         members = pending.pop()
@@ -69,7 +72,10 @@ def rooms(viewers: Viewers, boxes: Array, triangles: Array, materials: Array, dr
 
 
 def viewing_distances(viewers: Viewers, members: Array, boxes: Array) -> Array:
-    """How far away each part of a room is when it is seen. An eye counts by how large the room looks to it."""
+    """Returns the mean distance at which each part of a room is seen.
+
+    An eye weighs more the larger the room looks from it.
+    """
     eyes, seen = viewers.sample(members)
     distances = np.linalg.norm(boxes.mean(axis=1)[:, None] - eyes, axis=2)
     weights = (seen / (distances**2 + 1)).sum(axis=0)
@@ -78,7 +84,7 @@ def viewing_distances(viewers: Viewers, members: Array, boxes: Array) -> Array:
 
 
 def _by_viewers(seen: Array) -> Array:
-    """Two orders: by how many eyes see each part, and along the way in which those sets differ most."""
+    """Returns two orders of the parts: by how many eyes see each, and along the principal axis of who sees it."""
     offsets = seen - seen.mean(axis=0)
     along = offsets[np.abs(offsets).sum(axis=1).argmax()]
     for _ in range(4):  # power iteration
@@ -88,7 +94,7 @@ def _by_viewers(seen: Array) -> Array:
 
 def _leading_costs(boxes: Array, triangles: Array, materials: Array, draw_cost: float, eyes: Array, seen: Array,
                    orders: Array, sizes: Array) -> Array:
-    """For each order of parts and each size, the mean cost of an object made of so many of the first."""
+    """Returns for each order and each size the mean cost of an object made of the first `size` parts."""
     def any_leading(flags: Array) -> Array:
         firsts = np.stack([flags.take(order, axis=0).argmax(axis=0) for order in orders])
         return np.asarray((firsts[:, None] < sizes[..., None]) & flags.any(axis=0))

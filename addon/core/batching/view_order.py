@@ -1,4 +1,4 @@
-"""An order with little overdraw that keeps the vertex cache warm.
+"""Orders triangles for little overdraw from one viewpoint, while keeping the vertex cache warm.
 
 The cache's order is cut into runs, short where surfaces compete for pixels and long elsewhere. Runs that hide
 others go first and runs that are hidden go last; distance decides the rest, and keeps the order good when the eye
@@ -24,7 +24,7 @@ CONTESTED, UNCONTESTED, COVERED = 1.0, 0.15, 0.05  # what a fragment counts towa
 
 
 def view_order(world: World, draws: Draws, draw_ranks: Array, fragments: Fragments, eye: Array) -> Array:
-    """The sequence, reordered within each draw. The engine draws in the order of `draw_ranks`."""
+    """Returns the sequence, reordered within each draw. The engine draws in the order of `draw_ranks`."""
     fragments, places = draws.drawn(fragments, len(world.triangles))
     ranks = draw_ranks.take(draws.numbers(places))
     order = stable_order(fragments.depths.astype(np.float32).view(np.int32))
@@ -54,7 +54,7 @@ def view_order(world: World, draws: Draws, draw_ranks: Array, fragments: Fragmen
 
 
 def _cut(world: World, draws: Draws, places: Array, weights: Array) -> Array:
-    """The offsets of the runs. Each holds about the same weight of fragments, and a heavy triangle is alone."""
+    """Returns the offsets of the runs. Each holds about the same weight of fragments, and a heavy triangle is alone."""
     places, numbers = np.unique(places, return_inverse=True)
     weights = np.bincount(numbers, weights) ** 0.7
     vertices_per_triangle = len(world.positions) / len(world.triangles)
@@ -72,7 +72,7 @@ def _cut(world: World, draws: Draws, places: Array, weights: Array) -> Array:
 
 
 def _snap(world: World, draws: Draws, cuts: Array, direction: int) -> Array:
-    """Move each cut to a place close by where neighbours share no vertex, such as the end of a flat face."""
+    """Moves each cut to a place close by where neighbours share no vertex, such as the end of a flat face."""
     places = (cuts[:, None] + direction * SNAP_STEPS).clip(0, len(draws.sequence))
     before, after = (rows(world.triangles, draws.sequence.take(places + side, mode="clip")) for side in (-1, 0))
     apart = (before[..., :, None] != after[..., None, :]).all(axis=(2, 3))
@@ -81,7 +81,10 @@ def _snap(world: World, draws: Draws, cuts: Array, direction: int) -> Array:
 
 
 def _no_worse_than_source(world: World, draws: Draws, fragments: Fragments, ranks: Array) -> Array:
-    """A source that was sorted for this very view can win. Then the draws in which it does keep its order."""
+    """Returns the sequence. If the source's order has less overdraw, the draws in which it wins get it back.
+
+    That happens when a source was sorted for this very view.
+    """
     places = draws.places(fragments.triangles, len(world.triangles))
     numbers, count = draws.numbers(places), len(draws.starts) - 1
     source_times = np.unique(world.source_keys(fragments.triangles), return_inverse=True)[1]

@@ -1,4 +1,4 @@
-"""ImpostorViews a shape from all around, with its colours and its normals, for the cards that stand in for it far away.
+"""Renders a shape's colours and normals from all around, for the cards that stand in for it far away.
 
 The views lie on rings of equal elevation around the Y axis, which is up here, as in glTF. The engines' scripts find
 the nearest view by the same rule.
@@ -20,7 +20,7 @@ COLOUR_STEP, ALPHA_STEP, NORMAL_STEP = 4, 32, 32  # of a byte. Finer ones show n
 
 
 class Primitive(NamedTuple):
-    """The triangles of one material. The arrays have a row for each corner of each triangle."""
+    """Holds the triangles of one material, as a glTF primitive does. The arrays have a row for each corner."""
 
     positions: Array  # (n, 3, 3)
     normals: Array  # (n, 3, 3)
@@ -55,7 +55,7 @@ def view_axes(around: int) -> Array:
 
 
 def render_views(primitives: Sequence[Primitive], side: int, around: int) -> ImpostorViews:
-    """Each picture has `side` texels each way, of which the outermost stay empty."""
+    """Renders the shape from every direction. A view is `side` texels square, and its border stays empty."""
     points = np.concatenate([each.positions.reshape(-1, 3) for each in primitives])
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     radius = float(np.linalg.norm(points - centre, axis=1).max()) * side / (side - 2)
@@ -65,6 +65,7 @@ def render_views(primitives: Sequence[Primitive], side: int, around: int) -> Imp
 
 
 def _render_view(primitives: Sequence[Primitive], axes: Array, side: int) -> tuple[Array, Array, float]:
+    """Returns one view's colours and normals as bytes, and the mean depth of what it shows."""
     size = side * SAMPLES
     depths, values = np.full(size * size, -np.inf), np.zeros((size * size, 7), np.float32)
     for primitive in primitives:
@@ -85,7 +86,7 @@ def _render_view(primitives: Sequence[Primitive], axes: Array, side: int) -> tup
 
 
 def _alpha(cover: Array) -> Array:
-    """Returns alphas from 0 to 255, of which as many pass the cutoff as the shape covers texels."""
+    """Turns coverage into alphas from 0 to 255, so that the texels which pass the cutoff have the shape's area."""
     padded = np.pad(cover, 1)
     beside = padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
     order = np.argsort(-(cover + beside / 32).ravel(), kind="stable")  # ties go to texels amid others
@@ -99,7 +100,7 @@ def _stepped(values: Array, step: int) -> Array:
 
 
 def _nearest(primitive: Primitive, axes: Array, size: int) -> tuple[Array, Array, Array]:
-    """Returns the pixels that a primitive covers, how near it is in each, and there its colour, its normal and a 1."""
+    """Rasterizes a primitive. Returns the covered pixels, their nearness, and (n, 7) colours, normals and ones."""
     corners = primitive.positions.astype(np.float64) @ axes.T
     areas = _signed_areas(corners)
     drawn = np.flatnonzero((np.abs(areas) if primitive.is_two_sided else areas) > 1e-12)

@@ -1,1 +1,1 @@
-"""Atlases and lightmaps: layout, unwrapping and filtering."""
+"""Lays out, samples, filters and codes images, atlases and lightmaps."""

@@ -1,4 +1,4 @@
-"""Where textures and plain values lie in atlases.
+"""Decides where textures and plain values lie in atlases.
 
 A tile starts and ends on a multiple of twice the padding. So down to the mipmap in which that is one texel, no texel
 mixes two tiles, and bilinear filtering reaches no neighbour. A plain value needs no padding: its faces have one UV,
@@ -24,7 +24,7 @@ class Limits:
 
     @staticmethod
     def rounded(size: int, padding: int) -> "Limits":
-        """To powers of two, with room for at least one tile."""
+        """Rounds both limits to powers of two, and leaves room for at least one tile."""
         size = 1 << size.bit_length() - 1
         return Limits(size, min(1 << (padding - 1).bit_length(), size // 4))
 
@@ -34,7 +34,7 @@ class Limits:
 
     @property
     def cell(self) -> int:
-        """Texels across a plain value: whole blocks, also in a smaller copy of the image."""
+        """The side of a plain value in texels. It fills whole blocks, also in a smaller copy of the image."""
         return min(4 * BLOCK, self.unit)
 
 
@@ -48,7 +48,7 @@ class Spot:
 
 
 def repeats_before(uvs: Array, wrap: tuple[str, str]) -> Array:
-    """For (n, 3, 2) corners, the (n, 1, 2) whole repeats to subtract, so that each triangle lies in the first."""
+    """Returns the (n, 1, 2) whole repeats to subtract from (n, 3, 2) UVs to put each triangle into the first."""
     periods = np.array([PERIODS.get(mode, 0) for mode in wrap])
     shifts: Array = np.floor(uvs.mean(axis=1, keepdims=True) / np.maximum(periods, 1)) * periods
     return shifts
@@ -67,7 +67,7 @@ def tears(triangles: Array, shifts: Array) -> bool:
 
 
 def crop(uvs: Array, size: Array, limits: Limits) -> tuple[Array, Array]:
-    """The first texel and the extent of the tile that (..., 2) UVs need from a texture of this size, with padding."""
+    """Returns the first texel and the extent of the padded tile that (..., 2) UVs need from a texture of this size."""
     hair = 1e-2  # of a texel: UVs of 1.0000001 need no more room
     low, high = (np.array([extreme(uvs[..., axis]) for axis in range(2)]) * size for extreme in (np.min, np.max))
     first = (np.floor((low + hair) / limits.padding) - 1) * limits.padding  # aligned, to keep the texture's own mipmaps
@@ -76,7 +76,7 @@ def crop(uvs: Array, size: Array, limits: Limits) -> tuple[Array, Array]:
 
 
 def lay_out(extents: list[Array], values: int, limits: Limits) -> tuple[list[Spot], list[Array]]:
-    """A spot for each tile and then for each plain value, and the size of each atlas, in powers of two."""
+    """Returns a spot for each tile and then for each plain value, and each atlas's size in powers of two."""
     unit, side = limits.unit, limits.cell
     across = unit // side
     blocks = -(-values // across**2)
@@ -98,7 +98,10 @@ def lay_out(extents: list[Array], values: int, limits: Limits) -> tuple[list[Spo
 
 
 def _smallest_page(sizes: Array, corners: Array, limit: int) -> tuple[Array, Array]:
-    """The packer minimizes the exact area, but a page is rounded up. So try each smaller page too."""
+    """Returns the corners and the size of the smallest page, in powers of two, that holds these rectangles.
+
+    The packer minimizes the exact area, which rounding may waste. So this tries each smaller page too.
+    """
     def rounded(candidate: Array) -> Array:
         return np.array([1 << (side - 1).bit_length() for side in (candidate + sizes).max(axis=0).tolist()])
 

@@ -1,4 +1,4 @@
-"""Charts: the connected pieces of a surface in a UV layer, and sums over them."""
+"""Finds charts, which are the connected pieces of a surface in a UV layer, and reduces values over them."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ..mesh.streams import LIGHTMAP_SLOT
 
 
 def lightmap_charts(world: World) -> Array:
-    """For each vertex, the number of its island in the lightmap layer. No island spans two placements."""
+    """Returns for each vertex the number of its chart in the lightmap layer. No chart spans two placements."""
     twins = first_equal_row(run_numbers(world.vertex_starts), world.positions, world.uvs[LIGHTMAP_SLOT])
     a, b, c = world.triangles.T
     return components(len(twins), np.concatenate([a, a, twins]), np.concatenate([b, c, np.arange(len(twins))]))
@@ -20,12 +20,12 @@ def twin_edges(tails: Array, heads: Array) -> Array:
 
 
 def sums(numbers: Array, values: Array, count: int) -> Array:
-    """(count, k) sums of (n, k) values by number."""
+    """Adds up the (n, k) values that have the same number, and returns (count, k) sums."""
     return np.stack([np.bincount(numbers, column, count) for column in values.T], axis=1)
 
 
 def extremes(numbers: Array, values: Array, count: int) -> tuple[Array, Array]:
-    """The (count, k) lowest and highest of (n, k) values by number; zero for a number that does not occur."""
+    """Returns the (count, k) lowest and highest of the values with each number, or zero if it does not occur."""
     low, high = (np.full((values.shape[1], count), start, values.dtype) for start in (np.inf, -np.inf))
     for axis, column in enumerate(values.T):
         np.minimum.at(low[axis], numbers, column)

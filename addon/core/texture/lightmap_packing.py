@@ -73,11 +73,14 @@ def measure_regions(world: World, vertex_regions: Array, triangles: Array) -> Uv
 
 def pack_tiles(regions: UvRegions, smallest: Array, ties: Array, density: float, limit: int, paddings: Array,
                kits: Sequence[Array]) -> PackedTiles:
-    """`smallest` is each region's least side in texels. Pieces with the same tie share a lightmap, unless it is UNTIED.
+    """Gives each region a tile in a lightmap of at most `limit` texels a side.
 
-    With a density of 0, the most that fits one lightmap is found. A region with no padding ends just inside the
-    centres of its outer texels, so bilinear filtering reads no others. A kit is (placements, charts) regions: its rows
-    get one layout, each with a scale and an offset of its own.
+    `smallest` is each region's least side in texels. Regions with the same tie share a lightmap, unless it is UNTIED. A
+    density of 0 stands for the highest that fits one lightmap. A region with no padding ends just inside the centres of
+    its outer texels, so bilinear filtering reads no others.
+
+    A kit holds the regions of a repeated mesh, as (placements, charts). Its rows share one layout, each with a scale
+    and an offset of its own, so that they can be instances.
     """
     paddings, factors = paddings.copy(), [_factors(regions.metres[kit]) for kit in kits]
     for kit, factor in zip(kits, factors):
@@ -121,7 +124,7 @@ def pack_tiles(regions: UvRegions, smallest: Array, ties: Array, density: float,
 
 
 def _factors(metres: Array) -> Array:
-    """How much larger each row of a kit is than the smallest. Those that differ little count as equal."""
+    """Returns how much larger each row of a kit is than the smallest. If all differ little, they count as equal."""
     lengths = metres.sum(axis=(1, 2))
     factors = np.maximum(lengths / lengths[lengths > 0].min(initial=np.inf), 1)
     return factors if factors.max() > SAME_SIZE else np.ones(len(factors))
@@ -144,7 +147,7 @@ class _Blocks:
 
 
 def _pack_tied(sizes: Array, places: Array, ties: Array, limit: int, padding: int) -> tuple[Array, Packing]:
-    """Tied regions are packed into a block first, and shrink if it must. Returns the sizes that they end up with."""
+    """Packs each set of tied regions as one block, shrunk if it must be. Returns the final sizes and the packing."""
     sizes, blocks = sizes.copy(), sizes.copy()
     leaders, within = np.arange(len(sizes)), np.zeros_like(sizes)
     for tie in np.unique(ties[ties != UNTIED]):
@@ -162,7 +165,10 @@ def _pack_tied(sizes: Array, places: Array, ties: Array, limit: int, padding: in
 
 
 def _pack_neighbours_together(sizes: Array, places: Array, limit: int) -> Packing:
-    """A batch has one lightmap, so one that covers a part of the level gives compact batches. Fewer still wins."""
+    """Packs regions so that those near each other share a lightmap, unless that takes more lightmaps.
+
+    A batch has only one lightmap, so this keeps batches compact.
+    """
     fewest = pack(sizes, limit, square=True)
     if len(fewest.extents) == 1:
         return fewest
@@ -186,4 +192,5 @@ def _pack_neighbours_together(sizes: Array, places: Array, limit: int) -> Packin
 
 
 def along_z_curve(places: Array) -> Array:
+    """Returns the order of (n, 3) places along a Morton curve."""
     return np.argsort(morton_codes(places, np.array([0, len(places)]), bits=7), kind="stable")

@@ -1,8 +1,8 @@
-"""Pack rectangles into as few bins as it can. Texture atlases and lightmaps both use it.
+"""Packs rectangles into as few bins as it can. Texture atlases and lightmaps both use it.
 
-A guillotine packer: the tallest rectangle that fits goes into the corner of a free space, and what is left beside it
-and above it is filled in the same way. Equal rectangles are placed a row at a time, so the time goes with the number of
-distinct sizes. Nothing is rotated, because a tile is only a scale and an offset.
+It is a guillotine packer: the tallest rectangle that fits goes into the corner of a free space, and what is left beside
+it and above it is filled in the same way. Equal rectangles are placed a row at a time, so the time grows with the
+number of distinct sizes. Nothing is rotated, because a tile is only a scale and an offset.
 """
 
 import math
@@ -26,7 +26,7 @@ class Packing:
 
 
 def pack(sizes: Array, limit: int, square: bool = False) -> Packing:
-    """Place (n, 2) whole widths and heights, padding included, in bins of at most `limit` a side.
+    """Places rectangles in bins of at most `limit` a side. `sizes` is (n, 2) whole numbers, with any padding.
 
     The last bin is made small: by its area, or by its longer side if `square`, which also makes every extent a square.
     """
@@ -45,7 +45,7 @@ def pack(sizes: Array, limit: int, square: bool = False) -> Packing:
 
 
 def _tightened(sizes: Array, corners: Array, limit: int, square: bool) -> Array:
-    """The corners of the smallest arrangement found for rectangles that share a bin."""
+    """Tries other widths for the rectangles of one bin, and returns the corners of the smallest arrangement."""
     def cost(candidate: Array) -> tuple[int, int]:
         width, height = (candidate + sizes).max(axis=0).tolist()
         return (max(width, height), width * height) if square else (width * height, max(width, height))
@@ -64,7 +64,7 @@ def _tightened(sizes: Array, corners: Array, limit: int, square: bool) -> Array:
 
 
 def _fill(sizes: Array, bin_width: int, bin_height: int) -> tuple[Array, Array]:
-    """The bin and the corner of each rectangle."""
+    """Fills one bin after another, and returns the bin and the corner of each rectangle."""
     kinds, numbers, counts = np.unique(sizes[:, 1] << 32 | sizes[:, 0], return_inverse=True, return_counts=True)
     stock = _Stock(kinds & 0xFFFFFFFF, kinds >> 32, counts)
     rows = []
@@ -107,7 +107,7 @@ class _Stock:
         self._narrowest = widths[starts]
 
     def take(self, room_x: int, room_y: int) -> tuple[int, int, int, int] | None:
-        """Remove a row of the tallest, then widest, size that fits: its kind, count, width and height."""
+        """Removes a row of the tallest, then widest, size that fits. Returns its kind, count, width and height."""
         level = bisect_right(self._heights, room_y) - 1
         if level < 0:
             return None

@@ -1,4 +1,4 @@
-"""PNG files from arrays. Blender's writer needs four floats a texel, and cannot write to memory."""
+"""Writes PNG files and lists their chunks. Blender's writer needs four floats a texel, and cannot write to memory."""
 
 import struct
 import zlib
@@ -13,7 +13,7 @@ ABOVE_FILTER = 2
 
 
 def encode_png(texels: Array) -> bytes:
-    """`texels` is (height, width, 1, 3 or 4) uint8, with the bottom row first, as in Blender."""
+    """Encodes (height, width, 1, 3 or 4) bytes as a PNG. The bottom row comes first, as in Blender."""
     height, width, channels = texels.shape
     rows = texels[::-1].reshape(height, -1)
     filtered = np.full((height, 1 + width * channels), ABOVE_FILTER, np.uint8)
@@ -34,6 +34,6 @@ def png_chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
 
 
 def png_file(chunks: list[bytes]) -> bytes:
-    """Each chunk is its name and its data."""
+    """Joins chunks into a PNG file. Each is given as its name followed by its data."""
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)

@@ -22,7 +22,7 @@ _DAMAGED = ValueError, KeyError, IndexError, ZeroDivisionError, struct.error, zl
 
 
 class _Png:
-    """Raises one of `_DAMAGED` for a file that is damaged, interlaced or animated."""
+    """Reads a PNG's filtered rows. It raises one of `_DAMAGED` if the file is damaged, interlaced or animated."""
 
     def __init__(self, data: memoryview) -> None:
         self.chunks = list(png_chunks(data))

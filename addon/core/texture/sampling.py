@@ -29,7 +29,7 @@ class Footprints(NamedTuple):
 
 
 def footprints(uvs: Array, steps: Array, sampler: Sampler) -> Footprints:
-    """An animated transform may bring any part of the image into view, so its points fall anywhere."""
+    """Moves UVs and their steps onto the image. Under an animated transform, the points fall anywhere on it."""
     matrix = np.array(sampler.transform, np.float32)
     points = (np.random.default_rng(0).random(uvs.shape, np.float32) if sampler.is_animated else
               uvs @ matrix[:, :2].T + matrix[:, 2])

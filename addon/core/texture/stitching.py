@@ -1,4 +1,4 @@
-"""Make a lightmap read the same on both sides of each seam: between the charts of one object, and between objects."""
+"""Makes a lightmap read the same on both sides of each seam, between the charts of one object and between objects."""
 
 import numpy as np
 
@@ -15,7 +15,10 @@ ROUNDS = 24
 
 
 def stitch(geometry: Geometry, sheets: Array, images: list[Array]) -> list[Array]:
-    """`sheets` is each triangle's index into the (height, width, 3) `images`, or negative."""
+    """Returns the (height, width, 3) images with their seams evened out.
+
+    `sheets` has each triangle's index into `images`, or a negative number if it has no lightmap.
+    """
     triangles = np.flatnonzero(sheets >= 0)
     corners = rows(geometry.triangles, triangles)
     tails, heads, edge_sheets = corners.ravel(), corners[:, (1, 2, 0)].ravel(), sheets.take(triangles).repeat(3)
@@ -47,7 +50,7 @@ def stitch(geometry: Geometry, sheets: Array, images: list[Array]) -> list[Array
 
 
 def _bilinear(places: Array, sizes: Array, starts: Array) -> tuple[Array, Array]:
-    """The (n, 4) texels that a GPU reads at each place, and their weights."""
+    """Returns the (n, 4) texels that a GPU reads at each place, and their weights."""
     low, fraction = np.divmod(places - 0.5, 1)
     texels, weights = [], []
     for corner in np.ndindex(2, 2):
@@ -58,7 +61,7 @@ def _bilinear(places: Array, sizes: Array, starts: Array) -> tuple[Array, Array]
 
 
 def _relax(light: Array, texels: Array, weights: Array) -> None:
-    """Move the texels a little at a time, until each row's weighted sum is close to zero."""
+    """Changes the texels a little at a time, until each row's weighted sum is close to zero."""
     touched, numbers = np.unique(texels, return_inverse=True)
     numbers = numbers.reshape(texels.shape)
     pulls = 2 * np.maximum(np.bincount(numbers.ravel(), np.abs(weights).ravel()), 1e-3)

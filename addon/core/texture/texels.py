@@ -1,4 +1,4 @@
-"""Images as (height, width, channels) arrays: their encodings, and what a texture unit reads outside them."""
+"""Converts the encodings of (height, width, channels) images, and wraps around their edges as a GPU does."""
 
 import numpy as np
 
@@ -10,19 +10,19 @@ _SRGB_TO_LINEAR = np.where(_BYTES <= 0.04045, _BYTES / 12.92, ((_BYTES + 0.055) 
 
 
 def decoded(values: Array, srgb: bool) -> Array:
-    """Linear floats from bytes. Floats are linear already."""
+    """Converts bytes to linear floats. Floats are linear already, and stay as they are."""
     return (_SRGB_TO_LINEAR if srgb else _BYTES)[values] if values.dtype == np.uint8 else values
 
 
 def encoded(values: Array, srgb: bool) -> Array:
-    """Bytes from linear floats, which are clipped to 0..1."""
+    """Converts linear floats to bytes, after clipping them to 0..1."""
     values = values.clip(0, 1)
     rounded: Array = ((to_srgb(values) if srgb else values) * 255 + 0.5).astype(np.uint8)
     return rounded
 
 
 def wrapped(indices: Array, size: int, mode: str) -> Array:
-    """The texel that each index reads. `mode` is REPEAT or MIRROR; any other extends the edge."""
+    """Returns the texel that each index reads. `mode` is REPEAT or MIRROR; any other extends the edge."""
     if mode == "MIRROR":
         indices = indices % (2 * size)
         indices = np.minimum(indices, 2 * size - 1 - indices)
@@ -31,7 +31,7 @@ def wrapped(indices: Array, size: int, mode: str) -> Array:
 
 
 def window(texels: Array, size: Array, first: Array, extent: Array, wrap: tuple[str, str], smooth: bool) -> Array:
-    """A rectangle of the endless texture: `extent` texels from `first`, when one repeat is enlarged to `size`.
+    """Cuts `extent` texels from `first` out of the wrapped texture, with one repeat enlarged to `size`.
 
     `texels` is uint8. The other arrays hold x and y.
     """

@@ -1,4 +1,4 @@
-"""Lightmap UVs for meshes that have none.
+"""Makes lightmap UVs for meshes that have none.
 
 Neighbouring faces that look along the same axis form a chart, which is projected flat. A chart that would cover itself,
 as a spiral ramp does, is cut until it does not. Charts only get a cell each here: their size and place are decided
@@ -22,7 +22,7 @@ MOST_CUTS = 12
 
 
 def unwrap(meshes: list[Corners]) -> list[Array]:
-    """(corners, 2) UVs in 0..1 for each mesh."""
+    """Returns (corners, 2) UVs in 0..1 for each mesh."""
     starts = starts_of(np.array([len(mesh.corner_points) for mesh in meshes]))
     owners = run_numbers(starts)
     positions = np.nan_to_num(np.concatenate([rows(mesh.points, mesh.corner_points) for mesh in meshes]),
@@ -62,7 +62,7 @@ class _Surface:
         self.edges, self.twins, self.a, self.b = self.edges[joins], self.twins[joins], a[joins], b[joins]
 
     def flat_charts(self) -> tuple[Array, Array]:
-        """Each corner's chart, and its place in that chart's plane."""
+        """Returns each corner's chart, and its place in that chart's plane."""
         joined = np.ones(len(self.a), bool)
         for cut in range(MOST_CUTS + 1):
             face_charts = components(len(self.areas), self.a[joined], self.b[joined])
@@ -76,7 +76,7 @@ class _Surface:
         return charts, uvs
 
     def _halves(self, face_charts: Array) -> Array:
-        """Whether each face is in the upper half of its chart along the axis, or across if it has no depth."""
+        """Returns a mask of the faces in the upper half of their chart: by depth, or across a chart that is flat."""
         low, high = extremes(face_charts, self.centres, face_charts.max() + 1)
         spans = rows(high - low, face_charts)
         depth = np.abs(self.axes) * spans
@@ -112,7 +112,7 @@ class _Surface:
 
 
 def _covers_itself(uvs: Array, triangles: Array, charts: Array) -> Array:
-    """For each chart, whether two of its triangles share a sample. Charts with more triangles get more samples."""
+    """Returns a mask of the charts in which two triangles share a sample. Larger charts get more samples."""
     count = charts.max() + 1
     owners = charts.take(triangles[:, 0])
     counts = np.bincount(owners, minlength=count)

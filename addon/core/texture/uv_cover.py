@@ -1,4 +1,4 @@
-"""Triangles in a texture: which texels they cover, and whether two owners cover the same one."""
+"""Rasterizes triangles in UV space, to find the texels that they cover and where they overlap."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ NOBODY = -1
 
 
 def covered(corners: Array, width: int, height: int) -> Iterator[tuple[Array, Array]]:
-    """Pairs of a triangle and a texel (y * width + x) whose centre lies inside it, a few triangles at a time.
+    """Yields pairs of a triangle and a texel (y * width + x) whose centre lies in it, a few triangles at a time.
 
     `corners` is (n, 3, 2) in texels. A centre on an edge belongs to neither side.
     """
@@ -35,7 +35,10 @@ def covered(corners: Array, width: int, height: int) -> Iterator[tuple[Array, Ar
 
 
 def _whole_numbers_between(low: Array, high: Array, limit: int) -> tuple[Array, Array]:
-    """The interval of each number from 0 to below `limit` that lies clearly inside one, and that number."""
+    """Lists the whole numbers in 0..limit - 1 that lie clearly inside the intervals.
+
+    Returns the index of the interval for each, and the numbers.
+    """
     firsts = np.ceil(low + 1e-4).clip(0, limit).astype(np.int64)
     counts = np.maximum(np.ceil(high - 1e-4).clip(0, limit).astype(np.int64) - firsts, 0)
     return np.arange(len(counts)).repeat(counts), ranges(firsts, counts)

@@ -6,7 +6,7 @@ extends RefCounted
 const Sets := preload("drawless_sets.gd")
 const PROBE_FRAMES := 30  # Godot renders the probes that update once in turn, each in fewer frames than this
 
-## In the first `count` places. None means that everything is to be drawn.
+## The first `count` entries are the cells in use. A count of 0 means that everything is to be drawn.
 var cells := PackedInt32Array()
 var count := 0
 

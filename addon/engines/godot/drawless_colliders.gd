@@ -26,7 +26,7 @@ func _init(scene: Node3D, table: Dictionary, factor: float) -> void:
 		_by_name.get_or_add(String(node.name), []).append(node)
 
 
-## Adds a body for each place. That of a kept object is its child, so it moves and goes with it.
+## Adds a body for each place. A kept object's body is its child, so it moves and goes with it.
 func add_bodies() -> void:
 	for list: String in ["shapes", "moving_shapes"]:
 		for entry: Dictionary in _table.get(list, []):
@@ -110,7 +110,7 @@ func _distance(node: Node3D, point: Vector3) -> float:
 	return _in_level(node, _scene).origin.distance_to(point)
 
 
-## A node has no global transform during an import. A bone's attachment learns its place only in a scene tree.
+## Returns a node's transform in the level. During an import it has no global one, and a bone's attachment has no place.
 static func _in_level(node: Node, scene: Node) -> Transform3D:
 	if node == scene or node is not Node3D:
 		return Transform3D()

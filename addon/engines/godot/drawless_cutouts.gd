@@ -1,6 +1,6 @@
 @tool
 extends RefCounted
-## Mipmaps for cutouts that cover what the full image covers. Godot's own average the alpha, so distant leaves vanish.
+## Makes mipmaps for cutouts that cover what the full image covers. Godot's own average the alpha, so leaves vanish.
 
 const FAINTEST := 16  # an alpha below which a premultiplied byte says too little of the colour
 

@@ -14,7 +14,7 @@ static func has_any(state: GLTFState, mesh: int) -> bool:
 	return state.json.has("meshes") and state.json.meshes[mesh].primitives.any(_parts)
 
 
-## For each surface, the `lods` of ArrayMesh.add_surface_from_arrays. `factor` multiplies the errors.
+## Returns for each surface the `lods` of ArrayMesh.add_surface_from_arrays. `factor` multiplies the errors.
 static func of_mesh(state: GLTFState, mesh: int, factor: float) -> Array[Dictionary]:
 	var primitives: Array = state.json.meshes[mesh].primitives
 	var read := state.get_meshes()[mesh].mesh
@@ -40,7 +40,7 @@ static func _parts(primitive: Dictionary) -> Array:
 	return primitive.get("extensions", {}).get(EXTENSION, {}).get("parts", [])
 
 
-## Those at which the mesh has become enough simpler for another level.
+## Returns the errors at which the mesh has lost enough triangles for another level.
 static func _errors(parts: Array) -> Array[float]:
 	var savings := {}
 	var left := 0.0
@@ -60,7 +60,7 @@ static func _errors(parts: Array) -> Array[float]:
 	return errors
 
 
-## Each part's last level within the error.
+## Returns the indices of each part's last level within the error, joined.
 static func _joined(parts: Array, full: PackedInt32Array, simple: PackedInt32Array, error: float) -> PackedInt32Array:
 	var joined := PackedInt32Array()
 	var in_full := 0
@@ -77,7 +77,8 @@ static func _joined(parts: Array, full: PackedInt32Array, simple: PackedInt32Arr
 	return joined if joined else PackedInt32Array([0, 0, 0])  # Godot cannot draw nothing
 
 
-## Godot numbers the vertices anew but keeps the triangles' order, so the full mesh tells which is which.
+## Returns the indices of the simpler levels in Godot's numbering. Godot renumbers the vertices but keeps the
+## triangles' order, so the full mesh tells which is which.
 static func _simple_indices(state: GLTFState, primitive: Dictionary, full: PackedInt32Array) -> PackedInt32Array:
 	var extension: Dictionary = primitive.extensions[EXTENSION]
 	if not extension.has("indices"):

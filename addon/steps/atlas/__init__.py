@@ -1,4 +1,4 @@
-"""Replace materials by atlases: choose the tiles, lay them out, and move the triangles' UVs."""
+"""Replaces materials by atlases: it chooses the tiles, lays them out, and moves the triangles' UVs."""
 
 from collections import defaultdict
 from collections.abc import Iterator

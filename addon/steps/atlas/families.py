@@ -1,4 +1,4 @@
-"""Which tiles may share an atlas."""
+"""Decides which tiles may share an atlas."""
 
 from collections import defaultdict
 from collections.abc import Callable

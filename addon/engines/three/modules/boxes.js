@@ -9,7 +9,7 @@ export const _eye = new Vector3();
 export const _matrix = new Matrix4();
 export const _toLevel = new Matrix4();
 
-// As a centre and half a size.
+// Stores a box as its centre and half its size.
 export function storeBox({ min, max }, boxes, piece) {
   _eye.addVectors(max, min).toArray(boxes, 6 * piece);
   _eye.subVectors(max, min).toArray(boxes, 6 * piece + 3);

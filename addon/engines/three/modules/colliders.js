@@ -1,4 +1,4 @@
-// A level's colliders: meshes for a Raycaster, an Octree or a physics library, which are not meant to be drawn.
+// Builds a level's colliders as meshes for a Raycaster, an Octree or a physics library. They are not meant to be drawn.
 
 import { BufferGeometry, DoubleSide, Float32BufferAttribute, Group, Matrix4, Mesh, MeshBasicMaterial } from 'three';
 
@@ -24,9 +24,9 @@ export class Colliders extends Group {
       geometry.userData.convex = shape.convex ?? false;
       for (let number = 0; number < shape.places.length / 8; number++) {
         const source = shape.sources?.[number], mesh = placed(new Mesh(geometry, material), shape, number, sources[source]);
-        const { node, home } = (sources[source]?.follows && level?.nodes.get(source)) || {};
+        const { node, loaded } = (sources[source]?.follows && level?.nodes.get(source)) || {};
         (node ? this.kept : level ? this.still : this).add(Object.assign(mesh, { node: node ?? null }));
-        if (node) this.#followers.push({ mesh, node, offset: home.clone().invert().multiply(mesh.matrix) });
+        if (node) this.#followers.push({ mesh, node, offset: loaded.clone().invert().multiply(mesh.matrix) });
       }
     }
     this.updateMatrixWorld();
@@ -50,8 +50,8 @@ export class Colliders extends Group {
 export function collidingNodes(root) {
   const nodes = new Map();
   root.traverse((node) => {
-    const home = node.userData.drawless_collider === undefined ? null : new Matrix4();
-    if (home && inLevel(node, root, home)) nodes.set(node.userData.drawless_collider, { node, home });
+    const loaded = node.userData.drawless_collider === undefined ? null : new Matrix4();
+    if (loaded && inLevel(node, root, loaded)) nodes.set(node.userData.drawless_collider, { node, loaded });
   });
   return nodes;
 }

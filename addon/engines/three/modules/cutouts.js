@@ -1,4 +1,4 @@
-// Mipmaps for cutouts that cover what the full image covers. A GPU's own average the alpha, so distant leaves vanish.
+// Makes mipmaps for cutouts that cover what the full image covers. A GPU's own average the alpha, so distant leaves vanish.
 // After Castaño, "Computing Alpha Mipmaps", 2010. core/texture/cutouts.py does the same for KTX2 images.
 
 const MOST_CUTOUT_TEXELS = 4096 * 4096;
@@ -35,7 +35,7 @@ function cutoffsByImage(materials) {
   return cutoffs;
 }
 
-// A 2D canvas would lose the colours under an alpha of 0, which filtering reaches.
+// Reads an image through WebGL. A 2D canvas would lose the colours under an alpha of 0, which filtering reaches.
 function texelsOf(image, gl) {
   const texels = new ImageData(image.width, image.height), texture = gl.createTexture();
   gl.bindTexture(gl.TEXTURE_2D, texture);
@@ -82,7 +82,7 @@ function leastPassing({ data, width, height }, share) {
   return edge;
 }
 
-// A texel's colour counts as much as it shows.
+// Returns the next mipmap level. A texel's colour counts as much as it shows.
 function halvedCutout({ data, width, height }) {
   const half = new ImageData(Math.max(width >> 1, 1), Math.max(height >> 1, 1)), own = half.data;
   for (let y = 0, to = 0; y < half.height; y++) {

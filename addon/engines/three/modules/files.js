@@ -6,7 +6,7 @@ const SIDE_FILES = { lightmaps: '.lightmaps.json', collision: '.collision.json',
 
 const _opened = new Map(); // by a GLB's address, a weak reference to the promise of its files
 
-export class LevelFiles {
+class LevelFiles {
   // `json` is the GLB's, and `viewAt` resolves to the bytes of one of its buffer views.
   constructor(url, loader, json, viewAt) {
     Object.assign(this, { url, loader, viewAt, digests: json.asset.extras ?? {} });
@@ -68,7 +68,7 @@ export async function filesOf(url, loader) {
   });
 }
 
-// The URL of a file at an encoded path from the GLB, or from the loader's resource path if it has one.
+// Returns the URL of a file at an encoded path from the GLB, or from the loader's resource path if it has one.
 export function urlBeside(url, loader, path) {
   return new URL(path, loader.resourcePath ? new URL(loader.resourcePath, pageAddress()) : addressOf(url, loader)).href;
 }
@@ -81,7 +81,7 @@ function pageAddress() {
   return globalThis.document?.baseURI ?? globalThis.location?.href;
 }
 
-// three.js's FileLoader would fail under Node.js, where a game's server may load the colliders.
+// Resolves to a file's bytes. three.js's FileLoader would fail under Node.js, where a game's server may load the colliders.
 async function fetched(url, { manager, requestHeader, withCredentials }) {
   const response = await fetch(manager.resolveURL(url), { headers: requestHeader, credentials: withCredentials ? 'include' : 'same-origin' });
   if (!response.ok) throw new Error(`Drawless: ${url} could not be loaded (${response.status}).`);

@@ -1,4 +1,4 @@
-// Geometries that share their buffers with a loaded one.
+// Makes geometries that share their buffers with a loaded one.
 
 import { BufferGeometry, Sphere } from 'three';
 import { boundsOf } from './boxes.js';

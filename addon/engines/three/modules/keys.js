@@ -1,4 +1,4 @@
-// What a node's name and properties say about how it is drawn.
+// Reads what a node's name and properties say about how it is drawn.
 
 const LAYERS = 32;
 

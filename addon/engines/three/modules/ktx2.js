@@ -54,7 +54,7 @@ export class LazyKtx2Loader {
   }
 }
 
-// With no renderer, a context of its own tells which formats the GPU reads.
+// Calls `use` with the renderer. If there is none, a short-lived context tells which formats the GPU reads.
 function withRenderer(renderer, use) {
   const gl = renderer ? null : (globalThis.document?.createElement('canvas') ?? new OffscreenCanvas(1, 1)).getContext('webgl2');
   const extension = (name) => gl?.getExtension(name);

@@ -1,8 +1,8 @@
-// Levels of detail, as the extension DRAWLESS_lods stores them.
+// Reads levels of detail, as the extension DRAWLESS_lods stores them.
 
 import { Box3, BufferAttribute } from 'three';
 
-// For each geometry that has some: the indices of all its simpler levels, and a chain for each of its parts.
+// Maps each geometry that has LODs to the indices of all its simpler levels, and a chain for each of its parts.
 export async function loadLods(nodes, parser) {
   const lods = new Map();
   for (const mesh of [...nodes.values()].flat()) {

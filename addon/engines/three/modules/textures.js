@@ -1,4 +1,4 @@
-// What a level's textures need besides GLTFLoader: a loader for KTX2, and the images that are streamed.
+// Provides what a level's textures need besides GLTFLoader: a loader for KTX2, and the images that are streamed.
 
 import { LazyKtx2Loader } from './ktx2.js';
 import { ImageStream } from './streaming.js';

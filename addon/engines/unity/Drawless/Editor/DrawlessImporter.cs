@@ -177,7 +177,7 @@ namespace Drawless
 
         Table ReadTable(string sibling) { return Read<Table>(sibling, TableSuffix); }
 
-        // Null if there is none. The asset is imported again when the file comes, changes or goes.
+        // Reads a side file, or returns null if there is none. The asset is imported again when the file comes, changes or goes.
         T Read<T>(string sibling, string suffix) where T : class
         {
             var path = sibling.Substring(0, sibling.LastIndexOf('.')) + suffix;

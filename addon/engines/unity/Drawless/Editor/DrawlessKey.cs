@@ -45,13 +45,13 @@ namespace Drawless
             renderer.reflectionProbeUsage = Choice("reflection_probe_usage", renderer.reflectionProbeUsage);
         }
 
-        // The number of the source whose collider follows this object, or -1.
+        // Returns the number of the source whose collider follows this object, or -1.
         public int Collider()
         {
             return Text("drawless_collider") == "" ? -1 : Number("drawless_collider");
         }
 
-        // Empty but for a LOD group that Drawless made: the share of the screen below which each level gives way.
+        // Returns the share of the screen below which each level gives way, if this is a LOD group that Drawless made.
         public float[] LodHeights()
         {
             return Text("drawless_lod_heights").Split(new[] { ' ' }, StringSplitOptions.RemoveEmptyEntries)
@@ -84,7 +84,7 @@ namespace Drawless
                 : !Regex.IsMatch(Text(name), @"^(false|no|off|0|0\.0)$", RegexOptions.IgnoreCase);
         }
 
-        // By number or by name: 1, "BlendProbes" or "blend probes".
+        // Reads an enum by number or by name: 1, "BlendProbes" or "blend probes".
         T Choice<T>(string name, T otherwise) where T : struct
         {
             T choice;
