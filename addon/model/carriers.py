@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from ..core.arrays import Array
 from .meshes import MeshData
-from .nodes import Clip, Node, Posed, world_matrix
+from .nodes import Clip, Node, Posed, lineage, world_matrix
 from .sources import Source
 
 
@@ -35,12 +35,9 @@ def travels(nodes: Iterable[T], motions: Iterable[Mapping[T, Array]]) -> Iterato
     for node in nodes:
         children[node.parent].append(node)
 
-    def follows(node: T, motion: Mapping[T, Array]) -> bool:
-        return bool(node.parent) and (node.parent in motion or follows(node.parent, motion))
-
     for motion in motions:
         pending = [(node, world_matrix(node.parent) @ own if node.parent else own)
-                   for node, own in motion.items() if not follows(node, motion)]
+                   for node, own in motion.items() if motion.keys().isdisjoint(lineage(node.parent))]
         for node, poses in pending:
             yield node, poses
             pending += [(child, poses @ motion.get(child, child.matrix)) for child in children[node]]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from .nodes import lineage
+
 _COPY_NUMBER = r"[\d\s._]*$"
 _GODOT_HIDDEN = "colonly|convcolonly|occonly|navmesh"
 _GODOT_ALL = f"{_GODOT_HIDDEN}|col|convcol|occ|rigid|vehicle|wheel|noimp"
@@ -48,9 +50,8 @@ def is_stand_in(name: str) -> bool:
 
 def has_own_detail(item: Any, is_lod_group: Callable[[Any], object]) -> bool:
     """Whether an object or one of its ancestors is a collider, or has levels of detail that the artist made."""
-    while item and not (is_unseen_collider(item.name) or LEVEL_OF_DETAIL.search(item.name) or is_lod_group(item)):
-        item = item.parent
-    return item is not None
+    return any(is_unseen_collider(each.name) or LEVEL_OF_DETAIL.search(each.name) or is_lod_group(each)
+               for each in lineage(item))
 
 
 def named_for_engines(mesh_names: dict[Any, str], has_colliders: bool = False) -> dict[Any, str]:

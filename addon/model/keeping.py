@@ -13,6 +13,7 @@ from .engine_names import named_for_engines
 from .keys import ENGINE_PROPERTIES, KEEP, UnreadableValue, is_internal, matches, read_property
 from .materials import Alpha, MaterialData, shading_of
 from .meshes import MeshData
+from .nodes import lineage
 
 FEWEST_TRIANGLES_TO_ORDER = 64  # a smaller mesh gains too little
 FEWEST_MESHES_IN_LEVEL = 8  # a root over fewer is taken for one thing, such as a chest with its lid
@@ -207,7 +208,7 @@ class KeepRules(ABC, Generic[T]):
         drawn = list(filter(self.has_mesh, self._items))
         if len(drawn) < FEWEST_MESHES_IN_LEVEL:
             return set()
-        line = list(_ancestors(drawn[0]))
+        line = list(lineage(drawn[0].parent))
         heights, lowest = {item: height for height, item in enumerate(line)} | {None: len(line)}, 0
         for item in drawn:  # each joins the first one's line of ancestors at some height
             way = [item]
@@ -226,11 +227,6 @@ class KeepRules(ABC, Generic[T]):
 
 
 ZERO_SCALE = Reason("Zero scale", "it has a scale of zero")
-
-
-def _ancestors(item: T) -> Iterator[T]:
-    while item := item.parent:
-        yield item
 
 
 def as_ancestor(of: Item) -> Reason:

@@ -3,7 +3,7 @@
 Matrices are (4, 4), with Z up. Lights and cameras look along -Z, and bones point along +Y.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -107,6 +107,13 @@ def local_matrices(matrices: Array, own_axes: Array, parent_axes: Array) -> Arra
     return np.linalg.inv(parent_axes) @ matrices @ own_axes
 
 
+def lineage(item: Any) -> Iterator[Any]:
+    """Yields a node or an object of any reader, and then its ancestors, nearest first."""
+    while item:
+        yield item
+        item = item.parent
+
+
 def world_matrix(node: Posed) -> Array:
     return world_matrix(node.parent) @ node.matrix if node.parent else node.matrix
 
@@ -114,9 +121,9 @@ def world_matrix(node: Posed) -> Array:
 def bind_matrix(node: Node | None) -> Array:
     """Returns the world matrix with any zero scale replaced, so that a skin that is bound there can grow again."""
     matrix = IDENTITY
-    while node:
-        own = np.nan_to_num(node.matrix, posinf=0, neginf=0)
+    for each in lineage(node):
+        own = np.nan_to_num(each.matrix, posinf=0, neginf=0)
         if np.linalg.matrix_rank(own[:3, :3]) < 3:
             own[:3, :3] = np.eye(3)
-        matrix, node = own @ matrix, node.parent
+        matrix = own @ matrix
     return matrix
