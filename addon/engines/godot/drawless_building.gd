@@ -69,7 +69,7 @@ static func _with_overrides(instance: MeshInstance3D) -> Mesh:
 	return mesh
 
 
-## The node that draws only what is seen. Drawless has made the batches small enough to be hidden whole.
+## Adds the node that draws only what is seen. Drawless has made the batches small enough to be hidden whole.
 static func add_visibility(scene: Node, file: FileAccess, factor: float) -> void:
 	var sets := Sets.new()
 	var header := sets.read(file)

@@ -83,7 +83,7 @@ func _is_fbx() -> bool:
 	return get_source_file().get_extension().to_lower() == "fbx"
 
 
-## The editor's importer reorders triangles and has no option against it. Reading the file directly does not.
+## Reads the file again, to restore the batches' triangle order, which the editor's importer always changes.
 ## That also finds the levels of detail, of kept meshes too.
 func _restore_meshes(meshes: Array[Node]) -> void:
 	var document: GLTFDocument = FBXDocument.new() if _is_fbx() else GLTFDocument.new()
@@ -117,7 +117,7 @@ func _restore_meshes(meshes: Array[Node]) -> void:
 				_baking.size_lightmap(instance)
 
 
-## In place, so that the materials that the import settings chose stay.
+## Replaces a mesh's surfaces by the file's. It works in place, so the materials that the import settings chose stay.
 func _refill(mesh: ArrayMesh, state: GLTFState, number: int) -> void:
 	var ordered := state.get_meshes()[number].mesh
 	var materials := range(mesh.get_surface_count()).map(mesh.surface_get_material)
@@ -179,7 +179,7 @@ func _lightmap_table() -> Dictionary:
 	return JSON.parse_string(FileAccess.get_file_as_string(path))
 
 
-## Whether any mesh got one.
+## Gives the meshes their lightmaps, and returns whether any mesh got one.
 func _bind_lightmaps(scene: Node, meshes: Array[Node]) -> bool:
 	var table := _lightmap_table()
 	var folder := get_source_file().get_base_dir()
@@ -227,12 +227,12 @@ func _binding_of(mesh: Node, bindings: Dictionary) -> Dictionary:
 	return bindings.get([_name_of(mesh), _name_of(ancestor) if ancestor else ""], {})
 
 
-## As it was before Godot took off a suffix or added a number.
+## Returns a node's name as it was before Godot took off a suffix or added a number.
 func _name_of(node: Node) -> String:
 	return str(node.get_meta("extras", {}).get("drawless_name", node.name)).validate_node_name()
 
 
-## Linear, and in a format that keeps dark shades.
+## Returns a lightmap with linear values, in a format that keeps dark shades.
 func _read_image(path: String, color_space: String) -> Image:
 	var image := Image.load_from_file(ProjectSettings.globalize_path(path))
 	if image:
