@@ -1,4 +1,4 @@
-"""An input that is ready to be exported, whichever reader opened it."""
+"""Describes an input that is ready to be exported, whichever reader opened it."""
 
 from collections.abc import Callable, Generator
 from pathlib import Path

@@ -10,7 +10,7 @@ from bpy.types import Object
 
 from ..core.arrays import Array, stable_order, starts_of
 from ..model.colliders import COLLIDE, FOLLOWED, Candidate, Holder, choose_colliders, may_collide
-from ..model.nodes import Node
+from ..model.nodes import Node, lineage
 from ..model.scene import Scene
 from ..model.sources import Source
 from ..settings import Settings
@@ -51,7 +51,7 @@ class _Lister:
                 yield self._candidate(source, own, (part.item, *reversed(part.via), part.owner))
 
     def kept(self, scene: Scene, at_rest: bool) -> Iterator[Candidate]:
-        """With `at_rest`, animated bones count as in their rest pose, which is how a GLB holds them."""
+        """Yields the kept meshes. With `at_rest`, animated bones are in their rest pose, as a GLB holds them."""
         verdicts, objects = self._read.verdicts, {item.name: item for item in bpy.data.objects}
         moved, blinking = ({each.node for clip in scene.clips for each in clip.channels if each.path == path}
                            for path in ("matrix", "visible"))
@@ -64,30 +64,24 @@ class _Lister:
         for node in scene.nodes:
             if not node.mesh:
                 continue
-            source, lineage = node.mesh.source, list(_lineage(node))
+            source, chain = node.mesh.source, list(lineage(node))
             if isinstance(source, int):
                 part = self._read.instances.parts[source]
                 source = scene.sources[source]
                 items = [part.item, *reversed(part.via), part.owner]
             else:  # a hidden stand-in, which is in no part
-                items = [objects[each.name] for each in lineage if each.kind != "bone" and each.name in objects]
+                items = [objects[each.name] for each in chain if each.kind != "bone" and each.name in objects]
             deforms = bool(node.skins) or not verdicts.deforming.isdisjoint(items[:1])
             yield replace(self._candidate(source, world(node)[None], items), node=node, properties=node.properties,
-                          moves=not (moved.isdisjoint(lineage) and verdicts.moving.isdisjoint(items)),
-                          is_rigid=not deforms and all(each.visible and each not in blinking for each in lineage))
+                          moves=not (moved.isdisjoint(chain) and verdicts.moving.isdisjoint(items)),
+                          is_rigid=not deforms and all(each.visible and each not in blinking for each in chain))
 
     def _candidate(self, source: Source, matrices: Array, items: Iterable[Object]) -> Candidate:
-        holders = dict.fromkeys(each for item in items for each in _lineage(item))
+        holders = dict.fromkeys(each for item in items for each in lineage(item))
         materials = map(self._read.materials.block, source.materials)
         return Candidate(source.name, source, matrices, list(map(_holder, holders)),
                          [self._collections[each] for each in holders if each in self._collections],
                          list(map(_holder, materials)))
-
-
-def _lineage(item: Object | Node) -> Iterator[Object | Node]:
-    while item:
-        yield item
-        item = item.parent
 
 
 def _holder(block: bpy.types.ID | None) -> Holder:

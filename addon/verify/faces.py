@@ -1,4 +1,4 @@
-"""Loose triangles with every vertex stream, whichever file they came from."""
+"""Holds loose triangles with every vertex stream, whichever file they came from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -19,7 +19,11 @@ FRAMES = 5  # of each clip that the importer has left playing
 
 
 def group_faults(pixels: float, merged: Container[str], users: Container[str]) -> Iterator[tuple[str, LodFault]]:
-    """`merged` names the plain batches, and `users` the families of the groups that the input already had."""
+    """Yields each of Drawless's LOD groups that has a fault, by name.
+
+    `merged` names the batches that are not instanced, and `users` has the `family_name` of each group that the input
+    already had.
+    """
     deforming, checked = [], set()
     for group in [item for item in bpy.data.objects if HEIGHTS in item and family_name(item.name) not in users]:
         details, heights = json.loads(group.get(DETAILS, "{}")), np.array(group[HEIGHTS].split(), float)

@@ -1,4 +1,4 @@
-"""What a scene's outputs were made from, so that a later run can tell that nothing has changed.
+"""Records what a scene's outputs were made from, so that a later run can tell that nothing has changed.
 
 Files are compared by content: a fresh checkout changes every date, and some tools change none.
 """
@@ -18,12 +18,12 @@ from .records import relative
 
 
 def digests(paths: Iterable[Path], folder: Path) -> dict[str, str | None]:
-    """A missing file has None, since its later arrival is a change too."""
+    """Returns each file's digest. A missing file has None, since its later arrival is a change too."""
     return {relative(path, folder): digest(path) for path in paths}
 
 
 def reported(settings: Settings) -> Any:
-    """The settings as they read back from a report. A start that was found belongs to the scene, and is left out."""
+    """Returns the settings as they read back from a report, without a start that was found in the scene."""
     values = dataclasses.asdict(settings) | {"format": settings.formats}
     if settings.find_start:
         values["walk_from"] = ()
@@ -33,7 +33,7 @@ def reported(settings: Settings) -> Any:
 
 
 def is_current(job: Job, report: Report, code: str, digest_of: Callable[[Path], str | None]) -> bool:
-    """Whether running the job would only repeat the run that wrote `report`."""
+    """Tells whether running the job would only repeat the run that wrote `report`."""
     stamp, folder = report.get("stamp"), job.stem.parent.resolve()
     return (
         isinstance(stamp, dict)

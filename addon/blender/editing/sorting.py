@@ -68,8 +68,7 @@ def _orders(users: dict[Mesh, Object], to_cut: set[Mesh], eye: Array | None, set
             if mesh in to_cut:
                 triangulate(mesh := generated.add(mesh.copy()))
             data = reader.read(mesh)
-            slots = slot_materials(item, max(data.used_slots, default=0) + 1)
-            sources.append(Source(item.name, (), data, tuple(map(materials.read, slots)), key))
+            sources.append(Source(item.name, (), data, tuple(map(materials.read, slot_materials(item, data))), key))
     finally:
         generated.remove()
     scene = replace(assemble("", sources, np.arange(len(sources)),

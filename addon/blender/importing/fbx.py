@@ -13,6 +13,7 @@ from ...formats.fbx.file import BINARY_MARK, version_of
 from ...formats.fbx.lod_groups import as_properties, is_lod_group
 from ...formats.fbx.outline import Model, read_outline
 from ...model.keys import HIDDEN
+from ...model.nodes import lineage
 from ..compat import READS_ANY_FBX
 from ..scene.hiding import mark_hidden
 from .takes import Switches, arrange_takes, recording_rest, unnumbered
@@ -70,11 +71,11 @@ def _objects_of(models: list[Model]) -> dict[Model, Object]:
     def stem(item: Any) -> str:
         return unnumbered(item.name)[:54].decode(errors="ignore")
 
-    def lineage(item: Any) -> tuple[str, ...]:
-        return (stem(item), *lineage(item.parent)) if item else ()
+    def path(item: Any) -> tuple[str, ...]:
+        return tuple(map(stem, lineage(item)))
 
     found: dict[Model, Object] = {}
-    for key in (lambda item: (item.name, lineage(item)), lineage, stem):
+    for key in (lambda item: (item.name, path(item)), path, stem):
         free, taken = defaultdict(list), set(found.values())
         for item in sorted(bpy.data.objects, key=lambda item: -item.session_uid):
             if item not in taken:

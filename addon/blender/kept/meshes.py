@@ -79,8 +79,7 @@ class NodeMeshes:
             for item, shown in ((item, item.evaluated_get(depsgraph)) for item in items):
                 if (mesh := shown.to_mesh()) and len(mesh.vertices):
                     data = self._read.instances.reader.read_anew(mesh)
-                    sources[item] = self._new_source(item, data,
-                                                     slot_materials(shown, max(data.used_slots, default=0) + 1))
+                    sources[item] = self._new_source(item, data, slot_materials(shown, data))
                 shown.to_mesh_clear()
         return sources
 

@@ -82,7 +82,7 @@ def _scattered(read: SceneLevel, holder: ObjectPath, instance: Any, matrix: Matr
             shown.type == "LIGHT" or shown.original in read.verdicts.scattered_helpers)):
         return None
     mesh = read.instances.reader.read(shown.data) if is_mesh else None
-    materials = slot_materials(shown, max(mesh.used_slots, default=0) + 1) if mesh else []
+    materials = slot_materials(shown, mesh) if mesh else []
     return Scattered(holder, shown.original, mesh, tuple(materials), np.array(matrix))
 
 

@@ -46,7 +46,7 @@ def read_shading(material: Material | None, sources: AlphaSources | None = None)
 
 
 def layer_read_by(node: Any) -> str:
-    """The layer that one of `LAYER_READERS` reads."""
+    """Returns the name of the layer that a node of `LAYER_READERS` reads."""
     name, default = LAYER_READERS[node.type]
     return getattr(node, name) or default
 
@@ -102,7 +102,7 @@ def _inputs(graph: NodeGraph, feed: Feed) -> list[Feed]:
 
 
 def _is_layer(feed: Feed) -> bool:
-    """Whether it is an image or a surface's shader. A lightmap is not, since the engines' scripts bind it."""
+    """Tells whether it is an image or a surface's shader. A lightmap is not, since the engines' scripts bind it."""
     return (not feed.constant and feed.node.type in ("TEX_IMAGE", "BSDF_PRINCIPLED", "BSDF_DIFFUSE")
             and feed.node.name != LIGHTMAPPER_NODE)
 

@@ -71,7 +71,7 @@ def read_instances(depsgraph: Depsgraph, owners: Container[Object], prefabs: Pre
         if not instance.show_self:
             return NOT_READ
         mesh = reader.read(shown.data)
-        parts.append(Part(owner, via, item, mesh, slot_materials(shown, max(mesh.used_slots, default=0) + 1),
+        parts.append(Part(owner, via, item, mesh, slot_materials(shown, mesh),
                           is_traced and is_scattered(instance, owner, via)))
         return len(parts) - 1
 
@@ -104,11 +104,12 @@ def is_scattered(instance: Any, owner: Object, via: tuple[Object, ...]) -> bool:
     return depth > 1 or instance.object.original != (via[-1] if via else owner)
 
 
-def slot_materials(shown: Any, slots: int = 1) -> list[Material | None]:
-    """An evaluated object's materials, for at least this many slots."""
+def slot_materials(shown: Any, mesh: MeshData | None = None) -> list[Material | None]:
+    """Returns an evaluated object's materials. With `mesh`, there is one for each slot that its faces use."""
     materials = [material.original if (material := slot.material) else None for slot in shown.material_slots] or [None]
     for number, slot in enumerate(shown.original.material_slots[:len(materials)]):
         if slot.link == "OBJECT" and not slot.material:  # evaluated, it would name the mesh's material
             materials[number] = None
     # Blender draws a face whose slot does not exist with the last material.
+    slots = max(mesh.used_slots, default=0) + 1 if mesh else 1
     return materials + materials[-1:] * (slots - len(materials))

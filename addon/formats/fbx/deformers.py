@@ -1,12 +1,12 @@
 """Writes skins and morphs. In FBX both belong to a geometry, not to the model that shows it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...model.kept_meshes import KeptMesh
-from ...model.nodes import Morph, Node, bind_matrix
+from ...model.nodes import Morph, Node, bind_matrix, lineage
 from .file import Long, fields, new_record
 from .objects import FbxObjects, table
 
@@ -35,7 +35,7 @@ def add_skins(objects: FbxObjects, geometry: Long, node: Node, models: dict[Node
     """Adds a node's skins, each with its bind pose. `axes` maps the model's world to the file's."""
     assert node.mesh and node.mesh.deformation
     for skin, (points, joints, weights) in zip(node.skins, node.mesh.deformation.influences, strict=True):
-        binds = {each: axes @ bind_matrix(each) for each in (node, *_with_ancestors(skin.armature))}
+        binds = {each: axes @ bind_matrix(each) for each in (node, *lineage(skin.armature))}
         binds |= zip(skin.joints, binds[node] @ np.linalg.pinv(skin.inverse_binds))
         objects.add("Pose", node.name, "Pose", "BindPose",
                     *fields(Type="BindPose", Version=100, NbPoseNodes=len(binds)),
@@ -51,9 +51,3 @@ def add_skins(objects: FbxObjects, geometry: Long, node: Node, models: dict[Node
                 *fields(Transform=skin.inverse_binds[number].T, TransformLink=binds[joint].T,
                         TransformAssociateModel=binds[skin.armature].T))
             objects.attach(models[joint], objects.attach(cluster, deformer))
-
-
-def _with_ancestors(node: Node | None) -> Iterator[Node]:
-    while node:
-        yield node
-        node = node.parent
