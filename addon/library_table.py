@@ -29,9 +29,9 @@ LIBRARIES = {row.module: row for row in (
             lacking_on=("windows-arm64",)),
     Library("DracoPy", "DracoPy", "2.2.0", "reads Draco-compressed glTF", lacking_on=("windows-arm64",)),
     Library("PIL", "pillow", "13.1.0", "reads and writes images"),
-    Library("llvmlite", "llvmlite", "0.50.0", "compiles the inner loops of walks and culling", lacking_on=NO_COMPILER,
+    Library("llvmlite", "llvmlite", "0.50.0", "compiles the loops of walks, culling and LODs", lacking_on=NO_COMPILER,
             version_by_platform={"macos-x64": "0.45.1"}),
-    Library("numba", "numba", "0.68.1", "compiles the inner loops of walks and culling", lacking_on=NO_COMPILER,
+    Library("numba", "numba", "0.68.1", "compiles the loops of walks, culling and LODs", lacking_on=NO_COMPILER,
             version_by_platform={"macos-x64": "0.62.1"}),
     Library("py_mini_racer", "mini-racer", "0.14.1", "runs WebAssembly"),
 )}

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from ..libraries import library, own_folder
@@ -20,19 +21,31 @@ def compiled(function: F) -> F:
     """Marks a function of numbers and arrays as a kernel. It releases the GIL, so `in_parallel` can spread it.
 
     Numba is imported only when a kernel is first called. It keeps the machine code on disk until the kernel's file
-    changes, so a kernel may call only kernels of its own file, and use only that file's constants.
+    changes, or one from which that imports a kernel. So a kernel may use only the constants of those files.
     """
     scope, name = function.__globals__, function.__name__
+    vars(function)["is_kernel"] = True
 
     @wraps(function)
     def first_call(*arguments: Any) -> Any:
         with _COMPILING:
-            for own, kernel in list(scope.items()):
-                if getattr(kernel, "__code__", None) is cast(Any, first_call).__code__:
-                    scope[own] = _dispatcher(kernel.__wrapped__)
+            if scope[name] is first_call:
+                _hand_to_numba(scope)
         return scope[name](*arguments)
 
     return cast(F, first_call)
+
+
+def _hand_to_numba(scope: dict[str, Any]) -> list[int]:
+    """Replaces the kernels in a module's globals. Returns when each file changed whose kernels it imports."""
+    kernels = {name: each.__wrapped__ for name, each in scope.items() if hasattr(each, "is_kernel")}
+    imported = {id(each.__globals__): each.__globals__ for each in kernels.values() if each.__globals__ is not scope}
+    times = [time for other in imported.values()
+             for time in (*_hand_to_numba(other), Path(other["__file__"]).stat().st_mtime_ns)]
+    for name, each in kernels.items():
+        if isinstance(scope[name], FunctionType):
+            scope[name] = _dispatcher(each, times) if each.__globals__ is scope else each.__globals__[each.__name__]
+    return times
 
 
 def noting_compilation(doing: str, work: Callable[..., object]) -> str:
@@ -44,7 +57,7 @@ def noting_compilation(doing: str, work: Callable[..., object]) -> str:
             return doing
     except OSError:
         return doing
-    return f"Compiling for first use (about 15 s). {doing}"
+    return f"Compiling for first use (up to 15 s). {doing}"
 
 
 def _folder() -> Path | None:
@@ -53,11 +66,11 @@ def _folder() -> Path | None:
     return (folder := own_folder("compiled")) and folder / hashlib.sha256(key.encode()).hexdigest()[:12]
 
 
-def _dispatcher(function: Any) -> Any:
+def _dispatcher(function: Any, times: list[int]) -> Any:
     library("llvmlite")
     numba = library("numba")
     # Without a folder, the code is stored beside its source, which can be imported under several names.
-    function.__qualname__ = f"{function.__module__.partition('.core.')[0]}.{function.__name__}"
+    function.__qualname__ = f"{function.__module__.partition('.core.')[0]}.{function.__name__}{sum(times) or ''}"
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_folder() or "")
     try:
         return numba.njit(nogil=True, error_model="numpy", cache=True)(function)

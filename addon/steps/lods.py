@@ -8,7 +8,9 @@ import numpy as np
 
 from ..cache import Cache
 from ..core.arrays import slices, starts_of
+from ..core.compiled import noting_compilation
 from ..core.lod.chains import Chain, Lod, budget_for, combined
+from ..core.lod.collapsing import Collapser
 from ..core.lod.simplifying import simplified
 from ..core.lod.surfaces import Original
 from ..core.mesh.geometry import Geometry
@@ -63,7 +65,7 @@ def _simplifying(meshes: dict[Hashable, Original],
     starts = starts_of(np.array([len(mesh.geometry.triangles) for mesh in meshes.values()], int))
     rounds = starts[-1] // TRIANGLES_PER_REPORT + 1  # of equal sizes, since a small one is slow
     for part in slices(starts, starts[-1] // rounds + 1):
-        yield float(starts[part.start] / starts[-1]), "Simplifying"
+        yield float(starts[part.start] / starts[-1]), noting_compilation("Simplifying", Collapser.collapse)
         found |= zip(keys[part], cache.function(simplified)([meshes[key] for key in keys[part]]))
     return found
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, dot, first_equal_row, rows, unit
-from ..core.lod.coverage import Cameras, Coverage, Looking, ThinPieces, pieces_of
-from ..core.lod.distances import Faces
+from ..core.lod.coverage import Cameras, Coverage, Looking, ThinPieces, areas_of, pieces_of
+from ..core.lod.faces import squared_distances
 from ..model.comparison import Comparison
 from ..model.report import some
 from .faces import fronts_of
@@ -37,13 +37,12 @@ class LodFault(NamedTuple):
 def level_fault(errors: Sequence[float], full: Array, levels: Sequence[Array], *, slack: float = 0,
                 is_merged: bool = False) -> LodFault | None:
     """Returns the first fault of (n, 3, 3) levels. `slack` is how far rounding may have moved them from each other."""
-    whole = _faces(full)
     if not np.isfinite(full).all() or not fronts_of(full).any():
         return None  # it draws nothing
     slack += ROUNDING * abs(full).max()
     islands, sizes = pieces_of(full)
-    body = full[islands == np.bincount(islands, whole.areas).argmax()]  # smaller ones may vanish
-    width = _faces(body).areas.sum() / (np.linalg.norm(np.ptp(body, axis=(0, 1))) + slack)
+    body = full[islands == np.bincount(islands, areas_of(full)).argmax()]  # smaller ones may vanish
+    width = areas_of(body).sum() / (np.linalg.norm(np.ptp(body, axis=(0, 1))) + slack)
     cameras = Cameras(full, int(np.clip(3 * len(full) ** 0.5, 32, SIZE)), DIRECTIONS)
     fronts, coverage = np.isfinite(cameras.pictures(full, fronts_only=True).depths), Coverage(full, LOOKING)
     thin = ThinPieces(full, islands, sizes, LOOKING)
@@ -51,9 +50,9 @@ def level_fault(errors: Sequence[float], full: Array, levels: Sequence[Array], *
         reach = LEEWAY * error + slack
         if not len(level):
             return LodFault("vanishes while it is larger than its error") if sizes.max() > reach else None
-        if width > LEEWAY * reach and (_nearest(body, _faces(level))[0] > reach).sum() > STRAYS:
+        if width > LEEWAY * reach and (_nearest(body, level)[0] > reach).sum() > STRAYS:
             return LodFault("lacks more than its error allows")
-        distances, cosines = _nearest(level, whole)
+        distances, cosines = _nearest(level, full)
         if (distances > reach).sum() > STRAYS:
             return LodFault("is farther from the full mesh than its error")
         if not number and width > reach and (cosines < 0).all():
@@ -93,22 +92,17 @@ def _wide_difference(before: Array, after: Array, widths: Array) -> tuple[Array,
     return None
 
 
-def _faces(corners: Array) -> Faces:
-    return Faces(*corners.astype(float).transpose(1, 2, 0))
-
-
 def _islands_in(level: Array, full: Array, islands: Array) -> Array:
     """Returns the piece of the full mesh that each triangle of a level starts on."""
     found = first_equal_row(np.vstack([full.reshape(-1, 3), level[:, 0]]))[3 * len(full):]
     return islands.take(found // 3, mode="clip")
 
 
-def _nearest(corners: Array, faces: Faces) -> tuple[Array, Array]:
+def _nearest(corners: Array, faces: Array) -> tuple[Array, Array]:
     """Returns the distance to `faces` from points spread over `corners`, and the best cosine between their normals."""
-    own = _faces(corners)
-    totals = own.areas.cumsum()
-    chosen = totals.searchsorted((np.arange(SAMPLES) + 0.5) / SAMPLES * totals[-1])
-    squares = faces.squares(np.arange(len(faces.areas)), rows(corners, chosen).mean(axis=1).T[..., None])
+    totals = areas_of(corners).cumsum()
+    chosen = rows(corners, totals.searchsorted((np.arange(SAMPLES) + 0.5) / SAMPLES * totals[-1]))
+    squares = squared_distances(faces, chosen.mean(axis=1)).T
     least = squares.min(axis=1, keepdims=True)
-    cosines = dot(own.normals.T[chosen, None], faces.normals.T)
-    return np.sqrt(least[:, 0]), np.where(squares <= 1.01 * least + 1e-12, cosines, -1).max(axis=1)
+    own, others = (unit(fronts_of(each.astype(float))) for each in (chosen, faces))
+    return np.sqrt(least[:, 0]), np.where(squares <= 1.01 * least + 1e-12, dot(own[:, None], others), -1).max(axis=1)

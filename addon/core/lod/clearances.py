@@ -11,7 +11,8 @@ import numpy as np
 
 from ..arrays import Array, distinct, in_parallel, ranges, row_hashes, spans
 from ..mesh.close_faces import close_faces, least_worth, worth_of
-from .distances import Faces, cross, inner, length, normalized
+from .columns import cross, inner, length, normalized
+from .faces import squared_distances
 
 REACH = 1 / 4  # the widest gap that is found, in cells
 FINER = 3  # a triangle meets those that are up to this many halvings smaller
@@ -71,12 +72,14 @@ def _layers(whole: Triangles, side: float, keys: Array, near: Array, wide: Array
     cells = _cell_keys(low.take(own, axis=1) + shifts)
     own, others = _meeting(own, cells | whole.looks.take(wide.take(own)), keys)
 
-    faces, others = Faces(*corners), near.take(others)
-    is_parallel = inner(faces.normals.take(own, axis=1), whole.normals.take(others, axis=1)) > PARALLEL
+    normals, others = whole.normals.take(wide, axis=1), near.take(others)
+    is_parallel = inner(normals.take(own, axis=1), whole.normals.take(others, axis=1)) > PARALLEL
     own, others = own[is_parallel], others[is_parallel]
     middles = whole.middles.take(others, axis=1) / side
-    gaps = abs(inner(middles - corners[0].take(own, axis=1), faces.normals.take(own, axis=1)))
-    is_over = (gaps <= REACH) & (faces.squares(own, middles) <= gaps**2 + 1e-7)
+    gaps = abs(inner(middles - corners[0].take(own, axis=1), normals.take(own, axis=1)))
+    is_over = gaps <= REACH
+    squares = squared_distances(corners.take(own[is_over], axis=2).transpose(2, 0, 1), middles.T[is_over, None])
+    is_over[is_over] = squares[:, 0] <= gaps[is_over] ** 2 + 1e-7
     return np.append(wide.take(own[is_over]), others[is_over]), np.tile(gaps[is_over] * side, 2)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, rows, run_bounds, run_starts, stable_order
-from .distances import length
+from .columns import length
 from .motion import growth
 from .surfaces import Surfaces, connected, unpaired_edges
 from .vanishing import vanishing_errors

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, first_equal_row, ranges, rows, run_bounds, run_starts, stable_order, unit
+from ..arrays import Array, first_equal_row, rows, run_bounds, run_starts, stable_order, unit
+from ..compiled import compiled
+from . import columns
+from .faces import cross, inner, vector_at
 from .surfaces import connected
 
 # Near each axis and between them, but along no edge that a modeller would draw.
@@ -49,46 +52,49 @@ class Cameras:
         across = unit(np.cross(directions, np.eye(3)[abs(directions).argmin(axis=1)]))
         self.size, self._axes = size, np.stack([across, np.cross(directions, across), directions], axis=1)
         self._centre = corners.mean(axis=(0, 1), dtype=float)
-        seen = self._seen(corners)[:, :2]
-        self._low = seen.min(axis=(2, 3))
-        self.pixels = np.maximum(seen.max(axis=(2, 3)) - self._low, 1e-12) / size  # (directions, 2) their sides
-
-    def _seen(self, corners: Array) -> Array:
-        """Returns (directions, 3 axes, 3 corners, n)."""
-        points = (corners - self._centre).transpose(2, 1, 0).reshape(3, -1)
-        return np.einsum("dij,jn->din", self._axes, points).reshape(len(self._axes), 3, 3, len(corners))
+        seen = np.einsum("dij,jn->din", self._axes[:, :2], (corners - self._centre).reshape(-1, 3).T.copy())
+        self._low = seen.min(axis=2)
+        self.pixels = np.maximum(seen.max(axis=2) - self._low, 1e-12) / size  # (directions, 2) their sides
 
     def pictures(self, corners: Array, fronts_only: bool = False) -> Pictures:
-        seen, size, count = self._seen(corners), self.size, len(self._axes)
-        seen[:, :2] = (seen[:, :2] - self._low[..., None, None]) / self.pixels[..., None, None] - 0.5
-        x, y, z = seen.transpose(1, 2, 0, 3).reshape(3, 3, -1)
-        triangles, pixels, depths, is_facing = _fragments(x, y, z, size)
-        pixels += triangles // max(len(corners), 1) * size * size
-        found = np.full((2, count * size * size), np.inf)
-        for picture, sign, is_front in zip(found, (1, -1), (~is_facing, is_facing)):
-            drawn = is_front if fronts_only else slice(None)
-            np.minimum.at(picture, pixels[drawn], sign * depths[drawn])
-        return Pictures(found.reshape(2, count, size, size), self.pixels.prod(axis=1))
+        found = np.full((2, len(self._axes), self.size, self.size), np.inf)
+        _draw(np.ascontiguousarray(corners - self._centre).reshape(-1, 3), self._axes.reshape(-1, 3), self._low,
+              self.pixels, fronts_only, found)
+        return Pictures(found, self.pixels.prod(axis=1))
 
 
-def _fragments(x: Array, y: Array, z: Array, size: int) -> tuple[Array, Array, Array, Array]:
-    """Scans (3, n) corners, with pixels at whole numbers. Returns triangle, pixel, depth and whether it faces +Z."""
-    areas = (x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0])
-    low, high = (np.ceil(each).clip(0, size).astype(int) for each in (y.min(axis=0), y.max(axis=0)))
-    heights = (high - low) * (abs(areas) > 1e-12)
-    own, lines = np.arange(len(areas)).repeat(heights), ranges(low, heights)
-    x, y, z, areas = x.take(own, axis=1), y.take(own, axis=1) - lines, z.take(own, axis=1), areas.take(own)
-    next_x, next_y = x[[1, 2, 0]], y[[1, 2, 0]]
-    crosses = (y <= 0) != (next_y <= 0)
-    crossings = x + (next_x - x) * y / np.where(crosses, y - next_y, 1)
-    first, last = (np.ceil(each).clip(0, size).astype(int) for each in (
-        np.where(crosses, crossings, size).min(axis=0), np.where(crosses, crossings, 0).max(axis=0)))
-    along = ((z[1] - z[0]) * (y[2] - y[0]) - (z[2] - z[0]) * (y[1] - y[0])) / areas
-    upward = ((x[1] - x[0]) * (z[2] - z[0]) - (x[2] - x[0]) * (z[1] - z[0])) / areas
-    widths = np.maximum(last - first, 0)
-    columns = ranges(first, widths)
-    depths = (z[0] - along * x[0] - upward * y[0]).repeat(widths) + along.repeat(widths) * columns
-    return own.repeat(widths), (lines * size).repeat(widths) + columns, depths, (areas > 0).repeat(widths)
+@compiled
+def _draw(points: Array, axes: Array, low: Array, pixels: Array, fronts_only: bool, depths: Array) -> None:
+    """Draws triangles, each of three rows of `points`, into the depths of `Pictures`."""
+    x, y, z, size = np.empty(3), np.empty(3), np.empty(3), depths.shape[2]
+    for view in range(len(low)):
+        for first in range(0, len(points), 3):
+            for corner in range(3):  # pixels lie at whole numbers
+                point = vector_at(points, first + corner, 0)
+                x[corner] = (inner(point, vector_at(axes, 3 * view, 0)) - low[view, 0]) / pixels[view, 0] - 0.5
+                y[corner] = (inner(point, vector_at(axes, 3 * view + 1, 0)) - low[view, 1]) / pixels[view, 1] - 0.5
+                z[corner] = inner(point, vector_at(axes, 3 * view + 2, 0))
+            normal = cross((x[1] - x[0], y[1] - y[0], z[1] - z[0]), (x[2] - x[0], y[2] - y[0], z[2] - z[0]))
+            if not abs(normal[2]) > 1e-12:
+                continue
+            for line in range(_pixel(min(y[0], y[1], y[2]), size), _pixel(max(y[0], y[1], y[2]), size)):
+                left, right = np.inf, -np.inf
+                for start, end in ((0, 1), (1, 2), (2, 0)):
+                    if (y[start] <= line) != (y[end] <= line):
+                        crossing = x[start] + (x[end] - x[start]) * (y[start] - line) / (y[start] - y[end])
+                        left, right = min(left, crossing), max(right, crossing)
+                for column in range(_pixel(left, size), _pixel(right, size)):
+                    depth = z[0] - (normal[0] * (column - x[0]) + normal[1] * (line - y[0])) / normal[2]
+                    if normal[2] < 0 or not fronts_only:
+                        depths[0, view, line, column] = min(depths[0, view, line, column], depth)
+                    if normal[2] > 0 or not fronts_only:
+                        depths[1, view, line, column] = min(depths[1, view, line, column], -depth)
+
+
+@compiled
+def _pixel(place: float, size: int) -> int:
+    """Returns the first pixel at or after a place."""
+    return int(np.ceil(min(place, size))) if place > 0 else 0
 
 
 def thinning(full: Pictures, level: Pictures, error: float, looking: Looking) -> float:
@@ -106,8 +112,8 @@ def thinning(full: Pictures, level: Pictures, error: float, looking: Looking) ->
 
 
 def areas_of(corners: Array) -> Array:
-    sides = corners[:, 1:] - corners[:, :1]
-    return np.asarray(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) / 2, float)
+    a, b, c = corners.transpose(1, 2, 0)
+    return np.asarray(columns.length(columns.cross(b - a, c - a)) / 2, float)
 
 
 def pieces_of(corners: Array) -> tuple[Array, Array]:

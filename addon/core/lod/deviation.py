@@ -10,121 +10,207 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, rows, run_numbers, scattered, stable_order, starts_of
-from .distances import Faces, least, length, normalized, pairs
-from .motion import motion_lengths
-from .surfaces import PLAIN_TURN, Surfaces
+from ..arrays import Array, rows, scattered
+from ..compiled import compiled
+from .faces import FRAME, Record, Vector, between, inner, minus, nearest, normalized, set_frame, vector_at
+from .motion import motion_square
+from .surfaces import Surfaces
 
+PLAIN_TURN = 0.7  # the change of a unit normal that shows plainly: about 40 degrees
 JUMP = 4  # limits. UVs that differ by more are from another place, as where a chart wraps around and meets itself
 SUNK = 4  # times its width, for such a patch: it has another colour, and many of them come together
+HOPELESS = 1.5  # limits, at which measuring stops
 NOISE = 1e-6  # of distances
 MOST_SAMPLES = 6  # that a triangle carries on to the next limit
+NORMAL, TINTS = 3, 6  # columns of the values
+TORN = -1  # the chart of a triangle whose vertices are in several
+
+# A triangle of a fan, with its first corner at the fan's middle.
+FACE = np.dtype([*FRAME, ("wrong_area", "f8"), ("vertices", "i4", 3), ("corner", "i4"), ("first_chart", "i4"),
+                 ("chart", "i4"), ("samples", "i4")], align=True)
+# `next` is the next sample of its triangle, or -1. `host` is its place in the fan that was last measured.
+SAMPLE = np.dtype([*((name, "i4") for name in ("next", "host", "chart")),
+                   *((name, "f4") for name in ("area", "width", "clearance", "error", "luck"))])
 
 
-class Fans(NamedTuple):
-    """Sets of triangles, one after the other. Those of a set have their first corners at one point."""
+class Samples(NamedTuple):
+    """There is one for each vertex, and then one for each triangle's middle. Only those in a list count."""
 
-    triangles: Array  # (n, 3) vertices
-    charts: Array  # (n,) that each had at first
-    starts: Array  # (fans + 1,)
-
-    def only(self, fans: Array) -> tuple["Fans", Array]:
-        """And the places that their triangles had."""
-        counts, places = pairs(fans, self.starts)
-        return Fans(rows(self.triangles, places), self.charts.take(places), starts_of(counts)), places
+    records: Array
+    values: Array  # position, normal, tints, UVs as lengths, and motion. Two more rows at the end are scratch
+    cuts: tuple[int, int]  # the columns at which the last two start
+    firsts: Array  # of each triangle's list
 
 
-class Samples:
-    def __init__(self, surfaces: Surfaces, live: Array) -> None:
-        """`live` are the numbers of the triangles that count."""
-        triangles = rows(surfaces.triangles, live)
-        faces, users = surfaces.faces(triangles), np.full(len(surfaces.seams), -1)
-        users[surfaces.seams.take(triangles.ravel())] = np.arange(triangles.size)
-        users = users[users >= 0]
-        vertices = triangles.ravel().take(users)
-        self._surfaces = surfaces
-        self._values = np.vstack([surfaces.positions.take(surfaces.points, axis=1), surfaces.shading,
-                                  surfaces.uv_lengths, surfaces.motions]).T.copy()  # whole rows are gathered faster
-        self._cuts = np.cumsum([3, 3, len(surfaces.shading) - 3, len(surfaces.uv_lengths)])
-        self._own = np.hstack([self._at(triangles), rows(self._values, vertices).T])
-        self._charts = surfaces.charts.take(np.append(triangles[:, 0], vertices))
-        self._patches = np.pad([faces.areas, faces.widths], ((0, 0), (0, len(vertices))))
-        self._clearances = np.pad(surfaces.clearances.take(live) + NOISE, (0, len(vertices)), constant_values=np.inf)
-        self._lasts: Array = np.zeros(len(self._charts), np.float32)  # each one's latest error
-        self.hosts = np.append(live, live.take(users // 3))  # each one's triangle
+def samples_of(surfaces: Surfaces, live: Array) -> Samples:
+    """`live` are the numbers of the triangles that count."""
+    columns = np.vstack([surfaces.positions.take(surfaces.points, axis=1), surfaces.shading, surfaces.uv_lengths,
+                         surfaces.motions])
+    count, triangles = len(surfaces.points), surfaces.triangles
+    records = np.zeros(count + len(triangles), SAMPLE)
+    records["chart"], records["luck"] = surfaces.charts.take(np.r_[:count, triangles[:, 0]]), scattered(len(records))
+    records["clearance"] = np.r_[np.full(count, np.inf), surfaces.clearances + NOISE]
+    values, uvs = np.zeros((len(records) + 2, len(columns)), np.float32), NORMAL + len(surfaces.shading)
+    values[:count] = columns.T
+    samples = Samples(records, values, (uvs, uvs + len(surfaces.uv_lengths)), np.full(len(triangles), -1, np.int32))
+    vertices, users = rows(triangles, live).ravel(), np.full(count, -1)
+    users[surfaces.seams.take(vertices)] = np.arange(len(vertices))
+    users = users[users >= 0]
+    _sample(samples, triangles, live, np.r_[count + live, vertices.take(users)], np.r_[live, live.take(users // 3)],
+            np.empty(1, FACE))
+    return samples
 
-    def errors(self, samples: Array, sets: Array, old: Fans, new: Fans, limit: float) -> tuple[Array, Array]:
-        """The error of making each old fan the new one, and each sample's place in the new triangles.
 
-        `sets` has each sample's fan. An error above the limit may be larger still.
-        """
-        faces, charts = self._surfaces.faces(new.triangles), self._surfaces.charts.take(new.triangles.T)
-        is_torn = (charts[1:] != charts[0]).any(axis=0)
-        own, (counts, tried) = self._own.take(samples, axis=1), pairs(sets, new.starts)
-        is_foreign = np.where(is_torn, -1, charts[0]).take(tried) != self._charts.take(samples).repeat(counts)
-        squares = faces.squares(tried, own[:3].repeat(counts, axis=1))
-        best = least(squares + is_foreign * np.float32(limit**2), counts)
-        hosts = tried.take(best)
-        lengths, strengths = self._differences(own, new.triangles, faces, hosts, is_foreign.take(best), limit)
-        is_sunk = squares.take(best) > self._clearances.take(samples) ** 2
-        areas, widths = self._patches.take(samples, axis=1) * np.where(is_sunk, SUNK, strengths)
-        self._lasts[samples] = lengths = np.maximum(lengths, widths)
-        errors = np.maximum.reduceat(2 * np.bincount(hosts, areas, len(is_torn)) / faces.spans, new.starts[:-1])
-        starts = np.flatnonzero(np.diff(sets, prepend=-1))
-        errors[sets.take(starts)] = np.maximum(errors[sets.take(starts)], np.maximum.reduceat(lengths, starts))
-        if len(hopeful := np.flatnonzero(errors <= limit)):
-            (old, _), (new, places) = old.only(hopeful), new.only(hopeful)
-            steps = self._step(old, new, faces.widths.take(places), is_torn.take(places), limit)
-            errors[hopeful] = np.maximum(errors.take(hopeful), np.maximum.reduceat(steps, new.starts[:-1]))
-        return errors, hosts
+@compiled
+def _sample(samples: Samples, triangles: Array, live: Array, counted: Array, hosts: Array, faces: Array) -> None:
+    """Fills in the samples of the live triangles' middles, and puts the counted samples in their hosts' lists."""
+    records, values, _, firsts = samples
+    face = faces[0]
+    for number in range(len(live)):
+        for corner in range(3):
+            face.vertices[corner] = triangles[live[number], corner]
+        _place(face, values)
+        _interpolate(values, face, 1 / 3, 1 / 3, counted[number])
+        records[counted[number]].area, records[counted[number]].width = face.base * face.height / 2, _width(face)
+    for number in range(len(counted)):
+        records[counted[number]].next, firsts[hosts[number]] = firsts[hosts[number]], counted[number]
 
-    def _step(self, old: Fans, new: Fans, widths: Array, is_torn: Array, limit: float) -> Array:
-        """For each new triangle, how its middle and those of its new edges differ from its chart in the old fan.
 
-        Samples of the full surface cannot see a triangle that covers a hole, or that has grown between them.
-        """
-        faces, middles = self._surfaces.faces(old.triangles), self._at(new.triangles)
-        counts, tried = pairs(run_numbers(new.starts), old.starts)
-        items = run_numbers(starts_of(counts))
-        is_own = old.charts.take(tried) == new.charts.take(items)
-        tried, counts = tried[is_own], np.bincount(items[is_own])
-        a, b, c = self._surfaces.corners_of(new.triangles)
-        points = np.stack([middles[:3], (a + b) / 2, (a + c) / 2], axis=1)
-        first, second, third = faces.squares(tried, points.repeat(counts, axis=2))
-        hosts = tried.take(least(first, counts))
-        lengths, strengths = self._differences(middles, old.triangles, faces, hosts, is_torn, limit)
-        widths = np.where(is_torn, widths, np.minimum(widths, faces.widths.take(hosts)))
-        edges = (np.sqrt(np.minimum.reduceat(each, starts_of(counts)[:-1])) for each in (second, third))
-        found: Array = np.max([lengths, widths * strengths, *edges], axis=0)
-        return found
+@compiled
+def error_of(samples: Samples, old: Array, new: Array, limit: float) -> float:
+    """Returns the error of making the old fan the new one. An error above the limit may be larger still."""
+    records, values, cuts, firsts = samples
+    error = 0.0
+    for face in new:
+        _place(face, values)
+        face.wrong_area = 0
+    for face in old:
+        number = np.int64(firsts[face.corner // 3])
+        while number >= 0:
+            sample, point, least = records[number], vector_at(values, number, 0), np.inf
+            sample.host = 0
+            for place in range(len(new)):
+                square = nearest(new[place], point)[0] + (new[place].chart != sample.chart) * limit * limit
+                sample.host, least = place if square < least else sample.host, min(square, least)
+            host = new[sample.host]
+            square, length, strength = _difference(values, cuts, number, host, host.chart != sample.chart, limit)
+            strength = SUNK if square > sample.clearance**2 else strength
+            host.wrong_area += sample.area * strength
+            sample.error = max(length, sample.width * strength)
+            error, number = max(error, sample.error, 2 * host.wrong_area / host.span), sample.next
+            if error > HOPELESS * limit:
+                return error
+    return error if error > limit else max(error, _step(values, cuts, old, new, limit))
 
-    def _differences(self, values: Array, triangles: Array, faces: Faces, hosts: Array, is_foreign: Array,
-                     limit: float) -> tuple[Array, Array]:
-        """From the nearest place in each host: what is a length, and from 0 to 1 how plainly the shading differs."""
-        found = self._at(rows(triangles, hosts), *faces.weights(hosts, values[:3]))
-        *others, moves = np.split(found - values, self._cuts)
-        (distance, turn, tint, slip), motion = map(length, others), motion_lengths(moves)
-        is_foreign = is_foreign | (slip > JUMP * limit)
-        return (np.max([distance, slip * ~is_foreign, motion], axis=0),
-                np.minimum(turn / PLAIN_TURN + tint + is_foreign, 1))
 
-    def _at(self, triangles: Array, second: Array | float = 1 / 3, third: Array | float = 1 / 3) -> Array:
-        """All values, with these weights of the later corners."""
-        a, b, c = (rows(self._values, column).T.copy() for column in triangles.T)
-        found: Array = a + (b - a) * second + (c - a) * third
-        found[3:6] = normalized(found[3:6])
-        return found
+@compiled
+def _step(values: Array, cuts: tuple[int, int], old: Array, new: Array, limit: float) -> float:
+    """Returns how the middle of a new triangle, or that of a new edge, differs most from its chart in the old fan.
 
-    def thin(self, is_live: Array, limit: float) -> None:
-        """Leaves each live triangle its most telling samples: the worst, the largest, and some by chance."""
-        counts, areas = np.bincount(self.hosts), np.bincount(self.hosts, self._patches[0])
-        worth = (np.minimum(self._lasts / limit, 1) + self._patches[0] / (areas + 1e-30).take(self.hosts)
-                 + scattered(len(self.hosts)))
-        order = stable_order(self.hosts * 1024 + 1023 - (worth * 340).astype(int))
-        hosts = self.hosts.take(order)
-        kept = order[(np.arange(len(order)) - starts_of(counts).take(hosts) < MOST_SAMPLES) & is_live.take(hosts)]
-        self.hosts, self._charts, self._lasts = self.hosts.take(kept), self._charts.take(kept), self._lasts.take(kept)
-        self._own, self._patches = self._own.take(kept, axis=1), self._patches.take(kept, axis=1)
-        self._clearances = self._clearances.take(kept)
-        left = np.bincount(self.hosts, self._patches[0], len(areas))
-        self._patches[0] *= np.minimum(areas / (left + 1e-30), counts / MOST_SAMPLES).clip(1).take(self.hosts)
+    Samples of the full surface cannot see a triangle that covers a hole, or that has grown between them.
+    """
+    error, row = 0.0, len(values) - 2
+    for face in old:
+        _place(face, values)
+    for face in new:
+        _interpolate(values, face, 1 / 3, 1 / 3, row)
+        middle, apex = vector_at(values, row, 0), vector_at(values, np.int64(face.vertices[0]), 0)
+        left = between(apex, vector_at(values, np.int64(face.vertices[1]), 0))
+        right = between(apex, vector_at(values, np.int64(face.vertices[2]), 0))
+        host, to_middle, to_left, to_right = 0, np.inf, np.inf, np.inf
+        for place in range(len(old)):
+            if old[place].first_chart == face.first_chart:
+                square = nearest(old[place], middle)[0]
+                host, to_middle = place if square < to_middle else host, min(square, to_middle)
+                to_left = min(to_left, nearest(old[place], left)[0])
+                to_right = min(to_right, nearest(old[place], right)[0])
+        _, length, strength = _difference(values, cuts, row, old[host], face.chart == TORN, limit)
+        width = _width(face) if face.chart == TORN else min(_width(face), _width(old[host]))
+        error = max(error, length, width * strength, max(to_left, to_right) ** 0.5)
+    return error
+
+
+@compiled
+def _difference(values: Array, cuts: tuple[int, int], row: int, face: Record, is_foreign: bool, limit: float) -> Vector:
+    """Compares a row of the values with the nearest place in a face.
+
+    Returns the squared distance, the largest difference that is a length, and from 0 to 1 how plainly shading differs.
+    """
+    square, second, third = nearest(face, vector_at(values, row, 0))
+    found, tint, slip = len(values) - 1, 0.0, 0.0
+    _interpolate(values, face, second, third, found)
+    for column in range(TINTS, values.shape[1]):
+        values[found, column] -= values[row, column]
+        tint += values[found, column] ** 2 if column < cuts[0] else 0
+        slip += values[found, column] ** 2 if cuts[0] <= column < cuts[1] else 0
+    turn = minus(vector_at(values, found, NORMAL), vector_at(values, row, NORMAL))
+    is_foreign = is_foreign or slip > (JUMP * limit) ** 2
+    return (square, max(square, 0.0 if is_foreign else slip, motion_square(values, found, cuts[1])) ** 0.5,
+            min(inner(turn, turn) ** 0.5 / PLAIN_TURN + tint**0.5 + is_foreign, 1.0))
+
+
+@compiled
+def _interpolate(values: Array, face: Record, second: float, third: float, row: int) -> None:
+    """Writes to a row the values of a face, with these weights of its later corners."""
+    a, b, c = face.vertices[0], face.vertices[1], face.vertices[2]
+    for column in range(values.shape[1]):
+        first = values[a, column]
+        values[row, column] = first + (values[b, column] - first) * second + (values[c, column] - first) * third
+    values[row, NORMAL], values[row, NORMAL + 1], values[row, NORMAL + 2] = normalized(vector_at(values, row, NORMAL))
+
+
+@compiled
+def _place(face: Record, values: Array) -> None:
+    set_frame(face, vector_at(values, np.int64(face.vertices[0]), 0), vector_at(values, np.int64(face.vertices[1]), 0),
+              vector_at(values, np.int64(face.vertices[2]), 0))
+
+
+@compiled
+def _width(face: Record) -> float:
+    return face.base * face.height / face.span
+
+
+@compiled
+def hand_over(samples: Samples, old: Array, new: Array) -> None:
+    """Moves the samples of the old fan to the hosts that `error_of` has just found for them in the new."""
+    records, _, _, firsts = samples
+    for face in new:
+        face.samples = -1
+    for face in old:
+        number, firsts[face.corner // 3] = firsts[face.corner // 3], -1
+        while number >= 0:
+            sample = records[number]
+            host = new[sample.host]
+            number, sample.next, host.samples = sample.next, host.samples, number
+    for face in new:
+        firsts[face.corner // 3] = face.samples
+
+
+@compiled
+def thin(samples: Samples, limit: float) -> None:
+    """Leaves each triangle its most telling samples: the worst, the largest, and some by chance."""
+    records, _, _, firsts = samples
+    for triangle in range(len(firsts)):
+        number, count, area, left = firsts[triangle], 0, 1e-30, 1e-30
+        while number >= 0:
+            number, count, area = records[number].next, count + 1, area + records[number].area
+        if count <= MOST_SAMPLES:
+            continue
+        rest, firsts[triangle] = firsts[triangle], -1
+        for _ in range(MOST_SAMPLES):
+            number, before, best, before_best, most = rest, -1, rest, -1, -1.0
+            while number >= 0:
+                sample = records[number]
+                worth = min(sample.error / limit, 1.0) + sample.area / area + sample.luck
+                if worth > most:
+                    best, before_best, most = number, before, worth
+                before, number = number, sample.next
+            if before_best < 0:
+                rest = records[best].next
+            else:
+                records[before_best].next = records[best].next
+            records[best].next, firsts[triangle], left = firsts[triangle], best, left + records[best].area
+        number = firsts[triangle]
+        while number >= 0:
+            records[number].area *= min(area / left, count / MOST_SAMPLES)
+            number = records[number].next

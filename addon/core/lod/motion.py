@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..arrays import Array, rows, run_bounds, run_starts, stable_order, unit
+from ..compiled import compiled
 from ..mesh.skinning import Influences, skinned, telling_poses
 from ..mesh.streams import Stream
 
@@ -43,12 +44,15 @@ def motions(points: Array, offsets: Iterable[Array], influences: Iterable[Influe
     return np.nan_to_num(found).astype(np.float32)
 
 
-def motion_lengths(differences: Array) -> Array:
-    """Returns how far apart (columns, n) differences in MOTION can take two points. With no columns, it is 0."""
-    squares = differences * differences
-    in_poses = squares[FREE:].reshape(len(squares[FREE:]) // 3, 3, squares.shape[1]).sum(axis=1)
-    lengths: Array = np.sqrt(np.maximum(squares[:FREE].sum(axis=0), in_poses.max(axis=0, initial=0)))
-    return lengths
+@compiled
+def motion_square(table: Array, row: int, first: int) -> float:
+    """Returns the square of how far apart a difference in MOTION can take two points. It fills the row from `first`."""
+    most = total = 0.0
+    for column in range(table.shape[1] - first):
+        total += table[row, first + column] ** 2
+        if column >= FREE - 1 and (column - FREE) % 3 == 2:
+            most, total = max(most, total), 0.0
+    return most
 
 
 def growth(moves: Array, points: Array, groups: Array) -> Array:

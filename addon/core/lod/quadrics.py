@@ -3,7 +3,9 @@
 import numpy as np
 
 from ..arrays import Array
-from .distances import cross, inner, length, normalized
+from ..compiled import compiled
+from .columns import cross, inner, length, normalized
+from .faces import Vector
 from .surfaces import Surfaces
 
 TERMS = [(row, column) for row in range(4) for column in range(row, 4)]
@@ -28,10 +30,11 @@ def _sums(normals: Array, through: Array, points: Array, count: int) -> Array:
                      for row, column in TERMS])
 
 
-def mean_squares(quadrics: Array, positions: Array) -> Array:
-    """The mean squared distance of each position from its quadric's planes."""
-    xx, xy, xz, xw, yy, yz, yw, zz, zw, ww = quadrics
-    x, y, z = positions.astype(float)
+@compiled
+def mean_square(terms: Array, position: Vector) -> float:
+    """Returns the mean squared distance of a position from a quadric's planes."""
+    xx, xy, xz, xw, yy = terms[0], terms[1], terms[2], terms[3], terms[4]
+    yz, yw, zz, zw, ww = terms[5], terms[6], terms[7], terms[8], terms[9]
+    x, y, z = position
     total = x * (xx * x + 2 * (xy * y + xz * z + xw)) + y * (yy * y + 2 * (yz * z + yw)) + z * (zz * z + 2 * zw) + ww
-    means: Array = np.abs(total) / (xx + yy + zz + 1e-300)
-    return means
+    return float(abs(total) / (xx + yy + zz + 1e-300))

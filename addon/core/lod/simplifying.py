@@ -12,7 +12,7 @@ from .surfaces import Original, surfaces_of
 
 # As shares of a mesh's diagonal. The steps are finer where little is left to work on, and most meshes are seen.
 LIMITS = 2.0 ** np.array([-12, -11, -10, -9, -8, *np.linspace(-7, -4, 10), -3, -2])
-FEWEST_AT_ONCE = 1 << 15  # triangles
+AT_ONCE = 1 << 14  # triangles, which stay in the processor's cache
 
 
 def simplified(meshes: list[Original]) -> list[list[Lod]]:
@@ -48,15 +48,12 @@ def _best(lods: list[Lod]) -> list[Lod]:
 
 
 def _chains(meshes: list[Original], keeps_area: bool) -> list[list[Lod]]:
-    """Simplifies many meshes at once. Those that deform go apart, since their wide rows would slow the others.
-
-    Each kind is cut only in two: the late passes have few triangles, and threads gain nothing on small arrays.
-    """
+    """Simplifies many meshes at once. Those that deform go apart, since their wide rows would slow the others."""
     groups = []
     for deforms in (False, True):
         if own := [number for number, mesh in enumerate(meshes) if (MOTION in mesh.geometry.streams) == deforms]:
             starts = starts_of(np.array([len(meshes[number].geometry.triangles) for number in own]))
-            groups += [own[part] for part in slices(starts, max(starts[-1] // 2 + 1, FEWEST_AT_ONCE))]
+            groups += [own[part] for part in slices(starts, AT_ONCE)]
     chains = in_parallel(lambda group: _together([meshes[number] for number in group], keeps_area), groups)
     found = {number: lods for group, own in zip(groups, chains) for number, lods in zip(group, own)}
     return [found[number] for number in range(len(meshes))]

@@ -14,11 +14,10 @@ import numpy as np
 from ..arrays import Array, components, first_equal_row, rows, run_bounds, run_numbers, run_starts, starts_of, unit
 from ..mesh.geometry import Geometry, join, to_srgb
 from ..mesh.streams import Stream, is_layer, uv_stream
-from .distances import Faces, length
+from .columns import cross, length
 from .motion import MOTION
 
-PLAIN_TURN = 0.7  # the change of a unit normal that shows plainly: about 40 degrees
-PLAIN_TINT = 0.15  # the same for a colour in sRGB, or for other data as a share of its range
+PLAIN_TINT = 0.15  # the change that shows plainly in an sRGB colour, or in other data as a share of its range
 
 
 class Original(NamedTuple):
@@ -49,16 +48,10 @@ class Surfaces:
     uv_lengths: Array  # (k, vertices) all UVs, as lengths on the surface
     motions: Array  # (k, vertices)
 
-    def corners_of(self, triangles: Array) -> list[Array]:
-        """The (3, n) positions of their first, second and third corners."""
-        return [self.positions.take(column, axis=1) for column in self.points.take(triangles).T]
-
-    def faces(self, triangles: Array) -> Faces:
-        return Faces(*self.corners_of(triangles))
-
     @cached_property
     def areas(self) -> Array:
-        return self.faces(self.triangles).areas
+        a, b, c = (self.positions.take(column, axis=1) for column in self.points.take(self.triangles).T)
+        return length(cross(b - a, c - a)) / 2 + 1e-24
 
     @cached_property
     def seam_edges(self) -> tuple[Array, Array]:
