@@ -12,8 +12,8 @@ import numpy as np
 from ..arrays import Array, run_starts
 from ..compiled import compiled
 from .constraints import Constraints
-from .deviation import FACE, NORMAL, TORN, Samples, error_of, hand_over, samples_of, thin
-from .faces import Record, Vector, cross, inner, minus, normalized, vector_at
+from .deviation import NORMAL, TORN, Samples, error_of, hand_over, position, samples_of, thin
+from .faces import FACE, Record, Vector, cross, inner, minus, normalized, vector_at
 from .quadrics import mean_square, quadrics_of
 from .surfaces import Surfaces
 
@@ -145,7 +145,7 @@ def _guess(point: Record, points: Array, vertices: Array, values: Array, old: Ar
     """Writes the likely error and the rank of a move along each first edge. Returns the least error above the limit."""
     above = np.inf
     for edge in range(len(old)):
-        start, end = _position(values, old[edge], 0), _position(values, old[edge], 1)
+        start, end = position(values, old[edge], 0), position(values, old[edge], 1)
         guess = QUADRIC_SHARE * mean_square(point.quadric, end) ** 0.5
         if point.sides & ~points[vertices[old[edge].vertices[1]].point].sides:
             guess = np.inf
@@ -173,7 +173,7 @@ def _plan(vertices: Array, triangles: Array, values: Array, old: Array, target: 
     """Writes the faces that are left if a fan's middle moves to a point. Returns their count, or 0 if it may not."""
     count, old_area, new_area = 0, 0.0, 0.0
     for face in old:
-        a, b, c = _position(values, face, 0), _position(values, face, 1), _position(values, face, 2)
+        a, b, c = position(values, face, 0), position(values, face, 1), position(values, face, 2)
         before = cross(minus(b, a), minus(c, a))
         old_area += inner(before, before) ** 0.5
         if target == vertices[face.vertices[1]].point or target == vertices[face.vertices[2]].point:
@@ -206,14 +206,14 @@ def _choices(vertices: Array, old: Array, face: Record, target: int, is_loose: b
             for corner in (1, 2):
                 end = vertices[other.vertices[corner]]
                 if end.point == target and (is_loose or end.chart == source.chart):
-                    return np.int64(end.runs[kind, 0]), np.int64(end.runs[kind, 1])
+                    return end.runs[kind, 0], end.runs[kind, 1]
     return 0, 0
 
 
 @compiled
 def _best_vertex(vertices: Array, values: Array, vertex: int, first: int, count: int, facing: Vector) -> int:
     """Returns the one of these vertices whose normal and UV suit best in place of another, on a face with a normal."""
-    own = vector_at(values, np.int64(vertex), NORMAL)
+    own = vector_at(values, vertex, NORMAL)
     found, least = first, np.inf
     wanted = own[0] + facing[0] / 2, own[1] + facing[1] / 2, own[2] + facing[2] / 2
     for other in range(first, first + min(count, MOST_NORMALS)):
@@ -235,8 +235,3 @@ def _move(point: Record, target: Record, triangles: Array, is_live: Array, old: 
     point.corners = -1
     for term in range(len(point.quadric)):
         target.quadric[term] += point.quadric[term]
-
-
-@compiled
-def _position(values: Array, face: Record, corner: int) -> Vector:
-    return vector_at(values, np.int64(face.vertices[corner]), 0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array, rows, scattered
 from ..compiled import compiled
-from .faces import FRAME, Record, Vector, between, inner, minus, nearest, normalized, set_frame, vector_at
+from .faces import FACE, Record, Vector, between, inner, minus, nearest, normalized, set_frame, vector_at
 from .motion import motion_square
 from .surfaces import Surfaces
 
@@ -25,9 +25,6 @@ MOST_SAMPLES = 6  # that a triangle carries on to the next limit
 NORMAL, TINTS = 3, 6  # columns of the values
 TORN = -1  # the chart of a triangle whose vertices are in several
 
-# A triangle of a fan, with its first corner at the fan's middle.
-FACE = np.dtype([*FRAME, ("wrong_area", "f8"), ("vertices", "i4", 3), ("corner", "i4"), ("first_chart", "i4"),
-                 ("chart", "i4"), ("samples", "i4")], align=True)
 # `next` is the next sample of its triangle, or -1. `host` is its place in the fan that was last measured.
 SAMPLE = np.dtype([*((name, "i4") for name in ("next", "host", "chart")),
                    *((name, "f4") for name in ("area", "width", "clearance", "error", "luck"))])
@@ -85,7 +82,7 @@ def error_of(samples: Samples, old: Array, new: Array, limit: float) -> float:
         _place(face, values)
         face.wrong_area = 0
     for face in old:
-        number = np.int64(firsts[face.corner // 3])
+        number = firsts[face.corner // 3]
         while number >= 0:
             sample, point, least = records[number], vector_at(values, number, 0), np.inf
             sample.host = 0
@@ -114,9 +111,8 @@ def _step(values: Array, cuts: tuple[int, int], old: Array, new: Array, limit: f
         _place(face, values)
     for face in new:
         _interpolate(values, face, 1 / 3, 1 / 3, row)
-        middle, apex = vector_at(values, row, 0), vector_at(values, np.int64(face.vertices[0]), 0)
-        left = between(apex, vector_at(values, np.int64(face.vertices[1]), 0))
-        right = between(apex, vector_at(values, np.int64(face.vertices[2]), 0))
+        middle, apex = vector_at(values, row, 0), position(values, face, 0)
+        left, right = between(apex, position(values, face, 1)), between(apex, position(values, face, 2))
         host, to_middle, to_left, to_right = 0, np.inf, np.inf, np.inf
         for place in range(len(old)):
             if old[place].first_chart == face.first_chart:
@@ -160,9 +156,13 @@ def _interpolate(values: Array, face: Record, second: float, third: float, row: 
 
 
 @compiled
+def position(values: Array, face: Record, corner: int) -> Vector:
+    return vector_at(values, face.vertices[corner], 0)
+
+
+@compiled
 def _place(face: Record, values: Array) -> None:
-    set_frame(face, vector_at(values, np.int64(face.vertices[0]), 0), vector_at(values, np.int64(face.vertices[1]), 0),
-              vector_at(values, np.int64(face.vertices[2]), 0))
+    set_frame(face, position(values, face, 0), position(values, face, 1), position(values, face, 2))
 
 
 @compiled

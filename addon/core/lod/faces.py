@@ -10,9 +10,12 @@ from ..compiled import compiled
 Vector = tuple[float, float, float]
 Record = Any  # one row of a structured array
 
-# A triangle in a frame of its own, with its corners at (0, 0), (base, 0) and (lean, height).
-FRAME = [*((name, "f8", 3) for name in ("origin", "along", "across", "normal")),
-         *((name, "f8") for name in ("base", "lean", "height", "span", "per_second", "per_third"))]
+# A triangle in a frame of its own, with its corners at (0, 0), (base, 0) and (lean, height). The rest is for the
+# simplifier, in whose fans each triangle has its first corner at the middle.
+FACE = np.dtype([*((name, "f8", 3) for name in ("origin", "along", "across", "normal")),
+                 *((name, "f8") for name in ("base", "lean", "height", "span", "per_second", "per_third")),
+                 ("wrong_area", "f8"), ("vertices", "i4", 3),
+                 *((name, "i4") for name in ("corner", "first_chart", "chart", "samples"))], align=True)
 SLANTED = (0.6, 0.64, 0.48)  # along no edge that a modeller would draw
 
 
@@ -87,8 +90,8 @@ def nearest(face: Record, point: Vector) -> Vector:
 def squared_distances(corners: Array, points: Array) -> Array:
     """Returns (n, k) values for (n, 3, 3) triangles, each with its own (k, 3) points, or all with the same."""
     found = np.empty((len(corners), points.shape[-2]))
-    _fill_distances(*(np.array(each, float, order="C").reshape(-1, 3) for each in (corners, points)),
-                    np.empty(1, FRAME), found)
+    corners, points = (np.array(each, float, order="C").reshape(-1, 3) for each in (corners, points))
+    _fill_distances(corners, points, np.empty(1, FACE), found)
     return found
 
 
