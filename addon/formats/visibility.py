@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..cache import Cache
 from ..core.arrays import Array, run_numbers, run_starts, starts_of
 from ..core.visibility.eyes import HEIGHT_STEPS
 from ..core.visibility.set_coding import Grid, coded_grid, coded_sets
@@ -34,8 +35,10 @@ def write_visibility(level: Batched, settings: Settings, outputs: Outputs) -> No
     bits = sets.bits[cells]
     if doors:
         bits = np.vstack([bits, bits & ~doors.shut[cells], doors.beyond])
-    own, body = _coded(grid, corner, bottom, bits, len(cells)) if settings.target.embeds_side_files else _plain(
-        grid, bottom, bits)
+    if settings.target.embeds_side_files:
+        own, body = Cache(settings.cache).function(_coded)(grid, corner, bottom, bits, len(cells))
+    else:
+        own, body = _plain(grid, bottom, bits)
     header = json.dumps({
         **own, "side": space.side, "riser": space.side / HEIGHT_STEPS, "corner": corner.tolist(),
         "set_bytes": bits.shape[1],

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..cache import Cache
 from ..core.arrays import Array, rows
 from ..core.visibility.beams import Sight
 from ..core.visibility.contacts import Targets, contacts_of
+from ..core.visibility.octree import within_root
 from ..core.visibility.view_cells import View, ViewCellFinder
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP, RenderKey
 from ..model.occluders import drawn, sidedness
-from ..model.progress import Progress, labelled
+from ..model.progress import Progress, labelled, within
 from ..model.scene import Scene
 from ..settings import Settings
 from .find_portals import Portals
@@ -37,24 +39,25 @@ def find_unseen(scene: Scene, walk: Walk | None, portals: Portals | None,
     if scene.region and not walk:
         corners = rows(scene.world.positions, rows(scene.world.triangles, asked))
         asked = asked[np.any([cell.frames(corners) for cell in scene.region.cells], axis=0)]
-    seen = yield from labelled("Culling", _seen(scene, portals, asked))
+    seen = yield from Cache(settings.cache).generator(_seen)(portals, rows(scene.world.triangles, asked),
+                                                             sidedness(scene, asked))
     hidden[asked[seen | ~portals.hidable.take(asked)]] = False
     keeps_shadows = scene.has_shadows and not settings.cull_shadows
     return Unseen(hidden, hidden & scene.grouping.where(_casts_in_real_time) & keeps_shadows,
                   portals.grid.gap * scene.metres_per_unit)
 
 
-def _seen(scene: Scene, portals: Portals, asked: Array) -> Generator[float, None, Array]:
+def _seen(portals: Portals, triangles: Array, sides: Array) -> Generator[Progress, None, Array]:
     """Returns a mask of those among some triangles that an eye may see while all doors are open."""
-    (graph, graph_cells), triangles = portals.graphs[0], rows(scene.world.triangles, asked)
-    targets = Targets(portals.points, triangles, sidedness(scene, asked), np.arange(len(asked)), np.ones(len(asked)),
-                      portals.slack)
-    sight = Sight(graph, contacts_of(graph, targets), targets.weights)
-    blocks = yield from ViewCellFinder(portals.grid, portals.eyes, [View(sight, graph_cells)], 0, np.inf).blocks(
-        min(LEAST_WORK + WORK_PER_TRIANGLE * len(asked), MOST_WORK), MOST_BLOCKS)
+    (graph, graph_cells), count = (yield from within(0, 0.4, portals.graphs()))[0], len(triangles)
+    targets = Targets(portals.points, triangles, sides, np.arange(count), np.ones(count), portals.slack)
+    finder = ViewCellFinder(portals.grid, portals.eyes,
+                            [View(Sight(graph, contacts_of(graph, targets), targets.weights), graph_cells)], 0, np.inf)
+    blocks = yield from within(0.4, 1, labelled("Culling", finder.blocks(
+        min(LEAST_WORK + WORK_PER_TRIANGLE * count, MOST_WORK), MOST_BLOCKS)))
     bits = np.bitwise_or.reduce([cell.bits[0] for block in blocks for cell in block.cells])
-    is_beyond = ~graph.tree.holds(portals.points[:, None]).take(triangles).all(axis=1)
-    return np.asarray(np.unpackbits(bits, count=len(asked), bitorder="little").view(bool) | is_beyond)
+    is_beyond = ~within_root(portals.points[:, None], portals.grid.tile).take(triangles).all(axis=1)
+    return np.asarray(np.unpackbits(bits, count=count, bitorder="little").view(bool) | is_beyond)
 
 
 def _casts_in_real_time(key: RenderKey) -> bool:

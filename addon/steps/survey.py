@@ -2,20 +2,23 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, in_parallel, rows, spans, stable_order
+from ..cache import Cache
+from ..core.arrays import Array, bounds, in_parallel, rows, spans, stable_order
 from ..core.compiled import noting_compilation
 from ..core.mesh.transforms import moved_boxes
 from ..core.visibility.beams import Sight
 from ..core.visibility.contacts import BOX, TWO_SIDED, Targets, contacts_of
+from ..core.visibility.octree import within_root
 from ..core.visibility.set_packing import packed_sets
 from ..core.visibility.view_cells import Block, View, ViewCellFinder
 from ..core.visibility.visible_sets import Doors, VisibleSets, Zones
 from ..model.drawn_from import drawn_from
 from ..model.occluders import hiding, kept_hiding, sidedness
-from ..model.progress import Progress, labelled
+from ..model.progress import Progress, labelled, within
 from ..model.scene import Scene
 from ..model.stages import NO_PART, Culled, Parts, Survey, Surveyed
 from ..settings import Settings
@@ -23,7 +26,8 @@ from .cut_parts import cut_parts
 from .find_portals import Portals
 from .walk import Walk
 
-WORK, WORK_PER_EYE, MOST_WORK, WORTH_ALL_WORK = 1.3e8, 420, 8e8, 40_000  # the last is in triangles
+WORK, WORK_PER_EYE, WORTH_ALL_WORK = 1.3e8, 420, 40_000  # the last is in triangles
+MOST_WORK, WORTH_MOST_WORK = 7e8, 160_000
 MOST_BLOCKS = 8000
 LEAST_SAVING, SHARE_SAVED = 30, 0.002  # a further view cell must save these triangles, and this share of all
 NEXT_TO_ALL = 0.9
@@ -31,6 +35,21 @@ SEES_ALL = 0.9  # a set with this share of the level's triangles is taken to hol
 GAME_SHARE = 0.03  # the game's own objects are guessed to add this share to the level's triangles
 LEAST_ZONE, ZONES = 8, (128, 1024)  # columns; the limits of their number
 BYTES_PER_VERTEX, BYTES_PER_IMAGE = 0.35, 4000  # the budget for the sets, which follows the rest of the download
+BYTES_PER_EYE = 0.1  # about what the lookup takes. With a larger budget, little time is spent on shrinking it
+
+
+class _Search(NamedTuple):
+    """What the search for visible sets reads of the scene, besides the portals."""
+
+    targets: Targets
+    part_boxes: Array
+    hidable: Array  # a mask of the parts that are targets
+    zones: Zones
+    door_boxes: Array  # around each in the world
+    door_marks: Array  # the boxes by which a script finds them
+    work: float
+    least_saving: float
+    budget: float  # bytes
 
 
 def survey(level: Culled, walk: Walk | None, portals: Portals | None,
@@ -41,13 +60,14 @@ def survey(level: Culled, walk: Walk | None, portals: Portals | None,
     if walk:
         scene = scene.reporting({"walk": walk.entry})
     if walk and portals and parts:
-        sets = yield from labelled(noting_compilation("Finding what each place sees", Sight.sweep),
-                                   _visible_sets(scene, parts, portals))
+        sets = yield from Cache(settings.cache).generator(_visible_sets)(portals, _search(scene, parts, portals))
         scene = scene.reporting({"walk": walk.entry | {
-            "view_cells": len(sets.bits), "doors": len(portals.doors),
+            "view_cells": len(sets.eyes), "doors": len(portals.doors),
             "gap": round(portals.grid.gap * scene.metres_per_unit, 3)}})
     level_survey = Survey(walk.space if walk else None, level.culled, parts, sets)
-    if walk and _share_drawn(scene, level_survey) > NEXT_TO_ALL:
+    if walk and walk.fault:
+        scene = scene.warned(f"The walk was given up, and the level is exported as without it. {walk.fault}")
+    elif walk and not settings.find_start and _share_drawn(scene, level_survey) > NEXT_TO_ALL:
         scene = scene.warned(f"The walk hides next to nothing: {_why_nothing_hides(scene)}."
                              + " It was given up, and the level is exported as without it." * (not walk.reach))
     return Surveyed(scene, level_survey, level.grouping, level.instances)
@@ -73,29 +93,38 @@ def _why_nothing_hides(scene: Scene) -> str:
             "does have rooms, check that their walls face inward, are opaque and are on layer 0")
 
 
-def _visible_sets(scene: Scene, parts: Parts, portals: Portals) -> Generator[float, None, VisibleSets]:
+def _search(scene: Scene, parts: Parts, portals: Portals) -> _Search:
     images = len(set().union(*(surface.shading.images for surface in scene.surfaces)))
     budget = BYTES_PER_VERTEX * len(scene.shapes.geometry.positions) + BYTES_PER_IMAGE * images
-    has_part, zones = parts.numbers != NO_PART, _zones(scene, portals, budget)
-    hidable = portals.graphs[0][0].tree.holds(portals.grid.points(parts.boxes)) & (
+    has_part, zones, shapes = parts.numbers != NO_PART, _zones(scene, portals, budget), scene.shapes
+    hidable = within_root(portals.grid.points(parts.boxes), portals.grid.tile) & (
         np.bincount(parts.numbers[has_part], ~portals.hidable[has_part], len(parts.boxes)) == 0)
-    targets = _targets(scene, portals, parts, hidable, zones)
-    views = [View(Sight(graph, contacts_of(graph, targets), targets.weights), cells) for graph, cells in portals.graphs]
+    own = [bounds(shapes.geometry.positions[slice(*shapes.vertex_starts[shape:shape + 2])])
+           for shape in scene.placements.shapes.take(portals.doors)]
+    marks = moved_boxes(np.array(own, float).reshape(-1, 2, 3), scene.placements.matrices[portals.doors])
+    return _Search(_targets(scene, portals, parts, hidable, zones), parts.boxes, hidable, zones,
+                   scene.boxes[portals.doors], marks, _work(scene, portals),
+                   LEAST_SAVING + SHARE_SAVED * len(scene.world.triangles), budget)
+
+
+def _visible_sets(portals: Portals, search: _Search) -> Generator[Progress, None, VisibleSets]:
+    graphs, targets = (yield from within(0, 0.25, portals.graphs())), search.targets
+    yield 0.25, (doing := noting_compilation("Finding what each place sees", Sight.sweep))
+    views = [View(Sight(graph, contacts_of(graph, targets), targets.weights), cells) for graph, cells in graphs]
     finder = ViewCellFinder(portals.grid, portals.eyes, views, len(portals.doors), SEES_ALL)
-    found = yield from finder.blocks(_work(scene, portals), MOST_BLOCKS,
-                                     LEAST_SAVING + SHARE_SAVED * len(scene.world.triangles))
-    blocks = list[Block]()
+    found = yield from within(0.25, 0.8, labelled(doing, finder.blocks(search.work, MOST_BLOCKS, search.least_saving)))
+    blocks, is_tight = list[Block](), search.budget < BYTES_PER_EYE * np.count_nonzero(portals.eyes.is_standing)
     for some in spans(len(found), 256):
-        yield 1.0
-        blocks += in_parallel(finder.filled, found[some])
-    return packed_sets(portals.eyes, blocks, targets.weights, parts.boxes, hidable, zones,
-                       _doors(scene, portals, views[-1].sight) if len(portals.doors) else None, budget)
+        yield 0.8 + 0.2 * some.start / len(found), doing
+        blocks += in_parallel(lambda block: finder.filled(block, is_tight), found[some])
+    return packed_sets(portals.eyes, blocks, targets.weights, search.part_boxes, search.hidable, search.zones,
+                       _doors(portals, search, views) if len(portals.doors) else None, search.budget)
 
 
 def _work(scene: Scene, portals: Portals) -> float:
     """Returns how many tests of a portal the search may take. A level with little to hide is worth little."""
-    work = WORK + WORK_PER_EYE * int(np.count_nonzero(portals.eyes.is_standing))
-    return float(min(work, MOST_WORK) * min(len(scene.world.triangles) / WORTH_ALL_WORK, 1) ** 0.75)
+    work, count = WORK + WORK_PER_EYE * int(np.count_nonzero(portals.eyes.is_standing)), len(scene.world.triangles)
+    return float(min(work * min(count / WORTH_ALL_WORK, 1) ** 0.75, MOST_WORK * min(count / WORTH_MOST_WORK, 1) ** 0.5))
 
 
 def _targets(scene: Scene, portals: Portals, parts: Parts, hidable: Array, zones: Zones) -> Targets:
@@ -128,19 +157,15 @@ def _zones(scene: Scene, portals: Portals, budget: float) -> Zones:
     return Zones(box[0], size, counts * portals.hides_all, 0)
 
 
-def _doors(scene: Scene, portals: Portals, sight: Sight) -> Doors:
+def _doors(portals: Portals, search: _Search, views: list[View]) -> Doors:
     """Finds what is seen from each door's place while the others are shut."""
     def beyond(box: Array) -> Array:
         cells = sight.graph.cells_in(box)
         seen = sight.sweep(box, cells[is_reached.take(cells)], np.ones(len(sight.weights), bool), coarseness=0.5).seen
         return np.packbits(seen, bitorder="little")
 
-    doors, shapes, (graph, eye_cells) = portals.doors, scene.shapes, portals.graphs[0]
+    opened, sight = views[0], views[1].sight
     assert sight.graph.open_cells is not None
-    is_reached = graph.reached_from(eye_cells).take(sight.graph.open_cells)
-    own = [shapes.geometry.positions[slice(*shapes.vertex_starts[shape:shape + 2])]
-           for shape in scene.placements.shapes.take(doors)]
-    boxes = moved_boxes(np.array([(each.min(axis=0), each.max(axis=0)) for each in own], float),
-                        scene.placements.matrices[doors])
-    bits = np.array(in_parallel(beyond, portals.grid.points(scene.boxes[doors]) + np.array([[-2], [2]])))
-    return Doors(doors, boxes, 0, bits[:0], bits)
+    is_reached = opened.sight.graph.reached_from(opened.graph_cells).take(sight.graph.open_cells)
+    bits = np.array(in_parallel(beyond, portals.grid.points(search.door_boxes) + np.array([[-2], [2]])))
+    return Doors(portals.doors, search.door_marks, 0, bits[:0], bits)

@@ -119,7 +119,7 @@ def test_a_hole_of_5_cm_is_looked_through_however_it_is_turned(seed):
 def test_rooms_on_either_side_of_a_thin_wall_are_other_view_cells():
     wall = np.array([[(1.5, -6, 0), (1.5, 6, 0), (1.5, 6, 4)], [(1.5, -6, 0), (1.5, 6, 4), (1.5, -6, 4)]])
     space = EyeSpace(0.25, np.array([(4, 2), (7, 2)]), np.ones(2), np.full(2, 2.0))
-    eyes = walked_eyes(space, space.highs, space.highs)
+    eyes = walked_eyes(space, space.highs, space.highs, space.highs > -np.inf)
     found = view_cells(np.concatenate([specks([(-3, 0, 1), (5, 0, 1)]), room(), wall]), True, eyes)
     assert {(bool(eyes.points[own[0], 0] > 1.5), *seen[:2].tolist()) for own, seen in found} == {
         (False, True, False), (True, False, True)}

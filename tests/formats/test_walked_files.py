@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from halls import STARTS, halls
+from halls import STARTS, halls, hill
 
 from drawless.core.visibility.visible_sets import OUTSIDE
 from drawless.errors import UsageError
@@ -85,7 +85,7 @@ def test_removing_needs_a_walk():
 
 def test_a_wide_region_sees_into_no_closed_hall(tmp_path):
     output = halls().optimized(tmp_path, cull_box=(-40, -20, 6, 40, 20, 8))
-    assert output.report["culling"]["removed"] > 12 * 2 * 16 * 16 // 5  # the mounds' skirts lie too near the outside
+    assert output.report["culling"]["removed"] > 12 * 2 * 16 * 16 // 3  # the mounds' skirts lie too near the outside
     assert output.report["culling"]["gap"] < 0.2
     assert triangles(output) > 2 * 64 * 64 // 4  # the floor between the halls
 
@@ -97,3 +97,10 @@ def test_walls_on_another_layer_hide_only_that_layer(tmp_path):
             node["extras"] = {"layer": 3}
     level.optimized(tmp_path, engine="three", **STARTS)
     assert SetsFile(tmp_path).mounds(WEST) == [True] * 12
+
+
+def test_a_walk_whose_surroundings_are_too_large_is_refused(tmp_path):
+    level = halls()
+    level.node("Field", level.mesh(hill(level, 1, None, 0)), translation=[0, -1, 0], scale=[10_000, 1, 10_000])
+    with pytest.raises(AssertionError, match="too large for a narrowest gap"):
+        level.optimized(tmp_path, walk_start=WEST, cull_box=(900, 900, 0, 901, 901, 1), cull_gap=0.025)

@@ -83,6 +83,25 @@ def test_a_walk_that_hides_nothing_says_why(fields, cause):
     assert not any("hides next to nothing" in warning for warning in with_doors().report["warnings"])
 
 
+def test_a_gallery_that_only_the_game_leads_to_has_sets_but_is_in_no_figure():
+    hall = [box("Hull", (8, 0), (0, 4), (0, 9)), box("Gallery", (5, 8), (0, 4), (5, 5.2)),
+            box("Outside", (20, 24), (0, 4), (0, 4))]
+    sets = optimized(level_of(*((each, matrix()) for each in hall)), **OPTIONS).survey.visibility
+    [cell] = sets.cells_at(np.array([(7, 2, 6.8)]))
+    assert cell != OUTSIDE and sets.hiding[cell]
+    assert sets.space.highs.max() < 4 and sets.eyes[:, 2].max() < 4
+
+
+def test_a_second_survey_comes_from_the_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("DRAWLESS_CACHE_SIZE", "100")
+    monkeypatch.setenv("DRAWLESS_CACHE", str(tmp_path))
+    first = optimized(rooms(*doors()), **OPTIONS).survey.visibility
+    monkeypatch.setattr("drawless.steps.walk.Heightfield", None)
+    monkeypatch.setattr("drawless.steps.find_portals.portal_graphs", None)
+    second = optimized(rooms(*doors()), **OPTIONS).survey.visibility
+    assert np.array_equal(first.bits, second.bits) and np.array_equal(first.doors.shut, second.doors.shut)
+
+
 def test_the_lookup_holds_every_eye_once_and_none_in_a_wall():
     sets = with_doors().survey.visibility
     assert (sets.cells_at(sets.space.middles) == sets.cells).all()

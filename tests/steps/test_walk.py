@@ -72,7 +72,7 @@ PASSABLE = {
                      box((9, 14), z=(4, 5))], 5, NO_JUMP),
     "a crawlway": ([FLOOR, box((5, 8), z=(0.9, 20))], 0, {}),
     "a window": ([FLOOR, wall(z=(0, 1)), wall(z=(1.9, 20))], 0, {}),
-    "a door as wide as he is": ([FLOOR, wall((-1.5, 0.07)), wall((0.67, 1.5))], 0, {}),
+    "a door as wide as the player": ([FLOOR, wall((-1.5, 0.07)), wall((0.67, 1.5))], 0, {}),
     "a kept door": ([FLOOR, wall(merges=False)], 0, {}),
     "foliage": ([FLOOR, wall(materials=[LEAVES])], 0, {}),
     "a kept bridge": ([NEAR, box((3, 14), merges=False)], 0, {}),
@@ -90,7 +90,7 @@ IMPASSABLE = {
     "a steep slope": ([NEAR, ramp((3, 7), (0, 5.9)), box((7, 14), z=(5, 5.9))], 5.9, {}),
     "a crack in the floor": ([NEAR, box((3.15, 14)), box((-2, 14), z=(-5, -4))], -4, {}),
     "overlapping solids": ([FLOOR, box((6, 11), z=(-0.1, 5)), box((10, 14), z=(-0.1, 6))], 0, {}),
-    "a ledge behind a wall that he falls past": ([NEAR, wall(x=3.8, z=(-1, 20)), box((-2, 14), z=(-9, -8))], 0, {}),
+    "a ledge behind a wall that a fall passes": ([NEAR, wall(x=3.8, z=(-1, 20)), box((-2, 14), z=(-9, -8))], 0, {}),
 }
 
 
@@ -101,12 +101,12 @@ def passes(course, turn):
 
 
 @pytest.mark.parametrize("name", PASSABLE)
-def test_he_passes(name):
+def test_the_walker_passes(name):
     assert [passes(PASSABLE[name], turn) for turn in TURNS] == [True] * 3
 
 
 @pytest.mark.parametrize("name", IMPASSABLE)
-def test_he_does_not_pass(name):
+def test_the_walker_does_not_pass(name):
     assert [passes(IMPASSABLE[name], turn) for turn in TURNS] == [False] * 3
 
 
@@ -186,7 +186,7 @@ def test_a_fall_is_followed_if_what_it_does_not_see_is_removed():
     assert holds(level.space, [(9, 0, -40), (9, 0, -60)]).tolist() == [True, False]
 
 
-def test_he_falls_down_a_deep_shaft():
+def test_the_walker_falls_down_a_deep_shaft():
     assert holds(walked([room((-2, 6), (-2, 2), (-60, 3)), NEAR]).space, [(5, 0, -30), (0, 0, -58.4)]).all()
 
 
@@ -196,13 +196,13 @@ def test_starts_may_lie_kilometres_apart():
     assert level.entry["floor_area"] < 40
 
 
-def test_he_does_not_stand_on_leaves():
+def test_the_walker_does_not_stand_on_leaves():
     corners = np.random.default_rng(0).normal(size=(900, 3)) * 0.5 + np.linspace((3, 0, 0), (9, 0, 8), 900)
     bush = source("Bush", mesh_data((corners.tolist(), np.arange(900).reshape(-1, 3).tolist())), materials=[LEAVES])
     assert walked([*corridor(), FLOOR, bush]).space.highs.max() < 3.2
 
 
-def test_he_passes_what_has_no_collider():
+def test_the_walker_passes_what_has_no_collider():
     scene = level_of(*((each, matrix()) for each in (wall(), FLOOR, *corridor())))
     scene = replace(scene, passable={0: frozenset([0])})
     assert holds(completed(walk(scene, read_settings({"walk_start": [0, 0, 1]}))).space, (12, 0, 1.6)).all()
@@ -221,6 +221,21 @@ def test_a_level_in_other_units_needs_its_unit_scale(scale):
 def test_an_empty_room_that_faces_outward_is_refused_for_its_normals():
     with pytest.raises(DrawlessError, match="normals"):
         walked([box((-2, 3), z=(0, 3))])
+
+
+@pytest.mark.parametrize(("roof", "options", "is_held"), [
+    ([box((-2, 14), z=(9, 10))], {"engine": "three"}, True), ([], {"engine": "three"}, False),
+    ([box((-2, 14), z=(9, 10))], {"engine": "three", "remove_unseen": True}, False)])
+def test_a_wide_ledge_under_a_roof_gets_eyes_but_is_no_part_of_the_walk(roof, options, is_held):
+    level = walked([*corridor(), FLOOR, box((11, 14), z=(4, 5)), box((-2, 11), (1.2, 1.5), (6, 7)), *roof], **options)
+    assert holds(level.reach.space, [(12, 0, 6.6), (3, 1.3, 8)]).tolist() == [is_held, False]
+    assert level.space.highs.max() < 3.2 and level.entry["floor_area"] < 48
+
+
+def test_a_walk_that_only_a_preset_asked_for_is_given_up_and_not_refused():
+    settings = replace(read_settings({"walk_start": [0, 9, 1]}), find_start=True)
+    level = completed(walk(level_of((FLOOR, matrix())), settings))
+    assert level.space is None and "no floor below" in level.fault
 
 
 def test_an_endless_ground_is_given_up_or_refused_and_a_backdrop_is_not():

@@ -29,7 +29,7 @@ class Viewers:
     def of_cells(cls, sets: VisibleSets, parts: Array) -> "Viewers":
         targets = sets.part_targets.take(parts)
         return cls(sets.eyes, np.bincount(sets.cells, minlength=len(sets.eyes)), np.concatenate([
-            np.packbits(sets.bits[:, some >> 3].T >> (some & 7).astype(np.uint8)[:, None] & 1, axis=1)
+            np.packbits(sets.bits[:len(sets.eyes), some >> 3].T >> (some & 7).astype(np.uint8)[:, None] & 1, axis=1)
             for some in (targets[span] for span in spans(len(targets), BITS_AT_ONCE // len(sets.eyes) + 1))]))
 
     @classmethod

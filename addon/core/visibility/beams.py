@@ -36,11 +36,13 @@ class Sight:
         self.graph, self.weights, self._tiers = graph, weights.astype(float), tiers_of(graph, contacts)
         self._spare: list[tuple[Array, ...]] = []
 
-    def sweep(self, box: Array, cells: Array, asked: Array, enough: float = np.inf, coarseness: float = 1) -> Swept:
+    def sweep(self, box: Array, cells: Array, asked: Array, enough: float = np.inf, coarseness: float = 1,
+              known: int = 0) -> Swept:
         """Finds which of the `asked` targets may be seen from the part of a (2, 3) box of the grid within `cells`.
 
         Once those that are seen weigh `enough`, it stops and takes all of them to be seen. A `coarseness` under 1 gives
-        a tighter set, for more work.
+        a tighter set, for more work. What is seen through the first `known` cells is left out, since the caller has it
+        from an earlier sweep that was at least as coarse.
         """
         count = len(self._tiers.codes)
         try:
@@ -49,9 +51,9 @@ class Sight:
             scratch = (np.full(count, -1, np.int32), np.empty((count, 5), np.int32), np.empty((count, 6)),
                        np.empty(MOST_ROWS, np.int64), np.empty((count + 1, 2), np.int64))
         pending = asked.copy()
-        work, is_whole = _sweep(box.ravel().astype(float), cells.astype(np.int64), pending, self.weights, float(enough),
-                                coarseness * SOURCE_SHARE * np.ptp(box, axis=0).max(), coarseness * DISTANCE_SHARE,
-                                *self._tiers, *scratch)
+        work, is_whole = _sweep(box.ravel().astype(float), cells.astype(np.int64), known, pending, self.weights,
+                                float(enough), coarseness * SOURCE_SHARE * np.ptp(box, axis=0).max(),
+                                min(coarseness, 1 if known else np.inf) * DISTANCE_SHARE, *self._tiers, *scratch)
         self._spare.append(scratch)
         return Swept(asked & ~pending if is_whole else asked, work)
 
@@ -127,7 +129,7 @@ def _pop(heap: Array, left: int) -> int:
 
 
 @compiled
-def _sweep(source: Array, seeds: Array, pending: Array, weights: Array, enough: float, coarsest: float,
+def _sweep(source: Array, seeds: Array, known: int, pending: Array, weights: Array, enough: float, coarsest: float,
            per_distance: float, parents: Array, widths: Array, codes: Array, boxes: Array, portal_starts: Array,
            portal_cells: Array, portal_boxes: Array, contact_starts: Array, targets: Array, contacts: Array,
            slots: Array, beams: Array, windows: Array, masks: Array, heap: Array) -> tuple[int, bool]:
@@ -141,7 +143,7 @@ def _sweep(source: Array, seeds: Array, pending: Array, weights: Array, enough: 
         a, u = _mirrored(source, axis, octant), _mirrored(source, 1 if axis == 0 else 0, octant)
         v, mirror = _mirrored(source, 1 if axis == 2 else 2, octant), EACH_LEVEL * octant
         count = queued = used = 0
-        for cell in seeds:
+        for seed, cell in enumerate(seeds):
             while widths[cell] <= coarsest:
                 cell = parents[cell]
             if slots[cell] >= 0:
@@ -155,8 +157,9 @@ def _sweep(source: Array, seeds: Array, pending: Array, weights: Array, enough: 
                 windows[count, side] = whole[side]
             for row in range(PIXELS):
                 masks[used + row] = -1
-            _push(heap, queued, codes[cell] ^ mirror, count)
-            count, queued, used = count + 1, queued + 1, used + PIXELS
+            if seed >= known:
+                _push(heap, queued, codes[cell] ^ mirror, count)
+            count, queued, used = count + 1, queued + (seed >= known), used + PIXELS
         while queued and weight < enough:
             queued -= 1
             beam = _pop(heap, queued)
@@ -169,17 +172,19 @@ def _sweep(source: Array, seeds: Array, pending: Array, weights: Array, enough: 
             for contact in range(contact_starts[cell], contact_starts[cell + 1]):
                 if not pending[targets[contact]]:
                     continue
-                left, right, bottom, top, _, _ = _window(contacts, contact, 0.0, a, u, v, own)
-                if left > 1:
-                    continue
                 ahead, bits = 0.5 - contacts[contact, 12], 0
                 for each in range(3):  # how far the source may reach in front of the faces
                     low, high = source[each] - boxes[cell, each], source[3 + each] - boxes[cell, each]
                     least, most = contacts[contact, 6 + each], contacts[contact, 9 + each]
                     ahead += max(low * least, low * most, high * least, high * most)
+                if ahead < 0:
+                    continue
+                left, right, bottom, top, _, _ = _window(contacts, contact, 0.0, a, u, v, own)
+                if left > 1:
+                    continue
                 for row in range(max(_pixel(bottom), first_row), min(_pixel(top), last_row) + 1):
                     bits |= masks[zero + row]
-                if ahead >= 0 and bits & (2 << _pixel(right)) - (1 << _pixel(left)):
+                if bits & (2 << _pixel(right)) - (1 << _pixel(left)):
                     pending[targets[contact]] = False
                     weight += weights[targets[contact]]
 

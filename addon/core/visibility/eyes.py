@@ -24,11 +24,13 @@ class Eyes:
     boxes: Array  # (6, n) in the world
     points: Array  # (n, 3)
     is_standing: Array  # whether an eye is there without a jump or a fall
+    is_walked: Array  # else it is on a ledge, which gets its sets but is in no figure
     base: float = 0  # the height at which layer 0 begins
 
     def __add__(self, other: "Eyes") -> "Eyes":
         return Eyes(self.side, np.hstack([self.places, other.places]), np.hstack([self.boxes, other.boxes]),
-                    np.vstack([self.points, other.points]), np.append(self.is_standing, other.is_standing), self.base)
+                    np.vstack([self.points, other.points]), np.append(self.is_standing, other.is_standing),
+                    np.append(self.is_walked, other.is_walked), self.base)
 
     def box_around(self, chosen: Array | slice = slice(None)) -> Array:
         boxes = self.boxes[:, chosen] if isinstance(chosen, slice) else self.boxes.take(chosen, axis=1)
@@ -42,7 +44,7 @@ class Eyes:
         return np.isin(codes_of(self.places.T - first), crossed)
 
 
-def walked_eyes(space: EyeSpace, standing: Array, ceilings: Array, jump: float = 0) -> Eyes:
+def walked_eyes(space: EyeSpace, standing: Array, ceilings: Array, is_walked: Array, jump: float = 0) -> Eyes:
     """Cuts a walk's spans into layers. `standing` is the highest standing eye of each.
 
     Their ends are rounded to heights that an engine can store: outward, but not through the `ceilings`. A layer ends
@@ -63,7 +65,7 @@ def walked_eyes(space: EyeSpace, standing: Array, ceilings: Array, jump: float =
     return Eyes(space.side, np.array([x, y, layers], np.int32),
                 np.array([x * space.side, y * space.side, lows, (x + 1) * space.side, (y + 1) * space.side, highs]),
                 np.column_stack([(x + 0.5) * space.side, (y + 0.5) * space.side, heights]),
-                lows < standing.take(spans), base)
+                lows < standing.take(spans), is_walked.take(spans), base)
 
 
 def region_eyes(cells: Sequence[RegionCell], side: float, inset: float) -> Eyes:
@@ -77,7 +79,7 @@ def region_eyes(cells: Sequence[RegionCell], side: float, inset: float) -> Eyes:
         spacing *= 1.25
     points, boxes = map(np.concatenate, zip(*(_lattice(cell, spacing, inset) for cell in cells)))
     places = np.floor(points / (side * np.array([1, 1, LAYER]))).T.astype(np.int32, order="C")
-    return Eyes(side, places, boxes.T.copy(), points, np.ones(len(points), bool))
+    return Eyes(side, places, boxes.T.copy(), points, np.ones(len(points), bool), np.ones(len(points), bool))
 
 
 def _lattice(cell: RegionCell, spacing: float, inset: float) -> tuple[Array, Array]:

@@ -46,10 +46,6 @@ class Octree:
     def _corners(self) -> Array:
         return np.asarray(sum((self.codes[:, None] >> 3 * bit + np.arange(3) & 1) << bit for bit in range(LEVELS)))
 
-    def holds(self, boxes: Array) -> Array:
-        """Returns a mask of the (n, 2, 3) boxes of the grid that lie within the root."""
-        return np.asarray((np.abs(boxes) < (HALF - 1) * self.tile).all(axis=(1, 2)))
-
     def leaves_at(self, voxels: Array) -> Array:
         return self._leaves_of(voxels // self.tile)
 
@@ -81,6 +77,11 @@ class Octree:
         """
         leaves, numbers = _touched(points, shapes, is_box, slack, self.tile, EVERYWHERE, self.codes, self.levels)
         return starts_of(np.bincount(leaves, minlength=len(self.codes))), numbers.take(stable_order(leaves))
+
+
+def within_root(boxes: Array, tile: int) -> Array:
+    """Returns a mask of the (n, 2, 3) boxes of the grid that lie within an octree's root."""
+    return np.asarray((np.abs(boxes) < (HALF - 1) * tile).all(axis=(1, 2)))
 
 
 def codes_of(tiles: Array) -> Array:

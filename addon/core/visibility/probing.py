@@ -4,14 +4,14 @@ from collections.abc import Generator
 
 import numpy as np
 
-from ..arrays import Array, rows, scattered
+from ..arrays import Array, bounds, rows, scattered
 from .beams import Sight
 from .contacts import TWO_SIDED, Targets, contacts_of
 from .portals import portal_graphs
 from .voxels import VoxelGrid
 
 TILE, SAMPLES = 12, 4096
-REACH = 4000  # voxels around the eyes
+MARGIN = 280  # voxels around the eyes. As for the real graph, what lies further out hides nothing
 
 
 def shares_in_sight(positions: Array, triangles: Array, hides: Array, eyes: Array,
@@ -20,8 +20,8 @@ def shares_in_sight(positions: Array, triangles: Array, hides: Array, eyes: Arra
     grid = VoxelGrid(eyes.mean(axis=0), step, TILE)
     points, places, occluders = grid.points(positions), grid.points(eyes), triangles[hides]
     [(graph, cells)] = yield from portal_graphs(
-        grid, np.array([[-REACH] * 3, [REACH] * 3]), points, occluders, np.ones(len(occluders), bool),
-        np.zeros(len(occluders), bool), np.rint(places).astype(np.int32), step)
+        grid, np.array(bounds(places)) + np.array([[-MARGIN], [MARGIN]]), points, occluders,
+        np.ones(len(occluders), bool), np.zeros(len(occluders), bool), np.rint(places).astype(np.int32), step)
     # A level of few, huge triangles would sample each many times, and filing a huge one in the octree is slow.
     chosen, times = np.unique((scattered(SAMPLES) * len(triangles)).astype(int), return_counts=True)
     count = len(chosen)

@@ -15,14 +15,13 @@ from ..compiled import compiled
 from .eye_space import EyeSpace
 from .eyes import Eyes
 from .set_coding import coded_sets, transposed
-from .view_cells import Block
-from .visible_sets import ALWAYS, Doors, Lookup, VisibleSets, Zones
+from .view_cells import NOT_WORTH_STORING, Block
+from .visible_sets import ALWAYS, OUTSIDE, Doors, Lookup, VisibleSets, Zones
 
 PART_GROWTH, CELL_GROWTH = 0.025, 0.045  # one step of merging parts, and cells, may add this share to what is drawn
 STEPS, STEP_SAVING = 3, 0.5  # a step shrinks the logarithm of the code's size by about this
 HEAVY, HEAVY_IMPORTANCE = 0.7, 40  # of the heaviest set; in mean cells
 ON_THE_GROUND = 50  # a standing eye weighs as much as this many that jump or fall
-NOT_WORTH_STORING = 0.7  # when over budget, a cell that sees this share of the triangles is taken to see all
 FEWEST_BYTES = 2000
 WINDOW = 256  # pairs are sought among this many consecutive rows in Morton order
 ROUNDS = 6
@@ -72,37 +71,41 @@ def packed_sets(eyes: Eyes, blocks: Sequence[Block], weights: Array, boxes: Arra
     for number, cell in enumerate(found):
         cells[cell.eyes] = number
     seen = np.array([cell.weight for cell in found])
-    sees_all = seen >= NOT_WORTH_STORING * weights.sum()
+    sees_all, is_walked = seen >= NOT_WORTH_STORING * weights.sum(), np.bincount(cells, eyes.is_walked) > 0
+    heaviest = np.inf if sees_all[is_walked].any() else seen[is_walked].max()
     matrix = _Matrix(
         _after_always(bits, len(weights)), _after_always(doors.beyond if doors else bits[:0, 0], len(weights)),
         np.array([eyes.points[cell.eyes[len(cell.eyes) // 2]] for cell in found]),
-        _importance(np.bincount(cells, np.where(eyes.is_standing, ON_THE_GROUND, 1)), seen, sees_all.any()),
+        _importance(np.bincount(cells, np.where(eyes.is_standing, ON_THE_GROUND, 1)), seen, heaviest),
         boxes[hidable].mean(axis=1), np.append(0, weights), np.arange(len(found)), np.arange(hidable.sum())
     ).merged(0, 0)
     for _ in range(STEPS):
         if (excess := matrix.code_size / max(budget, FEWEST_BYTES)) <= 1:
             break
         matrix.bits[matrix.cells[sees_all]] = 255
-        matrix = matrix.merged(min(np.log(excess) / STEP_SAVING + 0.1, 1), np.inf if sees_all.any() else seen.max())
-    bits, cells = matrix.bits, matrix.cells.take(cells)
+        matrix = matrix.merged(min(np.log(excess) / STEP_SAVING + 0.1, 1), heaviest)
+    order = np.argsort(np.bincount(matrix.cells, is_walked) == 0, kind="stable")
+    bits, cells = matrix.bits[order], order.argsort().astype(np.int32).take(matrix.cells).take(cells)
 
     part_targets = np.full(len(hidable), ALWAYS)
     part_targets[hidable] = ALWAYS + 1 + matrix.targets
     zones = replace(zones, first=1 + len(matrix.centres))
     doors = doors and replace(doors, first=zones.first + len(zones.boxes), shut=bits[:, 1].copy(),
                               beyond=matrix.beyond)
-    walked = _lookup(eyes, cells, [])
-    return VisibleSets(walked.space, walked.cells, _central(eyes.points, cells, ~eyes.is_standing), bits[:, 0].copy(),
-                       part_targets, zones, _lookup(eyes, cells, [own for block in blocks for own in block.filled]),
-                       doors, np.bincount(cells, eyes.is_standing))
+    walked, floors = _lookup(eyes, np.where(eyes.is_walked, cells, OUTSIDE), []), eyes.is_standing & eyes.is_walked
+    count = walked.cells.max() + 1
+    return VisibleSets(
+        walked.space, walked.cells, _central(eyes.points, cells, 2 - floors.view(np.int8) - eyes.is_walked)[:count],
+        bits[:, 0].copy(), part_targets, zones, _lookup(eyes, cells, [own for block in blocks for own in block.filled]),
+        doors, np.bincount(cells, floors)[:count])
 
 
-def _importance(sizes: Array, seen: Array, is_hopeless: bool) -> Array:
+def _importance(sizes: Array, seen: Array, heaviest: float) -> Array:
     """Weighs the cells. A triangle matters most where few are drawn, and in the worst views unless those see all."""
     usual = np.median(seen) + 1
     weights = np.ceil(sizes * usual / np.maximum(seen, usual / 3))
-    return weights if is_hopeless else np.maximum(
-        weights, np.rint(HEAVY_IMPORTANCE * weights.mean() * (seen / (seen.max() + 1) - HEAVY) / (1 - HEAVY)))
+    return np.asarray(np.maximum(weights, np.rint(
+        HEAVY_IMPORTANCE * weights.mean() * (seen <= heaviest) * (seen / (heaviest + 1) - HEAVY) / (1 - HEAVY))))
 
 
 def _after_always(bits: Array, count: int) -> Array:
@@ -113,23 +116,28 @@ def _after_always(bits: Array, count: int) -> Array:
 
 def _lookup(eyes: Eyes, cells: Array, filled: Sequence[Array]) -> Lookup:
     """Returns spans that cover the eyes, and the whole box of each `filled` group. `cells` has a value per eye."""
-    is_loose = np.ones(len(cells), bool)
+    loose = cells.copy()
     for own in filled:
-        is_loose[own] = False
+        loose[own] = OUTSIDE
+    space, loose = _joined_spans(EyeSpace(eyes.side, eyes.places[:2].T, eyes.boxes[2], eyes.boxes[5]), loose)
     boxes = np.reshape([eyes.box_around(own) for own in filled], (-1, 2, 3))
     first, last = np.rint(boxes[:, :, :2] / eyes.side).astype(np.int64).swapaxes(0, 1)
     wide, deep = (last - first).T
     owners = np.arange(len(filled)).repeat(wide * deep)
     columns = rows(first, owners) + np.column_stack(np.divmod(ranges(0 * wide, wide * deep), deep.take(owners)))
-    space = EyeSpace(eyes.side, eyes.places[:2, is_loose].T, eyes.boxes[2, is_loose], eyes.boxes[5, is_loose])
     space += EyeSpace(eyes.side, columns.astype(np.int32), *boxes[:, :, 2].T.take(owners, axis=1))
-    cells = np.append(cells[is_loose], cells.take([own[0] for own in filled]).take(owners))
-
+    cells = np.append(loose, cells.take([own[0] for own in filled]).take(owners))
     order = np.lexsort((space.lows, *space.columns.T))
-    space, cells = space.only(order), cells.take(order)
-    is_apart = np.append(0, space.lows[1:] > space.highs[:-1] + 1e-6)
-    starts = run_starts(cells, *space.columns.T, is_apart.cumsum())[:-1]
-    return Lookup(replace(space.only(starts), highs=np.maximum.reduceat(space.highs, starts)), cells.take(starts))
+    return Lookup(*_joined_spans(space.only(order), cells.take(order)))
+
+
+def _joined_spans(space: EyeSpace, cells: Array) -> tuple[EyeSpace, Array]:
+    """Joins consecutive spans that rise in one column, touch, and have one cell. Drops those that are OUTSIDE."""
+    is_apart = np.append(False, (space.lows[1:] > space.highs[:-1] + 1e-6) | (space.lows[1:] < space.lows[:-1]))
+    starts = run_starts(cells, *space.columns.T, is_apart.cumsum(dtype=np.int32))[:-1]
+    kept = cells.take(starts) != OUTSIDE
+    return (replace(space.only(starts[kept]), highs=np.maximum.reduceat(space.highs, starts)[kept]),
+            cells.take(starts[kept]))
 
 
 def _central(points: Array, groups: Array, ranks: Array) -> Array:

@@ -15,7 +15,7 @@ from .beams import Sight
 from .eyes import LAYER, Eyes
 from .voxels import VoxelGrid
 
-FIRST_SIDE, MOST_FIRST_BLOCKS = 32, 1200  # columns; a larger walk begins with wider blocks
+FIRST_SIDE, SQUARE_WORK, FEW_SQUARES = 32, 6e5, 256  # columns. With less work for each square, they begin wider
 LEAST_SIDE, LEAST_HEAVY_SIDE = 4, 2  # columns; the blocks that see the most are split further
 LEAST_STOREY = 0.2  # a layer is part of a storey if it has this share of the standing eyes of the fullest
 HEIGHT_WEIGHT = 0.7  # a block's height loosens its set less than its width does
@@ -25,6 +25,7 @@ AIR_COARSENESS, MANY_EYES = 2.5, 256  # a large block that few stand in is swept
 SOURCE_WORK = 8000  # what a sweep costs at least
 HEAVY_WORK, HEAVY_SHARE, MOST_HEAVY = 0.3, 0.8, 96
 FILLING_GROWTH, FILLING_DEPTH, LEAST_FILLED = 0.02, 2.0, 4  # a share of the set; voxels; columns
+NOT_WORTH_STORING = 0.7  # when over budget, a cell that sees this share of the triangles is taken to see all
 BLOCKS_AT_ONCE = 64
 AT_A_DOOR = -1
 
@@ -44,7 +45,7 @@ class ViewCell(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    eyes: Array
+    eyes: Array  # in ascending order
     cells: tuple[ViewCell, ...]
     side: float  # its longest, in columns
     size: float  # how much its eyes count
@@ -74,7 +75,7 @@ class ViewCellFinder:
         A split must promise to lighten a set by more than `least_saving`.
         """
         everything = np.full((len(self._views), -(-len(self._weights) // 8)), 255, np.uint8)
-        firsts, blocks = self._first_groups(), list[Block]()
+        firsts, blocks = self._first_groups(max(budget / SQUARE_WORK, FEW_SQUARES)), list[Block]()
         for some in spans(len(firsts), BLOCKS_AT_ONCE):
             yield min(sum(block.work for block in blocks) / budget, 1)
             blocks += in_parallel(lambda eyes: self._block(eyes, everything), firsts[some])
@@ -93,49 +94,61 @@ class ViewCellFinder:
                         break
         return blocks
 
-    def filled(self, block: Block) -> Block:
+    def filled(self, block: Block, halves: bool) -> Block:
         """Lets a block's sets hold for whole boxes, where the walls and props in them add next to nothing.
 
-        A box is far smaller to download than the outline of the walk within it. One that adds too much is halved.
+        A box is far smaller to download than the outline of the walk within it. With `halves`, one that adds too much
+        is halved and tried again, which takes several times as long.
         """
-        cells, filled, pending = list(block.cells), list[Array](), [block.eyes]
+        cells, filled, pending = list(block.cells), list[Array](), [np.arange(len(block.eyes))]
+        if min(cell.weight for cell in cells) >= NOT_WORTH_STORING * self._weights.sum():
+            return block
+        numbers = np.empty(len(block.eyes), np.int64)
+        for number, cell in enumerate(cells):
+            numbers[block.eyes.searchsorted(cell.eyes)] = number
+        sources = list(map(self._source, cells))
         while pending:
-            eyes = pending.pop()
-            number = next(number for number, cell in enumerate(cells) if eyes[0] in cell.eyes)
-            is_one_room = len(cells) == 1 or np.isin(eyes, cells[number].eyes).all()
-            if is_one_room and (bits := self._for_all_of(self._eyes.box_around(eyes), cells[number])) is not None:
+            own = pending.pop()
+            eyes, number = block.eyes.take(own), numbers[own[0]]
+            if (numbers.take(own) == number).all() and sources[number] and (bits := self._for_all_of(
+                    self._eyes.box_around(eyes), cells[number].bits, *sources[number])) is not None:
                 cells[number] = cells[number]._replace(bits=bits)
                 filled.append(eyes)
-            elif (side := _sides(self._eyes.places.take(eyes, axis=1))[:2].max()) > LEAST_FILLED:
-                pending += self._halves(eyes, side, 2)
+            elif halves and (side := _sides(self._eyes.places.take(eyes, axis=1))[:2].max()) > LEAST_FILLED:
+                pending += map(block.eyes.searchsorted, self._halves(eyes, side, 2))
         return replace(block, cells=tuple(cells), filled=tuple(filled))
 
-    def _for_all_of(self, box: Array, cell: ViewCell) -> Array | None:
-        """Returns a cell's sets with what is seen from the rest of a box within its own, or None if that is much."""
+    def _source(self, cell: ViewCell) -> tuple[Array, ...]:
+        """Returns the box that a cell was swept from, then the graph's cells for each view. One at a door has none."""
         if self._views[-1].graph_cells[cell.eyes[0]] == AT_A_DOOR:
-            return None
-        around, sets = self._grid.points(self._eyes.box_around(cell.eyes)), list[Array]()
-        for view, seen in zip(self._views, self._unpacked(cell.bits)):
-            graph, enough = view.sight.graph, FILLING_GROWTH * (self._weights @ seen) + 1
-            own = graph.rooms(around, distinct(view.graph_cells.take(cell.eyes)))[0]
-            others = np.setdiff1d(graph.cells_in(self._grid.inside(box), FILLING_DEPTH), own, assume_unique=True)
+            return ()
+        box = self._grid.points(self._eyes.box_around(cell.eyes))
+        return box, *(view.sight.graph.rooms(box, distinct(view.graph_cells.take(cell.eyes)))[0]
+                      for view in self._views)
+
+    def _for_all_of(self, box: Array, bits: Array, around: Array, *own_cells: Array) -> Array | None:
+        """Returns a cell's sets with what is seen from the rest of a box within its own, or None if that is much."""
+        placed, inside, sets = self._grid.points(box), self._grid.inside(box), list[Array]()
+        coarseness = np.ptp(around, axis=0).max() / np.ptp(placed, axis=0).max()
+        for view, own, seen in zip(self._views, own_cells, self._unpacked(bits)):
+            others = np.setdiff1d(view.sight.graph.cells_in(inside, FILLING_DEPTH), own, assume_unique=True)
             if len(others) and not seen.all():
-                asked = ~seen & sets[0] if sets else ~seen
-                added = view.sight.sweep(self._grid.points(box), others, asked, enough).seen
+                asked, enough = ~seen & sets[0] if sets else ~seen, FILLING_GROWTH * (self._weights @ seen) + 1
+                added = view.sight.sweep(placed, np.append(own, others), asked, enough, coarseness, len(own)).seen
                 if self._weights @ added >= enough:
                     return None
                 seen |= added
             sets.append(seen)
         return np.packbits(sets, axis=1, bitorder="little")
 
-    def _first_groups(self) -> list[Array]:
+    def _first_groups(self, most_squares: float) -> list[Array]:
         """Cuts the eyes into wide squares, and each square into bands: one for each storey, and the air between those.
 
         An eye above the roofs sees far more than one in the street, so the two must not begin in one block.
         """
         places, side = self._eyes.places, FIRST_SIDE
         x, y = (along - along.min() // 1024 * 1024 for along in places[:2].astype(np.int64))
-        while len(distinct((x[::16] // side << 32) + y[::16] // side)) > MOST_FIRST_BLOCKS:
+        while len(distinct((x[::16] // side << 32) + y[::16] // side)) > most_squares:
             side *= 2
         order = stable_order(squares := x // side * (y.max() // side + 1) + y // side)
         groups = []
@@ -144,7 +157,7 @@ class ViewCellFinder:
             layers -= layers.min()
             standing = np.bincount(layers, self._eyes.is_standing.take(eyes))
             is_storey = standing > LEAST_STOREY * standing.max()
-            is_storey[1:] |= is_storey[:-1].copy()  # he jumps
+            is_storey[1:] |= is_storey[:-1].copy()  # the player jumps
             begins = np.append(False, is_storey[1:] != is_storey[:-1])
             begins[-1] &= is_storey[-1]  # a single layer of air stays with the storey below it
             bands = begins.cumsum().take(layers)

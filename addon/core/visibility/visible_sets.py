@@ -84,7 +84,7 @@ class Doors:
 class VisibleSets:
     space: EyeSpace  # the space that eyes can reach
     cells: Array  # the view cell of each of its spans
-    eyes: Array  # (cells, 3) a reachable eye near the middle of each
+    eyes: Array  # (cells, 3) a reachable eye near the middle of each. Further cells in `bits` are on ledges
     bits: Array  # (cells, bytes) uint8: a bit for each target, lowest first, with all doors open
     part_targets: Array  # (parts,) the target that each part belongs to
     zones: Zones
@@ -95,7 +95,7 @@ class VisibleSets:
     @property
     def shares(self) -> Array:
         """The share of the walk that each view cell stands for. One that is only jumped or fallen through has none."""
-        floors = self.floors if self.floors is not None and self.floors.any() else np.ones(len(self.bits))
+        floors = self.floors if self.floors is not None and self.floors.any() else np.ones(len(self.eyes))
         return np.asarray(floors / floors.sum())
 
     @cached_property

@@ -6,30 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, bounds, components, distinct, run_starts, scattered, stable_order
+from ..arrays import Array, bounds, components, distinct, run_numbers, run_starts, scattered
 from ..visibility.eye_space import EyeSpace
 from .heightfield import MIDDLE, MOST_COLUMNS, TILE, TILES, Heightfield, TooLarge, appended
+from .moves import connected_spans, follow_moves
 
-NEIGHBOURS = np.array([[1, -1, 0, 0], [0, 0, 1, -1]], np.int16)
 LOOK_AHEAD = 1.5  # in heights: a lower flight goes on if it will be the higher one after this distance
-FLIGHTS_AT_ONCE = 1 << 14
-STEPS_AT_ONCE = 64
 SHAFT_AREA = 120  # in square heights. A deep fall that can end on more floor than this is from an open edge
+LEDGE_AREA, LEDGE_WIDTH = 1, 0.25  # the least, in heights. The width is twice the area over the outline
+LEDGES_SHARE, LEDGES_AREA = 0.5, 800  # the most that all may have: of the floor that was walked, and in square heights
 
 
 class Reach(NamedTuple):
     space: EyeSpace
     standing: Array  # for each span: the highest eye of someone who stands in it, or minus infinity
     ceilings: Array  # the highest that a camera could be in it
-
-
-class Flights(NamedTuple):
-    spans: Array  # where each is
-    origins: Array  # the span that it left the ground from
-    reaches: Array  # the highest floor that it can still get onto
-
-    def only(self, chosen: Array | slice) -> "Flights":
-        return Flights(self.spans[chosen], self.origins[chosen], self.reaches[chosen])
+    is_walked: Array  # else it is on a ledge that only the game's code can put the player on
 
 
 class Flood:
@@ -40,22 +32,20 @@ class Flood:
         # For each span: the best reach of anyone in it, now and a little further on.
         self._reaches, self._later_reaches = np.full((2, field.count), -np.inf, np.float32)
         self._trodden = np.zeros(field.count, bool)  # whether anyone has been on its floor
-        self._landed: list[Array] = []  # spans that nobody has walked on from
+        self._is_far_below = np.zeros(field.count, bool)  # whether anyone has flown through it, far above it
         self._waiting: dict[int, list[Array]] = defaultdict(list)  # by tile: spans beside it, until it is loaded
-        self._flights: list[Flights] = []
-        self._far_below: list[Array] = []  # spans that he has flown through, far above their floors
-        self.extent = np.empty((0, 2))  # the corners of the ground that was walked
-        self.area_so_far = 0.0  # of all the floors that he has been on
-        self._first_fall = field.walker.fall(np.array(LOOK_AHEAD * field.walker.height))
+        self._flights, self._flight_count = np.empty((1024, 4)), 0  # a heap
+        self.extent = np.array([(np.inf, np.inf), (-np.inf, -np.inf)])  # the corners of the ground that was walked
+        self.area_so_far = 0.0  # of all the floors that the player has been on
 
     def floor_area(self) -> float:
-        """Where he can stand. Floors that do not block, such as a lift's stops, count once between two that do."""
+        """Where the player can stand. Floors that do not block, such as a lift's stops, count once between two that do."""
         field = self._field
         spans = np.flatnonzero(self._trodden[:field.count] & field.firm[:field.count])
         return (len(self._storeys(spans)) - 1) * self._walker.cell_area
 
     def some_eyes(self, count: int) -> Array:
-        """Returns (count, 3) standing eyes, spread over the floor that he has been on so far."""
+        """Returns (count, 3) standing eyes, spread over the floor that was walked so far."""
         field, spans = self._field, np.flatnonzero(self._trodden[:self._field.count])
         spans = spans.take((scattered(count) * len(spans)).astype(int))
         heights = np.minimum(field.floors.take(spans) + 0.9 * self._walker.height, field.ceilings.take(spans))
@@ -63,33 +53,33 @@ class Flood:
 
     def spreading(self, starts: Array) -> Iterator[None]:
         """Pauses often. It heads outward one tile at a time while it can, so an endless walk soon meets the limit."""
-        self._land(starts, starts)
-        furthest = 0
-        while self._landed or self._waiting or self._flights or self._far_below:
-            if self._landed:
-                yield from self._walk()
-            elif self._waiting:
+        ground, furthest = starts, 0
+        while len(ground) or self._waiting or self._flight_count or len(ground := self._shaft_floors()):
+            tiles = self._move(ground)
+            if self._waiting:
                 distance, outmost = max((sum((each - MIDDLE // TILE) ** 2 for each in divmod(tile, TILES)), tile)
                                         for tile in self._waiting)
-                for tile in [outmost] if distance > furthest else sorted(self._waiting):
-                    self._load(tile)
-                    yield
-                furthest = max(furthest, distance)
-            elif self._flights:
-                yield from self._fly()
-            else:
-                self._drop_down_shafts()
+                tiles, furthest = [outmost] if distance > furthest else sorted(self._waiting), max(furthest, distance)
             yield
+            for tile in tiles:
+                self._load(tile)
+                yield
+            ground = distinct(starts[:0], *(spans for tile in tiles for spans in self._waiting.pop(tile, ())))
 
-    def reach(self) -> Reach:
+    def reach(self, with_ledges: bool) -> Reach:
+        """Ends the flood."""
         field, walker = self._field, self._walker
+        lowest = field.floors[:field.count][self._trodden[:field.count]].min()
+        is_walked = self._reaches[:field.count] > -np.inf
+        if with_ledges:
+            ledges = self._ledges(is_walked, lowest)
+            self._trodden[ledges], self._reaches[ledges] = True, field.floors.take(ledges) + walker.jump + walker.rise
         spans = np.flatnonzero((self._reaches[:field.count] > -np.inf) & (
             (field.x[:field.count] ^ field.y[:field.count]) & 1 == 1))
-        lowest = field.floors[:field.count][self._trodden[:field.count]].min()
         floors = np.maximum(field.floors.take(spans), lowest - walker.deepest_fall)
         firsts, is_trodden = self._storeys(spans)[:-1], self._trodden.take(spans)
-        # The other half of the tolerance is what the top of his head has over his eyes.
-        feet = np.maximum(self._reaches.take(spans) - walker.rise + self._tolerance / 2, floors)
+        # A flight may be lost to one that is a column's side lower. The head above the eyes makes up the other half.
+        feet = np.maximum(self._reaches.take(spans) - walker.rise + walker.side / 2, floors)
         feet = np.maximum.reduceat(feet, firsts)
         ceilings = field.ceilings.take(spans.take(firsts)) - walker.headroom / 12
         highs, grounds = np.minimum(feet + walker.height, ceilings), floors.take(firsts)
@@ -102,12 +92,27 @@ class Flood:
         lows, highs, standing, ceilings = (each.take(own).astype(float) + field.base
                                            for each in (grounds + walker.lowest_eye, highs, standing, ceilings))
         columns = np.floor(field.places(spans.take(firsts.take(own)))).astype(np.int32)
-        return Reach(EyeSpace(walker.side, columns, lows, highs), standing, ceilings)
+        return Reach(EyeSpace(walker.side, columns, lows, highs), standing, ceilings,
+                     is_walked.take(spans.take(firsts.take(own))))
 
-    @property
-    def _tolerance(self) -> float:
-        """A flight must be better than the others by this much to go on."""
-        return self._walker.side
+    def _ledges(self, is_walked: Array, lowest: float) -> Array:
+        """Returns the spans of wide floors that are out of reach, but that share a roofed space with the walk.
+
+        A game often takes the player there by a lift, a ladder, a jump pad or a teleporter. The smallest come first.
+        """
+        field, walker, count = self._field, self._walker, self._field.count
+        floors, is_roofed = field.floors[:count], field.ceilings[:count] < field.top
+        spaces, _ = connected_spans(field.tables, is_roofed, walker.headroom, np.inf)
+        storeys = run_numbers(self._storeys(np.arange(count)))
+        is_free = (is_roofed & field.firm[:count] & (floors >= lowest) & np.isin(spaces, distinct(spaces[is_walked]))
+                   & (np.bincount(storeys, is_walked) == 0).take(storeys))
+        patches, outlines = connected_spans(field.tables, is_free, walker.headroom, walker.rise)
+        areas = np.bincount(patches[is_free], minlength=len(outlines)) * walker.cell_area
+        chosen = np.flatnonzero((areas >= LEDGE_AREA * walker.height**2) & (
+            2 * areas >= LEDGE_WIDTH * walker.height * outlines * walker.cell_area**0.5))
+        chosen = chosen[np.argsort(areas[chosen], kind="stable")]
+        chosen = chosen[areas[chosen].cumsum() <= min(LEDGES_SHARE * self.area_so_far, LEDGES_AREA * walker.height**2)]
+        return np.flatnonzero(np.isin(patches, chosen))
 
     def _storeys(self, spans: Array) -> Array:
         """Where each run of ascending spans begins that share a cell and a ceiling, and where the last ends."""
@@ -120,120 +125,38 @@ class Flood:
         self._reaches = appended(self._reaches, count, unreached)
         self._later_reaches = appended(self._later_reaches, count, unreached)
         self._trodden = appended(self._trodden, count, np.zeros(len(unreached), bool))
-        self._landed += self._waiting.pop(tile, ())
+        self._is_far_below = appended(self._is_far_below, count, np.zeros(len(unreached), bool))
 
-    def _takeoffs(self, spans: Array) -> Array:
-        """The reach from the floor of each. He may step up at the top of a jump, but only slides from a steep floor."""
-        reaches: Array = self._field.floors.take(spans) + self._field.firm.take(spans) * np.float32(
-            self._walker.jump + self._walker.rise)
-        return reaches
+    def _move(self, ground: Array) -> list[int]:
+        """Walks on from some spans, then flies unless a tile is awaited. Returns the tiles that a flight needs."""
+        field, walker = self._field, self._walker
+        body = (walker.headroom, walker.rise, walker.jump, walker.side, walker.stride, walker.level_flight,
+                LOOK_AHEAD * walker.height, walker.deepest_open_fall, walker.deepest_fall, field.bottom)
+        self._flights, self._flight_count, landed, stopped, needed = follow_moves(
+            field.tables, tuple(map(float, body)),
+            (self._reaches, self._later_reaches, self._trodden, self._is_far_below), ground.astype(np.int64),
+            self._flights, self._flight_count, not self._waiting)
+        tiles, spans = stopped.reshape(-1, 2).T
+        for tile in distinct(tiles).tolist():
+            self._waiting[tile].append(spans[tiles == tile])
+        self.area_so_far += len(landed) * walker.cell_area
+        if len(landed):
+            low, high = bounds(field.places(landed) * walker.side)
+            self.extent = np.array([np.minimum(self.extent[0], low), np.maximum(self.extent[1], high)])
+        if (self.extent[1] - self.extent[0]).max() > MOST_COLUMNS * walker.side:
+            raise TooLarge
+        return [needed] if needed >= 0 else []
 
-    def _land(self, spans: Array, origins: Array) -> None:
-        field, fresh = self._field, ~self._trodden.take(spans)
-        spans, floors = spans[fresh], field.floors.take(spans[fresh])
-        depths = np.where(floors > field.bottom, field.floors.take(origins[fresh]) - floors, np.inf)
-        is_near = depths < self._walker.deepest_open_fall
-        if len(deep := spans[~is_near & (depths < self._walker.deepest_fall)]):
-            self._far_below.append(deep)
-        if len(spans := distinct(spans[is_near])):
-            self._trodden[spans], takeoffs = True, self._takeoffs(spans)
-            self._reaches[spans] = np.maximum(self._reaches.take(spans), takeoffs)
-            self._later_reaches[spans] = np.maximum(self._later_reaches.take(spans), takeoffs - self._first_fall)
-            self.area_so_far += len(spans) * self._walker.cell_area
-            self._landed.append(spans)
-
-    def _drop_down_shafts(self) -> None:
-        """Lands at the end of each deep fall that walls keep to a small area."""
-        field, spans = self._field, distinct(*self._far_below)
-        self._far_below.clear()
-        spans = spans[~self._trodden.take(spans)]
+    def _shaft_floors(self) -> Array:
+        """Returns the spans at the end of each deep fall that walls keep to a small area."""
+        field = self._field
+        spans = np.flatnonzero(self._is_far_below[:field.count] & ~self._trodden[:field.count])
+        self._is_far_below.fill(False)
         cells = distinct(keys := field.y.take(spans).astype(np.int64) << 16 | field.x.take(spans))
         beside = np.append(cells + 1, cells + (1 << 16))
         others = cells.searchsorted(beside)
         touching = np.flatnonzero(cells.take(others, mode="clip") == beside)
         pits = components(len(cells), touching % max(len(cells), 1), others.take(touching))
         is_shaft = np.bincount(pits) * self._walker.cell_area < SHAFT_AREA * self._walker.height**2
-        spans = spans[is_shaft.take(pits.take(cells.searchsorted(keys)))]
-        self._land(spans, spans)
-
-    def _cells_beside(self, spans: Array) -> tuple[Array, Array]:
-        x, y = ((along.take(spans)[:, None] + steps).ravel()
-                for along, steps in zip((self._field.x, self._field.y), NEIGHBOURS))
-        return x, y
-
-    def _entered(self, flights: Flights, movers: Array, x: Array, y: Array) -> Flights:
-        """Flights moved into those spans of some cells that they are high enough for, fit into and may add to."""
-        field = self._field
-        cells, spans = field.spans_at(x, y)
-        movers = movers.take(cells)
-        floors, reaches = field.floors.take(spans), flights.reaches.take(movers)
-        highest = np.minimum(field.ceilings.take(flights.spans).take(movers), field.ceilings.take(spans))
-        highest -= self._walker.headroom
-        fits = np.flatnonzero(
-            (floors <= reaches) & (np.maximum(floors, field.floors.take(flights.spans).take(movers)) <= highest)
-            & ((reaches > self._later_reaches.take(spans) + self._tolerance) | ~self._trodden.take(spans)))
-        origins, highest, reaches = flights.origins.take(movers.take(fits)), highest.take(fits), reaches.take(fits)
-        # Whoever passes below the floor that he left is falling, and does not rise again.
-        return Flights(spans.take(fits), origins, np.where(
-            highest < field.floors.take(origins), np.minimum(reaches, highest + self._walker.rise), reaches))
-
-    def _walk(self) -> Iterator[None]:
-        """Goes as far as the loaded tiles allow, and notes where the ground drops away."""
-        field, walked, flights, stopped = self._field, [], [], []
-        while self._landed:
-            walked.append(spans := np.concatenate(self._landed))
-            self._landed.clear()
-            x, y = self._cells_beside(spans)
-            movers, tiles = np.arange(len(x)) >> 2, field.tiles_at(x, y)
-            if (lacking := field.lacks(tiles)).any():
-                stopped.append(np.array([tiles[lacking], spans[movers[lacking]]]))
-                movers, x, y = movers[~lacking], x[~lacking], y[~lacking]
-            entered = self._entered(Flights(spans, spans, self._takeoffs(spans)), movers, x, y)
-            self._land(entered.spans, entered.origins)
-            flights.append(entered.only(entered.reaches > self._reaches.take(entered.spans)))
-            if len(walked) % STEPS_AT_ONCE == 0:
-                yield
-        self._flights += flights
-        tiles, spans = np.concatenate([np.empty((2, 0), int), *stopped], axis=1)
-        for tile in distinct(tiles).tolist():
-            self._waiting[tile].append(spans[tiles == tile])
-        side = self._walker.side
-        self.extent = np.array(bounds(np.concatenate([self.extent, field.places(np.concatenate(walked)) * side])))
-        if np.ptp(self.extent, axis=0).max() > MOST_COLUMNS * side:
-            raise TooLarge
-
-    def _fly(self) -> Iterator[None]:
-        """Follows every flight to its end. The highest go first, since they leave the least to the others."""
-        field, walker = self._field, self._walker
-        flights = Flights(*map(np.concatenate, zip(*self._flights)))
-        self._flights.clear()
-        flights = flights.only(np.argsort(-flights.reaches, kind="stable"))
-        for first in range(0, len(flights.spans), FLIGHTS_AT_ONCE):
-            going = flights.only(slice(first, first + FLIGHTS_AT_ONCE))
-            while len(going.spans):
-                distances = np.hypot(*(along.take(going.spans) - along.take(going.origins)
-                                       for along in (field.x, field.y))) * np.float32(walker.cell_area ** 0.5)
-                tops = self._takeoffs(going.origins)
-                now, later = (np.minimum(going.reaches, tops - walker.fall(distances + further))
-                              for further in (0, LOOK_AHEAD * walker.height))
-                self._land(going.spans, going.origins)
-                going = going._replace(reaches=now).only(distinct(
-                    self._best(going.spans, now, self._reaches), self._best(going.spans, later, self._later_reaches)))
-                going = going.only(
-                    going.reaches > field.floors.take(going.origins) + walker.rise - walker.deepest_open_fall)
-                x, y = self._cells_beside(going.spans)
-                for tile in field.lacking(x, y):
-                    self._load(tile)
-                    yield
-                going = self._entered(going, np.arange(len(x)) >> 2, x, y)
-                yield
-
-    def _best(self, spans: Array, values: Array, records: Array) -> Array:
-        """Which values set a new record for their span, one for each."""
-        better = np.flatnonzero(values > records.take(spans) + self._tolerance)
-        better = better.take(stable_order(spans.take(better)))
-        starts, values = run_starts(spans.take(better)), values.take(better)
-        best = np.flatnonzero(values == np.maximum.reduceat(values, starts[:-1]).repeat(np.diff(starts)))
-        best = best.take(best.searchsorted(starts[:-1]))
-        records[spans.take(better.take(best))] = values.take(best)
-        return better.take(best)
+        floors: Array = spans[is_shaft.take(pits.take(cells.searchsorted(keys)))]
+        return floors

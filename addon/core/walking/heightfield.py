@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, distinct, ranges, rows, run_starts, starts_of
+from ..arrays import Array, ranges, rows, run_starts, starts_of
+from .moves import Tables
 from .voxelizing import cells_between, normals, voxelize
 from .walker import Walker
 
@@ -46,18 +47,24 @@ class Heightfield:
         self._chunks = self._chunk_boxes()
         # A fall into the void is followed to here, which leaves no room to pass under the lowest floor.
         self.bottom = np.float32(self._chunks[:, 0, 2].min(initial=0) - walker.headroom / 2)
+        self.top = self._chunks[:, 1, 2].max(initial=0) + walker.height  # a ceiling above this is the open sky
         self._tile_starts = np.full(TILES * TILES, -1)  # in `_cell_starts`
         self._cell_starts = np.empty(0, np.int32)
         self.count = self._cell_count = 0
         # For each span. Heights count from the origin's, and the arrays are longer than `count`.
         self.x, self.y = np.empty(0, np.int16), np.empty(0, np.int16)
         self.floors, self.ceilings = np.empty(0, np.float32), np.empty(0, np.float32)
-        self.firm = np.empty(0, bool)  # whether he can stand there, and does not slide or fall
+        self.firm = np.empty(0, bool)  # whether one can stand there, and does not slide or fall
 
     @property
     def base(self) -> float:
         """The height from which the others count."""
         return float(self._origin[2] * self.walker.side)
+
+    @property
+    def tables(self) -> Tables:
+        return (self._tile_starts.reshape(TILES, TILES), self._cell_starts, TILE_BITS, self.x, self.y, self.floors,
+                self.ceilings, self.firm)
 
     def on_grid(self, points: Array) -> Array:
         """(3, ...) coordinates of (..., 3) points: two in cells, and the height."""
@@ -70,27 +77,16 @@ class Heightfield:
         places: Array = np.column_stack([x - y, x + y]) / 2 + self._origin[:2]
         return places
 
-    @staticmethod
-    def tiles_at(x: Array, y: Array) -> Array:
-        return (y >> TILE_BITS) * TILES + (x >> TILE_BITS)
-
-    def lacks(self, tiles: Array) -> Array:
-        return self._tile_starts.take(tiles) < 0
-
-    def lacking(self, x: Array, y: Array) -> list[int]:
-        """The tiles that some cells need, and that are not loaded."""
-        tiles = self.tiles_at(x, y)
-        return [*distinct(tiles[self.lacks(tiles)]).tolist()]
-
     def span_below(self, point: Array) -> int | None:
         """The one whose floor is next below a point, which may be sunk into it by a step. None in a wall."""
         *cell, height = self.on_grid(point[None])
         if np.abs(np.array(cell) - MIDDLE).max() > 2 * MOST_COLUMNS:
             raise TooLarge
-        x, y = (each.astype(np.int16) for each in cell)
-        for tile in self.lacking(x, y):
+        x, y = (int(each[0]) for each in cell)
+        if self._tile_starts[tile := (y >> TILE_BITS) * TILES + (x >> TILE_BITS)] < 0:
             self.load(tile)
-        spans = self.spans_at(x, y)[1]
+        own = self._tile_starts[tile] + ((y & TILE - 1) << TILE_BITS | x & TILE - 1)
+        spans = np.arange(*self._cell_starts[own:own + 2])
         spans = spans[self.ceilings[spans] > height]
         floors = self.floors[spans]
         for found in (spans[(floors > self.bottom) & (floors <= height + self.walker.side / 2)][::-1],
@@ -104,14 +100,6 @@ class Heightfield:
         """The (n, 3, 3) corners of the triangles that block, within half a tile of a point."""
         obstacles, chosen = self._obstacles, self._triangles_in(self.on_grid(point)[:2] - TILE / 2)[0]
         return rows(obstacles.positions, rows(obstacles.triangles, chosen[obstacles.blocking.take(chosen)]))
-
-    def spans_at(self, x: Array, y: Array) -> tuple[Array, Array]:
-        """All spans in some cells of loaded tiles: the index of the cell for each, and the span."""
-        cells = self._tile_starts.take(self.tiles_at(x, y)) + ((y & TILE - 1).astype(np.int32) << TILE_BITS
-                                                               | x & TILE - 1)
-        first = self._cell_starts.take(cells)
-        counts = self._cell_starts.take(cells + 1) - first
-        return np.arange(len(x)).repeat(counts), ranges(first, counts)
 
     def load(self, tile: int) -> None:
         corner = np.array([tile % TILES, tile // TILES]) * TILE

@@ -13,7 +13,7 @@ MOST_TRIANGLES = 16384  # for all poses of one mesh: its largest faces stand for
 
 
 def swept(points: Array, triangles: Array, poses: Array, walker: Walker) -> Array:
-    """(n, 3, 3) corners of a mesh along its (poses, 4, 4) way, at places so close that he steps from one to the next.
+    """(n, 3, 3) corners of a mesh along its (poses, 4, 4) way, at places that are at most a step apart.
 
     There are none for what is too small to ride on, such as a door or a coin.
     """

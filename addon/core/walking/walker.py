@@ -3,14 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from ..arrays import Array
-
-# In heights: how far a runner gets while he falls by the same distance. For 1.8 m, that is a sprint of 7 m/s.
+# In heights: how far a runner gets while falling by the same distance. For 1.8 m, that is a sprint of 7 m/s.
 STRIDE = 5.5
-DEEPEST_FALL = 55  # in heights: a longer fall is never followed, or he would land on the sky dome
-DEEPEST_OPEN_FALL = 8  # the same, unless he falls down a shaft
+DEEPEST_FALL = 55  # in heights: a longer fall is never followed, or it would end on the sky dome
+DEEPEST_OPEN_FALL = 8  # the same, unless it is down a shaft
 
 
 @dataclass(frozen=True)
@@ -33,17 +29,17 @@ class Walker:
 
     @property
     def headroom(self) -> float:
-        """The lowest opening that he passes. It is less than a crouch, since cells make slopes thicker."""
+        """The lowest opening that the walker passes. It is less than a crouch, since cells make slopes thicker."""
         return 0.4 * self.height
 
     @property
     def least_opening(self) -> float:
-        """The narrowest that he is sure to pass."""
+        """The narrowest that the walker is sure to pass."""
         return min(2 * self.radius, self.height / 2)
 
     @property
     def lowest_eye(self) -> float:
-        """Above a cell's floor, which on a slope is higher than his feet."""
+        """Above a cell's floor, which on a slope is higher than the feet."""
         return 0.25 * self.height
 
     @property
@@ -59,8 +55,12 @@ class Walker:
     def deepest_open_fall(self) -> float:
         return self.deepest_fall if self.falls_anywhere else DEEPEST_OPEN_FALL * self.height
 
-    def fall(self, distances: Array) -> Array:
-        """How far below the top of a running jump he must be, at these distances from where he took off."""
-        stride = STRIDE * self.height
-        falls: Array = np.maximum(distances - (math.sqrt(stride * self.jump) + 2 * self.radius), 0) ** 2 / stride
-        return falls
+    @property
+    def stride(self) -> float:
+        """After `level_flight`, a jump falls by the square of the further distance over this."""
+        return STRIDE * self.height
+
+    @property
+    def level_flight(self) -> float:
+        """How far from the takeoff a running jump may still be at its top."""
+        return math.sqrt(self.stride * self.jump) + 2 * self.radius
