@@ -113,7 +113,7 @@ def _visible_sets(portals: Portals, search: _Search) -> Generator[Progress, None
     views = [View(Sight(graph, contacts_of(graph, targets), targets.weights), cells) for graph, cells in graphs]
     finder = ViewCellFinder(portals.grid, portals.eyes, views, len(portals.doors), SEES_ALL)
     found = yield from within(0.25, 0.8, labelled(doing, finder.blocks(search.work, MOST_BLOCKS, search.least_saving)))
-    blocks, is_tight = list[Block](), search.budget < BYTES_PER_EYE * np.count_nonzero(portals.eyes.is_standing)
+    blocks, is_tight = list[Block](), search.budget < BYTES_PER_EYE * int(portals.eyes.is_standing.sum())
     for some in spans(len(found), 256):
         yield 0.8 + 0.2 * some.start / len(found), doing
         blocks += in_parallel(lambda block: finder.filled(block, is_tight), found[some])

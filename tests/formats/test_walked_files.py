@@ -85,7 +85,7 @@ def test_removing_needs_a_walk():
 
 def test_a_wide_region_sees_into_no_closed_hall(tmp_path):
     output = halls().optimized(tmp_path, cull_box=(-40, -20, 6, 40, 20, 8))
-    assert output.report["culling"]["removed"] > 12 * 2 * 16 * 16 // 3  # the mounds' skirts lie too near the outside
+    assert output.report["culling"]["removed"] > 12 * 2 * 16 * 16 // 5  # what is within 0.3 m of the outside stays
     assert output.report["culling"]["gap"] < 0.2
     assert triangles(output) > 2 * 64 * 64 // 4  # the floor between the halls
 

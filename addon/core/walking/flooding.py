@@ -133,7 +133,7 @@ class Flood:
         body = (walker.headroom, walker.rise, walker.jump, walker.side, walker.stride, walker.level_flight,
                 LOOK_AHEAD * walker.height, walker.deepest_open_fall, walker.deepest_fall, field.bottom)
         self._flights, self._flight_count, landed, stopped, needed = follow_moves(
-            field.tables, tuple(map(float, body)),
+            field.tables, tuple(np.array(body, float).tolist()),
             (self._reaches, self._later_reaches, self._trodden, self._is_far_below), ground.astype(np.int64),
             self._flights, self._flight_count, not self._waiting)
         tiles, spans = stopped.reshape(-1, 2).T
