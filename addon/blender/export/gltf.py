@@ -11,17 +11,19 @@ import numpy as np
 from bpy.types import Image
 
 from ...formats.gltf.document import Document, Json
-from ...formats.gltf.references import texture_infos
+from ...formats.gltf.references import texture_images, texture_infos
 from ...formats.gltf.translation import Appearance, GltfTranslation, Use
 from ...model.keys import Reference
 from ...model.materials import DEFAULT_COLOUR, Surface
 from ...settings import Settings
+from ..compat import node_tree
 from ..materials.image_sets import files_of, is_unsaved_set, tile_name, unsaved_tiles
 from ..materials.images import image_block
 from ..materials.library import Materials
 from ..properties import attached
 from ..result_record import source_of
 from ..temporary import Changes
+from .image_stubs import images_in, is_slow_to_load, sound_files, stubbed
 from .plain_materials import following, patterns
 from .proxies import COLOUR_STEP, ProxyScene
 
@@ -37,22 +39,13 @@ def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use],
         followers = patterns(library, uses)
         meshes = dict(_add_meshes(scene, library, [use for use in uses if use not in followers]))
         holders = {scene.add(attached(reference)): reference for reference in data}
-        document = Document.of_glb(scene.export(
-            bpy.ops.export_scene.gltf, ".glb", export_format="GLB", use_active_scene=True, export_extras=True,
-            export_cameras=True, export_lights=True, export_animations=False, export_normals=False,
-            export_all_vertex_colors=False,
-            export_import_convert_lighting_mode="COMPAT" if settings.target.unitless_lights else "SPEC",
-        ).read_bytes())
+        document = _exported(scene, library, meshes, settings)
     appearances: dict[Use, Appearance] = {}
-    node_fields = {}
-    for node in document.json.get("nodes", ()):
-        if node["name"] in holders:
-            node_fields[holders[node["name"]]] = {name: node[name] for name in ("camera", "extensions") if name in node}
-        for primitive in document.json["meshes"][node["mesh"]]["primitives"] if "mesh" in node else ():
-            number = round(document.json["accessors"][primitive["attributes"]["POSITION"]]["min"][0])
-            use, tile = meshes[node["name"]][number]
-            appearance = appearances.setdefault(use, _appearance(document, primitive, use))
-            appearance.materials[tile] = primitive.get("material")
+    for (use, tile), primitive in _primitives(document, meshes):
+        appearance = appearances.setdefault(use, _appearance(document, primitive, use))
+        appearance.materials[tile] = primitive.get("material")
+    node_fields = {holders[node["name"]]: {name: node[name] for name in ("camera", "extensions") if name in node}
+                   for node in document.json.get("nodes", ()) if node["name"] in holders}
     added: dict[Surface, int] = {use.surface: index for use, each in appearances.items()
                                  if (index := each.materials.get(None)) is not None}
     for use, pattern in followers.items():
@@ -63,6 +56,46 @@ def translate_for_gltf(library: Materials, settings: Settings, uses: list[Use],
     # Not the proxy scene's name: Godot calls the level's root after it, and a game's node paths depend on that.
     document.json["scenes"][0]["name"] = source_of(library.scene).name
     return GltfTranslation(_without_meshes(document), appearances, node_fields)
+
+
+def _exported(scene: ProxyScene, library: Materials, meshes: dict[str, list[Triangle]], settings: Settings) -> Document:
+    """Runs the exporter with stubs for large images, and again with the real ones of any material that mixes them."""
+    images = {use: images_in(node_tree(material)) for triangles in meshes.values() for use, _ in triangles
+              if use.surface.shading.images and (material := library.showing(use.surface))}
+    files = sound_files(set().union(*images.values()))
+    slow = {image: data for image, data in files.items() if is_slow_to_load(image, data)}
+    while True:
+        with stubbed(slow, scene) as originals:
+            document = Document.of_glb(scene.export(
+                bpy.ops.export_scene.gltf, ".glb", export_format="GLB", use_active_scene=True, export_extras=True,
+                export_cameras=True, export_lights=True, export_animations=False, export_normals=False,
+                export_all_vertex_colors=False,
+                export_import_convert_lighting_mode="COMPAT" if settings.target.unitless_lights else "SPEC",
+            ).read_bytes())
+        if not slow:
+            return document
+        content, made = document.json, set()
+        for number, image in enumerate(content.get("images", ())):
+            data = bytes(document.views[image["bufferView"]])
+            if data in originals:
+                image["bufferView"] = document.add_view(originals[data])
+            elif data not in files.values():
+                made.add(number)
+        mixed = {image for (use, _), primitive in _primitives(document, meshes) if "material" in primitive
+                 for info in texture_infos(content["materials"][primitive["material"]])
+                 if made.intersection(texture_images(content["textures"][info["index"]]))
+                 for image in images.get(use, ())}
+        if mixed.isdisjoint(slow):
+            return document
+        slow = {image: data for image, data in slow.items() if image not in mixed}
+
+
+def _primitives(document: Document, meshes: dict[str, list[Triangle]]) -> Iterator[tuple[Triangle, Json]]:
+    """Yields the triangles of the proxies, each with the primitive that it became."""
+    for node in document.json.get("nodes", ()):
+        for primitive in document.json["meshes"][node["mesh"]]["primitives"] if "mesh" in node else ():
+            number = round(document.json["accessors"][primitive["attributes"]["POSITION"]]["min"][0])
+            yield meshes[node["name"]][number], primitive
 
 
 def _add_meshes(scene: ProxyScene, materials: Materials, uses: list[Use]) -> Iterator[tuple[str, list[Triangle]]]:
