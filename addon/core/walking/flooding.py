@@ -39,7 +39,7 @@ class Flood:
         self.area_so_far = 0.0  # of all the floors that the player has been on
 
     def floor_area(self) -> float:
-        """Where the player can stand. Floors that do not block, such as a lift's stops, count once between two that do."""
+        """Counts where one can stand. Floors that do not block, as of a lift, count once between two that do."""
         field = self._field
         spans = np.flatnonzero(self._trodden[:field.count] & field.firm[:field.count])
         return (len(self._storeys(spans)) - 1) * self._walker.cell_area
