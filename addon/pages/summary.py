@@ -98,8 +98,8 @@ def view_lines(report: Report) -> list[str]:
 
 def advice_gain(advice: Advice) -> str:
     name, estimate = advice["figure"], advice["estimate"]
-    return f"{FIGURES[name]}: {_text(name, advice['now'])}" + (
-        " now" if estimate is None else f" to about {_text(name, estimate)}".replace(".0 kB", " kB"))
+    then = f"at most {_text(name, advice['at_most'])}" if estimate is None else f"about {_text(name, estimate)}"
+    return f"{FIGURES[name]}: {_text(name, advice['now'])} to {then.replace('.0 kB', ' kB')}"
 
 
 def advice_action(advice: Advice) -> str:

@@ -25,7 +25,7 @@ PRESETS = {
     "none": Preset("Only the options that are given", {}),
     "phone": Preset("Phones and tablets: under 8 MB to download, and 100 MB on the GPU", _EVERY_DEVICE | {
         "lod_error": 2.0, "texture_size": 2048, "max_download": 7.5, "max_texture_memory": 95.0,
-        "max_view_draws": 150, "max_view_triangles": 300_000}),
+        "max_view_draws": 150, "max_view_triangles": 500_000}),
     "headset": Preset("Standalone headsets: 25 MB to download, and 256 MB of textures", _EVERY_DEVICE | {
         "texture_size": 2048, "max_download": 25.0, "max_texture_memory": 256.0,
         "max_view_draws": 100, "max_view_triangles": 375_000}),
