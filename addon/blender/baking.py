@@ -3,7 +3,9 @@
 import contextlib
 import io
 import os
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -15,8 +17,8 @@ from ..core.arrays import Array, bounds, rows
 from ..core.mesh.extracting import around
 from ..core.mesh.geometry import Geometry, join
 from ..core.mesh.streams import LIGHTMAP_SLOT
+from ..core.probes.panoramas import SHARPEST_REFLECTION
 from ..core.probes.rays import Rays
-from ..core.probes.rooms import SHARPEST_REFLECTION
 from ..core.texture.texel_coverage import Coverage
 from ..errors import DrawlessError, cause_of
 from ..model.keys import NO_LIGHTMAP
@@ -72,6 +74,16 @@ def _ray_visibility(source: Source) -> dict[str, bool]:
     return {name: visible and source.blocks_light for name, visible in rays.items()}
 
 
+def _traits(source: Source) -> object:
+    """Sources with equal traits can be one object in a bake."""
+    return *_ray_visibility(source).values(), source.merges or source.layout
+
+
+def _part_of(world: Geometry, triangles: Array) -> Geometry:
+    vertices, corners = np.unique(rows(world.triangles, triangles), return_inverse=True)
+    return world.with_vertices(vertices, corners.reshape(-1, 3).astype(np.int32), world.materials[triangles])
+
+
 class CyclesBaker:
     """A `Baker`. Cycles prepares the whole scene anew for each object that it bakes.
 
@@ -110,8 +122,7 @@ class CyclesBaker:
         kinds: dict[object, tuple[int, Source]] = {}
 
         def kind(source: Source) -> int:
-            traits = (*_ray_visibility(source).values(), source.merges or source.layout)
-            return kinds.setdefault(traits, (len(kinds), source))[0]
+            return kinds.setdefault(_traits(source), (len(kinds), source))[0]
 
         triangle_kinds = np.array([kind(source) if source.merges or is_built else -1
                                    for source, is_built in zip(level.sources, built)]).take(triangle_sources)
@@ -119,22 +130,30 @@ class CyclesBaker:
             for index in np.unique(lightmaps[triangle_kinds == number]).tolist():
                 triangles = np.flatnonzero(lightmaps == index) if index == NO_LIGHTMAP else coverages[index].baked
                 triangles = triangles[triangle_kinds.take(triangles) == number]
-                vertices, corners = np.unique(rows(world.triangles, triangles), return_inverse=True)
-                parts = [world.with_vertices(vertices, corners.reshape(-1, 3).astype(np.int32),
-                                             world.materials[triangles])]
+                parts = [_part_of(world, triangles)]
                 if index != NO_LIGHTMAP:
                     probes, mine = coverages[index].probes, triangle_kinds.take(coverages[index].probed) == number
                     parts.append(probes.with_vertices(probes.triangles[mine].ravel(), probes.triangles[:mine.sum()],
                                                       probes.materials[mine]))
                 self._add(join(parts), level.layer_names if source.merges else source.layout.names, source, index)
 
+    def add_moving(self, level: ModelScene, triangles: Array) -> None:
+        numbers = level.placement_sources.take(level.world.owners.take(triangles))
+        kinds = defaultdict(list)
+        for number in np.unique(numbers).tolist():
+            kinds[_traits(replace(level.sources[number], blocks_light=True))].append(number)
+        for alike in kinds.values():
+            source = replace(level.sources[alike[0]], blocks_light=True)
+            part = _part_of(level.world, triangles[np.isin(numbers, alike)])
+            self._add(part, source.layout.names, source, NO_LIGHTMAP)
+
     def _add(self, geometry: Geometry, names: LayerNames, source: Source, lightmap: int) -> None:
         """`geometry` is in world space, and meets light as `source` does."""
         origin = np.mean(bounds(geometry.positions), axis=0).astype(np.float32)
-        used = set(np.unique(geometry.materials).tolist())
-        materials: list[Material | None] = [self._receiver(number) if number in used else None
-                                            for number in range(max(used) + 1)]
-        mesh = self._generated.add(build_mesh("~bake", around(geometry, origin), materials, names))
+        used, slots = np.unique(geometry.materials, return_inverse=True)
+        materials: list[Material | None] = [self._receiver(number) for number in used.tolist()]
+        geometry = replace(around(geometry, origin), materials=slots.astype(geometry.materials.dtype))
+        mesh = self._generated.add(build_mesh("~bake", geometry, materials, names))
         if lightmap != NO_LIGHTMAP:
             mesh.uv_layers.active_index = LIGHTMAP_SLOT
         item = self._generated.add(bpy.data.objects.new("~bake", mesh))
@@ -165,6 +184,7 @@ class CyclesBaker:
         self._scene.collection.objects.link(item)
         # Without EMIT, Cycles leaves out the direct light of glowing faces and of the sky.
         light = self._bake([item], (side, side), samples, 0, "COMBINED", {"DIFFUSE", "GLOSSY", "EMIT"})
+        self._scene.collection.objects.unlink(item)
         return light.reshape(-1, 4)[:len(points), :3]
 
     def _bake(self, targets: list[Object], size: tuple[int, int], samples: int, seed: int, kind: Any,

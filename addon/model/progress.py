@@ -1,5 +1,7 @@
 """Long work is a generator that yields its progress and returns its result. Closing it stops the work."""
 
+import math
+import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import TypeVar
@@ -33,6 +35,19 @@ def labelled(doing: str, work: Generator[float, None, R]) -> Generator[Progress,
 def within(low: float, high: float, work: Generator[Progress, None, R]) -> Generator[Progress, None, R]:
     """Rescales the progress of some work to the range from `low` to `high`."""
     return _relayed(work, lambda progress: (low + (high - low) * progress[0], progress[1]))
+
+
+def with_time_left(start: float, work: Generator[Progress, None, R]) -> Generator[Progress, None, R]:
+    """Adds the time left to the labels, judged by the progress since `start`, which is a `time.monotonic()`."""
+    def restated(progress: Progress) -> Progress:
+        share, doing = progress
+        if not share:
+            return progress
+        seconds = (time.monotonic() - start) * (1 / share - 1)
+        left = f"{math.ceil(seconds / 5) * 5} s" if seconds < 90 else f"{round(seconds / 60)} min"
+        return share, f"{doing}, about {left} left"
+
+    return _relayed(work, restated)
 
 
 def _relayed(work: Generator[T, None, R], restate: Callable[[T], Progress]) -> Generator[Progress, None, R]:

@@ -50,6 +50,9 @@ class Baker(Protocol):
     def rays(self, positions: Array, triangles: Array) -> Rays:
         """Prepares these triangles for casting rays."""
 
+    def add_moving(self, scene: Scene, triangles: Array) -> None:
+        """Adds these triangles of moving objects, where they stand now. Until then, light passes through them."""
+
     def light_at(self, points: Array, facings: Array, mirrors: Array, samples: int) -> Array:
         """Bakes the (n, 3) light of white surfaces in mid-air: matte ones, and mirrors that are seen head on."""
 

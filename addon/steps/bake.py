@@ -22,7 +22,7 @@ from ..core.texture.stitching import stitch
 from ..core.texture.texel_coverage import Coverage, cover
 from ..core.texture.uv_cover import NOBODY
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP
-from ..model.progress import Progress, within
+from ..model.progress import Progress, with_time_left, within
 from ..model.report import some
 from ..model.scene import Lightmap, Scene
 from ..model.services import Baker
@@ -32,12 +32,13 @@ from .bake_probes import bake_probes
 from .lay_out_lightmaps import LaidOut
 from .walk import Walk
 
-SAMPLES_AT_ONCE = 3_000_000  # between two reports of progress
+PATHS_AT_ONCE = 1_000_000  # between two reports of progress
+PATHS_FOR_EACH_TRIANGLE = 10  # in a pass at least, since each pass prepares the scene anew
 SMALLEST_SIZE = 64
-MOST_PASSES = 16  # each prepares the scene anew
-PASSES_UNTIL_QUIET = (4, 4, 8, 8, 8, 8, 8, 8, 8)
-SAMPLED = 0.92  # the share of a lightmap's time before its filters
-LIGHTMAPS_DONE = 0.87  # the share of a bake before its probes
+MOST_PASSES = 50
+PASSES_UNTIL_QUIET = (4,) * 16
+SAMPLED = 0.88  # the share of a lightmap's time before its burial and its filters
+LIGHTMAPS_DONE = 0.84  # the share of a bake before its probes
 QUIET = 0.05  # the noise to stop at: sunlit streets need 8 samples, torchlit rooms about 64
 CHEAP_SAMPLES = 3_000_000  # these take only seconds, so a small lightmap gets them even if it has little noise
 NEAR = 0.25  # texels: what lies this close above a texel buries it
@@ -81,17 +82,17 @@ def bake_lightmaps(laid_out: LaidOut, reach: Walk | None, baker: Baker | None,
     with closing(baker):
         borrows = np.isnan(charts.heights.take(scene.world.triangles[:, 0]))
         baker.prepare(scene, np.where(borrows, NO_LIGHTMAP, indices), {bake.index: bake.coverage for bake in bakes})
-        cache = Cache(settings.cache).given(baker.fingerprint)
-        found = yield from within(0, LIGHTMAPS_DONE, cache.work(
+        cache, start = Cache(settings.cache).given(baker.fingerprint), time.monotonic()
+        found = yield from with_time_left(start, within(0, LIGHTMAPS_DONE, cache.work(
             ("lightmaps", [bake.inputs for bake in bakes], settings.lightmap_samples, settings.tile_padding),
-            lambda: _baked(bakes, baker, settings)))
+            lambda: _baked(bakes, sum(len(bake.coverage.baked) for bake in bakes), baker, settings))))
         for bake, each in zip(bakes, found, strict=True):
             bake.samples, bake.light = each
         places = np.where(indices == NO_LIGHTMAP, -1, np.searchsorted(numbers, indices))
         lights = stitch(_as_lit(scene.world, charts, borrows), places, [bake.light for bake in bakes])
-        probes = yield from within(LIGHTMAPS_DONE, 1, bake_probes(
+        probes = yield from with_time_left(start, within(LIGHTMAPS_DONE, 1, bake_probes(
             scene, places, lights, sum(bake.samples * bake.texels for bake in bakes), reach.space if reach else None,
-            baker, cache))
+            baker, cache)))
         baked = {bake.index: Lightmap(baker.add_image(f"lightmap_{bake.index}", light, probes), bake.size)
                  for bake, light in zip(bakes, lights, strict=True)}
     if probes:
@@ -123,35 +124,20 @@ def _as_lit(world: World, joined: JoinedCharts, borrows: Array) -> World:
     return world.with_stream(NORMAL, normals)
 
 
-def _with_time_left(work: Iterator[Progress]) -> Generator[Progress, None, None]:
-    """Adds the time left for the whole bake to the labels, as soon as there is progress to judge it by."""
-    start = time.monotonic()
-    for share, doing in work:
-        if share:
-            seconds = (time.monotonic() - start) * (1 / (share * LIGHTMAPS_DONE) - 1)
-            left = f"{math.ceil(seconds / 5) * 5} s" if seconds < 90 else f"{round(seconds / 60)} min"
-            doing += f", about {left} left"
-        yield share, doing
-
-
-def _baked(bakes: list[_Bake], baker: Baker, settings: Settings) -> Generator[Progress, None, list[tuple[int, Array]]]:
+def _baked(bakes: list[_Bake], triangles: int, baker: Baker,
+           settings: Settings) -> Generator[Progress, None, list[tuple[int, Array]]]:
     """Returns the samples that each lightmap took, and its light."""
-    yield from _with_time_left(_lights(bakes, baker, settings))
+    sizes, at_once = [bake.texels + 1 for bake in bakes], max(PATHS_AT_ONCE, PATHS_FOR_EACH_TRIANGLE * triangles)
+    for done, bake in enumerate(bakes):
+        for share in _light(bake, _passes(bake.texels / at_once, settings.lightmap_samples), baker, settings):
+            yield (sum(sizes[:done]) + share * sizes[done]) / sum(sizes), f"Baking lightmap {done + 1} of {len(bakes)}"
     return [(bake.samples, bake.light) for bake in bakes]
 
 
-def _lights(bakes: list[_Bake], baker: Baker, settings: Settings) -> Iterator[Progress]:
-    sizes = [bake.texels + 1 for bake in bakes]
-    for done, bake in enumerate(bakes):
-        for share in _light(bake, baker, settings):
-            yield (sum(sizes[:done]) + share * sizes[done]) / sum(sizes), f"Baking lightmap {done + 1} of {len(bakes)}"
-
-
-def _light(bake: _Bake, baker: Baker, settings: Settings) -> Iterator[float]:
+def _light(bake: _Bake, passes: Sequence[int], baker: Baker, settings: Settings) -> Iterator[float]:
     """Bakes one lightmap and yields progress. It bakes two independent halves, whose difference measures noise."""
     charts = bake.coverage.charts
     halves = np.zeros((2, *charts.shape, 4), np.float32)
-    passes = _passes(bake.texels, settings.lightmap_samples)
     share, expected = 0.0, 2.0 * sum(passes)
     for number, samples in enumerate(passes):
         for side, half in enumerate(halves):
@@ -174,11 +160,11 @@ def _light(bake: _Bake, baker: Baker, settings: Settings) -> Iterator[float]:
     bake.light = padded(light, charts != NOBODY, bake.coverage.cells, settings.tile_padding + 2)
 
 
-def _passes(texels: int, samples: int) -> Sequence[int]:
-    """Returns the number of samples that each pass adds to each half."""
+def _passes(cost: float, samples: int) -> Sequence[int]:
+    """Returns the number of samples that each pass adds to each half. One sample takes `cost` of a pass's time."""
     if not samples:
         return PASSES_UNTIL_QUIET
-    count = max(min(math.ceil(texels * samples / SAMPLES_AT_ONCE / 2), samples // 2, MOST_PASSES), 1)
+    count = max(min(math.ceil(cost * samples / 2), samples // 4, MOST_PASSES), 1)
     half = math.ceil(samples / 2)
     return [(half + number) // count for number in range(count)]
 

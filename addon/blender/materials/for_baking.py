@@ -41,6 +41,8 @@ def sensor(roughness: float | None, generated: Generated) -> Material:
     tree = material.node_tree
     white = tree.nodes.new("ShaderNodeBsdfDiffuse" if roughness is None else "ShaderNodeBsdfAnisotropic")
     white.inputs["Color"].default_value, white.inputs["Roughness"].default_value = (1, 1, 1, 1), roughness or 0
+    if roughness is not None:
+        white.distribution = "BECKMANN"  # GGX has long tails, and the engines blur with those again
     tree.links.new(white.outputs[0], output.inputs["Surface"])
     _add_target(tree)
     return material

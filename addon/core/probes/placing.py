@@ -10,13 +10,12 @@ from itertools import product
 import numpy as np
 
 from ..arrays import Array, spans
-from .cells import Cell
+from .cells import CORNERS, Cell
 from .rays import Rays, is_open
 
 CLEARANCE = 0.1  # metres between a probe and a face
 MOST_CUTS = 5  # in a row
 SHARING = 0.3  # of a piece's size: how far from a corner a neighbour's probe may be, to stand for it
-CORNERS = (np.arange(8)[:, None] >> np.arange(3)) & 1
 # The outer samples lie near the cell's faces, so that a wall there is found too.
 SAMPLES = np.array(list(product((0.013, 0.34, 0.67, 0.989), repeat=3)))
 CELLS_AT_ONCE = 100
@@ -32,7 +31,7 @@ def place_probes(root: Cell, rays: Rays) -> Generator[float, None, Array]:
         placer.fill(cell, cell.box, MOST_CUTS)
     places = placer.places
     if len(places):
-        _borrow([cell for cell in root.all() if not cell.sides and cell.probes is None], places)
+        _borrow([cell for cell in root.all() if not cell.sides and not cell.probes], places)
     return places
 
 
@@ -108,7 +107,7 @@ class _Placer:
         hit = length and self._rays.cast(origin.tolist(), way.tolist(), length + CLEARANCE * 0.9)
         return max(hit[2] - CLEARANCE, 0) / length if hit else 1
 
-    def _probes(self, middle: Array, corners: Array) -> Array:
+    def _probes(self, middle: Array, corners: Array) -> list[int]:
         """Returns a probe for each corner: one that is near and in sight, or else a new one."""
         size = corners[7] - corners[0]
         reach = SHARING * np.maximum(size, size.max() / 2) + 1e-6
@@ -123,7 +122,7 @@ class _Placer:
             if number == len(self.places):
                 self.places, near = np.vstack([self.places, place]), np.append(near, number)
             numbers.append(number)
-        return np.array(numbers)
+        return numbers
 
     def _sees(self, origin: Array, target: Array) -> bool:
         length = math.dist(origin, target)
@@ -137,4 +136,4 @@ def _borrow(solid: list[Cell], places: Array) -> None:
     for part in spans(len(solid), 64):
         corners = np.array([np.where(CORNERS, *cell.box[::-1]) for cell in solid[part]]) - centre
         for cell, nearest in zip(solid[part], (squares - 2 * corners @ centred.T).argmin(axis=2)):
-            cell.probes = nearest
+            cell.probes = nearest.tolist()

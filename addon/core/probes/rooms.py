@@ -1,5 +1,6 @@
 """Chooses the few places from which reflections are baked, each with the box of its room."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,29 +11,25 @@ from .rays import FAR, Rays, is_open
 MOST_ROOMS = 16
 MOST_CANDIDATES = 400
 ELBOW_ROOM = 0.2  # metres around a panorama
+LONG = 4  # times its width and its height: from the middle of a longer room, lamps near the ends blur into one
 LEAST_SHARE = 0.01  # of the candidates: a smaller nook takes the reflection of the nearest room
-PANORAMA = (32, 64)  # rows and columns
-SHARPEST_REFLECTION = 0.25  # the roughness that blurs over one texel of a panorama
 FAN = [(a, b) for a in (-0.35, 0.02, 0.35) for b in (-0.35, 0.02, 0.35)]
 # For each side of a box and each axis, nine rays around that direction.
 FANS = unit(np.array([np.roll([side, a, b], axis) for side in (-1, 1) for axis in range(3) for a, b in FAN]))
 
 
 class Room(NamedTuple):
-    centre: Array
+    lookouts: Array  # (n, 3) the place of its panorama, and in a long room others from which to find its lamps
     box: Array
 
 
-def panorama_directions() -> Array:
-    """Returns the (rows, columns, 3) direction of each texel of an equirectangular picture, from the top down."""
-    down, around = np.meshgrid(*((np.arange(count) + 0.5) / count * np.pi for count in PANORAMA), indexing="ij")
-    return np.stack([np.sin(down) * np.sin(2 * around), np.cos(down), np.sin(down) * np.cos(2 * around)], axis=2)
+def choose_rooms(eyes: Array, bounds: Array, rays: Rays, things: Rays) -> list[Room]:
+    """Covers the eyes greedily with rooms. Returns the smallest first, since a point belongs to the first around it.
 
-
-def choose_rooms(eyes: Array, bounds: Array, rays: Rays) -> list[Room]:
-    """Covers the eyes greedily with rooms. Returns the smallest first, since a point belongs to the first around it."""
+    `rays` meet the walls. A panorama also keeps clear of `things`, which move.
+    """
     eyes = eyes[np.random.default_rng(0).permutation(len(eyes))[:MOST_CANDIDATES]]
-    eyes = eyes[np.array([rays.is_clear(eye, ELBOW_ROOM) and is_open(rays, eye) for eye in eyes.tolist()], bool)]
+    eyes = eyes[np.array([_is_free(eye, rays, things) for eye in eyes.tolist()], bool)]
     if not len(eyes):
         return []
     boxes = np.array([_box_around(eye, bounds, rays) for eye in eyes])
@@ -43,10 +40,27 @@ def choose_rooms(eyes: Array, bounds: Array, rays: Rays) -> list[Room]:
         members = holds[gains.argmax()]
         box = np.median(boxes[members], axis=0)
         near = eyes[members]
-        centre = near[np.linalg.norm(near - np.median(near, axis=0), axis=1).argmin()]
-        rooms.append(Room(centre, np.array([np.minimum(box[0], centre - 0.05), np.maximum(box[1], centre + 0.05)])))
+        middle = np.array([box[:, 0].mean(), np.median(near[:, 1]), box[:, 2].mean()]).clip(near.min(0), near.max(0))
+        centre = near[np.linalg.norm(near - middle, axis=1).argmin()]
+        if _is_free(middle.tolist(), rays, things) and not rays.cast(
+                centre.tolist(), (middle - centre).tolist(), math.dist(centre, middle)):
+            centre = middle
+        box = np.array([np.minimum(box[0], centre - 0.05), np.maximum(box[1], centre + 0.05)])
+        rooms.append(Room(np.array([centre, *(end for end in _ends(centre, box) if _is_free(end, rays, things))]), box))
         left &= ~(members | ((eyes >= box[0]) & (eyes <= box[1])).all(axis=1))
     return sorted(rooms, key=lambda room: np.ptp(room.box, axis=0).prod())
+
+
+def _ends(centre: Array, box: Array) -> list[list[float]]:
+    """Returns a place towards each end of a long room, or none."""
+    sides = box[1] - box[0]
+    if sides.max() < LONG * np.median(sides):
+        return []
+    return [np.where(sides == sides.max(), box[0] + sides * share, centre).tolist() for share in (1 / 6, 5 / 6)]
+
+
+def _is_free(eye: list[float], *solids: Rays) -> bool:
+    return all(rays.is_clear(eye, ELBOW_ROOM) and is_open(rays, eye) for rays in solids)
 
 
 def _box_around(eye: Array, bounds: Array, rays: Rays) -> Array:

@@ -6,6 +6,8 @@ extends Node
 ## The texture arrays are made here because an import with --headless would save them empty.
 
 const MOST_ROOMS := {"gl_compatibility": 2, "mobile": 8}  # the reflection probes that one mesh can have
+const FADE_SECONDS := 0.3  # in which a room's highlights come and go
+const DOORWAY := 0.5  # metres outside a room within which the camera counts as in it
 const ALL_LAYERS := (1 << 20) - 1
 
 ## For each mesh: its "path" from the level's root, its "image" and its "tile".
@@ -18,6 +20,8 @@ const ALL_LAYERS := (1 << 20) - 1
 @export_storage var unpacker: Script
 
 var _rooms: Array[ReflectionProbe] = []
+var _key_lights: Array[Node3D] = []  # for each room
+var _fades := PackedFloat64Array()
 var _most_rooms := 0
 var _distances := PackedFloat64Array()
 
@@ -46,7 +50,8 @@ func _ready() -> void:
 
 
 ## A batch spans more rooms than some renderers give one mesh, so only those nearest to the camera reflect.
-func _process(_delta: float) -> void:
+## Key lights cast no shadows, so only those of the camera's own room are on.
+func _process(delta: float) -> void:
 	var camera := get_viewport().get_camera_3d()
 	if not camera or not _rooms[0].is_inside_tree():
 		return
@@ -61,6 +66,16 @@ func _process(_delta: float) -> void:
 		var mask := ALL_LAYERS if nearer < _most_rooms else 0
 		if _rooms[number].reflection_mask != mask:
 			_rooms[number].reflection_mask = mask
+		var is_inside := nearer == 0 and _distances[number] < DOORWAY * probe_scale
+		_fade(number, move_toward(_fades[number], float(is_inside), delta / FADE_SECONDS))
+
+
+func _fade(room: int, share: float) -> void:
+	if share != _fades[room]:
+		_fades[room] = share
+		_key_lights[room].visible = share > 0
+		for number in _key_lights[room].get_child_count():
+			_key_lights[room].get_child(number).light_specular = share * unpacker.HIGHLIGHT_GAIN / 2  # Godot doubles it
 
 
 ## Godot gives probes only to meshes whose GI mode is Dynamic, and Static is the default. A lightmap still comes first.
@@ -79,11 +94,14 @@ func _add_probes() -> void:
 	holder.add_child(unpacked.light_probes(get_parent().global_basis.orthonormalized()))
 	if reflections:
 		_rooms = unpacked.reflections()
-	for room in _rooms:
-		holder.add_child(room)
+	for number in _rooms.size():
+		_key_lights.append(unpacked.key_lights(number))
+		holder.add_child(_rooms[number])
+		holder.add_child(_key_lights[number])
 	_distances.resize(_rooms.size())
+	_fades.resize(_rooms.size())
 	_most_rooms = MOST_ROOMS.get(RenderingServer.get_current_rendering_method(), _rooms.size())
-	set_process(_rooms.size() > _most_rooms)
+	set_process(not _rooms.is_empty())
 	get_parent().add_child.call_deferred(holder, false, INTERNAL_MODE_BACK)  # where it follows the level
 
 

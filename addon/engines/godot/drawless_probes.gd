@@ -11,6 +11,9 @@ const TERM_FACTORS: Array[float] = [
 		0.886227, 1.023327, 1.023327, 1.023327, 0.858086, 0.858086, 0.247708, 0.858086, 0.429043]
 const CUT_CORNERS: Array[int] = [0, 3, 5, 6]  # a box less a tetrahedron at each of these is a fifth tetrahedron
 const PANORAMA_LAYER := 1 << 22  # beyond the 20 that cameras see, and not one of the editor's
+const KEY_LIGHTS := 4  # of a room, at most
+# Godot has no lamp that gives only highlights. One that is this much fainter, and as much more specular, is close.
+const HIGHLIGHT_GAIN := 200.0
 const SKIN := 0.08  # metres by which a room's box takes in its walls
 
 var _bytes: PackedByteArray
@@ -37,7 +40,7 @@ func _init(packed: PackedByteArray, scale: float) -> void:
 	_counts = _bytes.slice(4, 20).to_int32_array()
 	var start := HEADER_SIZE
 	for size: int in [16 * _counts[0], 8 * _counts[0], 32 * _counts[1], 12 * _counts[2], 36 * _counts[3],
-			6 * _counts[2], 24 * _counts[2], 3 * PANORAMA.x * PANORAMA.y * _counts[3]]:
+			48 * KEY_LIGHTS * _counts[3], 6 * _counts[2], 24 * _counts[2], 3 * PANORAMA.x * PANORAMA.y * _counts[3]]:
 		_blocks.append(_bytes.slice(start, start + size))
 		start += size
 
@@ -88,12 +91,40 @@ func reflections() -> Array[ReflectionProbe]:
 	return probes
 
 
+## Returns lamps for the highlights of a room's key lights, which its panorama does not show.
+func key_lights(room: int) -> Node3D:
+	var lamps := Node3D.new()
+	var reach := 3 * _vector_at(_blocks[4], 36 * room + 12).distance_to(_vector_at(_blocks[4], 36 * room + 24))
+	for number in range(KEY_LIGHTS * room, KEY_LIGHTS * (room + 1)):
+		var values := _blocks[5].slice(48 * number, 48 * (number + 1)).to_float32_array()
+		var edge := values[7]
+		var ramp := values[11]
+		if not ramp:
+			break
+		var lamp: Light3D = OmniLight3D.new() if edge < -1 else SpotLight3D.new()
+		var peak: float = max(values[4], values[5], values[6])
+		lamp.light_color = Color(values[4] / peak, values[5] / peak, values[6] / peak).linear_to_srgb()
+		lamp.light_energy = peak * _scale ** 2 / PI / HIGHLIGHT_GAIN
+		lamp.light_specular = 0
+		lamp.light_bake_mode = Light3D.BAKE_DISABLED
+		lamp.set_param(Light3D.PARAM_RANGE, reach)
+		lamp.set_param(Light3D.PARAM_ATTENUATION, 2)
+		lamp.position = _vector_at(_blocks[5], 48 * number)
+		if lamp is SpotLight3D:
+			lamp.quaternion = Quaternion(Vector3.FORWARD, Vector3(values[8], values[9], values[10]).normalized())
+			lamp.spot_angle = minf(rad_to_deg(acos(edge)), 88)
+			lamp.spot_angle_attenuation = ramp / (1 - edge)
+		lamps.add_child(lamp)
+	lamps.hide()
+	return lamps
+
+
 func _panorama_ball(room: int, place: Vector3) -> MeshInstance3D:
 	var toe := _bytes.decode_float(44)
 	var span := 1 + _bytes.decode_float(48) / toe
 	var size := 3 * PANORAMA.x * PANORAMA.y
 	var light := PackedFloat32Array()
-	for value in _blocks[7].slice(room * size, (room + 1) * size):
+	for value in _blocks[8].slice(room * size, (room + 1) * size):
 		light.append(toe * (span ** (value / 255.0) - 1))
 	var image := Image.create_from_data(PANORAMA.x, PANORAMA.y, false, Image.FORMAT_RGBF, light.to_byte_array())
 	image.convert(Image.FORMAT_RGBH)
@@ -139,10 +170,10 @@ func _harmonics_of(probe: int, turn: Basis) -> PackedColorArray:
 	var terms := PackedColorArray()
 	terms.resize(9)
 	for channel in 3:
-		var mean := _blocks[5].decode_half(6 * probe + 2 * channel)
+		var mean := _blocks[6].decode_half(6 * probe + 2 * channel)
 		var own: Array[float] = [mean]
 		for term in 8:
-			own.append(mean * _blocks[6].decode_s8(24 * probe + 3 * term + channel) / RATIO_STEPS)
+			own.append(mean * _blocks[7].decode_s8(24 * probe + 3 * term + channel) / RATIO_STEPS)
 		var way := turn * Vector3(own[3], own[1], own[2])
 		var form := turn * Basis(Vector3(own[8] - own[6], own[4] / 2, own[7] / 2),
 				Vector3(own[4] / 2, -own[8] - own[6], own[5] / 2),

@@ -15,6 +15,7 @@ import { loadImpostors } from './modules/impostors.js';
 import { applyKey, isBatch, isShadowOnly, meshesByNode } from './modules/keys.js';
 import { bindLightmaps, lightByProbes, loadLightmaps } from './modules/lightmaps.js';
 import { loadLods } from './modules/lods.js';
+import { ANY_LEVEL } from './modules/probes.js';
 import { VisibleSets } from './modules/sets.js';
 import { LevelTextures } from './modules/textures.js';
 
@@ -26,7 +27,7 @@ const _forColliders = new WeakMap(); // by the loaded level
  * Resolves to what GLTFLoader gives, with `culler`, `layers`, `loaded`, `canSee` and `dispose`. The level's layers are
  * enabled on `camera` and on the level's own cameras. `culler.useVisibility` switches what a walk hides, and `culler.useLods` the
  * levels of detail, whose error in pixels is `culler.lodError`. With `liveLights`, the level's own lamps and ambient
- * light also shine on meshes that have a lightmap. `light(object)` gives a game's own object the level's baked light.
+ * light also shine on meshes that have a lightmap. `light(object)` gives a game's own object the baked light of the level that it is in.
  */
 export async function loadLevel(url, camera, { loader = new GLTFLoader(), renderer = null, liveLights = false } = {}) {
   return loadWith(loader, () => loader.loadAsync(url), url, { camera, renderer, liveLights });
@@ -69,7 +70,7 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
     loadImpostors(files).catch(warnOf('impostors', 'distant instances stay meshes')),
     applyVisibility(gltf)]);
   const probes = lightmaps && await bindLightmaps(gltf, nodes, lightmaps, liveLights, warnOf('light probes', 'what moves has no baked light'));
-  gltf.light = (object) => lightByProbes(object, probes, liveLights);
+  gltf.light = (object) => lightByProbes(object, probes && ANY_LEVEL, liveLights);
   const lods = await loadLods(nodes, parser);
   gltf.culler = new Culler(new Layout(nodes, sets, lods, impostors), lods.size ? gltf.asset.extras?.lod_error ?? 1 : impostors?.lodError ?? 0);
   gltf.culler.renderer = renderer ?? null;
@@ -84,7 +85,7 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
   gltf.loaded = textures.stream(gltf, camera);
   gltf.dispose = () => {
     textures.dispose();
-    probes?.reflections?.texture.dispose();
+    probes?.dispose();
     scene.removeFromParent();
     for (const resource of resources) resource.dispose?.();
   };

@@ -1,5 +1,5 @@
 // How a material with a lightmap or with probes is lit, in both renderers. Those stand for the level's own lamps and for
-// all ambient light, so those lamps add only highlights, and none where reflections show them. The game's own lamps add all.
+// all ambient light, so those lamps add only highlights, and none where the probes' key lights do. The game's own lamps add all.
 
 import { Material } from 'three';
 import { LightList } from './lights.js';
@@ -16,7 +16,7 @@ const NO_DIFFUSE = { addAssign() {} };
 // A material with no lightmap takes its light from `probes`. It keeps any hooks that a game gave it.
 export function makeBaked(material, isTiled, liveLights, probes = null) {
   const isProbed = Boolean(probes && !material.lightMap), own = _ownHooks.get(material) ?? hooksOf(material);
-  const key = `drawless ${isTiled} ${liveLights} ${probes?.root.id} ${isProbed} `;
+  const key = `drawless ${isTiled} ${liveLights} ${Boolean(probes)} ${isProbed} `;
   let roles = '';
   _ownHooks.set(material, own);
   const hooks = {
@@ -38,8 +38,8 @@ export function makeBaked(material, isTiled, liveLights, probes = null) {
     onBeforeCompile(shader, renderer) {
       own.onBeforeCompile.call(this, shader, renderer);
       if (isTiled) shader.vertexShader = withTiles(shader.vertexShader);
-      if (!liveLights) shader.fragmentShader = withRoles(shader.fragmentShader, probes?.reflections ? roles.replaceAll(HIGHLIGHTS, SKIPPED) : roles);
-      if (probes) withProbes(shader, probes, isProbed, liveLights);
+      if (!liveLights) shader.fragmentShader = withRoles(shader.fragmentShader, probes ? roles.replaceAll(HIGHLIGHTS, SKIPPED) : roles);
+      if (probes) withProbes(shader, isProbed, liveLights);
     },
 
     // WebGPURenderer copies these two onto the node material that it makes, where they override that one's methods.

@@ -1,9 +1,9 @@
 // A bake's light probes, and the light that they give to a mesh where it is now.
 
 import { DataUtils, Matrix4, Vector3 } from 'three';
-import { Reflections } from './reflections.js';
+import { KEY_LIGHT_VALUES, Reflections } from './reflections.js';
 
-export const LEVEL_MARK = 'drawless_level'; // in the user data of a level's root, which its clones get too
+const LEVEL_MARK = 'drawless_level'; // a number in the user data of a level's root, which its clones get too
 
 const PROBES_VERSION = 1;
 const PROBES_HEADER = 52;
@@ -13,6 +13,7 @@ const PRODUCTS = new Int8Array([
   [1, 0, 3, 3], [1, 1, 1, 3], [1, 2, 2, 3], [1, 3, 0, 3], [1, 4, 0, 1], [1, 5, 1, 2], [3, 6, 2, 2], [-1, 6, 3, 3], [1, 7, 0, 2],
   [1, 8, 0, 0], [-1, 8, 1, 1]].flat());
 
+const _loaded = []; // weak references to the probes of each level
 const _meshMiddle = new Vector3();
 const _bone = new Vector3();
 const _turn = new Float64Array(new Matrix4().elements); // from the view to the level
@@ -22,8 +23,26 @@ const _terms = new Float64Array(27);
 
 // What the shaders need for the mesh that is about to be drawn.
 export const shading = {
+  root: 0, // the id of its level
+  reflections: null,
   viewToLevel: new Matrix4(),
   light: [new Matrix4(), new Matrix4(), new Matrix4()], // for red, green and blue: n M n, with n the view's normal and 1
+};
+
+// Stands for the probes of whichever level a game's own object is in, so that the object needs no call for a new level.
+export const ANY_LEVEL = {
+  prepare(object, camera, isProbed) {
+    const mark = rootOf(object)?.userData[LEVEL_MARK], scene = topOf(object);
+    let best = null, least = Infinity;
+    for (let number = 0; number < _loaded.length; number++) {
+      const probes = _loaded[number].deref();
+      if (!probes) continue;
+      const distance = probes.root.id === mark ? -1 : topOf(probes.root) !== scene ? Number.MAX_VALUE : _loaded.length > 1 ? probes.distanceTo(object) : 0;
+      if (distance <= least) { best = probes; least = distance; }
+    }
+    if (best) best.prepare(object, camera, isProbed);
+    else shading.reflections = null;
+  },
 };
 
 export async function loadProbes(text, root) {
@@ -40,25 +59,37 @@ class Probes {
     Object.assign(this, { root, box: head.subarray(0, 6), planes: next(Float32Array, 4 * nodes), sides: next(Int32Array, 2 * nodes) });
     this.corners = next(Int32Array, 8 * leaves);
     next(Float32Array, 3 * probes); // their places
-    const boxes = next(Float32Array, 9 * rooms), means = next(Uint16Array, 3 * probes), ratios = next(Int8Array, 24 * probes);
+    const boxes = next(Float32Array, 9 * rooms), keyLights = next(Float32Array, KEY_LIGHT_VALUES * rooms);
+    const means = next(Uint16Array, 3 * probes), ratios = next(Int8Array, 24 * probes);
     this.terms = new Float32Array(27 * probes).map((_, at) => {
       const probe = Math.floor(at / 27), own = at % 27;
       return DataUtils.fromHalfFloat(means[3 * probe + (own % 3)]) * (own < 3 ? 1 : ratios[24 * probe + own - 3] / RATIO_STEPS);
     });
-    this.reflections = rooms ? new Reflections(boxes, new Uint8Array(bytes, start), head[6], head[7]) : null;
-    root.userData[LEVEL_MARK] = true;
+    this.reflections = new Reflections(boxes, keyLights, new Uint8Array(bytes, start), head[6], head[7]);
+    root.userData[LEVEL_MARK] = root.id;
+    _loaded.push(new WeakRef(this));
   }
 
-  // The level, or the clone of it, that an object belongs to. A game's own objects belong to the loaded one.
-  rootOf(object) {
-    for (let above = object.culler ?? object; above; above = above.parent) if (above.userData[LEVEL_MARK]) return above;
-    return this.root;
+  dispose() {
+    this.reflections.texture.dispose();
+    _loaded.splice(0, Infinity, ..._loaded.filter((each) => (each.deref() ?? this) !== this));
+  }
+
+  // How far an object is from the level's middle, as a share of the way to its bounds.
+  distanceTo(object) {
+    const { box } = this;
+    middleOf(object).applyMatrix4(shading.viewToLevel.copy(this.root.matrixWorld).invert()).toArray(_shares);
+    let most = 0;
+    for (let axis = 0; axis < 3; axis++) most = Math.max(most, Math.abs(2 * (_shares[axis] - box[axis]) / (box[3 + axis] - box[axis]) - 1));
+    return most;
   }
 
   // Fills in `shading`, with the light only if `isProbed`.
   prepare(object, camera, isProbed) {
-    const { viewToLevel } = shading;
-    viewToLevel.copy(this.rootOf(object).matrixWorld).invert();
+    const { viewToLevel } = shading, root = rootOf(object) ?? this.root;
+    shading.root = root.id;
+    shading.reflections = this.reflections;
+    viewToLevel.copy(root.matrixWorld).invert();
     if (isProbed) this.#blend(middleOf(object).applyMatrix4(viewToLevel));
     viewToLevel.multiply(camera.matrixWorld);
     if (isProbed) noteLight();
@@ -86,6 +117,17 @@ class Probes {
       for (let term = 0; term < 27; term++) _terms[term] += weight * terms[first + term];
     }
   }
+}
+
+// The level, or the clone of one, that an object is a part of.
+function rootOf(object) {
+  let above = object.culler ?? object;
+  while (above && !above.userData[LEVEL_MARK]) above = above.parent;
+  return above;
+}
+
+function topOf(object) {
+  return object.parent ? topOf(object.parent) : object;
 }
 
 // Turns `_terms` into the matrices of `shading`. It works on typed arrays alone, since Matrix4's methods allocate fractions.

@@ -1,67 +1,90 @@
-// A bake's panoramas, one for each room, as a texture with blurred copies, and the GLSL that reflects them.
+// A bake's panoramas, one for each room, as a texture with blurred copies and key lights, and the GLSL that reflects them.
 
 import { DataTexture, DataUtils, HalfFloatType, LinearFilter, RepeatWrapping } from 'three';
 
 const [COLUMNS, ROWS] = [64, 32]; // of a panorama. A blurred copy has half as many, and stands twice side by side
 const BLURS = [24, 5, 1]; // powers of the cosine, for roughness 0.5, 0.75 and 1. The last is the light on a matte surface
-const ROOM_ROWS = ROWS + BLURS.length * ROWS / 2;
+const ROOM_ROWS = ROWS + BLURS.length * ROWS / 2 + 1; // the last has the key lights, in three texels each
+const [MOST_ROOMS, KEY_LIGHTS] = [16, 4];
+const MOST_HALF = 65504;
+
+export const KEY_LIGHT_VALUES = 12 * KEY_LIGHTS; // of a room
 
 export class Reflections {
   // `rooms` has each one's centre, lowest and highest corner. `bytes` are on the curve from `toe` to `peak`.
-  constructor(rooms, bytes, toe, peak) {
-    const count = rooms.length / 9, size = 3 * COLUMNS * ROWS, texels = new Uint16Array(4 * COLUMNS * ROOM_ROWS * count);
+  constructor(rooms, keyLights, bytes, toe, peak) {
+    const count = rooms.length / 9, size = 3 * COLUMNS * ROWS, texels = new Uint16Array(4 * COLUMNS * ROOM_ROWS * Math.max(count, 1));
     const curve = Float32Array.from({ length: 256 }, (_, byte) => toe * ((1 + peak / toe) ** (byte / 255) - 1));
     const kernels = BLURS.map(blurKernel);
     for (let room = 0; room < count; room++) {
       const sharp = Float32Array.from(bytes.subarray(room * size, (room + 1) * size), (byte) => curve[byte]);
       let at = 4 * COLUMNS * ROOM_ROWS * room;
       for (const light of [sharp, ...kernels.map((kernel) => blurred(sharp, kernel))]) {
-        for (let value = 0; value < light.length; value++) texels[at + value + Math.floor(value / 3)] = DataUtils.toHalfFloat(Math.min(light[value], 65504));
+        for (let value = 0; value < light.length; value++) texels[at + value + Math.floor(value / 3)] = DataUtils.toHalfFloat(Math.min(light[value], MOST_HALF));
         at += 4 * light.length / 3;
       }
+      keyLights.subarray(room * KEY_LIGHT_VALUES, (room + 1) * KEY_LIGHT_VALUES).forEach((value, number) => {
+        const origin = number % 12 < 3 ? rooms[9 * room + (number % 12)] : 0; // half floats are exact only near zero
+        texels[at + number] = DataUtils.toHalfFloat(Math.max(Math.min(value - origin, MOST_HALF), -MOST_HALF));
+      });
     }
-    this.texture = Object.assign(new DataTexture(texels, COLUMNS, ROOM_ROWS * count),
+    this.texture = Object.assign(new DataTexture(texels, COLUMNS, ROOM_ROWS * Math.max(count, 1)),
       { type: HalfFloatType, minFilter: LinearFilter, magFilter: LinearFilter, wrapS: RepeatWrapping, needsUpdate: true });
-    Object.assign(this, { count, uniforms: { drawlessRooms: { value: rooms }, drawlessPanoramas: { value: this.texture } } });
-  }
-
-  // A panorama holds the light at one place. So a rough surface scales it by its own light over the light there, which
-  // puts shadows and the pools of lamps on metal too.
-  get glsl() {
-    return `
-      uniform vec3 drawlessRooms[${3 * this.count}];
-      uniform sampler2D drawlessPanoramas;
-
-      vec3 drawlessPanorama(float room, vec3 way, float blur) {
-        float rows = blur > 0.0 ? ${ROWS / 2}.0 : ${ROWS}.0, first = blur > 0.0 ? (blur + 1.0) * rows : 0.0;
-        float row = room * ${ROOM_ROWS}.0 + first + clamp(acos(clamp(way.y, -1.0, 1.0)) / PI * rows, 0.5, rows - 0.5);
-        return textureLod(drawlessPanoramas, vec2(atan(way.x, way.z + 1e-9) / PI2 * rows / ${ROWS}.0, row / ${ROOM_ROWS * this.count}.0), 0.0).rgb;
-      }
-
-      vec3 drawlessReflection(vec3 place, vec3 normal, vec3 toEye, float roughness, vec3 light) {
-        place = (drawlessViewToLevel * vec4(place, 1.0)).xyz;
-        vec3 way = normalize(mat3(drawlessViewToLevel) * mix(reflect(-toEye, normal), normal, pow(roughness, 3.0)));
-        normal = normalize(mat3(drawlessViewToLevel) * normal);
-        vec3 before = place + 0.15 * normal;
-        int room = 0;
-        float least = 1e30;
-        for (int each = 0; each < ${this.count}; each++) {
-          vec3 gap = before - clamp(before, drawlessRooms[3 * each + 1], drawlessRooms[3 * each + 2]);
-          if (dot(gap, gap) < least) { least = dot(gap, gap); room = each; }
-        }
-        vec3 low = drawlessRooms[3 * room + 1], high = drawlessRooms[3 * room + 2], inside = clamp(place, low, high);
-        vec3 reaches = abs(mix(low, high, step(0.0, way)) - inside) / max(abs(way), 1e-6);
-        vec3 toWall = inside + way * min(reaches.x, min(reaches.y, reaches.z)) - drawlessRooms[3 * room];
-        way = normalize(mix(normalize(toWall), way, smoothstep(0.25, 0.9, roughness)));
-        float blur = clamp(4.0 * roughness - 1.0, 0.0, 2.999), number = float(room);
-        vec3 seen = mix(drawlessPanorama(number, way, floor(blur)), drawlessPanorama(number, way, floor(blur) + 1.0), fract(blur));
-        vec3 there = drawlessPanorama(number, normal, 3.0) + 1e-6;
-        float own = dot(light, vec3(1.0)), share = dot(seen, vec3(1.0)) / dot(there, vec3(1.0)), gain = own / dot(there, vec3(1.0));
-        vec3 rough = mix(seen * gain, light * share, 0.5) * min(1.0, 1.5 / (share + 1e-6));
-        return mix(seen * min(1.0, 4.0 * gain), rough, smoothstep(0.05, 0.35, roughness));
-      }`;
+    Object.assign(this, { count, rooms: new Float32Array(9 * MOST_ROOMS) }).rooms.set(rooms);
   }
 }
+
+// The panorama and the key lights know no shadows. So their light on a matte surface is compared with the baked light,
+// and what they show is scaled by that, which puts shadows and the pools of lamps on metal too.
+export const REFLECTING = `
+  uniform vec3 drawlessRooms[${3 * MOST_ROOMS}];
+  uniform int drawlessRoomCount;
+  uniform sampler2D drawlessPanoramas;
+
+  vec3 drawlessPanorama(float room, vec3 way, float blur) {
+    float rows = blur > 0.0 ? ${ROWS / 2}.0 : ${ROWS}.0, first = blur > 0.0 ? (blur + 1.0) * rows : 0.0;
+    float row = room * ${ROOM_ROWS}.0 + first + clamp(acos(clamp(way.y, -1.0, 1.0)) / PI * rows, 0.5, rows - 0.5);
+    return textureLod(drawlessPanoramas, vec2(atan(way.x, way.z + 1e-9) / PI2 * rows / ${ROWS}.0, row / float(${ROOM_ROWS} * drawlessRoomCount)), 0.0).rgb;
+  }
+
+  vec3 drawlessReflection(vec3 place, vec3 normal, vec3 toEye, float roughness, vec3 light) {
+    if (drawlessRoomCount == 0) return light;
+    place = (drawlessViewToLevel * vec4(place, 1.0)).xyz;
+    normal = normalize(mat3(drawlessViewToLevel) * normal);
+    toEye = normalize(mat3(drawlessViewToLevel) * toEye);
+    vec3 way = normalize(mix(reflect(-toEye, normal), normal, pow(roughness, 3.0)));
+    vec3 before = place + 0.15 * normal;
+    int room = 0;
+    float least = 1e30;
+    for (int each = 0; each < drawlessRoomCount; each++) {
+      vec3 gap = before - clamp(before, drawlessRooms[3 * each + 1], drawlessRooms[3 * each + 2]);
+      if (dot(gap, gap) < least) { least = dot(gap, gap); room = each; }
+    }
+    vec3 low = drawlessRooms[3 * room + 1], high = drawlessRooms[3 * room + 2], inside = clamp(place, low, high);
+    vec3 reaches = abs(mix(low, high, step(0.0, way)) - inside) / max(abs(way), 1e-6);
+    vec3 toWall = inside + way * min(reaches.x, min(reaches.y, reaches.z)) - drawlessRooms[3 * room];
+    way = normalize(mix(normalize(toWall), way, smoothstep(0.25, 0.9, roughness)));
+    float blur = clamp(4.0 * roughness - 1.0, 0.0, 2.999), number = float(room);
+    vec3 seen = mix(drawlessPanorama(number, way, floor(blur)), drawlessPanorama(number, way, floor(blur) + 1.0), fract(blur));
+    vec3 ambient = drawlessPanorama(number, normal, 3.0) + 1e-6, direct = vec3(0.0), highlights = vec3(0.0);
+    for (int each = 0; each < ${KEY_LIGHTS}; each++) {
+      ivec2 at = ivec2(3 * each, (room + 1) * ${ROOM_ROWS} - 1);
+      vec4 aim = texelFetch(drawlessPanoramas, at + ivec2(2, 0), 0);
+      if (aim.w == 0.0) break;
+      vec4 ball = texelFetch(drawlessPanoramas, at, 0), glow = texelFetch(drawlessPanoramas, at + ivec2(1, 0), 0);
+      vec3 toLight = drawlessRooms[3 * room] + ball.xyz - place;
+      float size = ball.w * ball.w + 0.01, square = dot(toLight, toLight) + size;
+      toLight = normalize(toLight);
+      float facing = saturate(dot(normal, toLight)), alpha = sqrt(min(pow4(roughness) + size / square / 4.0, 1.0));
+      vec3 arriving = glow.rgb * saturate((-dot(aim.xyz, toLight) - glow.w) / aim.w) * facing / square;
+      direct += arriving / PI;
+      // three.js multiplies by the energy of the GGX lobe later, so the last factor divides by about that.
+      highlights += arriving * D_GGX(alpha, saturate(dot(normal, normalize(toLight + toEye))))
+        * V_GGX_SmithCorrelated(alpha, facing, saturate(dot(normal, toEye))) * (1.0 + 1.6 * alpha * alpha);
+    }
+    vec3 unshadowed = min(light / (ambient + direct), 1.0), gain = min((light - unshadowed * direct) / ambient, 3.0);
+    return highlights * unshadowed + seen * mix(min(4.0 * gain, 1.0), gain, smoothstep(0.05, 0.35, roughness));
+  }`;
 
 // For each row of a blurred copy, the weights of all texels of half size, as seen from its first column.
 function blurKernel(power) {

@@ -32,7 +32,7 @@ namespace Drawless
                 return;
             var count = BitConverter.ToInt32(bytes, 12);
             var start = 52 + 24 * BitConverter.ToInt32(bytes, 4) + 32 * BitConverter.ToInt32(bytes, 8);
-            var means = start + 12 * count + 36 * BitConverter.ToInt32(bytes, 16);
+            var means = start + 12 * count + (36 + 4 * 48) * BitConverter.ToInt32(bytes, 16);
             var ratios = means + 6 * count;
             places = new Vector3[count];
             terms = new float[27 * count];
