@@ -24,7 +24,7 @@ from ..model.services import Baker
 
 Y_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # a row vector times this has Y up
 NEAR_PLAYER, ELSEWHERE = 2.0, 5.0  # metres between probes: where things can be, and beside other surfaces
-EYE_HEIGHT = 1.4
+EYE_HEIGHT, EYE_OVER_KNEE = 1.4, 1.1
 SURFACE_POINTS = 20_000
 MOST_POSES = 64  # of one path
 # Metres. The sensors of one place lie on a small ball, since each ray would have to test them all if they crossed.
@@ -56,7 +56,7 @@ def bake_probes(scene: Scene, places: Array, lights: Sequence[Array], paths: int
             surfaces.points[surfaces.is_floor] + (0, EYE_HEIGHT, 0))
     unlit = _unlit(scene, places)
     wishes = _wishes(surfaces, _light_on(surfaces, scene, places, lights),
-                     np.vstack([eyes, _beyond(eyes, _middles(scene, unlit))]))
+                     np.vstack([eyes, eyes - (0, EYE_OVER_KNEE, 0), _beyond(eyes, _middles(scene, unlit))]))
     bounds = np.array([wishes.points.min(axis=0), wishes.points.max(axis=0)])
     bounds += np.array([[-1], [1]]) * max(np.ptp(bounds, axis=0).max() / 4, ELSEWHERE)
     wanted = int(np.clip(GRID_SHARE * paths / PATHS_FOR_EACH_PROBE, FEWEST_PROBES, MOST_PROBES))

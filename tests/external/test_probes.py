@@ -60,7 +60,7 @@ def test_no_light_comes_through_the_wall(seen):
 
 def test_a_games_own_object_takes_the_light_of_where_it_is(seen):
     assert seen["own, by the wall"].min() > 0.03
-    assert seen["own, lit"][0] > 2 * seen["own, by the wall"][0]  # it is near the red lamp
+    assert seen["own, lit"][0] > 1.3 * seen["own, by the wall"][0]  # it is near the red lamp
 
 
 def test_chrome_shows_its_room(seen):

@@ -52,7 +52,7 @@ class BounceMaterials:
 
 def _upstream(nodes: Iterable[Any], skipped: set[str]) -> Iterator[Any]:
     """Yields the nodes that feed these, except through the `skipped` inputs of a Principled BSDF."""
-    pending, seen = list(nodes), set()
+    pending, seen = list(nodes), set[Any]()
     for node in pending:
         for socket in node.inputs:
             if socket.is_linked and not (node.type == "BSDF_PRINCIPLED" and socket.name in skipped):

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array
 
 CORNERS = (np.arange(8)[:, None] >> np.arange(3)) & 1  # bits 0, 1 and 2 of a corner's number are X, Y and Z
+MARGIN = 0.5  # metres around the wishes
 SLIVER = 0.001  # metres: no cell is made thinner for an anchor
 OFF_CENTRE = 0.35  # of a cell's side: how far from its middle it is split to meet an anchor
 CONTRAST_GAIN = 2.0  # the edge of a shadow has a contrast of about 0.5, which then halves the spacing
@@ -80,7 +81,11 @@ def divided(box: Array, wishes: Wishes, anchors: Array, most: int) -> Cell:
             if (excess := excess * (1 + CONTRAST_GAIN * _contrast(wishes.lights[inside]))) > 1:
                 heapq.heappush(queue, (-excess, next(order), cell, inside))
 
-    offer(root := Cell(box), np.arange(len(wishes.points)))
+    root = core = Cell(box)
+    for axis, way in enumerate(np.eye(3)):  # the margins are cut off first, so that no cell is mostly outside the level
+        core = core.split(np.append(way, wishes.points[:, axis].min() - MARGIN))[0]
+        core = core.split(np.append(way, wishes.points[:, axis].max() + MARGIN))[1]
+    offer(core, np.arange(len(wishes.points)))
     for _ in range(most - 1):
         if not queue:
             break

@@ -14,7 +14,7 @@ Window = tuple[slice, slice]
 
 NOISE_WIDTHS = 3.0  # a difference of this many standard deviations counts as detail
 FIREFLY = 1.5  # times the brightest light nearby that both halves agree on
-SWARM = 6.0  # the standard deviation that stands for the light of fireflies, as a multiple of it
+SWARM = 5.0  # the standard deviation that stands for the light of fireflies, as a multiple of it
 BURIED = 0.4  # the share of a texel's view that is inside something
 BURIED_REACH, CELL_REACH = 2, 4  # texels
 
@@ -46,13 +46,15 @@ def open_regions(charts: Array, burial: Array) -> Array:
 def without_fireflies(first: Array, second: Array, charts: Array) -> Array:
     """The denoised mean of two independent bakes, with the light of their fireflies spread thinly over each chart.
 
-    A firefly is much brighter than anything that both bakes show in or beside its texel, so true edges stay. Its light
+    A firefly is much brighter than what both bakes show in two texels around it, so true edges stay. Its light
     is given back in proportion to the light that is there, so a shadow stays as dark and as sharp as it was.
     """
     agreed = np.minimum(first, second).sum(axis=2)
-    limit = agreed.copy()
-    for here, there, _ in _neighbours(1):
-        np.maximum(limit[here], agreed[there] * (charts[here] == charts[there]), out=limit[here])
+    brightest, limit = agreed.copy(), np.zeros_like(agreed)
+    for here, there, _ in _neighbours(1):  # the second brightest, since two fireflies may meet in one texel
+        beside = agreed[there] * (charts[here] == charts[there])
+        np.maximum(limit[here], np.minimum(brightest[here], beside), out=limit[here])
+        np.maximum(brightest[here], beside, out=brightest[here])
     tamed = [half * np.minimum(FIREFLY * limit / np.maximum(half.sum(axis=2), np.float32(1e-20)), 1)[..., None]
              for half in (first, second)]
     kept = (tamed[0] + tamed[1]) / 2
@@ -69,7 +71,7 @@ def _spread(values: Array, charts: Array) -> Array:
     for step in (1, 2, 4, 8, 16):
         for here, there in (((slice(None, -step), slice(None)), (slice(step, None), slice(None))),
                             ((slice(None), slice(None, -step)), (slice(None), slice(step, None)))):
-            flow = (values[:, *there] - values[:, *here]) * ((charts[here] == charts[there]) * np.float32(1 / 3))
+            flow = (values[:, *there] - values[:, *here]) * ((charts[here] == charts[there]) * np.float32(1 / 4))
             values[:, *here] += flow
             values[:, *there] -= flow
     return values.transpose(1, 2, 0)
@@ -111,9 +113,11 @@ def unburied(light: Array, charts: Array, burial: Array) -> Array:
     buried = burial > BURIED
     for here, there, _ in _neighbours(1):
         buried[here] |= (burial[here] > 0.05) & (burial[there] > 0.9)
-    grown, _ = _grown(light, (charts != NOBODY) & ~buried, BURIED_REACH, charts)
-    brighter: Array = np.maximum(light, grown)
-    return brighter
+    is_open = (charts != NOBODY) & ~buried
+    grown, _ = _grown(light, is_open, BURIED_REACH, charts)
+    # A texel that is half buried has too few neighbours of its kind to be filtered, so it may still hold a firefly.
+    is_rim = buried & _grown(light, is_open, 1, charts)[1]
+    return np.where(is_rim[..., None], light.clip(grown, FIREFLY * grown), np.maximum(light, grown))
 
 
 def padded(light: Array, filled: Array, cells: Array, reach: int) -> Array:
