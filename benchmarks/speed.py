@@ -50,10 +50,11 @@ class Bench:
 
     def run(self, *command: object) -> Run:
         """The time is the whole process's, unless it prints one of its own."""
-        log = self.folder / "log.txt"
+        log, environment = self.folder / "log.txt", os.environ | {"DRAWLESS_CACHE_SIZE": "0"}  # each run is a first one
         with log.open("wb") as output:
             started = time.perf_counter()
-            process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, start_new_session=True)
+            process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, start_new_session=True,
+                                       env=environment)
             timer = threading.Timer(self.patience, os.killpg, (process.pid, signal.SIGKILL))
             timer.start()
             _, status, usage = os.wait4(process.pid, 0)

@@ -71,7 +71,9 @@ def worthy_sizes(image: LevelImage, levels: list[Array], needed: float, coder: C
     while max(image.size) >> first + 1 >= SMALLEST_SIDE and (
             max(image.size) >> first + 1 >= needed or is_smooth(levels[0], levels[first + 1])):
         first += 1
-    scales = [share / 2**level for level in range(first, len(levels)) for share in (1, 3 / 4)[:1 + in_between]]
+    # Three quarters of the full size takes longest to judge, and on the screen is mostly further from it than half.
+    scales = [share / 2**level for level in range(first, len(levels))
+              for share in (1, 3 / 4)[:1 + (in_between and level > 0)]]
     return list(dict.fromkeys(coder.size(image, scale) for scale in scales
                               if scale == scales[0] or max(image.size) * scale >= SMALLEST_SIDE))
 
