@@ -62,7 +62,7 @@ def time_blender(settings: Any, every: int) -> Any:
 
 def main() -> None:
     tool, samples, *every = sys.argv[sys.argv.index("--") + 1:]
-    settings = load("settings").read_settings({"bake_lightmaps": True, "lightmap_samples": samples})
+    settings = load("settings").read_settings({"bake_lightmaps": True, "lightmap_samples": samples, "cache": False})
     seconds = time_drawless(settings) if tool == "drawless" else time_blender(settings, int(every[0]) if every else 1)
     print(f"{tool}: {seconds[0]:.1f} s, and {seconds[1]:.1f} s of processor time")
 

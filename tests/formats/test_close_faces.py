@@ -74,7 +74,7 @@ def test_only_close_faces_cost_bits(tmp_path):
 
 
 def test_verification_sees_a_poster_that_sank(tmp_path, monkeypatch):
-    monkeypatch.setattr(compressing, "keeping_layers", lambda document, grids: grids)
+    monkeypatch.setattr(compressing, "keeping_layers", lambda document, grids, _cache: grids)
     with pytest.raises(AssertionError, match="compression moved a face of Batch_001 through one that lies close"):
         posters(0.0002).optimized(tmp_path, **THREE, instancing="never")
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...cache import Cache
 from ...core.arrays import Array, bounds
 from .document import COMPONENT_TYPES, INDEX_BUFFER, MESHOPT_EXTENSION, TRIANGLES, VERTEX_BUFFER, Document, Json
 from .layering import keeping_layers
@@ -29,14 +30,14 @@ class Layout(NamedTuple):
     filter: str = ""
 
 
-def compress(document: Document, meshopt: ModuleType, batches: Container[str]) -> None:
+def compress(document: Document, meshopt: ModuleType, batches: Container[str], cache: Cache) -> None:
     """`batches` are names of nodes whose origins mean nothing. What an unknown extension may point at stays."""
     content, pins = document.json, Pins(document.json)
     accessors = content.get("accessors", [])
     pinned = {index for index, accessor in enumerate(accessors)
               if pins.holder("accessors", index) or "extensions" in accessor or "bufferView" not in accessor
               or pins.holder("bufferViews", accessor["bufferView"])}
-    steps, glossy = keeping_layers(document, grids(document, batches, pinned)), glossy_normals(content)
+    steps, glossy = keeping_layers(document, grids(document, batches, pinned), cache), glossy_normals(content)
     shared = defaultdict[Layout, list[tuple[Json, Array]]](list)
     for index, role in _roles(content).items():
         role = GLOSSY_NORMAL if role == "NORMAL" and index in glossy else role

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ...cache import Cache
 from ...core.mesh.geometry import y_up
 from ...errors import DrawlessError
 from ...libraries import library
@@ -39,7 +40,7 @@ def write_glb(document: Document, level: Batched, images: Sequence[LevelImage], 
                 raise DrawlessError(f"Cannot compress {path.name}: {lack}. Set compress to none.") from error
             warnings.append(f"{path.name} is not compressed, since {lack}.")
         else:
-            compress(small := small.copy(), meshopt, {batch.name for batch in level.batches})
+            compress(small := small.copy(), meshopt, {batch.name for batch in level.batches}, Cache(settings.cache))
     small = with_image_files(small, images, settings.target, outputs)  # only now: UVs go by the full sizes
     beside = side_data(outputs) if settings.target.embeds_side_files else {}
     if files := {name: outputs.staged(each).read_bytes() for name, each in beside.items()} | impostors.files:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from ...cache import Cache
 from ...core.arrays import Array, distinct, first_equal_row, row_hashes, rows
 from ...core.mesh.close_faces import TOUCHING, ClosePairs, closing
 from .document import Document
@@ -16,7 +17,7 @@ SAME_POINT, CRACK = 1e-4, 3e-4  # metres: how near two borders are that meet, an
 ROUNDS = 8  # making one face exact can move it against a third
 
 
-def keeping_layers(document: Document, grids: dict[int, Grid]) -> dict[int, Grid]:
+def keeping_layers(document: Document, grids: dict[int, Grid], cache: Cache) -> dict[int, Grid]:
     """Returns the grids with finer steps at the corners where they would narrow a gap or open a joint."""
     faces, grids = WorldFaces(document), dict(grids)
     shifts = {accessor: grid.shift for accessor, grid in grids.items()}
@@ -28,7 +29,7 @@ def keeping_layers(document: Document, grids: dict[int, Grid]) -> dict[int, Grid
         return grids.get(accessor, Grid(0)).snapped(document.floats(accessor))
 
     before = faces.corners(document, exact)
-    pairs, joints = faces.close_pairs(before), _joints(before, faces.on_border)
+    pairs, joints = faces.close_pairs(before, cache), _joints(before, faces.on_border)
     used = distinct(pairs.probed, pairs.hosts, *(joints // 3))
     pairs = pairs._replace(probed=used.searchsorted(pairs.probed), hosts=used.searchsorted(pairs.hosts))
     joints, before = 3 * used.searchsorted(joints // 3) + joints % 3, rows(before, used)

@@ -1,10 +1,11 @@
 """The triangles that a glTF document draws, in the world, for finding out what rounding does to them."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
+from ...cache import Cache
 from ...core.arrays import Array, first_equal_row, rows, starts_of
 from ...core.lod.surfaces import connected, unpaired_edges
 from ...core.mesh.close_faces import ClosePairs, close_faces, least_worth, worth_of
@@ -48,7 +49,7 @@ class WorldFaces:
         content, first_vertices = document.json, dict(zip(self.accessors, self.vertex_starts))
         first_matrices = dict(zip(self.nodes, self.matrix_starts))
 
-        @cache
+        @lru_cache(None)
         def shape(mesh: int, number: int) -> tuple[Array, Array, Array, Array, bool]:
             """Returns a primitive's vertices, worths, pieces and corners on open edges, and whether its back shows."""
             primitive = content["meshes"][mesh]["primitives"][number]
@@ -83,8 +84,8 @@ class WorldFaces:
     def node_of(self, face: int) -> int:
         return self.nodes[self.matrix_starts.searchsorted(self.matrices[face], "right") - 1]
 
-    def close_pairs(self, corners: Array) -> ClosePairs:
-        return close_faces(corners, self._groups, self.two_sided, REACH)
+    def close_pairs(self, corners: Array, cache: Cache) -> ClosePairs:
+        return cache.function(close_faces)(corners, self._groups, self.two_sided, REACH)
 
 
 def _primitive(content: Json, node: int, number: int) -> Json:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...cache import Cache
 from ...core.arrays import Array
 from ...core.lod.coverage import Cameras
 from ...core.mesh.close_faces import TOUCHING, closing
@@ -20,7 +21,7 @@ APART = 4 * TOUCHING  # the least gap that counts
 def layer_comparison(subject: str, exact: GltfFile, shipped: GltfFile) -> Comparison:
     faces = WorldFaces(exact.document)
     before, after = (faces.corners(file.document, file.document.floats) for file in (exact, shipped))
-    pairs = faces.close_pairs(before)
+    pairs = faces.close_pairs(before, Cache(False))
     pairs = pairs.only((abs(pairs.gaps) > APART) & (closing(pairs, before, after) > abs(pairs.gaps) - TOUCHING))
     pairs = pairs.only(np.unique([pairs.probed, pairs.hosts], axis=1, return_index=True)[1])
     sizes = np.linalg.norm(fronts_of(before[pairs.probed]), axis=1)
