@@ -18,6 +18,7 @@ from .gltf.gpu_bytes import buffer_bytes
 from .level_files import level_files
 
 SAMPLES, SAMPLE_BYTES = 64, 2**13  # a file larger than all samples together has its gzipped size estimated
+ALL_SAMPLES = 256  # for all inputs, or all outputs
 WINDOW = 2**15  # how far back gzip looks
 FILES_NAMED = 5
 
@@ -30,7 +31,7 @@ def with_sizes(report: Report, inputs: Iterable[Path], glb: Json | None, images:
     """
     model, written = outputs.path(f".{settings.formats[0]}"), level_files(outputs, settings)
     read = [path for path in {each.resolve() for each in inputs} if path.is_file()]
-    sources, results = in_parallel(lambda side: [_weighed(path, side[1]) for path in side[0]], (
+    sources, results = in_parallel(lambda side: _all_weighed(*side), (
         (read, False), (list(map(outputs.staged, written)), bool(settings.max_download))))
     before, after = report["before"] | _total(sources), report["after"] | _total(results)
     report, candidates = report | {"before": before, "after": after}, list[Advice]()
@@ -63,7 +64,7 @@ class _Weight(NamedTuple):
 
 
 def gzipped_size(path: Path) -> int:
-    return _weighed(path, True).gzipped
+    return _weighed(path, None).gzipped
 
 
 def _total(weights: list[_Weight]) -> Figures:
@@ -71,15 +72,22 @@ def _total(weights: list[_Weight]) -> Figures:
             "gzip_is_estimate": any(each.is_estimate for each in weights)} if weights else {}
 
 
-def _weighed(path: Path, exactly: bool) -> _Weight:
+def _all_weighed(paths: list[Path], exactly: bool) -> list[_Weight]:
+    """Many files share their samples by size, so that a folder of textures takes no longer than a few."""
+    sizes = [path.stat().st_size for path in paths]
+    each = max(sum(sizes) // ALL_SAMPLES, SAMPLE_BYTES)
+    return [_weighed(path, None if exactly else min(size // each + 1, SAMPLES)) for path, size in zip(paths, sizes)]
+
+
+def _weighed(path: Path, samples: int | None) -> _Weight:
     size = path.stat().st_size
     with path.open("rb") as file:
-        if exactly or size <= SAMPLES * SAMPLE_BYTES:
+        if not samples or size <= samples * SAMPLE_BYTES:
             return _Weight(len(zlib.compress(file.read(), wbits=31)), size, False)
         packed = 0
-        for number in range(SAMPLES):
-            start = (2 * number + 1) * size // (2 * SAMPLES) - SAMPLE_BYTES // 2
+        for number in range(samples):
+            start = (2 * number + 1) * size // (2 * samples) - SAMPLE_BYTES // 2
             file.seek(max(start - WINDOW, 0))
             packer = zlib.compressobj(wbits=-15, zdict=file.read(min(start, WINDOW)))
             packed += len(packer.compress(file.read(SAMPLE_BYTES)) + packer.flush())
-    return _Weight(packed * size // (SAMPLES * SAMPLE_BYTES), size, True)
+    return _Weight(packed * size // (samples * SAMPLE_BYTES), size, True)

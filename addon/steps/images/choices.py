@@ -1,6 +1,7 @@
 """The sizes and codings that one image could get in a fit, with the error and the bytes of each."""
 
 from dataclasses import replace
+from math import log2
 from typing import NamedTuple
 
 import numpy as np
@@ -138,7 +139,7 @@ class Choices:
             return np.inf, 0, 0
         usual, wanted = self._ladder[option.coding], option.coding
         size, coding = min(tried, key=lambda each: (
-            abs(np.log2(each[0][0] / option.size[0])) + abs(np.log2(self._ladder[each[1]].bits / usual.bits)) / 2
+            abs(log2(each[0][0] / option.size[0])) + abs(log2(self._ladder[each[1]].bits / usual.bits)) / 2
             + 2 * (each[1].codec != wanted.codec) + 2 * (bool(self._ladder[each[1]].noise) != bool(usual.noise))))
         trial, growth = self.trials[Option(size, coding)], option.size[0] * option.size[1] / (size[0] * size[1])
         noise = max(trial.error - self._blur[size], 0.02 * self._blur[size]) * min(growth**-fall for fall in FALLS) * (
