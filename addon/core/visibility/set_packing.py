@@ -22,6 +22,7 @@ PART_GROWTH, CELL_GROWTH = 0.025, 0.045  # one step of merging parts, and cells,
 STEPS, STEP_SAVING = 3, 0.5  # a step shrinks the logarithm of the code's size by about this
 HEAVY, HEAVY_IMPORTANCE = 0.7, 40  # of the heaviest set; in mean cells
 ON_THE_GROUND = 50  # a standing eye weighs as much as this many that jump or fall
+OPEN_SHARE, RARE = 0.5, 1.25  # in an open level, a set is dropped from this share of all, and this times the mean
 FEWEST_BYTES = 2000
 WINDOW = 256  # pairs are sought among this many consecutive rows in Morton order
 ROUNDS = 6
@@ -70,19 +71,20 @@ def packed_sets(eyes: Eyes, blocks: Sequence[Block], weights: Array, boxes: Arra
     bits, cells = np.array([cell.bits for cell in found]), np.empty(len(eyes.points), np.int32)
     for number, cell in enumerate(found):
         cells[cell.eyes] = number
-    seen = np.array([cell.weight for cell in found])
-    sees_all, is_walked = seen >= NOT_WORTH_STORING * weights.sum(), np.bincount(cells, eyes.is_walked) > 0
-    heaviest = np.inf if sees_all[is_walked].any() else seen[is_walked].max()
+    seen, is_walked = np.array([cell.weight for cell in found]), np.bincount(cells, eyes.is_walked) > 0
+    sizes, most = np.bincount(cells, np.where(eyes.is_standing, ON_THE_GROUND, 1)), NOT_WORTH_STORING * weights.sum()
+    heaviest = seen[is_walked].max()
+    if is_open := bool(heaviest >= most):  # the worst view cannot be helped, so dropping rare, heavy sets is a step
+        heaviest, most = np.inf, np.clip(RARE * np.average(seen, weights=sizes), OPEN_SHARE * weights.sum(), most)
     matrix = _Matrix(
         _after_always(bits, len(weights)), _after_always(doors.beyond if doors else bits[:0, 0], len(weights)),
-        np.array([eyes.points[cell.eyes[len(cell.eyes) // 2]] for cell in found]),
-        _importance(np.bincount(cells, np.where(eyes.is_standing, ON_THE_GROUND, 1)), seen, heaviest),
+        np.array([eyes.points[cell.eyes[len(cell.eyes) // 2]] for cell in found]), _importance(sizes, seen, heaviest),
         boxes[hidable].mean(axis=1), np.append(0, weights), np.arange(len(found)), np.arange(hidable.sum())
     ).merged(0, 0)
-    for _ in range(STEPS):
+    for _ in range(STEPS - is_open):
         if (excess := matrix.code_size / max(budget, FEWEST_BYTES)) <= 1:
             break
-        matrix.bits[matrix.cells[sees_all]] = 255
+        matrix.bits[matrix.cells[seen >= most]] = 255
         matrix = matrix.merged(min(np.log(excess) / STEP_SAVING + 0.1, 1), heaviest)
     order = np.argsort(np.bincount(matrix.cells, is_walked) == 0, kind="stable")
     bits, cells = matrix.bits[order], order.argsort().astype(np.int32).take(matrix.cells).take(cells)
