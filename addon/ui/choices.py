@@ -58,8 +58,9 @@ def viewpoint_problem(scene: Scene) -> str:
 
 
 def has_start(scene: Scene) -> bool:
-    """Whether a run would walk, or would look for a start."""
-    return bool(stored(scene, "walk_from") or stored(scene, "walk_start") or scene.drawless.find_start)
+    """Of the starts that a device preset finds, this knows only the one with no number in its name."""
+    return bool(stored(scene, "walk_from") or stored(scene, "walk_start")
+                or (scene.drawless.find_start and "PlayerStart" in source_of(scene).objects))
 
 
 def lacks_viewpoint(scene: Scene) -> bool:

@@ -1,10 +1,12 @@
 """Every piece of advice is followed, and held to the rule. benchmarks/advice.py does the same for any level."""
 
+import numpy as np
 import pytest
 from detailed import primitive_of, ring
 from gltf_levels import Gltf
 from halls import halls, hill
 from plants import grove
+from solids import BOX
 from textured import add_wall, clouds, file_of, named
 
 from drawless.formats import download_advice
@@ -34,6 +36,22 @@ def terrain():
     return level
 
 
+def add_room(level, x, z, side):
+    box = level.primitive(level.material("Wall", doubleSided=True), POSITION=BOX.reshape(-1, 3), NORMAL=None,
+                          TEXCOORD_0=None)
+    level.node("Room", level.mesh(box | {"indices": level.add_indices(np.arange(36), 36)}), translation=[x, 1.4, z],
+               scale=[side, 3, side])
+
+
+def rooms():
+    level = Gltf()
+    mesh = level.mesh(primitive_of(level, ring(16)))
+    for x, z in 5 * np.mgrid[:4, :4].reshape(2, -1).T.astype(float):
+        add_room(level, x, z, 4.8)
+        level.node("Ring", mesh, translation=[x, 1.4, z])
+    return level
+
+
 def props():
     level = Gltf()
     for number in range(20):
@@ -48,6 +66,7 @@ CASES = {
     "rings in Godot": (rings, {"engine": "godot", "viewpoint": (0, 0, 1)}, {"lods"}),
     "merged rings": (rings, {}, {"instancing", "compress"}),
     "terrain": (terrain, THREE | {"viewpoint": (0, 0, 18), "lod_error": 2}, {"lods"}),
+    "rooms": (rooms, THREE | {"viewpoint": (0, 1.5, 1.5)}, {"walk_start"}),
     "props": (props, {}, {"ignore_property"}),
     "halls": (halls, THREE | {"viewpoint": (-9, 0, 1.5)}, {"lods"}),
 }
@@ -81,6 +100,7 @@ def test_webp_is_not_advised_for_jpegs_that_are_as_small(tmp_path):
 
 
 @pytest.mark.parametrize("viewpoint", [(3, 3, 1.7), (3, 3, 30), None])
-def test_a_wood_is_promised_nothing_from_a_walk(tmp_path, viewpoint):
-    advice = grove(ground=True).optimized(tmp_path, **THREE, viewpoint=viewpoint).report["advice"]
+def test_a_wood_is_promised_nothing_from_a_walk_even_from_a_hut(tmp_path, viewpoint):
+    add_room(level := grove(ground=True), 3, -3, 4)
+    advice = level.optimized(tmp_path, **THREE, viewpoint=viewpoint).report["advice"]
     assert all(each["settings"] and "walk_start" not in each["settings"] for each in advice)
