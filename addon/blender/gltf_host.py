@@ -89,7 +89,9 @@ class GltfHost:
         return translate_for_gltf(self._library, self._settings, uses, [])
 
     def write_textures(self, scene: ModelScene, outputs: Outputs) -> CopyImage:
-        files = TextureFiles(replace(scene, lightmaps={}), outputs)
+        # The other materials' images are the document's own, which Blender knows by other names.
+        atlases = tuple(each for each in scene.surfaces if each.material and each.material.is_atlas)
+        files = TextureFiles(replace(scene, surfaces=atlases, sources=(), lightmaps={}), outputs)
         return lambda image: files.copy_lightmap(image, self._settings.target)
 
     def view_volumes(self) -> tuple[list[ViewVolume], list[str]]:
