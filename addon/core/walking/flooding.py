@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array, bounds, components, distinct, run_numbers, run_starts, scattered
 from ..visibility.eye_space import EyeSpace
 from .heightfield import MIDDLE, MOST_COLUMNS, TILE, TILES, Heightfield, TooLarge, appended
-from .moves import connected_spans, follow_moves
+from .moves import BUCKETS, connected_spans, follow_moves
 
 LOOK_AHEAD = 1.5  # in heights: a lower flight goes on if it will be the higher one after this distance
 SHAFT_AREA = 120  # in square heights. A deep fall that can end on more floor than this is from an open edge
@@ -34,7 +34,7 @@ class Flood:
         self._trodden = np.zeros(field.count, bool)  # whether anyone has been on its floor
         self._is_far_below = np.zeros(field.count, bool)  # whether anyone has flown through it, far above it
         self._waiting: dict[int, list[Array]] = defaultdict(list)  # by tile: spans beside it, until it is loaded
-        self._flights, self._flight_count = np.empty((1024, 4)), 0  # a heap
+        self._flights, self._heads = np.zeros((1, 4)), np.zeros(BUCKETS + 1, np.int64)  # a bucket queue
         self.extent = np.array([(np.inf, np.inf), (-np.inf, -np.inf)])  # the corners of the ground that was walked
         self.area_so_far = 0.0  # of all the floors that the player has been on
 
@@ -54,7 +54,7 @@ class Flood:
     def spreading(self, starts: Array) -> Iterator[None]:
         """Pauses often. It heads outward one tile at a time while it can, so an endless walk soon meets the limit."""
         ground, furthest = starts, 0
-        while len(ground) or self._waiting or self._flight_count or len(ground := self._shaft_floors()):
+        while len(ground) or self._waiting or self._heads[:BUCKETS].any() or len(ground := self._shaft_floors()):
             tiles = self._move(ground)
             if self._waiting:
                 distance, outmost = max((sum((each - MIDDLE // TILE) ** 2 for each in divmod(tile, TILES)), tile)
@@ -132,10 +132,10 @@ class Flood:
         field, walker = self._field, self._walker
         body = (walker.headroom, walker.rise, walker.jump, walker.side, walker.stride, walker.level_flight,
                 LOOK_AHEAD * walker.height, walker.deepest_open_fall, walker.deepest_fall, field.bottom)
-        self._flights, self._flight_count, landed, stopped, needed = follow_moves(
+        self._flights, landed, stopped, needed = follow_moves(
             field.tables, tuple(np.array(body, float).tolist()),
             (self._reaches, self._later_reaches, self._trodden, self._is_far_below), ground.astype(np.int64),
-            self._flights, self._flight_count, not self._waiting)
+            self._flights, self._heads, not self._waiting)
         tiles, spans = stopped.reshape(-1, 2).T
         for tile in distinct(tiles).tolist():
             self._waiting[tile].append(spans[tiles == tile])

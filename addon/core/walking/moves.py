@@ -11,7 +11,8 @@ from ..arrays import Array
 from ..compiled import compiled
 
 FLIGHTS_AT_ONCE = 1 << 20
-KEY, SPAN, ORIGIN, REACH = range(4)  # the columns of a flight. Its origin is the span that it left the ground from
+BUCKETS = 1 << 16  # of the queue, each for a quarter of a column's side of height
+NEXT, SPAN, ORIGIN, REACH = range(4)  # the columns of a flight. Its origin is the span that it left the ground from
 
 Tables = tuple[Array, Array, int, Array, Array, Array, Array, Array]  # see `Heightfield.tables`
 
@@ -25,39 +26,18 @@ def _beside(tile_starts: Array, bits: int, x: int, y: int, way: int) -> tuple[in
 
 
 @compiled
-def _push(heap: Array, count: int, flight: tuple[float, float, float, float]) -> None:
-    while count and heap[(count - 1) >> 1, KEY] < flight[KEY]:
-        for column in range(4):
-            heap[count, column] = heap[(count - 1) >> 1, column]
-        count = (count - 1) >> 1
-    heap[count, KEY], heap[count, SPAN], heap[count, ORIGIN], heap[count, REACH] = flight
-
-
-@compiled
-def _pop(heap: Array, left: int) -> None:
-    at = 0
-    while at < left:
-        child = 2 * at + 1
-        child += child + 1 < left and heap[child + 1, KEY] > heap[child, KEY]
-        if child >= left or heap[child, KEY] <= heap[left, KEY]:
-            child = left
-        for column in range(4):
-            heap[at, column] = heap[child, column]
-        at = child
-
-
-@compiled
 def follow_moves(tables: Tables, body: tuple[float, ...], records: tuple[Array, Array, Array, Array], given: Array,
-                 heap: Array, count: int, may_fly: bool) -> tuple[Array, int, Array, Array, int]:
-    """Walks on from the floors of the `given` spans, and follows the flights in the heap while nobody can walk.
+                 flights: Array, heads: Array, may_fly: bool) -> tuple[Array, Array, Array, int]:
+    """Walks on from the floors of the `given` spans, and follows the queued flights while nobody can walk.
 
-    Returns the heap and its count, the spans that were newly trodden, pairs of a tile and a span whose walk waits for
+    The rows of `flights` are linked lists that end at row 0. `heads` has the first of each bucket, and then that of the
+    free rows. Returns the flights, the spans that were newly trodden, pairs of a tile and a span whose walk waits for
     it, and the tile that the next flight needs, or -1.
     """
     tile_starts, cell_starts, bits, xs, ys, floors, ceilings, firm = tables
     headroom, rise, jump, side, stride, level_flight, look_ahead, deepest_open_fall, deepest_fall, bottom = body
     reaches, later_reaches, trodden, is_far_below = records
-    ground, landed, stopped, flown, needed = list(given), [0][:0], [0][:0], 0, -1
+    ground, landed, stopped, flown, needed, top = list(given), [0][:0], [0][:0], 0, -1, BUCKETS - 1
 
     def takeoff(span: int) -> float:
         """One may step up at the top of a jump, but only slides from a steep floor."""
@@ -74,19 +54,22 @@ def follow_moves(tables: Tables, body: tuple[float, ...], records: tuple[Array, 
     for span in given:
         if not trodden[span]:
             land(span)
-    while len(ground) or (count and may_fly and not len(stopped) and flown < FLIGHTS_AT_ONCE):
+    while len(ground) or (top >= 0 and may_fly and not len(stopped) and flown < FLIGHTS_AT_ONCE):
         if len(ground):
             span = origin = ground.pop()
             reach = takeoff(span)
+        elif not heads[top]:
+            top -= 1
+            continue
         else:
-            span, origin, reach = int(heap[0, SPAN]), int(heap[0, ORIGIN]), heap[0, REACH]
+            row = heads[top]
+            span, origin, reach = int(flights[row, SPAN]), int(flights[row, ORIGIN]), flights[row, REACH]
             for way in range(4):
                 tile, cell = _beside(tile_starts, bits, xs[span], ys[span], way)
                 needed = tile if cell < 0 else needed
             if needed >= 0:
                 break
-            count, flown = count - 1, flown + 1
-            _pop(heap, count)
+            heads[top], flights[row, NEXT], heads[BUCKETS], flown = flights[row, NEXT], heads[BUCKETS], row, flown + 1
         for way in range(4):
             tile, cell = _beside(tile_starts, bits, xs[span], ys[span], way)
             if cell < 0:
@@ -112,11 +95,15 @@ def follow_moves(tables: Tables, body: tuple[float, ...], records: tuple[Array, 
                 reaches[other] = now if is_best else reaches[other]
                 later_reaches[other] = later if is_best_later else later_reaches[other]
                 if (is_best or is_best_later) and now > floors[origin] + rise - deepest_open_fall:
-                    if count == len(heap):
-                        heap = np.concatenate((heap, heap))
-                    _push(heap, count, (now + later, float(other), float(origin), now))
-                    count += 1
-    return heap, count, np.array(landed), np.array(stopped), needed
+                    if not heads[BUCKETS]:
+                        heads[BUCKETS], flights = len(flights), np.concatenate((flights, flights))
+                        for row in range(heads[BUCKETS], len(flights)):
+                            flights[row, NEXT] = (row + 1) % len(flights)
+                    row, bucket = heads[BUCKETS], int(min(max(2 * (now + later) / side + BUCKETS / 2, 0), BUCKETS - 1))
+                    heads[BUCKETS], flights[row, NEXT], heads[bucket] = flights[row, NEXT], heads[bucket], row
+                    flights[row, SPAN], flights[row, ORIGIN], flights[row, REACH] = other, origin, now
+                    top = max(top, bucket)
+    return flights, np.array(landed), np.array(stopped), needed
 
 
 @compiled
