@@ -69,6 +69,14 @@ def test_kept_walls_hide():
     assert props_in(level, sets.doors.shut[sets.cells_at(EYE)[0]]) == [1, 0, 0]
 
 
+def test_an_eye_beside_a_kept_wall_and_above_a_kept_floor_sees_no_further_than_the_next_room():
+    floor = box("Floor", (0, 24), (0, 4), (-0.1, 0.05), merges=False)
+    level = optimized(rooms(*doors(), floor, merges=False), **OPTIONS)
+    sets = level.survey.visibility
+    for cell in sets.cells_at(np.array([(2, 2, 0.6), (8.1, 0.7, 1.6)])):
+        assert props_in(level, sets.doors.shut[cell])[::2] == [1, 0]
+
+
 def test_a_camera_behind_a_wall_is_outside():
     behind = np.array([(2, -0.2, 1.6), (-0.15, 2, 1.6), (2, 4.6, 1.6), (2, 2, 3.2), (2, 2, -0.2)])
     assert (with_doors().survey.visibility.cells_at(behind) == OUTSIDE).all()

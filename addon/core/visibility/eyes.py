@@ -37,11 +37,15 @@ class Eyes:
         return np.array([boxes[:3].min(axis=1), boxes[3:].max(axis=1)])
 
     def crossed_by(self, positions: Array, triangles: Array) -> Array:
-        """Returns a mask of the boxes whose place some triangle passes through."""
-        first, scale = self.places.min(axis=1), self.side * np.array([1, 1, LAYER])
-        box = np.array([0 * first, self.places.max(axis=1) - first])
-        crossed, _ = touched_tiles((positions - (0, 0, self.base)) / scale - first, triangles, 0.02, 1, box)
-        return np.isin(codes_of(self.places.T - first), crossed)
+        """Returns a mask of the boxes that some triangle passes through, to a column's side."""
+        first, scale = self.places.min(axis=1) * (1, 1, LAYER), np.array([1, 1, LAYER])
+        box = np.array([0 * first, (self.places.max(axis=1) + 1) * scale - first])
+        crossed, _ = touched_tiles((positions - (0, 0, self.base)) / self.side - first, triangles, 0.02, 1, box)
+        (lows, highs), found = (self.boxes[2::3] - self.base) / self.side, np.zeros(len(self.points), bool)
+        for step in range(LAYER):
+            cubes = self.places.T * scale + (0, 0, step)
+            found |= (cubes[:, 2] + 1 > lows + 1e-3) & (cubes[:, 2] < highs) & np.isin(codes_of(cubes - first), crossed)
+        return found
 
 
 def walked_eyes(space: EyeSpace, standing: Array, ceilings: Array, is_walked: Array, jump: float = 0) -> Eyes:

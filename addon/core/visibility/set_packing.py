@@ -23,7 +23,7 @@ STEPS, STEP_SAVING = 3, 0.5  # a step shrinks the logarithm of the code's size b
 HEAVY, HEAVY_IMPORTANCE = 0.7, 40  # of the heaviest set; in mean cells
 ON_THE_GROUND = 50  # a standing eye weighs as much as this many that jump or fall
 OPEN_SHARE, RARE = 0.5, 1.25  # in an open level, a set is dropped from this share of all, and this times the mean
-FEWEST_BYTES = 2000
+FEWEST_BYTES = 3000
 WINDOW = 256  # pairs are sought among this many consecutive rows in Morton order
 ROUNDS = 6
 
@@ -73,6 +73,7 @@ def packed_sets(eyes: Eyes, blocks: Sequence[Block], weights: Array, boxes: Arra
         cells[cell.eyes] = number
     seen, is_walked = np.array([cell.weight for cell in found]), np.bincount(cells, eyes.is_walked) > 0
     sizes, most = np.bincount(cells, np.where(eyes.is_standing, ON_THE_GROUND, 1)), NOT_WORTH_STORING * weights.sum()
+    seen_shut = np.array([weights @ np.unpackbits(own[-1], count=len(weights), bitorder="little") for own in bits])
     heaviest = seen[is_walked].max()
     if is_open := bool(heaviest >= most):  # the worst view cannot be helped, so dropping rare, heavy sets is a step
         heaviest, most = np.inf, np.clip(RARE * np.average(seen, weights=sizes), OPEN_SHARE * weights.sum(), most)
@@ -84,7 +85,7 @@ def packed_sets(eyes: Eyes, blocks: Sequence[Block], weights: Array, boxes: Arra
     for _ in range(STEPS - is_open):
         if (excess := matrix.code_size / max(budget, FEWEST_BYTES)) <= 1:
             break
-        matrix.bits[matrix.cells[seen >= most]] = 255
+        matrix.bits[matrix.cells[seen_shut >= most]] = 255
         matrix = matrix.merged(min(np.log(excess) / STEP_SAVING + 0.1, 1), heaviest)
     order = np.argsort(np.bincount(matrix.cells, is_walked) == 0, kind="stable")
     bits, cells = matrix.bits[order], order.argsort().astype(np.int32).take(matrix.cells).take(cells)

@@ -214,12 +214,17 @@ class ViewCellFinder:
     def _cell(self, eyes: Array, among: Array, coarseness: float) -> tuple[ViewCell, int]:
         box, sets, work = self._grid.points(self._eyes.box_around(eyes)), list[Array](), 0
         for view, asked in zip(self._views, self._unpacked(among)):
-            graph_cells = distinct(view.graph_cells.take(eyes))
-            if graph_cells[0] == AT_A_DOOR or (sets and not sets[0][len(asked) - self._doors:].any()):
+            if sets and not sets[0][len(asked) - self._doors:].any():
                 sets.append(sets[0])
                 continue
-            swept = view.sight.sweep(box, view.sight.graph.rooms(box, graph_cells)[0],
-                                     asked & sets[0] if sets else asked, self._enough, coarseness)
+            graph, graph_cells = view.sight.graph, distinct(view.graph_cells.take(eyes))
+            if graph_cells[0] != AT_A_DOOR:
+                own = graph.rooms(box, graph_cells)[0]
+            else:  # an eye may be on either side of it, so it takes every piece of the open graph's cells
+                assert graph.open_cells is not None
+                near = graph.cells_in(box + np.array([[-1], [1]]))
+                own = near[np.isin(graph.open_cells.take(near), own)]
+            swept = view.sight.sweep(box, own, asked & sets[0] if sets else asked, self._enough, coarseness)
             sets.append(swept.seen)
             work += swept.work + SOURCE_WORK + len(self._weights) // 8
         weight = float(np.mean([self._weights[seen].sum() for seen in sets]))
