@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.texture.allocating import allocate
-from ...model.images import LevelImage, LevelImages
+from ...model.images import KTX2, LevelImage, LevelImages
 from ...model.progress import Progress, within
 from ...model.texture_memory import impostor_bytes, total_bytes
 from ...settings import Settings
@@ -26,6 +26,7 @@ BYTE_PRICE = 1e-7  # in squared error, so that a loose budget is not spent on wh
 SOURCE_PRICE = 3.0  # under a preset, the price of as many bytes as the source's images, so that small levels shrink too
 ROUNDS = 6
 DOUBT = 0.01  # by this share for each round, a guess is taken to be worse than it says
+WORTH_RECODING = 0.3  # the share of the error that must be gained by coding as many KTX2 pixels again
 CACHED_PIXELS = 100 << 20  # of mipmaps that are kept between the rounds, in all
 GZIP_SHARE, GZIP_BYTES = 0.002, 600  # what gzip may add to files that are compressed already
 LEAST_SHARE = 0.25  # of a preset's budget, which the images get even if the level then misses it
@@ -76,19 +77,30 @@ def _budgets(others: list[LevelImage], previews: int, found: LevelImages, settin
 
 def _search(choices: list[Choices], budgets: Array, price: float,
             coder: Coder) -> Generator[Progress, None, list[Trial]]:
-    def chosen(doubt: float) -> list[Option]:
+    def chosen(doubt: float, effort: float = 0) -> list[Option]:
+        """`effort` is the error that each pixel counts for which a slow encoder has still to code."""
         table = np.zeros((3, len(choices), max(len(each.options) for each in choices)))
         table[0] = np.inf
         for number, each in enumerate(choices):
             table[:, number, :len(each.options)] = np.transpose([each.estimate(one, doubt) for one in each.options])
+            table[0, number, :len(each.options)] += [effort * _slow_pixels(one) * (one not in each.trials)
+                                                     for one in each.options]
         options = allocate(table[0] + price * table[1], table[1:], budgets)
         return [each.options[option] for each, option in zip(choices, options)]
 
+    effort = 0.0
     for number in range(ROUNDS):
-        untried = {each.image: partial(each.attempt, option) for each, option in zip(choices, chosen(number * DOUBT))
+        options = dict(zip(choices, chosen(number * DOUBT, effort)))
+        untried = {each.image: partial(each.attempt, option) for each, option in options.items()
                    if option not in each.trials}
         yield from within(number / ROUNDS, (number + 1) / ROUNDS, _attempting(untried, coder))
+        error = sum(each.trials[option].error for each, option in options.items() if option in each.trials)
+        effort = WORTH_RECODING * error / max(sum(map(_slow_pixels, options.values())), 1)
     return [each.trials.get(option) or Trial(each.image, 0) for each, option in zip(choices, chosen(np.inf))]
+
+
+def _slow_pixels(option: Option) -> int:
+    return option.size[0] * option.size[1] if option.coding and option.coding.mime_type == KTX2 else 0
 
 
 def _attempting(attempts: Mapping[LevelImage, Callable[[], None]], coder: Coder) -> Generator[Progress, None, object]:
