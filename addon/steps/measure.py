@@ -4,6 +4,7 @@ from operator import mul
 
 import numpy as np
 
+from ..cache import Cache
 from ..core.arrays import Array, distinct, ranges, rows, run_numbers, run_starts, starts_of
 from ..core.batching.metrics import (
     Draws,
@@ -50,11 +51,11 @@ def measure(level: Batched, recoded: Recoded, seen: ViewSamples | None, settings
         maker = CullableMaker(level, recoded.found.impostors, settings)
         result, contents = maker.of_result(draws)
         views = measure_views(level, maker.of_source(placements, triangles), result, contents,
-                              maker.shadows(placements, triangles, draws))
+                              maker.shadows(placements, triangles, draws), cache := Cache(settings.cache))
         findings |= {"before": findings["before"] | views.before, "after": findings["after"] | views.after,
                      "views": views.entry}
         if result.pvs and result.pvs.sets.doors:
-            findings["walk"] = level.report["walk"] | {"doors_shut": with_doors_shut(level, result)}
+            findings["walk"] = level.report["walk"] | {"doors_shut": with_doors_shut(level, result, cache)}
         view_costs = views.costs
     return Measured(scene.reporting(findings).warned(*recoded.warnings), level.survey, level.plan, level.batches,
                     level.kept_lods, recoded.images, heat, view_costs, recoded.found.impostors)

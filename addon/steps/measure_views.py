@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..cache import Cache
 from ..core.arrays import Array, distinct, first_equal, rows, scattered
 from ..core.visibility.frusta import LENS, Lens, upright_axes, weighted_sample
 from ..core.visibility.shadow_costs import ShadowCosts
@@ -41,15 +42,15 @@ class MeasuredViews(NamedTuple):
 
 
 def measure_views(level: Batched, source: Cullables, result: Cullables, contents: Contents,
-                  shadows: tuple[ShadowCosts, ShadowCosts] | None) -> MeasuredViews:
+                  shadows: tuple[ShadowCosts, ShadowCosts] | None, cache: Cache) -> MeasuredViews:
     basis, places = _places(level, source)
-    after = _sweep(level, result, places, shadows[1] if shadows else None)
+    after = _sweep(level, result, places, shadows[1] if shadows else None, cache)
     step = len(source.draws) * len(places[0].eyes) // MOST_SOURCE_TESTS + 1
     some = [views.only(np.s_[::step]) for views in places] if step > 1 else places
     if step > 1 and (sets := level.survey.visibility):  # each cell is as likely as its share of the floor
         turns = (np.arange(len(some[0].eyes)) + 0.5) / len(some[0].eyes)
         some = [replace(places[0], eyes=rows(sets.eyes, sets.shares.cumsum().searchsorted(turns)))]
-    before = _sweep(level, source, some, shadows[0] if shadows else None)
+    before = _sweep(level, source, some, shadows[0] if shadows else None, cache)
     drawn = [_drawn(result, contents, view) for view in after.worst]
     placements, (cullables, _, triangles) = drawn[TRIANGLES]
     entries = [_entry(level.scene, after.worst[by], *drawn[by], by) for by in (DRAWS, TRIANGLES)]
@@ -59,11 +60,12 @@ def measure_views(level: Batched, source: Cullables, result: Cullables, contents
         after.costs, after.worst[TRIANGLES].eyes[0], placements, triangles, rows(result.boxes, cullables)))
 
 
-def with_doors_shut(level: Batched, result: Cullables) -> Figures:
+def with_doors_shut(level: Batched, result: Cullables, cache: Cache) -> Figures:
     """Returns what the mean and the worst view of a walk cost while all doors stand. Budgets do not count on that."""
     assert result.pvs and level.survey.visibility
     sets = level.survey.visibility.with_doors_shut()
-    return _sweep(level, replace(result, pvs=result.pvs._replace(sets=sets)), _places(level, result)[1], None).figures
+    shut = replace(result, pvs=result.pvs._replace(sets=sets))
+    return _sweep(level, shut, _places(level, result)[1], None, cache).figures
 
 
 def _places(level: Batched, source: Cullables) -> tuple[str, list[Views]]:
@@ -93,13 +95,17 @@ def _around(eye: Array, camera_axes: Array | None, source: Cullables) -> Views:
     return rings[0]
 
 
-def _sweep(level: Batched, cullables: Cullables, places: list[Views], shadows: ShadowCosts | None) -> _Sweep:
-    measured = [(views, cullables.costs(views)) for views in places]
+def _sweep(level: Batched, cullables: Cullables, places: list[Views], shadows: ShadowCosts | None,
+           cache: Cache) -> _Sweep:
+    def costs_of(views: Views) -> Array:  # only a walk has places enough to be worth keeping
+        return (cache.function(Cullables.costs) if cullables.pvs else Cullables.costs)(cullables, views)
+
+    measured = [(views, costs_of(views)) for views in places]
     every = np.concatenate([costs for _, costs in measured])
     most = every.max(axis=1)
     if every.shape[1] > 1:  # else they are cameras, which look nowhere else
         views = _closer(level, places[0], most)
-        measured.append((views, cullables.costs(views)))
+        measured.append((views, costs_of(views)))
     (draws, by_draws), (triangles, by_triangles) = _worst(measured, DRAWS), _worst(measured, TRIANGLES)
     sets = level.survey.visibility
     shares = sets.shares if sets and places[0].eyes is sets.eyes else None

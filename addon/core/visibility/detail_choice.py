@@ -48,14 +48,16 @@ class LodTable(NamedTuple):
         tally = np.bincount(runs * len(every) + levels, minlength=costs.size).reshape(costs.shape)
         finest, coarser = (tally > 0).argmax(axis=1)[:, None], tally[:, ::-1].cumsum(axis=1)[:, ::-1]
         choices, wanted = [np.where((costs > 0) & instanced, finest, every)], np.zeros(len(firsts), int)
-        for _ in range(TWINS):
-            now = choices[-1]
-            counts = coarser - np.maximum.accumulate((coarser * (now == every))[:, ::-1], axis=1)[:, ::-1]
-            gains = counts * (np.take_along_axis(costs, now, axis=1) - costs)
-            best, pays = gains.argmax(axis=1)[:, None], gains.max(axis=1) > TWIN_COST
-            choices.append(np.where(pays[:, None] & (every >= best) & (now == np.take_along_axis(now, best, axis=1)),
-                                    best, now))
-            wanted += pays
+        paying = np.flatnonzero(instanced)
+        while len(paying) and len(choices) <= TWINS:
+            now, own, others = (rows(each, paying) for each in (choices[-1], costs, coarser))
+            counts = others - np.maximum.accumulate((others * (now == every))[:, ::-1], axis=1)[:, ::-1]
+            gains = counts * (costs[paying[:, None], now] - own)
+            pays = gains.max(axis=1) > TWIN_COST
+            paying, now, best = paying[pays], now[pays], gains[pays].argmax(axis=1)[:, None]
+            choices.append(choices[-1].copy())
+            choices[-1][paying] = np.where((every >= best) & (now == choices[-1][paying[:, None], best]), best, now)
+            wanted[paying] += 1
         granted = wanted - _refused(wanted, views[firsts], draws[firsts])
         return np.asarray(np.stack(choices)[granted[runs], runs, levels])
 
