@@ -8,10 +8,16 @@ VERSION = "0.2.0"
 PACKAGE = Path(__file__).parent
 
 
-def code_files() -> list[Path]:
-    return [Path(folder, name) for folder, _, names in sorted(os.walk(PACKAGE)) if not folder.endswith("__pycache__")
-            for name in sorted(names) if os.path.isfile(Path(folder, name))]
+def code_files() -> list[str]:
+    paths = (os.path.join(folder, name) for folder, _, names in sorted(os.walk(PACKAGE))
+             if not folder.endswith("__pycache__") for name in sorted(names))
+    return list(filter(os.path.isfile, paths))
 
 
 def code_digest() -> str:
-    return hashlib.sha256(b"".join(hashlib.sha256(path.read_bytes()).digest() for path in code_files())).hexdigest()
+    """Every run takes it, so it avoids `Path`, which would triple its time."""
+    hasher = hashlib.sha256()
+    for path in code_files():
+        with open(path, "rb", buffering=0) as file:
+            hasher.update(file.read() + b"\0")
+    return hasher.hexdigest()

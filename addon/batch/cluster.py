@@ -7,6 +7,7 @@ import collections
 import contextlib
 import importlib
 import io
+import os
 import queue
 import secrets
 import threading
@@ -156,5 +157,5 @@ def _archive() -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for path in code_files():
-            archive.write(path, path.relative_to(PACKAGE))
+            archive.write(path, os.path.relpath(path, PACKAGE))
     return buffer.getvalue()

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.arrays import Array, rows, spans
+from ...core.arrays import Array, first_equal_row, renumbered, rows, spans
 from ...core.visibility.frusta import LENS
 from ...model.stages import Batched
 
@@ -60,8 +60,7 @@ class Eyes:
         boxes = [np.stack([self.points, self.points], axis=1)[:not self.are_all_known]]
         if space := self._walk:
             side = 4 * space.side
-            while (groups := np.unique(space.middles // side, axis=0, return_inverse=True)[1].ravel()
-                   ).max() >= MOST_BOXES:
+            while (groups := renumbered(first_equal_row(space.middles // side))).max() >= MOST_BOXES:
                 side *= 2
             boxes.append(space.boxes_around(groups))
         for cell in self._scene.region.cells if self._scene.region else ():
