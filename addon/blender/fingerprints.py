@@ -17,7 +17,7 @@ import numpy as np
 from bpy import types
 
 from ..cache.digests import digest
-from ..core.arrays import Array
+from .bulk import read_array
 from .materials.image_sets import files_of
 from .materials.images import content_of
 
@@ -173,7 +173,7 @@ def _image(image: Any) -> object:
 def _mesh(mesh: Any) -> object:
     return ([(each.name, each.domain, _table(each.data)) for each in mesh.attributes
              if not each.name.startswith(EDITING_STATE)],
-            _column(mesh.polygons, "loop_start", np.intc, 1), _column(mesh.corner_normals, "vector", np.float32, 3),
+            read_array(mesh.polygons, "loop_start", np.intc), read_array(mesh.corner_normals, "vector", np.float32, 3),
             [(each.name, each.active, each.active_render) for each in mesh.uv_layers],
             mesh.attributes.default_color_name)
 
@@ -181,10 +181,5 @@ def _mesh(mesh: Any) -> object:
 def _table(rows: Any) -> object:
     """Reads a long collection of plain values, a column at a time."""
     columns = _properties(rows[0].__class__) if rows else ()
-    return [_column(rows, each.identifier, NUMBERS[each.type], each.array_length or 1) if each.type in NUMBERS else
+    return [read_array(rows, each.identifier, NUMBERS[each.type], each.array_length or 1) if each.type in NUMBERS else
             [getattr(row, each.identifier) for row in rows] for each in columns]
-
-
-def _column(rows: Any, name: str, kind: Any, width: int) -> Array:
-    rows.foreach_get(name, values := np.empty(len(rows) * width, kind))
-    return values

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Mesh, Object
 
-from ..blender.scene.meshes import read_array
+from ..blender.bulk import read_array
 from ..core.arrays import Array, rows
 from ..core.visibility.frusta import LENS
 from ..formats.fbx.generated_lods import HEIGHTS

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..blender.scene.meshes import read_array
+from ..blender.bulk import read_array
 from ..core.arrays import Array, dot
 from ..formats.gltf.loading import load_gltf
 from ..model.batches import Batch

@@ -11,7 +11,7 @@ from bpy.types import Mesh
 
 from ...core.arrays import Array
 from ...core.mesh.vertex_order import FirstUse
-from ..scene.meshes import read_array
+from ..bulk import read_array
 
 CARRIED_NORMALS = "drawless_normals"
 NORMAL_TOLERANCE = 2e-3

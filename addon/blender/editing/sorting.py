@@ -18,10 +18,11 @@ from ...model.stages import Plan, Planned, Survey
 from ...settings import Settings
 from ...steps.look import look_around
 from ...steps.sort import sort
+from ..bulk import read_array
 from ..materials.library import Materials
 from ..result.subject import merging_only
 from ..scene.instances import slot_materials
-from ..scene.meshes import MeshReader, read_array
+from ..scene.meshes import MeshReader
 from ..temporary import Generated
 from .reordering import fixed_orders, has_only_triangles, sort_faces, triangulate
 

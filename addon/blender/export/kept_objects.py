@@ -9,11 +9,12 @@ from bpy.types import Mesh, Object
 from ...model.kept_meshes import finished, with_lightmap_binding
 from ...model.keys import LIGHTMAP, TILE
 from ...model.sources import Source
+from ..bulk import read_array
 from ..editing.reordering import editing
 from ..properties import plain
 from ..scene.instances import Part
 from ..scene.level import SceneResult
-from ..scene.meshes import MeshReader, read_array
+from ..scene.meshes import MeshReader
 from ..temporary import Changes, Generated
 
 

@@ -17,8 +17,8 @@ from bpy.types import Object
 from ...core.arrays import Array
 from ...core.mesh.transforms import changes
 from ...formats.fbx.outline import Take
+from ..bulk import read_array
 from ..compat import action_curves, assign_action, slot_of
-from ..scene.meshes import read_array
 from ..unkeyed import animated_value, set_animated_value
 
 TAKE = "drawless_take"  # on an action: the name of the take that it is a part of

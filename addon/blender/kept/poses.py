@@ -6,7 +6,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Array
-from ..scene.meshes import read_array
+from ..bulk import read_array
 from ..scene.relations import is_simulated
 from ..temporary import Changes
 

@@ -10,8 +10,8 @@ from ...core.arrays import Array
 from ...core.mesh.morph_fitting import fit_morphs, fit_weights
 from ...model.meshes import MeshData
 from ...model.nodes import Deformation, Morph
+from ..bulk import read_array
 from ..scene.level import SceneLevel
-from ..scene.meshes import read_array
 from ..scene.relations import PHYSICS_MODIFIERS
 from .deformations import armatures_of, shape_keys_of
 from .evaluating import evaluating

@@ -16,6 +16,7 @@ from bpy.types import Material
 from ...formats.image_alpha import is_opaque, is_white
 from ...model.materials import DEFAULT_COLOUR, Alpha
 from ...model.meshes import MeshData
+from ..bulk import read_array
 from ..temporary import Generated
 from .equality import is_animated
 from .images import is_painted, loaded_briefly, pixels_of, read_image, stored_bytes
@@ -51,7 +52,8 @@ class AlphaSources:
         for item in (item for item in bpy.data.objects if item.type == "MESH" and item.data.color_attributes):
             if item.data not in of_mesh:
                 layers = item.data.color_attributes
-                of_mesh[item.data] = _faded({each.name: _colours(each) for each in layers}, layers.default_color_name)
+                colours = {each.name: read_array(each.data, "color", np.float32, 4) for each in layers}
+                of_mesh[item.data] = _faded(colours, layers.default_color_name)
             for slot in item.material_slots:
                 fading[slot.material] |= of_mesh[item.data]
         for mesh, materials in self.shown:
@@ -177,12 +179,6 @@ def _image_is_full(image: Any, by_colour: bool) -> bool:
             return True
         first = 0 if by_colour else 3
         return bool(image.channels == 4 and pixels_of(image).reshape(-1, 4)[:, first:].min(initial=1) >= SOLID)
-
-
-def _colours(layer: Any) -> Any:
-    values = np.empty((len(layer.data), 4), np.float32)
-    layer.data.foreach_get("color", values.ravel())
-    return values
 
 
 def _faded(layers: dict[str, Any], default: str) -> set[str]:

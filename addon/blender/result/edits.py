@@ -13,10 +13,11 @@ import numpy as np
 from bpy.types import ID, Object, Scene
 
 from ...model.keys import KEEP, as_json
+from ..bulk import read_array
 from ..membership import scene_members
 from ..properties import LIGHT_LINKS, RENDER_SETTINGS, detached, plain
 from ..result_record import BATCHES, MADE, RECORD, SET_ASIDE, SHARED, listed
-from ..scene.meshes import ATTRIBUTE_VALUES, read_array
+from ..scene.meshes import ATTRIBUTE_VALUES
 
 SHAPES = "shapes"  # in the record: two numbers for each batch
 LAYOUT = "layout"  # and one for all the rest

@@ -9,7 +9,8 @@ from bpy.types import Collection, Depsgraph, Material, Object
 
 from ...core.arrays import Array, rows
 from ...model.meshes import MeshData
-from .meshes import MeshReader, read_array
+from ..bulk import read_array
+from .meshes import MeshReader
 from .prefabs import UNUSED_ID, Prefabs, instanced_collection, is_template
 from .reasons import SURFACE_TYPES
 

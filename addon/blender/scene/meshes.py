@@ -12,6 +12,7 @@ from ...core.mesh.streams import NORMAL, Stream, concatenated
 from ...core.mesh.welding import Corners
 from ...model.layers import Layout
 from ...model.meshes import Loose, MeshData, drop_faulty, would_round
+from ..bulk import read_array
 
 # An attribute's type: the name of its value, the value's type, and its width.
 ATTRIBUTE_VALUES: dict[str, tuple[str, type, int]] = {
@@ -20,13 +21,6 @@ ATTRIBUTE_VALUES: dict[str, tuple[str, type, int]] = {
     "FLOAT_COLOR": ("color", np.float32, 4), "BYTE_COLOR": ("color", np.float32, 4)}
 BUILT_IN = re.compile(r"\.|(position|material_index|sharp_face|custom_normal|rest_position|velocity|id|crease_vert"
                       r"|bevel_weight_vert|freestyle_face|sharp_edge|uv_seam|(crease|bevel_weight|freestyle)_edge)$")
-
-
-def read_array(items: Any, name: str, dtype: type, width: int = 1) -> Array:
-    values: Array = np.empty(len(items) * width, dtype)
-    if len(values):
-        items.foreach_get(name, values)
-    return values.reshape(-1, width) if width > 1 else values
 
 
 class MeshReader:

@@ -23,10 +23,10 @@ from ...core.visibility.view_volumes import (
 from ...errors import DrawlessError
 from ...settings import Settings
 from ...settings.option import suggestion
+from ..bulk import read_array
 from ..membership import view_layer_of
 from ..temporary import Changes
 from .classifying import Verdicts
-from .meshes import read_array
 
 REGION_TYPES = ("MESH", "EMPTY", "CAMERA")
 WIDEST, NARROWEST = 2.4, 1.0  # aspect ratios that a camera covers, whether an engine holds its height or its width

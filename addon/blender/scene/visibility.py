@@ -6,10 +6,10 @@ import bpy
 import numpy as np
 from bpy.types import LayerCollection, Object, ViewLayer
 
+from ..bulk import read_array
 from ..membership import with_backgrounds
 from ..temporary import Changes
 from .hiding import mute_viewport_keys
-from .meshes import read_array
 
 MOST_TO_UNHIDE = 200  # each costs about a thousandth of evaluating the scene
 
