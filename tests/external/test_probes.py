@@ -91,6 +91,11 @@ def test_a_games_own_shader_is_not_replaced_by_that_of_a_like_material(games, ki
     assert max(games[kind]) == 0
 
 
+def test_a_character_takes_the_probes_of_the_level_that_it_is_in(games):
+    assert max(games["in the next level"]) < 0.005
+    assert games["back again"] == pytest.approx(games["Standard"])
+
+
 def test_an_object_that_asks_for_no_probes_is_lit_as_in_any_scene(games):
     assert min(games["left alone"]) > 0.1
     assert games["left alone"] == pytest.approx(games["with no level"])

@@ -62,6 +62,15 @@ export async function games() {
   answers['hooked later'] = colourOf(hooked);
   answers['hooked by its class'] = colourOf(lit(ball(new Black())));
 
+  // A character stays when the game goes on to a level that stands elsewhere, and is dark where this one is lit.
+  const character = lit(ball(new THREE.MeshStandardMaterial())), next = await loadLevel('/files/hall.glb', camera, { renderer });
+  next.scene.position.x = -6.5;
+  scene.remove(level.scene).add(next.scene);
+  answers['in the next level'] = colourOf(character);
+  next.dispose();
+  scene.add(level.scene);
+  answers['back again'] = colourOf(character);
+
   const unlit = ball(new THREE.MeshLambertMaterial()), lights = [new THREE.AmbientLight(0xffffff, 1), new THREE.DirectionalLight()];
   for (const lamp of level.scene.getObjectsByProperty('isLight', true)) lamp.visible = false;
   scene.add(...lights);

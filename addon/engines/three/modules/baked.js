@@ -3,7 +3,8 @@
 
 import { Material } from 'three';
 import { LightList } from './lights.js';
-import { prepareDraw, probeNode, withProbes } from './probed.js';
+import { ProbeNodes } from './nodes.js';
+import { prepareDraw, withProbes } from './probed.js';
 
 export const TILE = '_LIGHTMAP_TILE'; // an instance's own part of the lightmap
 
@@ -47,14 +48,15 @@ export function makeBaked(material, isTiled, liveLights, probes = null) {
       const lighting = Object.getPrototypeOf(this).setupLightMap.call(this, builder);
       const slot = lighting?.node ? 'node' : 'lightMapNode'; // an unlit material has the second
       if (isTiled && lighting) lighting[slot] = lighting[slot].context({ getUV: tileNode });
-      if (isProbed) this.probeNode = probeNode(this, builder, probes); // a material with a node is refreshed for each mesh
-      _lightmapNodes.set(builder, isProbed ? this.probeNode : lighting?.node);
+      const nodes = probes && new ProbeNodes(this, builder, probes, isProbed), irradiance = isProbed ? nodes.irradiance() : lighting?.node;
+      if (nodes) this.probeNode = nodes.viewToLevel; // a material with a node is refreshed for each mesh
+      if (irradiance) _bakedNodes.set(builder, { irradiance, nodes });
       return lighting;
     },
     setupLightingModel(builder) {
       const model = Object.getPrototypeOf(this).setupLightingModel.call(this, builder);
       if (isProbed && model) model.isRequired = () => true; // also in a scene with no lights
-      return liveLights || !model ? model : withBakedLamps(model, Boolean(probes));
+      return liveLights || !model ? model : withBakedLamps(model);
     },
   };
   return Object.assign(material, hooks);
@@ -110,7 +112,7 @@ class Lamps extends LightList {
 
 const _lamps = new Lamps();
 const _ownHooks = new WeakMap(); // by the material
-const _lightmapNodes = new WeakMap(); // by the node builder
+const _bakedNodes = new WeakMap(); // by the node builder
 
 function withTiles(vertexShader) {
   return `attribute vec4 ${TILE};\n` + vertexShader.replace('#include <uv_vertex>', `$&
@@ -152,21 +154,21 @@ function tileNode(textureNode) {
   return uv.flipY().mul(tile.xy).add(tile.zw).flipY();
 }
 
-// With `showsMetal`, a surface reflects its own baked light, for want of the panoramas, which only WebGLRenderer gets.
-function withBakedLamps(model, showsMetal) {
+function withBakedLamps(model) {
   const { direct, indirect } = model;
   return Object.assign(model, {
     direct(input, builder) {
-      const lights = builder.lightsNode.getLights(), { light } = input.lightNode;
-      const role = light && _lightmapNodes.get(builder) ? roleOf(light, lights, lights.length) : LIVE;
-      if (role === SKIPPED || (showsMetal && role !== LIVE)) return;
+      const lights = builder.lightsNode.getLights(), { light } = input.lightNode, baked = _bakedNodes.get(builder);
+      const role = light && baked ? roleOf(light, lights, lights.length) : LIVE;
+      if (role === SKIPPED || (role !== LIVE && baked.nodes)) return;
       direct.call(this, role === LIVE ? input : { ...input, reflectedLight: { ...input.reflectedLight, directDiffuse: NO_DIFFUSE } }, builder);
     },
     indirect(builder) {
-      if (_lightmapNodes.get(builder)) {
-        builder.context.irradiance.assign(_lightmapNodes.get(builder));
-        builder.context.iblIrradiance?.mulAssign(0);
-        if (showsMetal) builder.context.radiance?.assign(builder.context.irradiance.div(Math.PI));
+      const baked = _bakedNodes.get(builder), { irradiance, iblIrradiance, radiance } = builder.context;
+      if (baked) {
+        irradiance.assign(baked.irradiance);
+        iblIrradiance?.mulAssign(0);
+        if (baked.nodes && builder.material.roughness !== undefined) radiance.assign(baked.nodes.radiance(irradiance.div(Math.PI)));
       }
       indirect.call(this, builder);
     },

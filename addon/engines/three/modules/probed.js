@@ -1,6 +1,5 @@
-// Gives materials the light of probes and the reflections of rooms, in both renderers. baked.js calls it.
+// Gives materials the light of probes and the reflections of rooms, in WebGLRenderer. baked.js calls it.
 
-import { AmbientLight, Vector3 } from 'three';
 import { shading } from './probes.js';
 import { REFLECTING } from './reflections.js';
 
@@ -46,20 +45,4 @@ export function withProbes(shader, isProbed, adds) {
       #endif
     #endif
     $&`);
-}
-
-// For WebGPURenderer: a node for the irradiance of the probes. The script imports no nodes, or every game would download
-// them, so it takes the class of uniforms from a light's node.
-export function probeNode(material, builder, probes) {
-  const LightNode = builder.renderer.library.getLightNodeClass(AmbientLight);
-  const Uniform = new LightNode(new AmbientLight()).colorNode.constructor;
-  const facing = material.setupNormal(builder).toVec4();
-  const [red, green, blue] = shading.light.map((form, channel) => {
-    const uniform = new Uniform(form.clone(), 'mat4').onObjectUpdate(({ object, camera }, { value }) => {
-      probes.prepare(object, camera, true);
-      return value.copy(form);
-    });
-    return uniform.mul(facing).dot(facing).max(0).mul(new Uniform(new Vector3().setComponent(channel, 1), 'vec3'));
-  });
-  return red.add(green).add(blue).mul(Math.PI);
 }

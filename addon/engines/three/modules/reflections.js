@@ -2,10 +2,12 @@
 
 import { DataTexture, DataUtils, HalfFloatType, LinearFilter, RepeatWrapping } from 'three';
 
-const [COLUMNS, ROWS] = [64, 32]; // of a panorama. A blurred copy has half as many, and stands twice side by side
+export const COLUMNS = 64;
+export const ROWS = 32; // of a panorama. A blurred copy has half as many, and stands twice side by side
 const BLURS = [24, 5, 1]; // powers of the cosine, for roughness 0.5, 0.75 and 1. The last is the light on a matte surface
-const ROOM_ROWS = ROWS + BLURS.length * ROWS / 2 + 1; // the last has the key lights, in three texels each
-const [MOST_ROOMS, KEY_LIGHTS] = [16, 4];
+export const ROOM_ROWS = ROWS + BLURS.length * ROWS / 2 + 1; // the last has the key lights, in three texels each
+export const MOST_ROOMS = 16;
+export const KEY_LIGHTS = 4;
 const MOST_HALF = 65504;
 
 export const KEY_LIGHT_VALUES = 12 * KEY_LIGHTS; // of a room
@@ -13,7 +15,7 @@ export const KEY_LIGHT_VALUES = 12 * KEY_LIGHTS; // of a room
 export class Reflections {
   // `rooms` has each one's centre, lowest and highest corner. `bytes` are on the curve from `toe` to `peak`.
   constructor(rooms, keyLights, bytes, toe, peak) {
-    const count = rooms.length / 9, size = 3 * COLUMNS * ROWS, texels = new Uint16Array(4 * COLUMNS * ROOM_ROWS * Math.max(count, 1));
+    const count = rooms.length / 9, size = 3 * COLUMNS * ROWS, texture = panoramaTexture(count), texels = texture.image.data;
     const curve = Float32Array.from({ length: 256 }, (_, byte) => toe * ((1 + peak / toe) ** (byte / 255) - 1));
     const kernels = BLURS.map(blurKernel);
     for (let room = 0; room < count; room++) {
@@ -28,10 +30,14 @@ export class Reflections {
         texels[at + number] = DataUtils.toHalfFloat(Math.max(Math.min(value - origin, MOST_HALF), -MOST_HALF));
       });
     }
-    this.texture = Object.assign(new DataTexture(texels, COLUMNS, ROOM_ROWS * Math.max(count, 1)),
-      { type: HalfFloatType, minFilter: LinearFilter, magFilter: LinearFilter, wrapS: RepeatWrapping, needsUpdate: true });
-    Object.assign(this, { count, rooms: new Float32Array(9 * MOST_ROOMS) }).rooms.set(rooms);
+    Object.assign(this, { count, texture, rooms: new Float32Array(9 * MOST_ROOMS) }).rooms.set(rooms);
   }
+}
+
+export function panoramaTexture(rooms) {
+  const height = ROOM_ROWS * Math.max(rooms, 1);
+  return Object.assign(new DataTexture(new Uint16Array(4 * COLUMNS * height), COLUMNS, height),
+    { type: HalfFloatType, minFilter: LinearFilter, magFilter: LinearFilter, wrapS: RepeatWrapping, needsUpdate: true });
 }
 
 // The panorama and the key lights know no shadows. So their light on a matte surface is compared with the baked light,
