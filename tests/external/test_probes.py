@@ -10,7 +10,7 @@ from engine_runs import EXTERNAL, blender, imported_by_godot, optimize, report, 
 # With Y up: where a ball is, and from which side it is seen. The game's own ball is put there first, if it says so.
 LOOKS = {"still": ((-2, 1, -1), (-1, 0.5, 1), False), "moving": ((-2, 1, 1), (-1, 0.5, -1), False),
          "chrome": ((-1, 0.5, 0), (-1, 1, 0), False), "dark": ((1.4, 1, 0), (0.2, 1, 1), False),
-         "own, lit": ((-3, 1, 0), (0, 1, 1), True), "own, by the wall": ((0.1, 1.5, -0.9), (0, 1, 0.2), True),
+         "own, lit": ((-3, 1.2, 0.2), (0, 1, 1), True), "own, by the wall": ((0.1, 1.5, -0.9), (0, 1, 0.2), True),
          "own, behind the wall": ((0.9, 1.5, -0.9), (0, 1, 0.2), True)}
 RENDERERS = {"WebGL": ("three", "module"), "the oldest three.js": ("three-oldest", "module"),
              "WebGPU": ("three", "webgpu")}
@@ -103,6 +103,10 @@ def test_an_object_that_asks_for_no_probes_is_lit_as_in_any_scene(games):
 
 def test_a_flashlight_in_godot_lights_a_character_and_the_level(in_godot):
     assert np.min(in_godot["flashlit"]) > 0.02  # in the dark room
+
+
+def test_a_skinned_mesh_in_godot_takes_the_light_of_where_its_bones_put_it(in_godot):
+    assert in_godot["skinned"] == pytest.approx(in_godot["colours"][list(LOOKS).index("own, lit")], rel=0.15)
 
 
 def test_godots_reflection_atlas_is_small_with_no_step_by_the_user(in_godot):

@@ -4,9 +4,10 @@ extends RefCounted
 ##
 ## The first reflection probe makes Godot allocate the whole atlas, and only the project's settings can size that.
 
-const SIZE := "rendering/reflections/reflection_atlas/reflection_size"
+const Lightmaps := preload("drawless_lightmaps.gd")
+
 const COUNT := "rendering/reflections/reflection_atlas/reflection_count"
-const FITTED := {SIZE: 64, COUNT: 32}  # for the rooms of two levels
+const FITTED := {Lightmaps.ATLAS_SIZE: Lightmaps.FITTED_ATLAS_SIZE, COUNT: 32}  # for the rooms of two levels
 const TEXT_FILES: Array[String] = ["tscn", "gd", "cs"]
 
 

@@ -8,6 +8,8 @@ extends Node
 const MOST_ROOMS := {"gl_compatibility": 2, "mobile": 8}  # the reflection probes that one mesh can have
 const FADE_SECONDS := 0.3  # in which a room's highlights come and go
 const DOORWAY := 0.5  # metres outside a room within which the camera counts as in it
+const ATLAS_SIZE := "rendering/reflections/reflection_atlas/reflection_size"
+const FITTED_ATLAS_SIZE := 64  # drawless_atlas.gd sets it
 const ALL_LAYERS := (1 << 20) - 1
 
 ## For each mesh: its "path" from the level's root, its "image" and its "tile".
@@ -29,7 +31,7 @@ var _distances := PackedFloat64Array()
 func _enter_tree() -> void:
 	if probes:
 		get_tree().node_added.connect(_light)
-		for node in get_tree().root.find_children("*", "GeometryInstance3D", true, false):
+		for node in get_tree().root.find_children("*", "VisualInstance3D", true, false):
 			_light(node)
 
 
@@ -83,6 +85,9 @@ func _light(node: Node) -> void:
 	if node is GeometryInstance3D:
 		RenderingServer.instance_geometry_set_flag(
 				node.get_instance(), RenderingServer.INSTANCE_FLAG_USE_DYNAMIC_GI, true)
+	elif node is ReflectionProbe and node.owner and ProjectSettings.get_setting(ATLAS_SIZE) == FITTED_ATLAS_SIZE:
+		push_warning("Drawless: %s is blurred by the small reflection atlas that the import chose. Raise %s."
+				% [node.name, ATLAS_SIZE])
 
 
 func _add_probes() -> void:

@@ -1,6 +1,7 @@
 extends SceneTree
 ## After "--": a level, and the looks of test_probes.py as JSON. Prints the mean linear colour of each,
-## then those of the last ball and what is behind it under the game's flashlight, and the bytes of all textures.
+## of a skinned ball, of the last ball and what is behind it under the game's flashlight,
+## and the bytes of all textures.
 
 const SIZE := 16
 
@@ -32,13 +33,41 @@ func _initialize() -> void:
 		own.position = level.to_global(at)
 		camera.look_at_from_position(level.to_global(at + from), own.position)
 		answers.append(await _colour_of(view))
+	var last := camera.transform
+	var rig := _rigged_ball(own.position, level.to_global(Vector3(-3, 1.2, 0.2)))
+	view.add_child(rig)
+	camera.look_at_from_position(level.to_global(Vector3(-3, 1.84, 0.84)), level.to_global(Vector3(-3, 1.2, 0.2)))
+	var skinned := await _colour_of(view)
+	rig.free()
+	camera.transform = last
 	camera.add_child(SpotLight3D.new())
 	var flashlit := [await _colour_of(view)]
 	own.hide()
 	flashlit.append(await _colour_of(view))
-	print("ANSWER ", JSON.stringify({"colours": answers, "flashlit": flashlit,
+	print("ANSWER ", JSON.stringify({"colours": answers, "skinned": skinned, "flashlit": flashlit,
 			"texture_bytes": RenderingServer.get_rendering_info(RenderingServer.RENDERING_INFO_TEXTURE_MEM_USED)}))
 	quit()
+
+
+## A ball whose nodes stand at one place, and whose bone carries it to another.
+func _rigged_ball(place: Vector3, posed: Vector3) -> Skeleton3D:
+	var rig := Skeleton3D.new()
+	rig.position = place
+	rig.set_bone_pose_position(rig.add_bone("Root"), posed - place)
+	var arrays := SphereMesh.new().get_mesh_arrays()
+	arrays[Mesh.ARRAY_BONES] = PackedInt32Array()
+	arrays[Mesh.ARRAY_WEIGHTS] = PackedFloat32Array()
+	for vertex in arrays[Mesh.ARRAY_VERTEX].size():
+		arrays[Mesh.ARRAY_VERTEX][vertex] *= 0.6
+		arrays[Mesh.ARRAY_BONES].append_array([0, 0, 0, 0])
+		arrays[Mesh.ARRAY_WEIGHTS].append_array([1, 0, 0, 0])
+	var ball := MeshInstance3D.new()
+	ball.mesh = ArrayMesh.new()
+	ball.mesh.add_surface_from_arrays(Mesh.PRIMITIVE_TRIANGLES, arrays)
+	ball.material_override = StandardMaterial3D.new()
+	ball.skeleton = ".."
+	rig.add_child(ball)
+	return rig
 
 
 func _colour_of(view: SubViewport) -> Array:
