@@ -189,11 +189,12 @@ class CyclesBaker:
 
     def _bake(self, targets: list[Object], size: tuple[int, int], samples: int, seed: int, kind: Any,
               lobes: set[Any]) -> Array:
-        self._scene.cycles.samples, self._scene.cycles.seed = samples, seed
         layer = self._scene.view_layers[0]
         image = bpy.data.images.new("~bake", *size, alpha=True, float_buffer=True)
         with Changes() as changes:
             changes.callback(bpy.data.images.remove, image)
+            for name, value in (("samples", samples), ("seed", seed)):  # restored, or the fingerprint would change
+                changes.set(self._scene.cycles, name, value)
             for item in self._hidden:
                 changes.set(item, "hide_render", True)
             for material in {material for item in targets for material in item.data.materials}:

@@ -85,11 +85,17 @@ class _Placer:
         normals = np.where(np.abs(normals).max(axis=1, keepdims=True) > 0.99999, np.abs(normals.round()), normals)
         offsets = (places * normals).sum(axis=1)
         behind = (points @ normals.T > offsets) != (normals @ middle > offsets)
-        scores = np.array([1 if hit else -1 for hit in hits]) @ behind
-        best = scores.argmax()
-        wall = np.append(normals[best], offsets[best])
-        is_sliver = (np.abs(box[:, wall[:3] == 1] - wall[3]) < 1e-4).any()
-        return wall if scores[best] > 0 and not is_sliver else None
+        is_hidden = np.array(list(map(bool, hits)))
+        scores = np.where(is_hidden, 1, -1) @ behind
+        walls = np.column_stack([normals, offsets])
+        is_sliver = ((np.abs(box[:, None] - offsets[:, None]) < 1e-4) & (normals == 1)).any(axis=(0, 2))
+        order = [number for number in np.argsort(-scores, kind="stable").tolist() if not is_sliver[number]]
+        if order and scores[order[0]] > 0:
+            return np.asarray(walls[order[0]])
+        # The corner of another room is parted off by two or three walls, none of which scores by itself.
+        hidden, seen = points[is_hidden], points[~is_hidden][::5]
+        return next((walls[number] for number in order if not any(self._sees(hidden[number], each) for each in seen)
+                     and is_open(self._rays, hidden[number].tolist())), None)
 
     def _towards(self, middle: Array, corner: Array) -> Array:
         """Returns the corner, or the place nearest to it that can be reached from `middle`.
