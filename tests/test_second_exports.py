@@ -118,6 +118,8 @@ def test_the_files_are_those_of_a_run_without_the_cache(house, tmp_path):
 def test_an_edit_repeats_only_the_work_that_it_touches(house, tmp_path, monkeypatch):
     done, bake, decode = set(), CyclesBaker.light, Coder.texels
     monkeypatch.setattr(CyclesBaker, "light", lambda *values: done.add("lightmap") or bake(*values))
+    measure = CyclesBaker.light_at
+    monkeypatch.setattr(CyclesBaker, "light_at", lambda *values: done.add("probes") or measure(*values))
     monkeypatch.setattr(Coder, "texels", lambda coder, picture: done.add(picture.name) or decode(coder, picture))
 
     def work_after(edit):
@@ -126,9 +128,9 @@ def test_an_edit_repeats_only_the_work_that_it_touches(house, tmp_path, monkeypa
         export(tmp_path / "out", **OPTIONS | {"max_download": 0})
         return done
 
-    assert len(work_after(lambda _: None)) == 4
+    assert len(work_after(lambda _: None)) == 5
     assert work_after(House.change_property) == set()
-    assert "lightmap" not in work_after(House.move_door_clip)
-    assert work_after(House.move_lamp) == {"lightmap"}
+    assert not {"lightmap", "probes"} & work_after(House.move_door_clip)
+    assert work_after(House.move_lamp) == {"lightmap", "probes"}
     house.images = house.images[1:2]
-    assert work_after(House.paint) == {"lightmap", "Picture1"}
+    assert work_after(House.paint) == {"lightmap", "probes", "Picture1"}

@@ -10,6 +10,7 @@ from engine_runs import EXTERNAL, blender, imported_by_godot, optimize, report, 
 # With Y up: where a ball is, and from which side it is seen. The game's own ball is put there first, if it says so.
 LOOKS = {"still": ((-2, 1, -1), (-1, 0.5, 1), False), "moving": ((-2, 1, 1), (-1, 0.5, -1), False),
          "chrome": ((-1, 0.5, 0), (-1, 1, 0), False), "dark": ((1.4, 1, 0), (0.2, 1, 1), False),
+         "the lamp in chrome": ((-1.257, 0.654, 0), (-2.5, 1.5, 0), False),
          "own, lit": ((-3, 1.2, 0.2), (0, 1, 1), True), "own, by the wall": ((0.1, 1.5, -0.9), (0, 1, 0.2), True),
          "own, behind the wall": ((0.9, 1.5, -0.9), (0, 1, 0.2), True)}
 RENDERERS = {"WebGL": ("three", "module"), "the oldest three.js": ("three-oldest", "module"),
@@ -65,6 +66,11 @@ def test_a_games_own_object_takes_the_light_of_where_it_is(seen):
 
 def test_chrome_shows_its_room(seen):
     assert seen["chrome"].min() > 0.1
+
+
+def test_chrome_shows_the_highlight_of_a_baked_lamp(seen):
+    red, _, blue = seen["the lamp in chrome"]
+    assert red > 1.3 * seen["chrome"][0] and red / blue > 1.2 * seen["chrome"][0] / seen["chrome"][2]
 
 
 def test_the_report_counts_the_probes_and_a_reflection_for_each_room(baked):

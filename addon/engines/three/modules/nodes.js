@@ -19,7 +19,7 @@ export class ProbeNodes {
     const reference = new Reference('texture', 'texture', { texture: _noPanoramas ??= panoramaTexture(0) });
     reference.updateValue();
     this.panoramas = reference.node;
-    this.normal = material.setupNormal(builder);
+    this.normal = builder.context.setupNormal();
     this.place = material.setupPositionView(builder);
     this.forms = shading.light.map((form) => new Uniform(form.clone(), 'mat4'));
     this.count = new Uniform(0, 'float');
