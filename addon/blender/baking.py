@@ -164,6 +164,7 @@ class CyclesBaker:
         self._targets.setdefault(lightmap, []).append(item)
 
     def fingerprint(self) -> bytes | None:
+        self._scene.view_layers[0].update()  # as a bake does, which sets the objects' matrices
         return fingerprint(self._scene, self._hidden)
 
     def light(self, lightmap: int, size: tuple[int, int], samples: int, seed: int) -> Array:

@@ -32,7 +32,7 @@ glow, chrome = make.material("Glow"), make.material("Chrome")
 make.principled(glow).inputs["Emission Color"].default_value = (0.2, 0.5, 1, 1)
 make.principled(glow).inputs["Emission Strength"].default_value = 1
 make.principled(chrome).inputs["Metallic"].default_value = 1
-make.principled(chrome).inputs["Roughness"].default_value = 0.1
+make.principled(chrome).inputs["Roughness"].default_value = 0.35
 for paint in (white, grey):
     make.principled(paint).inputs["Roughness"].default_value = 1
 for axis, (middle, size) in enumerate(((0, 10), (0, 4), (1.5, 3))):
