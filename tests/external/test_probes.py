@@ -11,6 +11,7 @@ from engine_runs import EXTERNAL, blender, imported_by_godot, optimize, report, 
 LOOKS = {"still": ((-2, 1, -1), (-1, 0.5, 1), False), "moving": ((-2, 1, 1), (-1, 0.5, -1), False),
          "chrome": ((-1, 0.5, 0), (-1, 1, 0), False), "dark": ((1.4, 1, 0), (0.2, 1, 1), False),
          "the lamp in chrome": ((-1.257, 0.654, 0), (-2.5, 1.5, 0), False),
+         "chrome, again": ((-1, 0.5, 0), (-1, 1, 0), False),
          "own, lit": ((-3, 1.2, 0.2), (0, 1, 1), True), "own, by the wall": ((0.1, 1.5, -0.9), (0, 1, 0.2), True),
          "own, behind the wall": ((0.9, 1.5, -0.9), (0, 1, 0.2), True)}
 RENDERERS = {"WebGL": ("three", "module"), "the oldest three.js": ("three-oldest", "module"),
@@ -69,7 +70,12 @@ def test_chrome_shows_its_room(seen):
 
 
 def test_chrome_shows_the_highlight_of_a_baked_lamp(seen):
-    assert seen["the lamp in chrome"][0] > 0.13  # the room alone gives 0.1
+    red, _, blue = seen["the lamp in chrome"]
+    assert red / blue > 0.8  # the room alone gives 0.72
+
+
+def test_a_reflection_does_not_depend_on_earlier_frames(seen):
+    assert seen["chrome, again"] == pytest.approx(seen["chrome"], rel=0.02)
 
 
 def test_the_report_counts_the_probes_and_a_reflection_for_each_room(baked):

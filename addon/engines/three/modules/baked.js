@@ -49,7 +49,7 @@ export function makeBaked(material, isTiled, liveLights, probes = null) {
       const slot = lighting?.node ? 'node' : 'lightMapNode'; // an unlit material has the second
       if (isTiled && lighting) lighting[slot] = lighting[slot].context({ getUV: tileNode });
       const nodes = probes && new ProbeNodes(this, builder, probes, isProbed), irradiance = isProbed ? nodes.irradiance() : lighting?.node;
-      if (nodes) this.probeNode = nodes.viewToLevel; // a material with a node is refreshed for each mesh
+      if (nodes) builder.material.probeNode ??= nodes.viewToLevel; // a material with a node is refreshed for each mesh
       if (irradiance) _bakedNodes.set(builder, { irradiance, nodes });
       return lighting;
     },
