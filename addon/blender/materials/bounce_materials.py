@@ -40,13 +40,15 @@ class BounceMaterials:
             material.cycles.emission_sampling = "NONE"
 
     def _in_memory(self, image: Image, side: int) -> Image:
-        """Returns a copy with at most this side. Cycles takes a scaled image from memory, and decodes no file."""
+        """Returns a copy with at most this side. Cycles takes a packed image from memory, and decodes no file."""
         if image.source != "FILE" or image.is_dirty:
             return image
         if (image, side) not in self._copies:
             copy = self._copies[image, side] = self._generated.add(image.copy())
-            if all(copy.size):
+            if max(copy.size) > side:
                 copy.scale(*(min(length, side) for length in copy.size))
+            if all(copy.size) and (copy.is_dirty or not copy.packed_file):
+                copy.pack()  # else Blender 4 goes back to the file after one pass
         return self._copies[image, side]
 
 
