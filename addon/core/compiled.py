@@ -57,7 +57,7 @@ def noting_compilation(doing: str, work: Callable[..., object]) -> str:
             return doing
     except OSError:
         return doing
-    return f"Compiling for first use (up to 15 s). {doing}"
+    return f"Compiling for first use (up to 20 s). {doing}"
 
 
 def _folder() -> Path | None:
