@@ -18,10 +18,12 @@ export class VisibleSets {
   // A zero is followed by the length of its run.
   #readPlain(body) {
     this.bytes = new Uint8Array(this.set_sizes.length * this.set_bytes);
-    for (let from = 0, to = 0; from < body.length; from++) {
+    let to = 0;
+    for (let from = 0; from < body.length; from++) {
       if (body[from]) this.bytes[to++] = body[from];
       else to += body[++from];
     }
+    if (to !== this.bytes.length) throw new Error('they are damaged');
   }
 
   // With doors, the bytes of a cell's two sets take turns in one row, and the doors' own rows follow.
