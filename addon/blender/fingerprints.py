@@ -19,7 +19,7 @@ from bpy import types
 from ..cache.digests import digest
 from .bulk import read_array
 from .materials.image_sets import files_of
-from .materials.images import content_of
+from .materials.images import content_of, pixels_of
 
 KNOWN_BLOCKS = (
     types.Action, types.Armature, types.Camera, types.Collection, types.Curve, types.Image, types.Key, types.Lattice,
@@ -43,6 +43,7 @@ LEFT_OUT: dict[Any, set[str]] = {
     types.Mesh: {"vertices", "edges", "loops", "polygons", "loop_triangles", "loop_triangle_polygons", "vertex_normals",
                  "polygon_normals", "corner_normals", "uv_layers", "uv_layer_clone", "uv_layer_stencil",
                  "vertex_colors", "color_attributes", "attributes"}}
+ONLY_RENDERING = types.Object, types.ObjectLightLinking, types.Scene, types.ShaderNode  # these feed no modifier
 EDITING_STATE = (".select", ".hide", ".uv_select", ".vs.", ".es.")  # how the names of such attributes begin
 NUMBERS = {"FLOAT": np.float32, "INT": np.intc, "BOOLEAN": np.bool_}
 
@@ -85,6 +86,15 @@ class _Describer:
         if declared.subtype == "FILE_PATH" and value:
             path = Path(bpy.path.abspath(value, library=struct.id_data.library))
             return digest(path.read_bytes()) if os.path.isfile(path) and os.access(path, os.R_OK) else None
+        return self._plain(value) if isinstance(struct, ONLY_RENDERING) else self._input(value)
+
+    def _input(self, value: Any) -> object:
+        """Describes what a modifier or Geometry Nodes may read, which is more than Cycles does."""
+        if isinstance(value, types.Collection):  # hidden objects and empties too, in the order of their names
+            members = *value.children_recursive, *value.all_objects
+            return self._plain([value, *((each.name, each) for each in members)])
+        if isinstance(value, types.Image):  # the pixels in memory, which may be older than the file
+            return self._plain(value), digest(pixels_of(value))
         return self._plain(value)
 
     def _plain(self, value: Any) -> object:
@@ -114,11 +124,11 @@ class _Describer:
                                and (item.type not in UNSEEN_TYPES or item.is_instancer))
         if isinstance(struct, types.Object) and struct.type == "MESH" and struct.vertex_groups:
             return ascii([[(each.group, each.weight) for each in vertex.groups] for vertex in struct.data.vertices])
-        if isinstance(struct, types.BooleanModifier) and struct.collection:  # it cuts with hidden objects too
-            return self._plain(struct.collection.all_objects)
+        if isinstance(struct, types.Object) and struct.type == "META":
+            return struct.name  # which says what other metaballs it melts into
         if isinstance(struct, types.NodesModifier):
             with suppress(TypeError):  # later Blenders declare the inputs as properties
-                return self._plain(struct.items())
+                return [(name, self._input(value)) for name, value in struct.items()]
         if isinstance(struct, types.ShaderNodeAttribute) and struct.attribute_type != "GEOMETRY":
             self._paths.add(struct.attribute_name)
         if isinstance(struct, types.DriverTarget):

@@ -1,5 +1,7 @@
 """Whatever changes a bake must change the fingerprint of its scene, and everyday edits beside that must not."""
 
+import shutil
+
 import bpy
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ from builders import (
     light,
     prefab,
     principled,
+    scatter,
     textured,
 )
 
@@ -111,6 +114,39 @@ def test_it_changes_with_an_input_of_geometry_nodes(scene):
         getattr(modifier.properties.inputs, name).value = 7
     else:
         modifier[name] = 7
+    assert before and fingerprint(scene, ()) not in (before, None)
+
+
+@pytest.mark.parametrize("is_input", [False, True])
+@pytest.mark.parametrize("edit", [lambda mark: setattr(mark.location, "x", 2), lambda mark: setattr(mark, "name", "A")])
+def test_it_changes_with_the_empties_of_a_collection_that_nodes_read(scene, edit, is_input):
+    mark = add("Mark", into=(marks := prefab("Marks")))
+    modifier = scatter(cube(), prefab("Other") if is_input else marks).modifiers[0]
+    if is_input:
+        name = modifier.node_group.interface.new_socket("Marks", socket_type="NodeSocketCollection").identifier
+        if hasattr(modifier, "properties"):
+            getattr(modifier.properties.inputs, name).value = marks
+        else:
+            modifier[name] = marks
+    before = fingerprint(scene, ())
+    edit(mark)
+    assert before and fingerprint(scene, ()) not in (before, None)
+
+
+def test_it_changes_when_the_image_of_a_modifier_is_reloaded(scene, tmp_path):
+    cube().modifiers.new("Hills", "DISPLACE").texture = texture = bpy.data.textures.new("Heights", "IMAGE")
+    texture.image, other = image("Old", folder=tmp_path), image("New", np.zeros((2, 2, 4)), tmp_path)
+    assert texture.image.pixels[:]
+    shutil.copy(other.filepath, texture.image.filepath)
+    before = fingerprint(scene, ())
+    texture.image.reload()
+    assert before and fingerprint(scene, ()) not in (before, None)
+
+
+def test_it_changes_with_the_name_of_a_metaball(scene):
+    _, second = (add(name, bpy.data.metaballs.new(name)) for name in ("Blob", "Blob.001"))
+    before = fingerprint(scene, ())
+    second.name = "Drop"
     assert before and fingerprint(scene, ()) not in (before, None)
 
 
