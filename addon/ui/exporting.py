@@ -27,7 +27,7 @@ from .running import Work
 
 def export_level(operator: Operator, scene: Scene, subject: Subject, stem: Path, formats: tuple[str, ...], *,
                  remembers: bool = True, is_unasked: bool = False) -> Work:
-    """Writes the level and its reports. If the user `is_unasked`, it replaces only this scene's last export."""
+    """Writes the level and its reports. If the user `is_unasked`, it changes only this scene's last export."""
     started, opened, settings = time.perf_counter(), Path(bpy.data.filepath), replace(subject.settings, format=formats)
     source = relative(opened, stem.parent) if bpy.data.filepath else ""
     with Outputs(stem, (opened, *(needed := dependencies(opened)))) as outputs:
@@ -41,7 +41,7 @@ def export_level(operator: Operator, scene: Scene, subject: Subject, stem: Path,
                          "seconds": round(time.perf_counter() - started, 3)}
         report = stage_reports(about, level.level, settings, outputs, [])
         if is_unasked:
-            _check_own(outputs.paths, outputs, source, scene)
+            _check_own([*outputs.paths, *outputs.retired], outputs, source, scene)
     if remembers:
         remember_export(scene, LastExport(str(stem), list(formats), list(subject.settings.formats)))
     remember(scene, "Not written" if report["problems"] else "Exported", report, Run(level.level, subject.settings))

@@ -54,6 +54,16 @@ def test_a_file_that_the_last_export_did_not_write_is_not_replaced(out, scene, n
     assert ops.export(filepath="//out/level.glb") == ops.export_again() == {"FINISHED"}
 
 
+def test_a_side_file_that_was_edited_is_not_removed(out, scene):
+    scene.drawless.collision = "mesh"
+    ops.export_again()
+    (colliders := out / "level.collision.json").write_text(colliders.read_text() + " ")
+    scene.drawless.collision = "none"
+    with pytest.raises(RuntimeError, match=f"{colliders.name} is not as this scene's last export left it"):
+        ops.export_again()
+    assert colliders.exists()
+
+
 def test_a_copy_of_the_file_and_its_original_do_not_replace_each_others_level(out, tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "copy.blend"))
     assert not ops.export_again.poll()
