@@ -38,7 +38,9 @@ def read_values(values: Mapping[str, object]) -> dict[str, Any]:
     for typed_name, value in values.items():
         name = typed_name.replace("-", "_")
         if name not in OPTIONS:
-            raise UsageError(f"There is no setting {typed_name!r}.{suggestion(name, OPTIONS)}")
+            labelled = [known for known, option in OPTIONS.items() if option.label.lower().replace(" ", "_") == name]
+            meant = labelled[0] if len(labelled) == 1 else name  # the panel calls `preset` Device
+            raise UsageError(f"There is no setting {typed_name!r}.{suggestion(meant, OPTIONS)}")
         checked[name] = read_option(name, OPTIONS[name], value)
     return checked
 

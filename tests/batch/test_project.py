@@ -25,6 +25,13 @@ def test_flags_beat_overrides_which_beat_the_file_which_beats_the_scene(tmp_path
     assert (settings.max_vertices, settings.sort, settings.formats) == (65535, "none", ("glb",))
 
 
+def test_a_file_that_notepad_named_is_not_passed_over(tmp_path):
+    (tmp_path / "drawless.toml.txt").write_text("max-vertices = 7")
+    with pytest.raises(UsageError, match=r"Rename .*drawless\.toml\.txt to drawless\.toml"):
+        plan_jobs([tmp_path / "a.blend"], tmp_path / "out", {})
+    assert settings_for(tmp_path, TEXT).max_vertices == 500
+
+
 def test_the_nearest_file_counts_unless_one_is_named(tmp_path):
     (tmp_path / "inner").mkdir()
     (tmp_path / "inner" / "drawless.toml").write_text("max-vertices = 7")
@@ -54,6 +61,7 @@ def test_other_ways_to_save_it_mean_the_same(tmp_path, content):
 @pytest.mark.parametrize(("content", "message"), [
     ("max-vertexes = 5", "Did you mean 'max.vertices'"),
     ("[overrides.unused]\nfromat = 'glb'", "Did you mean 'format'"),
+    ("device = 'phone'", "Did you mean 'preset'"),
     ("[override.mobile]\nformat = 'glb'", "Did you mean 'overrides'"),
     ("[drawless]\nformat = 'glb'", r"no section \[drawless\]"),
     ("[[overrides]]\npath = 'mobile'", "Start each override"),

@@ -33,8 +33,11 @@ class Project:
 
 def find_project(source: Path) -> Path | None:
     """The nearest settings file in or above the scene's folder, else the one in the current folder."""
-    candidates = (folder / FILE_NAME for folder in (*source.parents, Path.cwd()))
-    return next(filter(os.path.isfile, candidates), None)
+    candidates = (folder / name for folder in (*source.parents, Path.cwd()) for name in (FILE_NAME, f"{FILE_NAME}.txt"))
+    found = next(filter(os.path.isfile, candidates), None)
+    if found and found.name != FILE_NAME:
+        raise UsageError(f"Rename {found} to {FILE_NAME}. Notepad adds .txt to a name, and Explorer may hide that.")
+    return found
 
 
 def read_project(path: Path) -> Project:
