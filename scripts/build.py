@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = ROOT / "blender_manifest.toml"
 IN_EXTENSION = ("arguments", "blender_job", "cli", "display", "interrupts", "job", "meter", "opened",
-                "reporting", "terminal")  # of addon/batch: what `blender -c drawless` needs
+                "reporting", "terminal", "viewing")  # of addon/batch: what `blender -c drawless` needs
 PYTHONS = ("3.11", "3.13", "3.14")  # of Blender 4.2 to 5.x, as blender.org and Debian build them
 
 

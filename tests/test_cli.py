@@ -4,6 +4,7 @@ import signal
 
 import bpy
 import pytest
+from builders import cube, image, textured
 
 from drawless.batch.cli import main
 from drawless.blender.stored_settings import store
@@ -116,3 +117,20 @@ def test_settings_saved_in_the_scene_are_the_weakest(tmp_path, scene):
     assert main(["-o", "out", "--cell-size", "0"]) == 0
     settings = report(tmp_path / "out/a.report.json")["settings"]
     assert (settings["sort"], settings["max_vertices"], settings["cell_size"]) == ("none", 200, 0)
+
+
+def test_the_summary_counts_the_textures(tmp_path, capsys):
+    for name in ("Brick", "Stone"):
+        cube(name, material=textured(image(name, folder=tmp_path), name))
+    bpy.data.images["Stone"].colorspace_settings.name = "Non-Color"
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    assert main(["-o", "out", "--format", "fbx"]) == 0
+    assert "Wrote out/a.fbx, 2 files in out/a.textures\n" in capsys.readouterr().out
+
+
+def test_view_is_a_command_inside_blender_too(tmp_path, capsys, monkeypatch):
+    main([str(save_cubes(tmp_path / "a.blend")), "-o", "out", "--format", "glb"])
+    monkeypatch.setattr("drawless.batch.viewing.npm_folder", lambda _: tmp_path)
+    monkeypatch.setattr("drawless.viewer.server.Server.serve_forever", lambda _: None)
+    assert main(["view", "out/a.glb", "--no-browser"]) == 0
+    assert "out/a.glb is at http://127.0.0.1:" in capsys.readouterr().out

@@ -47,6 +47,11 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(message)
 
 
+def asks_to_view(argv: list[str]) -> bool:
+    """Optimizing needs an output folder, so an input that is called `view` is not mistaken."""
+    return argv[:1] == ["view"] and not any(each.startswith(("-o", "--output")) for each in argv)
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 

@@ -3,15 +3,18 @@
 import contextlib
 import sys
 import traceback
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
 import bpy
 
 from ..errors import DrawlessError
+from ..formats.level_files import TEXTURES_SUFFIX
 from ..model.jobs import Job, Result
 from ..outputs import prepare_folder
-from .arguments import Parser
+from .arguments import Parser, asks_to_view
 from .interrupts import MESSAGE, STATUS, catch_interrupts, interruptible
 from .meter import Meter
 from .planning import plan_jobs
@@ -22,8 +25,12 @@ SCRIPT = "blender -b [SCENE.blend] -P scripts/optimize.py --"
 
 
 def main(argv: list[str], prog: str = SCRIPT) -> int:
-    """Optimizes the open file and the inputs in `argv`, and returns the exit status."""
+    """Optimizes the open file and the inputs in `argv`, or views a level, and returns the exit status."""
     try:
+        if asks_to_view(argv):
+            from .viewing import view
+
+            return view(argv[1:])
         results = _run_all(argv, prog)
     except DrawlessError as error:
         complain(str(error))
@@ -84,6 +91,12 @@ def _run(job: Job, is_open: bool, verbose: bool) -> Result:
         for line in advice_lines(result.report):
             say(line)
     else:
-        written = ", ".join(map(shown, result.outputs))
-        say(f"{shown(job.source)}\n{summary(result.report)}\nWrote {written}\n")
+        say(f"{shown(job.source)}\n{summary(result.report)}\nWrote {_listed(result.outputs)}\n")
     return result
+
+
+def _listed(paths: Sequence[Path]) -> str:
+    """Names the files, but only counts the textures, of which a level may have hundreds."""
+    textures = Counter(path.parent for path in paths if path.parent.name.endswith(TEXTURES_SUFFIX))
+    return ", ".join([*(shown(path) for path in paths if textures[path.parent] < 2),
+                      *(f"{count:,} files in {shown(folder)}" for folder, count in textures.items() if count > 1)])

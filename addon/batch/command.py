@@ -9,7 +9,7 @@ from typing import NoReturn
 from ..errors import DrawlessError
 from ..pages.index import write_index
 from . import display
-from .arguments import Parser
+from .arguments import Parser, asks_to_view
 from .meter import Meter
 from .planning.inputs import absolute
 from .runner import JOBS, TIMEOUT, run
@@ -29,8 +29,7 @@ def main(argv: list[str] | None = None) -> int:
     logging.disable()  # Dask logs tracebacks for failures that are reported here in a sentence
     argv = sys.argv[1:] if argv is None else argv
     try:
-        # Optimizing needs an output folder, so an input that is called `view` is not mistaken.
-        if argv[:1] == ["view"] and not any(each.startswith(("-o", "--output")) for each in argv):
+        if asks_to_view(argv):
             from .viewing import view
 
             return view(argv[1:])
