@@ -23,7 +23,7 @@ STEPS, STEP_SAVING = 3, 0.5  # a step shrinks the logarithm of the code's size b
 HEAVY, HEAVY_IMPORTANCE = 0.7, 40  # of the heaviest set; in mean cells
 ON_THE_GROUND = 50  # a standing eye weighs as much as this many that jump or fall
 OPEN_SHARE, RARE = 0.5, 1.25  # in an open level, a set is dropped from this share of all, and this times the mean
-FEWEST_BYTES = 3000
+FEWEST_BYTES = 8000  # with less, a small map with no images has no set for half of its places
 WINDOW = 256  # pairs are sought among this many consecutive rows in Morton order
 ROUNDS = 6
 
