@@ -98,6 +98,16 @@ def test_a_missed_budget_is_one_click_away_and_each_export_shows_in_place(do, vi
     assert cut["triangles"] == stale["triangles"]
 
 
+def test_the_worst_view_is_shown_with_its_doors_open(do, view, tmp_path):
+    level = two_rooms()
+    level.json["nodes"][6]["extras"] = {"drawless_keep": True}  # the wall between the rooms
+    level.write(tmp_path / "level.glb")
+    worst = export(tmp_path)["views"]["worst_triangles"]["triangles"]
+    opened = do(f"await open('{view(tmp_path / 'out/level.glb')}'); await click('mostTriangles')", 4)["triangles"]
+    assert opened == pytest.approx(worst, rel=0.1)
+    assert do("await click('doors')")["triangles"] < 0.7 * opened
+
+
 def test_a_plain_glb_is_walked_by_touch_from_its_player_start(do, view, tmp_path):
     level = two_rooms()
     level.node("PlayerStart", translation=[2, 0.5, 0])

@@ -11,7 +11,7 @@ const USUAL_START = /^PlayerStart(\.\d+)?$/;
 
 const loader = new GLTFLoader().setDRACOLoader(new DRACOLoader().setDecoderPath('/.three/examples/jsm/libs/draco/gltf/'));
 
-// Resolves to the loaded level with its `player`, `lights`, `bounds` and `start`, which may be missing.
+// Resolves to the loaded level with its `player`, `lights`, `doors`, `bounds` and `start`, which may be missing.
 // `starts` are the report's, for a GLB that holds none.
 export async function openLevel({ name, starts }, camera, renderer) {
   const level = await loadLevel(`/${encodeURIComponent(name)}`, camera, { loader, renderer });
@@ -21,6 +21,7 @@ export async function openLevel({ name, starts }, camera, renderer) {
   return Object.assign(level, {
     player: new Player(camera, new Solids(level, marker), walk),
     lights: scene.getObjectsByProperty('isLight', true).filter((light) => light.visible),
+    doors: [...level.culler.layout.doors.keys()].map((door) => scene.getObjectByName(door)),
     bounds: new Box3().setFromObject(scene).getBoundingSphere(new Sphere()),
     start: walk.starts ? new Vector3(...walk.starts[0]) : starts ? yUp(starts[0]) : marker?.getWorldPosition(new Vector3()) });
 }

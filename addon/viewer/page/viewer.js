@@ -88,6 +88,7 @@ async function show(state) {
   page.restart.disabled = false;
   offer(page.visibility, Boolean(level.culler.layout.sets), true);
   offer(page.lods, level.culler.lodError > 0, true);
+  offer(page.doors, level.doors.length > 0, false);
   offer(page.lights, level.lights.length > 0, false);
   if (!older) goToStart();
   const loading = level;
@@ -132,11 +133,11 @@ function goTo({ eye, direction }) {
   camera.position.copy(yUp(eye));
   camera.lookAt(yUp(direction).add(camera.position));
   isPinned = true;
-  for (const box of [page.xray, page.visibility, page.lods]) box.checked = !box.disabled;
+  for (const box of [page.xray, page.visibility, page.lods, page.doors]) box.checked = !box.disabled;
 }
 
 function draw() {
-  const { culler, lights } = level;
+  const { culler, lights, doors } = level;
   if (canvas.width !== Math.floor(innerWidth * devicePixelRatio) || canvas.height !== Math.floor(innerHeight * devicePixelRatio)) {
     renderer.setDrawingBufferSize(innerWidth, innerHeight, devicePixelRatio);
   }
@@ -146,6 +147,7 @@ function draw() {
   culler.useLods = page.lods.checked;
   daylight.visible = !page.lights.checked;
   for (const light of lights) light.visible = page.lights.checked;
+  for (const door of doors) door.visible = !page.doors.checked;
   renderer.render(scene, camera);
 
   const { x, y, z } = camera.position;
