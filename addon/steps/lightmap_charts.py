@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..cache import Cache
 from ..core.arrays import Array, first_equal_row, run_starts, stable_order
 from ..core.mesh.geometry import area_vectors
 from ..core.mesh.streams import LIGHTMAP_SLOT
@@ -43,8 +44,8 @@ def bake_charts(scene: Scene, apart: Array, settings: Settings) -> BakeCharts:
         charts = np.unique(islands[vertices[0]], return_inverse=True)[1]
         if unwrapped[members[0]]:
             triangles = shapes.geometry.triangles[slice(*shapes.triangle_starts[shape:shape + 2])] - low
-            found.uvs[vertices], joined = join_charts(shapes.geometry.positions[low:high] * scale * density, triangles,
-                                                      found.uvs[vertices[0]], charts)
+            found.uvs[vertices], joined = Cache(settings.cache).function(join_charts)(
+                shapes.geometry.positions[low:high] * scale * density, triangles, found.uvs[vertices[0]], charts)
             charts, found.joined.heights[vertices] = joined.charts, joined.heights
         found.joined.charts[vertices] = starts + charts
         if settings.instances and is_usual:
