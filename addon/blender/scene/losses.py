@@ -40,8 +40,10 @@ def losses(read: SceneLevel, formats: Sequence[str], settings: Settings) -> list
     waived = (*settings.ignore_property, *settings.merge_property)
     verdicts, names = read.verdicts, defaultdict[Loss, list[str]](list)
     for item in (kept := verdicts.kept | verdicts.kept_members):
-        for loss in () if item in verdicts.unrendered else _of_object(item, read.instances.other_types.get(item, "")):
-            names[loss].append(item.name)
+        if item not in verdicts.unrendered:
+            for loss in (*_of_object(item, read.instances.other_types.get(item, "")),
+                         *_of_area_light(item, verdicts.moving, settings)):
+                names[loss].append(item.name)
     users = defaultdict(list)
     for item in dict.fromkeys(part.item for part in read.instances.parts):
         for loss in _of_modifiers(item, verdicts.moving):
@@ -104,11 +106,18 @@ def _of_object(item: Any, also_shown: str) -> Iterator[Loss]:
         yield f"the animated {path}", ("glb",) if path in ("lens", "dof.focus_distance") else ANIMATED
     if is_simulated(item):
         yield "the simulated motion", ("glb",)
-    if item.type == "LIGHT" and item.data.type == "AREA":
-        yield "the area light", ("glb",)
     if item.type == "ARMATURE" and any(bone.use_deform and bone.bbone_segments > 1 for bone in item.data.bones):
         yield "the bending within the bendy bones", ANIMATED
     yield from _of_skin(item)
+
+
+def _of_area_light(item: Any, moving: Container[Object], settings: Settings) -> Iterator[Loss]:
+    """A bake holds its light, as it falls in the current frame."""
+    if item.type == "LIGHT" and item.data.type == "AREA":
+        if not settings.bake_lightmaps:
+            yield "the area light", ("glb",)
+        elif item in moving:
+            yield "the motion of the baked area light", ("glb",)
 
 
 def _of_skin(item: Object) -> Iterator[Loss]:
