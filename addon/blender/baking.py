@@ -170,6 +170,11 @@ class CyclesBaker:
     def light(self, lightmap: int, size: tuple[int, int], samples: int, seed: int) -> Array:
         return self._bake(self._targets[lightmap], size, samples, seed, "DIFFUSE", set())
 
+    def normals(self, lightmap: int, size: tuple[int, int]) -> Array:
+        with Changes() as changes:
+            changes.set(self._scene.view_layers[0], "material_override", sensor(None, self._generated))
+            return 2 * self._bake(self._targets[lightmap], size, 1, 0, "NORMAL", set())[..., :3] - 1
+
     def rays(self, positions: Array, triangles: Array) -> Rays:
         return TreeRays(positions, triangles)
 
@@ -206,7 +211,8 @@ class CyclesBaker:
                                                 object=targets[0], selected_objects=targets),
                       contextlib.redirect_stdout(io.StringIO())):
                     bpy.ops.object.bake(type=kind, pass_filter={"DIRECT", "INDIRECT", *lobes}, margin=0, use_clear=True,
-                                        use_selected_to_active=False, target="IMAGE_TEXTURES", save_mode="INTERNAL")
+                                        use_selected_to_active=False, target="IMAGE_TEXTURES", save_mode="INTERNAL",
+                                        normal_space="OBJECT")
             except RuntimeError as error:
                 raise DrawlessError(f"Cycles could not bake: {cause_of(error)}.") from error
             pixels = pixels_of(image).reshape(size[1], size[0], 4)

@@ -47,6 +47,9 @@ class Baker(Protocol):
     def burial(self, lightmap: int, size: tuple[int, int], near: float, light_samples: int) -> Array:
         """Returns, as (height, width), the share of each texel's view that hits a back face or is within `near`."""
 
+    def normals(self, lightmap: int, size: tuple[int, int]) -> Array:
+        """Returns, as (height, width, 3), the way that each baked texel faces."""
+
     def rays(self, positions: Array, triangles: Array) -> Rays:
         """Prepares these triangles for casting rays."""
 

@@ -155,7 +155,8 @@ def _light(bake: _Bake, passes: Sequence[int], baker: Baker, settings: Settings)
     yield SAMPLED
     charts = np.where(halves[0, ..., 3] > 0, charts, NOBODY)
     burial = baker.burial(bake.index, bake.size, NEAR * bake.metres / bake.size[0], bake.samples)
-    light = without_fireflies(halves[0, ..., :3], halves[1, ..., :3], open_regions(charts, burial))
+    normals = baker.normals(bake.index, bake.size)
+    light = without_fireflies(halves[0, ..., :3], halves[1, ..., :3], open_regions(charts, burial), normals)
     light = unburied(light, charts, burial)
     bake.light = padded(light, charts != NOBODY, bake.coverage.cells, settings.tile_padding + 2)
 

@@ -34,3 +34,22 @@ def test_no_light_spreads_under_a_wall():
     noisy[:, :, 48:], burial[:, 48] = 0, 1
     light = without_fireflies(*noisy, open_regions(CHARTS, burial))
     assert light[:, :48].min() > 0.1 and not light[:, 48:].any()
+
+
+def test_a_small_round_prop_keeps_its_bright_top_and_its_dark_underside():
+    """Each chart of 8 by 8 texels is the side of a ball, and few samples find the lamp above it."""
+    y, x = np.indices(CHARTS.shape)
+    up, across = (y % 8 - 3.5) / 5.5, (x % 8 - 3.5) / 5.5
+    truth = 0.05 + up.clip(0)
+    noisy = (truth * np.random.default_rng(0).poisson(2, (2, *CHARTS.shape)) / 2)[..., None] * np.ones(3, np.float32)
+    light = without_fireflies(*noisy, y // 8 * 12 + x // 8, np.dstack([across, up, np.sqrt(1 - up**2 - across**2)]))
+    assert light[up > 0.4].mean() == pytest.approx(truth[up > 0.4].mean(), rel=0.1)
+    assert light[up < -0.2].mean() == pytest.approx(0.05, rel=0.3)
+
+
+def test_a_curved_chart_has_no_blobs_and_keeps_a_shadow_that_falls_across_it():
+    turn = np.linspace(-0.7, 0.7, 96)[:, None] * np.ones(96)
+    truth = np.where(np.arange(96) < 48, 1.0, 0.02) * np.cos(turn - 0.7)
+    light = without_fireflies(*halves(truth, 0.001, 10 * truth[..., None]), CHARTS,
+                              np.dstack([np.sin(turn), np.cos(turn), 0 * turn]))
+    assert light[..., 0] == pytest.approx(truth, rel=0.1, abs=0.002)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from drawless.core.probes.harmonics import basis, refitted
+from drawless.core.probes.harmonics import ALL_WAYS, FACINGS, basis, fitted, refitted
 from drawless.core.probes.panoramas import SOLID_ANGLES, WAYS, Bulb, reflection_from
 
 UP = np.array([0.0, 1, 0])
@@ -24,6 +24,18 @@ def test_each_side_of_a_door_gets_its_own_light():
     light = refitted(even, sides.repeat(50, axis=0), np.repeat([[2.0] * 3, [0.1] * 3], 50, axis=0))
     assert (basis(sides) @ light)[:, 0] == pytest.approx([2, 0.1], abs=0.03)
     assert (basis(UP[None]) @ light)[0, 0] == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("lamp", ALL_WAYS[[0, 7, 30]])
+def test_a_ball_under_one_strong_lamp_has_no_black_band_and_no_more_light(lamp):
+    def light(facings):
+        return ((facings @ lamp).clip(0) + 0.04)[:, None] * np.ones(3)
+
+    in_the_air = fitted(light(FACINGS)[None])[0]
+    for probe in (in_the_air, refitted(in_the_air, ALL_WAYS, light(ALL_WAYS))):
+        shown = basis(ALL_WAYS) @ probe
+        assert shown.min() > 0.01 and shown.max() > 0.9
+        assert shown.mean() == pytest.approx(light(ALL_WAYS).mean(), rel=0.1)
 
 
 @pytest.mark.parametrize(("bulbs", "height"), [([Bulb(2 * UP, -UP, None)], 2), ([Bulb(5 * UP, -UP, None)], 3), ([], 3)])

@@ -120,6 +120,35 @@ def test_no_dark_rim_where_an_object_stands(tmp_path, sun, lift):
     assert np.mean([read((0.54, y, 0))[0] for y in np.linspace(-0.4, 0.4, 9)]) > 0.93
 
 
+def test_a_small_ball_keeps_its_shading_in_a_noisy_bake(tmp_path):
+    """Cycles finds the glowing disc only by chance. It gives a face a quarter of the upward part of its normal."""
+    bpy.context.scene.world = None
+    glow = black()
+    principled(glow).inputs["Emission Color"].default_value = (1, 1, 1, 1)
+    principled(glow).inputs["Emission Strength"].default_value = 1
+    glow.cycles.emission_sampling = "NONE"
+    bpy.ops.mesh.primitive_circle_add(radius=20 / math.sqrt(3), fill_type="NGON", location=(0, 0, 20))
+    bpy.context.object.data.materials.append(glow)
+    bpy.context.object.modifiers.new("Weld", "WELD")
+    bpy.context.object["drawless_keep"] = True
+    bpy.ops.mesh.primitive_uv_sphere_add(segments=16, ring_count=12, radius=0.5, rotation=(0.3, 0.2, 0))
+    bpy.ops.object.shade_smooth()
+    bpy.context.object.data.materials.append(black())
+    result = export(tmp_path, **QUICK | {"lightmap_samples": 8, "lightmap_density": 12})
+    [ball], read = (each for each in result.read("glb").meshes if each.name != "Circle"), light_reader(result)
+    lights, ups = np.array([read(*face)[0] for face in zip(ball.centroids, ball.face_normals)]), ball.face_normals[:, 2]
+    upper, lower = (ups > 0.4) & (ups < 0.7), (ups < -0.2) & (ups > -0.6)
+    assert lights[upper].mean() == pytest.approx(ups[upper].mean() / 4, rel=0.12)
+    assert lights[lower].mean() < 0.015
+
+
+def test_a_baked_area_light_is_not_called_lost_but_its_motion_is(tmp_path):
+    floor()
+    light("Panel", (0, 0, 1), kind="AREA")
+    animate(light("Swinging", (2, 0, 1), kind="AREA"))
+    assert export(tmp_path, **QUICK).report["warnings"] == ["Not in GLB: the motion of the baked area light of Swinging."]
+
+
 def test_culled_faces_still_cast_their_shadow(tmp_path, sun):
     floor()
     cube("Roof", (0, 0, 2), black())

@@ -53,6 +53,9 @@ class EvenLight:
     def burial(self, lightmap, size, near, light_samples):
         return np.zeros(size[::-1], np.float32)
 
+    def normals(self, lightmap, size):
+        return np.zeros((*size[::-1], 3), np.float32)
+
     def rays(self, positions, triangles):
         return SimpleNamespace(cast=lambda *_: None, is_clear=lambda *_: True)
 

@@ -9,6 +9,10 @@ from ..arrays import Array, unit
 FACINGS = unit(np.array([way for way in product((-1.0, 0.0, 1.0), repeat=3) if np.count_nonzero(way) % 2]))
 DARK = 0.1  # of a probe's mean: a darker side counts no more than this one
 GUESS_WEIGHT = 0.05  # of a probe's light against that measured on an object
+ALL_WAYS = unit(np.array([way for way in product(range(-2, 3), repeat=3) if 2 in np.abs(way)], float))
+FLOOR_QUANTILE = 0.1  # of the measured light: its floor, which is the light of the dark side
+TOO_DARK = 0.6  # of that floor
+FLOOR_WEIGHT, FLOOR_ROUNDS = 10.0, 3  # of each round, against the measured light
 
 
 def basis(facings: Array) -> Array:
@@ -27,7 +31,7 @@ def fitted(lights: Array) -> Array:
     # Weights that followed the noise would darken the fit, so they know only which side is the bright one.
     sides = (shades @ np.linalg.pinv(terms[:, :4]).T @ terms[:, :4].T).clip(0) ** 2
     weighted = terms.T / (sides[:, None] + DARK)
-    return np.linalg.solve(weighted @ terms, weighted @ lights)
+    return _above_floor(weighted @ terms, weighted @ lights, np.quantile(lights, FLOOR_QUANTILE, axis=1), ALL_WAYS)
 
 
 def refitted(guess: Array, normals: Array, lights: Array) -> Array:
@@ -37,4 +41,24 @@ def refitted(guess: Array, normals: Array, lights: Array) -> Array:
     """
     terms, share = basis(np.vstack([FACINGS, normals])), 1 / max(len(normals), 1)
     weighted = terms.T * np.repeat([GUESS_WEIGHT / len(FACINGS), share], [len(FACINGS), len(normals)])
-    return np.linalg.solve(weighted @ terms, weighted @ np.vstack([basis(FACINGS) @ guess, lights]))
+    floor = np.quantile(lights, FLOOR_QUANTILE, axis=0) if len(lights) else np.zeros(3)
+    right = weighted @ np.vstack([basis(FACINGS) @ guess, lights])
+    return np.asarray(_above_floor((weighted @ terms)[None], right[None], floor[None], normals)[0])
+
+
+def _above_floor(left: Array, right: Array, floors: Array, ways: Array) -> Array:
+    """Solves n least-squares fits, and pulls each up to its (n, 3) floor in those `ways` where it falls far below.
+
+    Under one strong light, nine terms swing below zero just past the shadow's edge. That shows as a black band.
+    """
+    terms, left, right = basis(ways), left[:, None], right.transpose(0, 2, 1)
+    squares = (terms[:, :, None] * terms[:, None]).reshape(-1, 81)
+    fit = free = np.linalg.solve(left, right[..., None])[..., 0]
+    pulls, pull = np.zeros((len(floors), 1, len(ways))), left[..., :1, 0] * FLOOR_WEIGHT / max(len(ways), 1)
+    for _ in range(FLOOR_ROUNDS):
+        is_low = fit.sum(axis=1) @ terms.T < TOO_DARK * floors.sum(axis=1, keepdims=True)  # for all colours, or hues shift
+        pulls += is_low[:, None] * pull
+        fit = np.linalg.solve(left + (pulls @ squares).reshape(-1, 1, 9, 9),
+                              (right + floors[..., None] * (pulls @ terms))[..., None])[..., 0]
+    before, after = (np.maximum(each @ terms.sum(axis=0), 1e-20) for each in (free, fit))
+    return np.asarray(fit * np.minimum(before / after, 2)[..., None]).transpose(0, 2, 1)  # with as much light as before

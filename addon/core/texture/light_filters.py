@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import Array, components
+from .light_shading import shading_of
 from .uv_cover import NOBODY
 
 Window = tuple[slice, slice]
@@ -43,11 +44,12 @@ def open_regions(charts: Array, burial: Array) -> Array:
     return components(charts.size, a[joined], b[joined]).reshape(charts.shape).astype(np.int32)
 
 
-def without_fireflies(first: Array, second: Array, charts: Array) -> Array:
+def without_fireflies(first: Array, second: Array, charts: Array, normals: Array | None = None) -> Array:
     """The denoised mean of two independent bakes, with the light of their fireflies spread thinly over each chart.
 
     A firefly is much brighter than what both bakes show in two texels around it, so true edges stay. Its light
     is given back in proportion to the light that is there, so a shadow stays as dark and as sharp as it was.
+    With the texels' `normals`, a curved chart keeps its shading.
     """
     agreed = np.minimum(first, second).sum(axis=2)
     brightest, limit = agreed.copy(), np.zeros_like(agreed)
@@ -58,9 +60,11 @@ def without_fireflies(first: Array, second: Array, charts: Array) -> Array:
     tamed = [half * np.minimum(FIREFLY * limit / np.maximum(half.sum(axis=2), np.float32(1e-20)), 1)[..., None]
              for half in (first, second)]
     kept = (tamed[0] + tamed[1]) / 2
-    lost, around = np.split(_spread(np.dstack([(first + second) / 2 - kept, kept]), charts), 2, axis=2)
+    shading = np.ones(charts.shape, np.float32) if normals is None else shading_of(first, second, normals, charts)
+    spread = _spread(np.dstack([(first + second) / 2 - kept, kept, shading]), charts)
+    lost, around = np.split(spread[..., :6] * (shading / spread[..., 6])[..., None], 2, axis=2)
     # Where fireflies are many, some meet in both halves by chance. So they count as noise all around.
-    light = denoised(tamed[0], tamed[1], charts, ((SWARM * lost) ** 2).sum(axis=2))
+    light = denoised(tamed[0], tamed[1], shading, charts, ((SWARM * lost) ** 2).sum(axis=2))
     in_proportion = np.minimum(lost, around)  # where most light came as fireflies, the rest tells little
     return np.asarray(light * (1 + in_proportion / np.maximum(around, np.float32(1e-20))) + lost - in_proportion)
 
@@ -77,13 +81,14 @@ def _spread(values: Array, charts: Array) -> Array:
     return values.transpose(1, 2, 0)
 
 
-def denoised(first: Array, second: Array, charts: Array, least_variance: Array | float = 0.0) -> Array:
+def denoised(first: Array, second: Array, shading: Array, charts: Array, least_variance: Array) -> Array:
     """The mean of two independent bakes, smoothed as far as their difference shows it to be noisy.
 
     An a-trous wavelet filter that variance steers, after Schied and others, "Spatiotemporal Variance-Guided Filtering".
+    It smooths the light over its `shading`, so that a curved chart keeps its bright side and its dark side.
     """
-    light = np.ascontiguousarray(((first + second) / 2).transpose(2, 0, 1))
-    variance = (((first - second) / 2) ** 2).sum(axis=2)
+    light = np.ascontiguousarray(((first + second) / 2).transpose(2, 0, 1)) / shading
+    variance = (((first - second) / 2) ** 2).sum(axis=2) / shading**2
     for step in (1, 2):
         total, weights = variance.copy(), np.ones_like(variance)
         for here, there, weight in _neighbours(step):
@@ -91,18 +96,18 @@ def denoised(first: Array, second: Array, charts: Array, least_variance: Array |
             total[here] += share * variance[there]
             weights[here] += share
         variance = total / weights
-    variance += least_variance
+    variance += least_variance / shading**2
     for step in (1, 2, 4, 8):
-        total, weights, spread = light.copy(), np.ones_like(variance), variance.copy()
+        total, weights, spread = light * shading, shading.copy(), variance * shading**2
         for here, there, weight in _neighbours(step):
             distance = ((light[:, *here] - light[:, *there]) ** 2).sum(axis=0)
             share = np.exp(-distance / (NOISE_WIDTHS**2 * (variance[here] + variance[there]) + np.float32(1e-12)))
-            share *= (charts[here] == charts[there]) * np.float32(weight)
+            share *= (charts[here] == charts[there]) * np.float32(weight) * shading[there]
             total[:, *here] += share * light[:, *there]
             weights[here] += share
             spread[here] += share * share * variance[there]
         light, variance = total / weights, spread / weights**2
-    return np.ascontiguousarray(light.transpose(1, 2, 0))
+    return np.ascontiguousarray((light * shading).transpose(1, 2, 0))
 
 
 def unburied(light: Array, charts: Array, burial: Array) -> Array:
