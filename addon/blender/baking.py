@@ -171,9 +171,15 @@ class CyclesBaker:
         return self._bake(self._targets[lightmap], size, samples, seed, "DIFFUSE", set())
 
     def normals(self, lightmap: int, size: tuple[int, int]) -> Array:
+        return 2 * self._shape(lightmap, size, "NORMAL") - 1
+
+    def positions(self, lightmap: int, size: tuple[int, int]) -> Array:
+        return self._shape(lightmap, size, "POSITION")
+
+    def _shape(self, lightmap: int, size: tuple[int, int], kind: str) -> Array:
         with Changes() as changes:
             changes.set(self._scene.view_layers[0], "material_override", sensor(None, self._generated))
-            return 2 * self._bake(self._targets[lightmap], size, 1, 0, "NORMAL", set())[..., :3] - 1
+            return self._bake(self._targets[lightmap], size, 1, 0, kind, set())[..., :3]
 
     def rays(self, positions: Array, triangles: Array) -> Rays:
         return TreeRays(positions, triangles)

@@ -50,6 +50,9 @@ class Baker(Protocol):
     def normals(self, lightmap: int, size: tuple[int, int]) -> Array:
         """Returns, as (height, width, 3), the way that each baked texel faces."""
 
+    def positions(self, lightmap: int, size: tuple[int, int]) -> Array:
+        """Returns, as (height, width, 3), where each baked texel lies in the world."""
+
     def rays(self, positions: Array, triangles: Array) -> Rays:
         """Prepares these triangles for casting rays."""
 

@@ -17,9 +17,10 @@ from ..core.probes.encoding import counts_of
 from ..core.texture.chart_joining import JoinedCharts
 from ..core.texture.charts import lightmap_charts, sums
 from ..core.texture.light_filters import noise, open_regions, padded, unburied, without_fireflies
+from ..core.texture.light_shading import unsure_texels
 from ..core.texture.lightmap_packing import MOST_DENSITY, measure_regions
 from ..core.texture.stitching import stitch
-from ..core.texture.texel_coverage import Coverage, cover
+from ..core.texture.texel_coverage import PROBE_LIFT, Coverage, cover
 from ..core.texture.uv_cover import NOBODY
 from ..model.keys import LIGHTMAP, NO_LIGHTMAP
 from ..model.progress import Progress, with_time_left, within
@@ -41,6 +42,8 @@ SAMPLED = 0.88  # the share of a lightmap's time before its burial and its filte
 LIGHTMAPS_DONE = 0.84  # the share of a bake before its probes
 QUIET = 0.05  # the noise to stop at: sunlit streets need 8 samples, torchlit rooms about 64
 CHEAP_SAMPLES = 3_000_000  # these take only seconds, so a small lightmap gets them even if it has little noise
+ROUND_BOOST = 8  # small round things get this many times the samples on top, if they are noisy
+ROUND_SHARE, ROUND_PATHS = 0.1, 300_000  # those take at most this share of a lightmap's paths, or this many
 NEAR = 0.25  # texels: what lies this close above a texel buries it
 
 
@@ -155,10 +158,25 @@ def _light(bake: _Bake, passes: Sequence[int], baker: Baker, settings: Settings)
     yield SAMPLED
     charts = np.where(halves[0, ..., 3] > 0, charts, NOBODY)
     burial = baker.burial(bake.index, bake.size, NEAR * bake.metres / bake.size[0], bake.samples)
-    normals = baker.normals(bake.index, bake.size)
-    light = without_fireflies(halves[0, ..., :3], halves[1, ..., :3], open_regions(charts, burial), normals)
-    light = unburied(light, charts, burial)
+    first, second = halves[..., :3]
+    normals, regions = baker.normals(bake.index, bake.size), open_regions(charts, burial)
+    _resample_round_charts(bake, (first, second), normals, regions, baker)
+    light = unburied(without_fireflies(first, second, regions, normals), charts, burial)
     bake.light = padded(light, charts != NOBODY, bake.coverage.cells, settings.tile_padding + 2)
+
+
+def _resample_round_charts(bake: _Bake, halves: tuple[Array, Array], normals: Array, charts: Array,
+                           baker: Baker) -> None:
+    """Adds samples to both halves where a round prop has too few texels for its noise to even out."""
+    samples = ROUND_BOOST * bake.samples
+    texels = unsure_texels(*halves, normals, charts, int(max(ROUND_SHARE * bake.texels / ROUND_BOOST,
+                                                             ROUND_PATHS / samples)))
+    if len(facings := unit(normals[texels])):
+        points = baker.positions(bake.index, bake.size)[texels] + PROBE_LIFT * facings
+        more = baker.light_at(np.tile(points, (2, 1)), np.tile(facings, (2, 1)), np.zeros(2 * len(points), bool),
+                              samples // 2)
+        for half, light in zip(halves, np.split(more, 2), strict=True):
+            half[texels] = (half[texels] + ROUND_BOOST * light) / (1 + ROUND_BOOST)
 
 
 def _passes(cost: float, samples: int) -> Sequence[int]:

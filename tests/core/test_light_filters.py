@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from drawless.core.texture.light_filters import open_regions, without_fireflies
+from drawless.core.texture.light_shading import unsure_texels
 
 CHARTS = np.zeros((96, 96), int)
 
@@ -53,3 +54,11 @@ def test_a_curved_chart_has_no_blobs_and_keeps_a_shadow_that_falls_across_it():
     light = without_fireflies(*halves(truth, 0.001, 10 * truth[..., None]), CHARTS,
                               np.dstack([np.sin(turn), np.cos(turn), 0 * turn]))
     assert light[..., 0] == pytest.approx(truth, rel=0.1, abs=0.002)
+
+
+def test_only_round_and_noisy_charts_get_more_samples_and_only_as_many_as_are_allowed():
+    """The charts are round and noisy, flat and noisy, round and quiet, and like the first but smaller."""
+    charts = np.repeat([0, 1, 2, 3], [8, 8, 8, 4]) * np.ones((8, 1), int)
+    normals = np.dstack([np.linspace(-0.6, 0.6, 8)[:, None] * (charts != 1), 0 * charts, 1 + 0 * charts])
+    noisy = np.where(charts == 2, 1, np.random.default_rng(0).poisson(1, (2, *charts.shape)))[..., None] * np.ones(3)
+    assert [set(charts[unsure_texels(*noisy, normals, charts, most)]) for most in (999, 70, 40)] == [{0, 3}, {0}, {3}]

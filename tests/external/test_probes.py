@@ -1,6 +1,8 @@
 """Light probes and reflections in three.js and Godot, on the hall of probe_level.py, which is moved and turned."""
 
 import json
+import os
+import re
 import shutil
 
 import numpy as np
@@ -122,6 +124,12 @@ def test_a_skinned_mesh_in_godot_takes_the_light_of_where_its_bones_put_it(in_go
 
 def test_godots_reflection_atlas_is_small_with_no_step_by_the_user(in_godot):
     assert 0 < in_godot["texture_bytes"] < 20e6
+
+
+def test_godot_warns_once_of_each_probe_of_the_users_that_the_small_atlas_blurs(baked, in_godot, tool, tmp_path):
+    done = run(tool("godot"), "--path", baked / "godot", "--headless", "--script", EXTERNAL / "godot/own_reflection.gd",
+               "--", "hall.glb", env=os.environ | dict.fromkeys(["HOME", "XDG_DATA_HOME"], str(tmp_path)))
+    assert sorted(re.findall(r"Drawless: (\S+) is blurred", done.stderr)) == ["Mirror", "Pond"], done.stderr
 
 
 def test_a_godot_project_with_its_own_reflection_probes_keeps_its_settings(baked, tool, tmp_path):

@@ -127,7 +127,8 @@ def test_a_small_ball_keeps_its_shading_in_a_noisy_bake(tmp_path):
     principled(glow).inputs["Emission Color"].default_value = (1, 1, 1, 1)
     principled(glow).inputs["Emission Strength"].default_value = 1
     glow.cycles.emission_sampling = "NONE"
-    bpy.ops.mesh.primitive_circle_add(radius=20 / math.sqrt(3), fill_type="NGON", location=(0, 0, 20))
+    bpy.ops.mesh.primitive_circle_add(radius=20 / math.sqrt(3), fill_type="NGON", location=(0, 0, 20),
+                                      rotation=(math.pi, 0, 0))
     bpy.context.object.data.materials.append(glow)
     bpy.context.object.modifiers.new("Weld", "WELD")
     bpy.context.object["drawless_keep"] = True
@@ -139,14 +140,15 @@ def test_a_small_ball_keeps_its_shading_in_a_noisy_bake(tmp_path):
     lights, ups = np.array([read(*face)[0] for face in zip(ball.centroids, ball.face_normals)]), ball.face_normals[:, 2]
     upper, lower = (ups > 0.4) & (ups < 0.7), (ups < -0.2) & (ups > -0.6)
     assert lights[upper].mean() == pytest.approx(ups[upper].mean() / 4, rel=0.12)
-    assert lights[lower].mean() < 0.015
+    assert lights[lower].mean() < 0.015 and np.std((lights - ups / 4)[ups > 0.5]) < 0.012
 
 
 def test_a_baked_area_light_is_not_called_lost_but_its_motion_is(tmp_path):
     floor()
     light("Panel", (0, 0, 1), kind="AREA")
     animate(light("Swinging", (2, 0, 1), kind="AREA"))
-    assert export(tmp_path, **QUICK).report["warnings"] == ["Not in GLB: the motion of the baked area light of Swinging."]
+    assert export(tmp_path, **QUICK).report["warnings"] == [
+        "Not in GLB: the motion of the baked area light of Swinging."]
 
 
 def test_culled_faces_still_cast_their_shadow(tmp_path, sun):

@@ -56,8 +56,8 @@ def _above_floor(left: Array, right: Array, floors: Array, ways: Array) -> Array
     fit = free = np.linalg.solve(left, right[..., None])[..., 0]
     pulls, pull = np.zeros((len(floors), 1, len(ways))), left[..., :1, 0] * FLOOR_WEIGHT / max(len(ways), 1)
     for _ in range(FLOOR_ROUNDS):
-        is_low = fit.sum(axis=1) @ terms.T < TOO_DARK * floors.sum(axis=1, keepdims=True)  # for all colours, or hues shift
-        pulls += is_low[:, None] * pull
+        is_low = fit.sum(axis=1) @ terms.T < TOO_DARK * floors.sum(axis=1, keepdims=True)
+        pulls += is_low[:, None] * pull  # on all colours alike, or hues would shift
         fit = np.linalg.solve(left + (pulls @ squares).reshape(-1, 1, 9, 9),
                               (right + floors[..., None] * (pulls @ terms))[..., None])[..., 0]
     before, after = (np.maximum(each @ terms.sum(axis=0), 1e-20) for each in (free, fit))

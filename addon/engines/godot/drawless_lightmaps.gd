@@ -32,7 +32,8 @@ func _enter_tree() -> void:
 	if probes:
 		get_tree().node_added.connect(_light)
 		for node in get_tree().root.find_children("*", "VisualInstance3D", true, false):
-			_light(node)
+			if node.is_inside_tree():  # the rest are about to be added
+				_light(node)
 
 
 func _exit_tree() -> void:
