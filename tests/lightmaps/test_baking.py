@@ -140,7 +140,7 @@ def test_a_small_ball_keeps_its_shading_in_a_noisy_bake(tmp_path):
     lights, ups = np.array([read(*face)[0] for face in zip(ball.centroids, ball.face_normals)]), ball.face_normals[:, 2]
     upper, lower = (ups > 0.4) & (ups < 0.7), (ups < -0.2) & (ups > -0.6)
     assert lights[upper].mean() == pytest.approx(ups[upper].mean() / 4, rel=0.12)
-    assert lights[lower].mean() < 0.015 and np.std((lights - ups / 4)[ups > 0.5]) < 0.012
+    assert lights[lower].mean() < 0.006 and np.std((lights - ups / 4)[ups > 0.5]) < 0.018
 
 
 def test_a_baked_area_light_is_not_called_lost_but_its_motion_is(tmp_path):

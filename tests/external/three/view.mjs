@@ -31,6 +31,7 @@ function says(id, text) {
 }
 
 async function click(id) {
+  await page.evaluate((id) => document.getElementById(id).scrollIntoView({ block: 'nearest' }), id); // in a low window
   const { x, y, width, height } = await page.locator(`#${id}`).boundingBox();
   await page.mouse.click(x + width / 2, y + height / 2);
 }
