@@ -4,7 +4,7 @@ import hashlib
 import sys
 import threading
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -72,9 +72,10 @@ def _dispatcher(function: Any, times: list[int]) -> Any:
     # Without a folder, the code is stored beside its source, which can be imported under several names.
     function.__qualname__ = f"{function.__module__.partition('.core.')[0]}.{function.__name__}{sum(times) or ''}"
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_folder() or "")
+    compiler = partial(numba.njit, function, nogil=True, error_model="numpy", forceinline=True)
     try:
-        return numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+        return compiler(cache=True)
     except RuntimeError:  # no folder can be written
-        return numba.njit(nogil=True, error_model="numpy")(function)
+        return compiler()
     finally:
         numba.config.CACHE_DIR = before  # other add-ons may use Numba too

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, joined, run_starts, stable_order
+from ..arrays import Array, joined, rows, run_starts, stable_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,8 @@ class EyeSpace:
         return (self.columns + 0.5) * self.side
 
     def only(self, chosen: Array) -> "EyeSpace":
-        return EyeSpace(self.side, self.columns[chosen], self.lows[chosen], self.highs[chosen])
+        spans = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return EyeSpace(self.side, rows(self.columns, spans), self.lows.take(spans), self.highs.take(spans))
 
     @property
     def middles(self) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, ranges
+from ..arrays import Array, ranges, rows
 from .cells import RegionCell
 from .eye_space import EyeSpace
 from .octree import codes_of, touched_tiles
@@ -41,10 +41,16 @@ class Eyes:
         first, scale = self.places.min(axis=1) * (1, 1, LAYER), np.array([1, 1, LAYER])
         box = np.array([0 * first, (self.places.max(axis=1) + 1) * scale - first])
         crossed, _ = touched_tiles((positions - (0, 0, self.base)) / self.side - first, triangles, 0.02, 1, box)
-        (lows, highs), found = (self.boxes[2::3] - self.base) / self.side, np.zeros(len(self.points), bool)
+        near, corners = np.arange(len(self.points)), rows(positions, triangles) / self.side
+        for places, along in zip(self.places[:2], corners.T):  # most eyes are in no row or column with a triangle
+            begun, ended = np.sort(along.min(axis=0)) - 2, np.sort(along.max(axis=0)) + 1
+            lines = np.arange(places.min(), places.max() + 1)
+            near = near[(begun.searchsorted(lines) > ended.searchsorted(lines)).take(places.take(near) - lines[0])]
+        (lows, highs), found = (self.boxes[2::3, near] - self.base) / self.side, np.zeros(len(self.points), bool)
         for step in range(LAYER):
-            cubes = self.places.T * scale + (0, 0, step)
-            found |= (cubes[:, 2] + 1 > lows + 1e-3) & (cubes[:, 2] < highs) & np.isin(codes_of(cubes - first), crossed)
+            cubes = self.places[:, near].T * scale + (0, 0, step)
+            found[near] |= ((cubes[:, 2] + 1 > lows + 1e-3) & (cubes[:, 2] < highs)
+                            & np.isin(codes_of(cubes - first), crossed))
         return found
 
 
@@ -61,15 +67,16 @@ def walked_eyes(space: EyeSpace, standing: Array, ceilings: Array, is_walked: Ar
     highs = np.minimum(np.ceil((space.highs - base) / layer * 2) * layer / 2, np.rint(ceilings / unit) * unit - base)
     first = np.floor(lows / layer + 1e-6).astype(np.int32)
     counts = np.maximum(np.ceil(highs / layer - 1e-6).astype(np.int32) - first, 1)
-    layers, spans = ranges(first, counts), np.arange(len(counts), dtype=np.int32).repeat(counts)
-    lows, highs = np.maximum(lows.take(spans), layers * layer), np.minimum(highs.take(spans), (layers + 1) * layer)
-    lows, highs = lows + base, highs + base
-    x, y = space.columns.T.take(spans, axis=1)
-    heights = ((lows + highs) / 2).clip(space.lows.take(spans), space.highs.take(spans))
-    return Eyes(space.side, np.array([x, y, layers], np.int32),
-                np.array([x * space.side, y * space.side, lows, (x + 1) * space.side, (y + 1) * space.side, highs]),
-                np.column_stack([(x + 0.5) * space.side, (y + 0.5) * space.side, heights]),
-                lows < standing.take(spans), is_walked.take(spans), base)
+    layers = ranges(first, counts)
+    # A large level has millions of eyes, so each table is made for the spans and repeated once.
+    places = np.array([*space.columns.T, first], np.int32).repeat(counts, axis=1)
+    boxes = np.array([*space.columns.T * space.side, lows, *(space.columns.T + 1) * space.side, highs]
+                     ).repeat(counts, axis=1)
+    points = np.column_stack([space.centres, space.lows]).repeat(counts, axis=0)
+    places[2] = layers
+    boxes[2], boxes[5] = np.maximum(boxes[2], layers * layer) + base, np.minimum(boxes[5], (layers + 1) * layer) + base
+    points[:, 2] = ((boxes[2] + boxes[5]) / 2).clip(points[:, 2], space.highs.repeat(counts))
+    return Eyes(space.side, places, boxes, points, boxes[2] < standing.repeat(counts), is_walked.repeat(counts), base)
 
 
 def region_eyes(cells: Sequence[RegionCell], side: float, inset: float) -> Eyes:

@@ -145,9 +145,9 @@ def _joined_spans(space: EyeSpace, cells: Array) -> tuple[EyeSpace, Array]:
 
 def _central(points: Array, groups: Array, ranks: Array) -> Array:
     """Returns one point for each group: of those with the lowest rank, the nearest to the group's mean."""
-    middles = np.column_stack([np.bincount(groups, axis) for axis in points.T]) / np.bincount(groups)[:, None]
-    scores = ((points - rows(middles, groups)) ** 2).sum(axis=1) + ranks * 1e9
-    least, chosen = np.full(len(middles), np.inf), np.empty(len(middles), np.int64)
+    counts = np.bincount(groups := groups.astype(np.intp))
+    scores = sum((axis - (np.bincount(groups, axis) / counts).take(groups)) ** 2 for axis in points.T) + ranks * 1e9
+    least, chosen = np.full(len(counts), np.inf), np.empty(len(counts), np.int64)
     np.minimum.at(least, groups, scores)
     best = np.flatnonzero(scores == least.take(groups))
     chosen[groups.take(best)] = best

@@ -15,6 +15,7 @@ LOOK_AHEAD = 1.5  # in heights: a lower flight goes on if it will be the higher 
 SHAFT_AREA = 120  # in square heights. A deep fall that can end on more floor than this is from an open edge
 LEDGE_AREA, LEDGE_WIDTH = 1, 0.25  # the least, in heights. The width is twice the area over the outline
 LEDGES_SHARE, LEDGES_AREA = 0.5, 800  # the most that all may have: of the floor that was walked, and in square heights
+TILES_AT_ONCE = 8
 
 
 class Reach(NamedTuple):
@@ -61,8 +62,8 @@ class Flood:
                                         for tile in self._waiting)
                 tiles, furthest = [outmost] if distance > furthest else sorted(self._waiting), max(furthest, distance)
             yield
-            for tile in tiles:
-                self._load(tile)
+            for first in range(0, len(tiles), TILES_AT_ONCE):
+                self._load(tiles[first:first + TILES_AT_ONCE])
                 yield
             ground = distinct(starts[:0], *(spans for tile in tiles for spans in self._waiting.pop(tile, ())))
 
@@ -118,9 +119,9 @@ class Flood:
         """Where each run of ascending spans begins that share a cell and a ceiling, and where the last ends."""
         return run_starts(*(each.take(spans) for each in (self._field.x, self._field.y, self._field.ceilings)))
 
-    def _load(self, tile: int) -> None:
+    def _load(self, tiles: list[int]) -> None:
         count = self._field.count
-        self._field.load(tile)
+        self._field.load(tiles)
         unreached = np.full(self._field.count - count, -np.inf, np.float32)
         self._reaches = appended(self._reaches, count, unreached)
         self._later_reaches = appended(self._later_reaches, count, unreached)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, ranges, rows, run_starts, starts_of
+from ..arrays import Array, in_parallel, ranges, rows, run_starts, starts_of
 from .moves import Tables
 from .voxelizing import cells_between, normals, voxelize
 from .walker import Walker
@@ -84,7 +84,7 @@ class Heightfield:
             raise TooLarge
         x, y = (int(each[0]) for each in cell)
         if self._tile_starts[tile := (y >> TILE_BITS) * TILES + (x >> TILE_BITS)] < 0:
-            self.load(tile)
+            self.load([tile])
         own = self._tile_starts[tile] + ((y & TILE - 1) << TILE_BITS | x & TILE - 1)
         spans = np.arange(*self._cell_starts[own:own + 2])
         spans = spans[self.ceilings[spans] > height]
@@ -101,19 +101,19 @@ class Heightfield:
         obstacles, chosen = self._obstacles, self._triangles_in(self.on_grid(point)[:2] - TILE / 2)[0]
         return rows(obstacles.positions, rows(obstacles.triangles, chosen[obstacles.blocking.take(chosen)]))
 
-    def load(self, tile: int) -> None:
-        corner = np.array([tile % TILES, tile // TILES]) * TILE
-        if corner.min() == 0 or corner.max() == (TILES - 1) * TILE:
+    def load(self, tiles: list[int]) -> None:
+        corners = np.array([(tile % TILES, tile // TILES) for tile in tiles]) * TILE
+        if corners.min() == 0 or corners.max() == (TILES - 1) * TILE:
             raise TooLarge
-        cells, floors, ceilings, firm = self._spans(corner)
-        self._tile_starts[tile] = self._cell_count
-        self._cell_starts = appended(self._cell_starts, self._cell_count,
-                                     self.count + starts_of(np.bincount(cells, minlength=TILE * TILE)))
-        self.x, self.y, self.floors, self.ceilings, self.firm = (appended(old, self.count, new) for old, new in (
-            (self.x, corner[0] + (cells & TILE - 1)), (self.y, corner[1] + (cells >> TILE_BITS)),
-            (self.floors, floors), (self.ceilings, ceilings), (self.firm, firm)))
-        self._cell_count += TILE * TILE + 1
-        self.count += len(cells)
+        for tile, corner, (cells, floors, ceilings, firm) in zip(tiles, corners, in_parallel(self._spans, corners)):
+            self._tile_starts[tile] = self._cell_count
+            self._cell_starts = appended(self._cell_starts, self._cell_count,
+                                         self.count + starts_of(np.bincount(cells, minlength=TILE * TILE)))
+            self.x, self.y, self.floors, self.ceilings, self.firm = (appended(old, self.count, new) for old, new in (
+                (self.x, corner[0] + (cells & TILE - 1)), (self.y, corner[1] + (cells >> TILE_BITS)),
+                (self.floors, floors), (self.ceilings, ceilings), (self.firm, firm)))
+            self._cell_count += TILE * TILE + 1
+            self.count += len(cells)
 
     def _chunk_boxes(self) -> Array:
         triangles, points = self._obstacles.triangles, self.on_grid(self._obstacles.positions)

@@ -59,10 +59,11 @@ class Eyes:
         """The (n, 2, 3) boxes that together hold every eye."""
         boxes = [np.stack([self.points, self.points], axis=1)[:not self.are_all_known]]
         if space := self._walk:
-            side = 4 * space.side
-            while (groups := renumbered(first_equal_row(space.middles // side))).max() >= MOST_BOXES:
-                side *= 2
-            boxes.append(space.boxes_around(groups))
+            firsts = first_equal_row(cubes := space.middles // (4 * space.side))
+            cubes = cubes[firsts == np.arange(len(firsts))]
+            while (groups := renumbered(first_equal_row(cubes))).max() >= MOST_BOXES:
+                cubes //= 2
+            boxes.append(space.boxes_around(groups.take(renumbered(firsts))))
         for cell in self._scene.region.cells if self._scene.region else ():
             boxes.append((cell.centre + np.array([[-1], [1]]) * (cell.half @ np.abs(cell.axes)))[None])
         return np.concatenate(boxes)
