@@ -91,6 +91,13 @@ def test_pebbles_share_parts_unless_they_are_instances():
     assert np.array_equal(cut(*placed, **THREE).parts, merged.world.owners)
 
 
+@pytest.mark.parametrize(("count", "share"), [(20, False), (200, True)])
+def test_where_a_script_hides_parts_only_common_props_share_them(count, share):
+    crates = [(source(f"Crate {n}", mesh_data((np.divide(CUBE[0], 3 + n), CUBE[1]))), matrix((n % 20, n // 20, 0)))
+              for n in range(count)]
+    assert (len(cut(*crates, **THREE).part_boxes) < count) == share
+
+
 def test_instances_and_blended_placements_are_one_part_however_large():
     field, water = mesh_data(ground(30)), MaterialData("Water", Shading(Alpha.BLENDED))
     level = cut(*((source(f"Field {n}", field), matrix((40 * n, 0, 0))) for n in range(2)),
