@@ -116,8 +116,8 @@ class CyclesBaker:
             setattr(scene.cycles, name, value)
         baked = np.unique(triangle_sources[lightmaps != NO_LIGHTMAP]).tolist()
         built, self._hidden = self._surround(scene, baked, self._generated)
-        bounces = BounceMaterials(self._generated)
-        self._receiver = cache(lambda number: receiver(self._materials.showing(level.surfaces[number]), bounces,
+        self._bounces = BounceMaterials(self._generated)
+        self._receiver = cache(lambda number: receiver(self._materials.showing(level.surfaces[number]), self._bounces,
                                                        self._generated))
         kinds: dict[object, tuple[int, Source]] = {}
 
@@ -207,6 +207,7 @@ class CyclesBaker:
             changes.callback(bpy.data.images.remove, image)
             for name, value in (("samples", samples), ("seed", seed)):  # restored, or the fingerprint would change
                 changes.set(self._scene.cycles, name, value)
+            self._bounces.shrink_images(changes)
             for item in self._hidden:
                 changes.set(item, "hide_render", True)
             for material in {material for item in targets for material in item.data.materials}:

@@ -92,7 +92,7 @@ class GltfHost:
         # The other materials' images are the document's own, which Blender knows by other names.
         atlases = tuple(each for each in scene.surfaces if each.material and each.material.is_atlas)
         files = TextureFiles(replace(scene, surfaces=atlases, sources=(), lightmaps={}), outputs)
-        return lambda image: files.copy_lightmap(image, self._settings.target)
+        return lambda image: files.copy_lightmap(image, self._settings)
 
     def view_volumes(self) -> tuple[list[ViewVolume], list[str]]:
         scene = bpy.context.scene

@@ -59,7 +59,7 @@ class BlenderReader:
     def write_textures(self, scene: Scene, outputs: Outputs) -> CopyImage:
         self._textures = TextureFiles(scene, outputs)
         outputs.protect(lightmap_files(self._settings.lightmaps))
-        return partial(self._textures.copy_lightmap, engine=self._settings.target)
+        return partial(self._textures.copy_lightmap, settings=self._settings)
 
     def write_models(self, level: Batched, formats: Sequence[str], images: Sequence[LevelImage],
                      outputs: Outputs) -> Generator[Progress, None, list[str]]:

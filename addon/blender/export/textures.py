@@ -8,13 +8,15 @@ from pathlib import Path, PureWindowsPath
 
 from bpy.types import Image
 
+from ...cache import Cache
 from ...formats.lightmap_table import LightmapFile
 from ...formats.texture_folder import TextureFolder
 from ...model.images import SUFFIXES, LevelImage, digest_of
 from ...model.materials import ImageData, shading_of
 from ...model.scene import Scene
 from ...outputs import Outputs
-from ...settings.engines import Engine, Support
+from ...settings import Settings
+from ...settings.engines import Support
 from ..materials.baked_images import BAKED, save_on_curve
 from ..materials.image_sets import file_of, files_of, is_unsaved_set, tile_name, unsaved_tiles
 from ..materials.images import image_block, is_painted
@@ -59,11 +61,12 @@ class TextureFiles(TextureFolder):
             self._copies[image] = self._write_set(image) if is_set else self._write(image)
         return self._copies[image]
 
-    def copy_lightmap(self, lightmap: ImageData, engine: Engine) -> LightmapFile | None:
+    def copy_lightmap(self, lightmap: ImageData, settings: Settings) -> LightmapFile | None:
         """Copies a lightmap. One that Drawless baked becomes a small WebP if the engine's script can decode that."""
-        if (image := image_block(lightmap)).get(BAKED) and engine.support("light curve") == Support.DEFAULT:
+        if (image := image_block(lightmap)).get(BAKED) and settings.target.support("light curve") == Support.DEFAULT:
             small = self.free_path(PureWindowsPath(image.filepath).stem, ".webp")
-            return self.lightmap_entry(small, False, save_on_curve(image, self.outputs.stage(small)))
+            curve = save_on_curve(image, self.outputs.stage(small), Cache(settings.cache))
+            return self.lightmap_entry(small, False, curve)
         if not (path := self.copy(image)):
             return None
         _ = image.size[0]  # loads it, which tells the colour space

@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import Image
 
+from ...cache import Cache
 from ...core.arrays import Array
 from ...core.texture.light_curve import LightCurve
 from ..temporary import Changes
@@ -34,13 +35,17 @@ def baked_image(name: str, light: Array, probes: str = "") -> Image:
     return image
 
 
-def save_on_curve(image: Image, path: Path) -> LightCurve:
-    """As lossless WebP: a lossy one would mix the charts."""
+def save_on_curve(image: Image, path: Path, cache: Cache) -> LightCurve:
+    """Saves a lightmap as lossless WebP, since a lossy one would mix the charts."""
+    def encoded() -> bytes:
+        with Changes() as changes:
+            small = _scratch_image(curve.encode(light), False, changes)
+            small.file_format = "WEBP"
+            small.save(filepath=str(path), quality=100)
+        return path.read_bytes()
+
     curve = LightCurve.fitting(light := _colours(image))
-    with Changes() as changes:
-        small = _scratch_image(curve.encode(light), False, changes)
-        small.file_format = "WEBP"
-        small.save(filepath=str(path), quality=100)
+    path.write_bytes(cache.result(("light on a curve", bpy.app.version_string, bpy.app.build_hash, light), encoded))
     return curve
 
 

@@ -5,11 +5,12 @@ through, and most of its detail is of no use. On a lab with 87 images, preparing
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from bpy.types import Image, Material
 
-from ..temporary import Generated
+from ..temporary import Changes, Generated
 from .images import pixels_of
 
 BUMPS = {"Normal", "Coat Normal", "Tangent"}
@@ -23,6 +24,9 @@ class BounceMaterials:
     def __init__(self, generated: Generated) -> None:
         self._generated = generated
         self._copies: dict[tuple[Image, int], Image] = {}
+        self._shaders: dict[Material, Any] = {}  # of those that leave it to Cycles whether to aim at their glow
+        self._sides: dict[Any, int] = {}  # the most that each image node needs
+        self._is_faint = cache(_has_only_indicator_lights)
 
     def simplify(self, material: Material) -> None:
         """Changes the material in place. Node groups are shared with the original, so they stay as they are."""
@@ -35,9 +39,17 @@ class BounceMaterials:
         for node in set(_upstream(outputs, set())):
             if node.type == "TEX_IMAGE" and node.image:
                 is_smooth = node not in detailed and node.interpolation != "Closest"
-                node.image = self._in_memory(node.image, BOUNCE_SIDE if is_smooth else OTHER_SIDE)
-        if material.cycles.emission_sampling == "AUTO" and _has_only_indicator_lights(tree):
-            material.cycles.emission_sampling = "NONE"
+                self._sides[node] = BOUNCE_SIDE if is_smooth else OTHER_SIDE
+        if material.cycles.emission_sampling == "AUTO" and (links := outputs[0].inputs["Surface"].links):
+            self._shaders[material] = links[0].from_node
+
+    def shrink_images(self, changes: Changes) -> None:
+        """Gives the materials small images for one pass. This decodes them, which a bake that is reused never needs."""
+        for node, side in self._sides.items():
+            changes.set(node, "image", self._in_memory(node.image, side))
+        for material, shader in self._shaders.items():
+            if self._is_faint(shader):
+                changes.set(material.cycles, "emission_sampling", "NONE")
 
     def _in_memory(self, image: Image, side: int) -> Image:
         """Returns a copy with at most this side. Cycles takes a packed image from memory, and decodes no file."""
@@ -63,13 +75,12 @@ def _upstream(nodes: Iterable[Any], skipped: set[str]) -> Iterator[Any]:
                 yield from found
 
 
-def _has_only_indicator_lights(tree: Any) -> bool:
-    """Whether the material's glow is a few faint spots of an image.
+def _has_only_indicator_lights(shader: Any) -> bool:
+    """Whether a shader's glow is a few faint spots of an image.
 
     Cycles would aim at all of its faces as if the whole image were white, and so take samples from the real lamps.
     """
-    links = tree.get_output_node("CYCLES").inputs["Surface"].links
-    if not links or (shader := links[0].from_node).type != "BSDF_PRINCIPLED":
+    if shader.type != "BSDF_PRINCIPLED":
         return False
     colour, strength = shader.inputs["Emission Color"], shader.inputs["Emission Strength"]
     image = getattr(colour.links[0].from_node, "image", None) if colour.is_linked else None
