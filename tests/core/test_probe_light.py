@@ -51,3 +51,21 @@ def test_what_is_no_key_light_stays_in_the_panorama(fluxes, walls):
     panorama, lights = reflection_from(np.zeros((1, 3)), halves(*fluxes), [], walls)
     assert not lights
     assert panorama.reshape(-1, 3)[:, 0] @ SOLID_ANGLES > 10
+
+
+def test_each_panel_along_a_corridor_becomes_one_key_light():
+    """From the middle, the near panels lie almost the same way as the far ones. From below, one shows as two spots."""
+    def ceiling(origin, way, reach):
+        return np.add(origin, np.multiply(way, distance := 1.3 / way[1])), (0, -1, 0), distance
+
+    def seen_from(lookout):
+        points = np.array([(x + along, 1.3, 0) for x in panels for along in np.linspace(-1, 1, 9)]) - lookout
+        distances = np.linalg.norm(points, axis=1)
+        spots = np.exp((WAYS @ (points / distances[:, None]).T - 1) / 0.008)
+        light = 0.05 + spots / (SOLID_ANGLES @ spots) @ (12 / 9 * 1.3 / distances**3)
+        return [light[:, None] * np.ones(3)] * 2
+
+    panels, lookouts = [-9, -3, 3, 9], np.array([(0.0, 0, 0), (-8, 0, 0), (8, 0, 0)])
+    _, lights = reflection_from(lookouts, np.array(list(map(seen_from, lookouts))), [], SimpleNamespace(cast=ceiling))
+    assert sorted(light.place[0] for light in lights) == pytest.approx(panels, abs=0.6)
+    assert [light.intensity[0] for light in lights] == pytest.approx([12] * 4, rel=0.3)

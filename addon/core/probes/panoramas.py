@@ -5,7 +5,9 @@ key lights with a place of their own, whose highlights the engines work out for 
 picture, so lamps of any kind, glowing faces and sunlit patches are all alike. The sun and the sky stay in it.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,7 @@ LEAST_SHARE = 0.03  # of a panorama's light, in a key light
 CORE, SPOT, ALIGNED = 0.985, 0.93, 0.95  # cosines: a bright spot's middle, its whole, and two ways that count as one
 BLUR = 0.13  # radians by which the bake spreads a point
 LEAST_FACING = 0.2  # a cosine: a face seen more obliquely is not taken for brighter still
+TOUCHING = 3.0  # times the sum of their radii: two key lights this close are pieces of one glowing face
 SOFT_EDGE = 0.25  # of a spot lamp's cone
 
 
@@ -66,16 +69,36 @@ def reflection_from(lookouts: Array, halves: Array, bulbs: Sequence[Bulb], walls
             if (light := _key_light(lookout, way, spread, flux, bulbs, walls))]
     lights: list[tuple[KeyLight, Array]] = []
     for light, lookout in sorted(seen, key=lambda each: np.linalg.norm(each[0].place - each[1])):  # near is exact
-        if not any(other is not lookout and _way(lookout, known.place) @ _way(lookout, light.place) > ALIGNED
-                   for known, other in lights):
+        if not any(other is not lookout and _is_same(known, light, lookout) for known, other in lights):
             lights.append((light, lookout))
-    kept = sorted((light for light, _ in lights), key=lambda light: -light.intensity.sum())[:MOST_KEY_LIGHTS]
+    kept = _fewest([light for light, _ in lights])
     rest = halves[0]
     if kept:
         is_taken = np.any([WAYS @ _way(lookouts[0], light.place) > SPOT for light in kept], axis=0)
         rest = np.where(is_taken[:, None], _dimmed(rest, BRIGHT * _mean(rest * ~is_taken[:, None])), rest)
     first, second = rest.reshape(2, *PANORAMA, 3)
     return Reflection(without_fireflies(first, second, np.zeros(PANORAMA, np.int8)), kept)
+
+
+def _is_same(known: KeyLight, light: KeyLight, lookout: Array) -> bool:
+    """Whether a light that a lookout sees is one that another has found. The next lamp of a row lies that way too."""
+    return bool(_way(lookout, known.place) @ _way(lookout, light.place) > ALIGNED
+                and math.dist(known.place, light.place) < math.dist(lookout, light.place))
+
+
+def _fewest(lights: list[KeyLight]) -> list[KeyLight]:
+    """Returns as many as a room may have, the brightest first. The pieces of one glowing face are joined to fit."""
+    while len(lights) > MOST_KEY_LIGHTS and (pairs := [
+            (gap, a, b) for (a, one), (b, two) in combinations(enumerate(lights), 2)
+            if one.edge == two.edge == 0 and one.direction @ two.direction > ALIGNED
+            and (gap := math.dist(one.place, two.place)) < TOUCHING * (one.radius + two.radius)]):
+        _, a, b = min(pairs)
+        both = lights[a], lights.pop(b)
+        shares = np.array([each.intensity.sum() for each in both])
+        place = np.average([each.place for each in both], axis=0, weights=shares)
+        radius = np.average([each.radius**2 + math.dist(each.place, place) ** 2 for each in both], weights=shares)**0.5
+        lights[a] = lights[a]._replace(place=place, radius=radius, intensity=both[0].intensity + both[1].intensity)
+    return sorted(lights, key=lambda light: -light.intensity.sum())[:MOST_KEY_LIGHTS]
 
 
 def _bright_spots(pair: Array) -> Iterator[tuple[Array, float, Array]]:
