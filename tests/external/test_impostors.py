@@ -82,7 +82,8 @@ def test_cards_cast_shadows(seen):
     assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.8
 
 
-def test_an_image_that_is_also_blended_or_cut_elsewhere_keeps_plain_mipmaps(tool, node_modules, tmp_path):
+@pytest.mark.parametrize("lods", [True, False])
+def test_mipmaps_change_only_with_lods_and_for_an_image_with_one_cutoff(tool, node_modules, tmp_path, lods):
     level, cut = Gltf(), {"alphaMode": "MASK"}
     sharers = [{"Leaf": cut, "Bark": {}}, {"Net": cut, "Veil": {"alphaMode": "BLEND"}},
                {"Thick": cut | {"alphaCutoff": 0.1}, "Thin": cut | {"alphaCutoff": 0.9}}]
@@ -91,10 +92,10 @@ def test_an_image_that_is_also_blended_or_cut_elsewhere_keeps_plain_mipmaps(tool
         for name, alpha in materials.items():
             paint = level.material(name, texture=texture, **alpha)
             level.node(name, level.mesh(level.primitive(paint)), translation=[0, 0, len(level.json["materials"])])
-    level.optimized(tmp_path, engine="three")
+    level.optimized(tmp_path, engine="three", lods=lods)
     found = json.loads(run(tool("node"), EXTERNAL / "three/run.mjs", tool("chromium"), node_modules, tmp_path,
                            "impostors.coveredMaterials", input=json.dumps("/files/out/level.glb")).stdout)
-    assert found == {"Leaf": True, "Bark": True, "Net": False, "Veil": False, "Thick": False, "Thin": False}
+    assert found == {"Leaf": lods, "Bark": lods, "Net": False, "Veil": False, "Thick": False, "Thin": False}
 
 
 def test_godot_draws_far_multimeshes_as_cards(tool, tmp_path_factory):

@@ -81,7 +81,7 @@ async function loadWith(loader, parse, url, { camera, renderer, liveLights = fal
   _forColliders.set(gltf, { opening, root: scene, nodes: collidingNodes(scene) });
   const resources = resourcesOf(scene);
   for (const each of impostors ? [impostors.material, impostors.material.map, impostors.material.normalMap] : []) resources.add(each);
-  keepCoverage([...resources].filter((each) => each.isMaterial));
+  keepCoverage([...resources].filter((each) => each.isMaterial), gltf.asset);
   gltf.loaded = textures.stream(gltf, camera);
   gltf.dispose = () => {
     textures.dispose();

@@ -47,7 +47,7 @@ def gltf_document(level: Batched, translate: Translate, settings: Settings) -> D
     for node in batch_nodes(translation, level, settings):
         _add_root(document, node)
     extras_of(document.json["asset"]).pop(LOD_ERROR, None)  # from an earlier run
-    if LODS in document.json.get("extensionsUsed", ()):
+    if settings.lods or LODS in document.json.get("extensionsUsed", ()):  # also if only its leaves are to stay
         add_extras(document.json["asset"], **{LOD_ERROR: settings.lod_error})
     if any(None not in each.materials for each in translation.appearances.values()):  # UDIM tiles that no face shows
         prune(document, Pins(document.json), {})

@@ -8,7 +8,9 @@ const TO_SRGB = Uint8Array.from({ length: 4096 }, (_, step) => 0.5 + 255 * (step
 
 // Gives the colour map of each alpha-tested material mipmaps that keep its coverage. An unreadable image stays as it is.
 // An image that is also blended, or cut at another alpha, keeps the GPU's mipmaps: ours would be wrong for that material.
-export function keepCoverage(materials) {
+// So does a level that was exported without LODs, which must look as its source does. `asset` is the glTF's.
+export function keepCoverage(materials, asset) {
+  if (!asset.extras?.lod_error) return;
   const made = new Map(), cutoffs = cutoffsByImage(materials);
   let gl;
   for (const { map, alphaTest } of materials) {

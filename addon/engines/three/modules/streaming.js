@@ -75,7 +75,7 @@ export class ImageStream {
       }
       Object.assign(texture, { source: full.source, needsUpdate: true });
     }
-    keepCoverage([...materials].filter(({ map }) => shown.has(map)));
+    keepCoverage([...materials].filter(({ map }) => shown.has(map)), this.parser.json.asset);
     for (const texture of shown) this.renderer?.initTexture(texture); // now, and not when many come into view together
   }
 }
