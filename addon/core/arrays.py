@@ -56,6 +56,11 @@ def renumbered(labels: Array) -> Array:
     return numbers
 
 
+def sums(numbers: Array, values: Array, count: int) -> Array:
+    """Adds up the (n, k) values that have the same number, and returns (count, k) sums."""
+    return np.stack([np.bincount(numbers, column, count) for column in values.T], axis=1)
+
+
 def stable_order(keys: Array) -> Array:
     """Returns a stable argsort of non-negative integers. It sorts values, which is faster than numpy's argsort."""
     if (keys[1:] >= keys[:-1]).all():

@@ -15,7 +15,7 @@ from .readable import content_fault
 _SIGNATURES = {
     "image/png": rb"\x89PNG\r\n\x1a\n", "image/jpeg": rb"\xff\xd8\xff", "image/webp": rb"RIFF....WEBP",
     "image/ktx2": rb"\xabKTX 20\xbb", "image/avif": rb"....ftyp.{0,32}avi[fs]", "image/vnd-ms.dds": rb"DDS \|\0\0\0"}
-_JPEG_FRAMES, _JPEG_SCAN = (0xC0, 0xC1, 0xC2), (0xDA,)  # the markers that start those segments
+_JPEG_FRAMES, _JPEG_SCAN, _JPEG_TABLE = (0xC0, 0xC1, 0xC2), (0xDA,), (0xDB,)  # the markers that start those segments
 
 
 def mime_type(data: memoryview) -> str | None:
@@ -46,11 +46,8 @@ def image_size(data: memoryview) -> tuple[int, int] | None:
 
 def jpeg_step(data: memoryview) -> float:
     """Returns the mean step of a JPEG's first quantization table: 1 at a quality of 100, 12 at 90 and 29 at 75."""
-    at = 2
     with suppress(struct.error):
-        while (segment := struct.unpack_from(">BBH", data, at))[1] != 0xDB:
-            at += 1 if segment[0] != 0xFF or segment[1] == 0xFF else 2 + segment[2]
-        return float(sum(struct.unpack_from("64B", data, at + 5)) / 64)
+        return float(sum(struct.unpack_from("64B", data, _jpeg_segment(data, _JPEG_TABLE) + 5)) / 64)
     return 255
 
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..cache import Cache
-from ..core.arrays import Array, rows, unit
+from ..core.arrays import Array, rows, sums, unit
 from ..core.mesh.geometry import area_vectors
 from ..core.mesh.placing import World
 from ..core.mesh.streams import NORMAL
 from ..core.probes.encoding import counts_of
 from ..core.texture.chart_joining import JoinedCharts
-from ..core.texture.charts import lightmap_charts, sums
+from ..core.texture.charts import lightmap_charts
 from ..core.texture.light_filters import noise, open_regions, padded, unburied, without_fireflies
 from ..core.texture.light_shading import unsure_texels
 from ..core.texture.lightmap_packing import MOST_DENSITY, measure_regions

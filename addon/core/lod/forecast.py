@@ -6,7 +6,7 @@ surfaces lose most of their triangles, and low-poly ones next to none. The const
 
 import numpy as np
 
-from ..arrays import Array, dot, row_hashes, rows, run_numbers, unit
+from ..arrays import Array, dot, row_hashes, rows, run_numbers, sums, unit
 from ..mesh.geometry import Geometry
 
 HEIGHT_FACTOR, FALL = 1.2, 0.6  # a point stays with the chance (factor * height / error) ** fall
@@ -23,14 +23,10 @@ def chances_to_stay(geometry: Geometry, vertex_starts: Array, vertices: Array, e
     own, after, before = (geometry.triangles[triangles, (turns + step) % 3] for step in range(3))
     ahead, behind = (rows(geometry.positions, each) - rows(geometry.positions, own).astype(float)
                      for each in (after, before))
-    points = places.take(own)
-
-    def sums(vectors: Array) -> Array:
-        return np.column_stack([np.bincount(points, column, len(known)) for column in vectors.T])
-
-    normals, counts = unit(sums(np.cross(ahead, behind))), np.bincount(points, minlength=len(known))
-    heights, lengths = sums(np.column_stack([abs(dot(ahead, rows(normals, points))),
-                                             np.linalg.norm(ahead, axis=1)])).T / counts
-    is_border = np.linalg.norm(sums(ahead - behind), axis=1) > 1e-3 * lengths
+    points, count = places.take(own), len(known)
+    normals, counts = unit(sums(points, np.cross(ahead, behind), count)), np.bincount(points, minlength=count)
+    heights, lengths = sums(points, np.column_stack([abs(dot(ahead, rows(normals, points))),
+                                                     np.linalg.norm(ahead, axis=1)]), count).T / counts
+    is_border = np.linalg.norm(sums(points, ahead - behind, count), axis=1) > 1e-3 * lengths
     heights = np.maximum(heights, BORDER_HEIGHT * lengths * is_border).take(numbers)
     return np.asarray(np.minimum(HEIGHT_FACTOR * heights / np.maximum(errors, 1e-12), 1) ** FALL)

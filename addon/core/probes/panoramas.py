@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, unit
 from ..texture.light_filters import without_fireflies
 from .rays import FAR, Rays
 
@@ -113,7 +113,7 @@ def _bright_spots(pair: Array) -> Iterator[tuple[Array, float, Array]]:
         way = ways[((ways @ ways.T > CORE) @ shades).argmax()]
         for _ in range(2):
             inside = ways @ way > SPOT
-            way = _way(np.zeros(3), shades[inside] @ ways[inside])
+            way = unit(shades[inside] @ ways[inside])
         fluxes = excess[:, inside].sum(axis=1)
         if fluxes.mean(axis=1).min() > LEAST_SHARE * 4 * np.pi * mean:  # a firefly is in one half only
             variance = 2 * (1 - np.average(ways[inside] @ way, weights=shades[inside]))
@@ -149,4 +149,4 @@ def _dimmed(light: Array, most: float) -> Array:
 
 
 def _way(origin: Array, target: Array) -> Array:
-    return np.asarray((target - origin) / max(np.linalg.norm(target - origin), 1e-20))
+    return unit(target - origin)

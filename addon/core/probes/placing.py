@@ -18,8 +18,6 @@ MOST_CUTS = 5  # in a row
 SHARING = 0.3  # of a piece's size: how far from a corner a neighbour's probe may be, to stand for it
 # The outer samples lie near the cell's faces, so that a wall there is found too.
 SAMPLES = np.array(list(product((0.013, 0.34, 0.67, 0.989), repeat=3)))
-# A slanted cut may leave a wedge between those samples, which would then count as solid.
-FINE_SAMPLES = np.vstack([SAMPLES, np.random.default_rng(0).random((1000, 3))])
 CELLS_AT_ONCE = 100
 
 
@@ -40,6 +38,8 @@ def place_probes(root: Cell, rays: Rays) -> Generator[float, None, Array]:
 class _Placer:
     def __init__(self, rays: Rays) -> None:
         self._rays, self.places = rays, np.empty((0, 3))
+        # A slanted cut may leave a wedge between the usual samples, which would then count as solid.
+        self._fine_samples = np.vstack([SAMPLES, np.random.default_rng(0).random((1000, 3))])
 
     def fill(self, cell: Cell, whole: Array, cuts: int, slants: tuple[Array, ...] = ()) -> None:
         """Gives a cell its probes, after cutting it along walls up to `cuts` times in a row.
@@ -52,7 +52,7 @@ class _Placer:
         if self._rays.is_clear((low + high) / 2, float(np.linalg.norm(high - low)) / 2 + CLEARANCE):
             cell.probes = self._probes((low + high) / 2, corners)
             return
-        points = low + (FINE_SAMPLES if slants else SAMPLES) * (high - low)
+        points = low + (self._fine_samples if slants else SAMPLES) * (high - low)
         for slant in slants:
             points = points[points @ slant[:3] > slant[3]]
         if (middle := self._open_middle(points := points[:len(SAMPLES)])) is None:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, dot, first_equal_row, ranges, rows, spans, unit
+from ..arrays import Array, dot, first_equal_row, ranges, rows, spans, sums, unit
 from ..mesh.geometry import area_vectors
-from .charts import extremes, sums
+from .charts import extremes
 from .lightmap_packing import along_z_curve
 
 # In texels.

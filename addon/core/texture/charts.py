@@ -19,11 +19,6 @@ def twin_edges(tails: Array, heads: Array) -> Array:
     return first_equal_row(np.concatenate([tails, heads]), np.concatenate([heads, tails]))[len(tails):]
 
 
-def sums(numbers: Array, values: Array, count: int) -> Array:
-    """Adds up the (n, k) values that have the same number, and returns (count, k) sums."""
-    return np.stack([np.bincount(numbers, column, count) for column in values.T], axis=1)
-
-
 def extremes(numbers: Array, values: Array, count: int) -> tuple[Array, Array]:
     """Returns the (count, k) lowest and highest of the values with each number, or zero if it does not occur."""
     low, high = (np.full((values.shape[1], count), start, values.dtype) for start in (np.inf, -np.inf))

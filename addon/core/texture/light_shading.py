@@ -5,8 +5,7 @@ A noisy chart is smoothed over many texels. On a small round prop those are all 
 
 import numpy as np
 
-from ..arrays import Array, dot, rows
-from .charts import sums
+from ..arrays import Array, dot, rows, sums
 
 FLAT = 1e-3  # the variance of a chart's normals, below which it has no shading
 USUAL_SLOPE = 2.5  # of the light's logarithm against the normal. A noisy chart is held closer to none

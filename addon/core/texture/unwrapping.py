@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, components, dot, first_equal_row, rows, run_numbers, starts_of, unit
+from ..arrays import Array, components, dot, first_equal_row, rows, run_numbers, starts_of, sums, unit
 from ..mesh.geometry import area_vectors
 from ..mesh.welding import Corners
-from .charts import extremes, sums, twin_edges
+from .charts import extremes, twin_edges
 from .uv_cover import covered
 
 CREASE = math.cos(math.radians(25))  # light changes at once over a sharper hard edge, so a chart ends there
